@@ -1,0 +1,67 @@
+//! What `#[agent]` and `#[tool]` say about a function, whichever swarm it joins.
+
+use super::{List, Text};
+
+/// An agent's identity, kept apart from its description so that mutual jumps form no const cycle.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AgentKey {
+    /// A hash of where the agent is defined.
+    pub hash: u64,
+    /// The name that models, histories and saved states know it by. Unique in a swarm.
+    pub name: Text,
+}
+
+/// An agent.
+#[derive(Clone, Debug)]
+pub struct Agent {
+    /// Which agent this is.
+    pub key: AgentKey,
+    /// The name of the tool that hands off to it, such as `transfer_to_billing`.
+    pub handoff_name: Text,
+    /// Its doc comment.
+    pub description: Text,
+    /// Its payload.
+    pub parameters: List<Parameter>,
+    /// The type of its typed answer, as written.
+    pub output: Option<Text>,
+    /// Its tools, in declared order.
+    pub tools: List<Tool>,
+}
+
+/// A tool.
+#[derive(Clone, Debug)]
+pub struct Tool {
+    /// The name that models call it by.
+    pub name: Text,
+    /// Its doc comment.
+    pub description: Text,
+    /// What the model supplies.
+    pub parameters: List<Parameter>,
+    /// The type of its result, as written.
+    pub output: Text,
+    /// The agents that its `Goto` lists.
+    pub jumps: List<AgentKey>,
+    /// Whether it returns a `Goto`, which can also turn to the user or end the conversation.
+    pub steers: bool,
+    /// Whether it takes `&mut ctx`.
+    pub writes: bool,
+    /// Whether adjacent calls may overlap.
+    pub concurrent: bool,
+    /// Whether it takes a `&CallKey`, and so runs again after an interruption.
+    pub repeatable: bool,
+    /// Whether some or all of its calls wait for approval.
+    pub approval: bool,
+    /// Its `requires` expression, as written.
+    pub requires: Option<Text>,
+}
+
+/// A value that a model or an earlier step supplies.
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    /// Its name in the schema.
+    pub name: Text,
+    /// Its type, as written.
+    pub type_name: Text,
+    /// False for an `Option` and for a parameter with a default.
+    pub required: bool,
+}

@@ -1,0 +1,142 @@
+//! A swarm's declaration as plain data, and its one validator.
+//!
+//! `swarm!` writes a [`Graph`] as a constant and the run-time builder makes one on the heap, so
+//! every text and list is a `Cow`. Agents, flows, guards and steps refer to each other by index.
+
+mod flow;
+mod item;
+
+use std::borrow::Cow;
+
+pub use flow::{Callee, Flow, Repeat, Step};
+pub use item::{Agent, AgentKey, Parameter, Tool};
+
+/// Text that is either a constant or made at run time.
+pub type Text = Cow<'static, str>;
+
+/// A list that is either a constant or made at run time.
+pub type List<T> = Cow<'static, [T]>;
+
+/// A handoff to an agent is offered as a tool with this prefix. A flow keeps its own name.
+pub const HANDOFF_PREFIX: &str = "transfer_to_";
+
+/// The optional parameter that every handoff and nested chat has.
+pub const NOTE_PARAMETER: &str = "note";
+
+/// The tool through which an agent with an `output` gives it.
+pub const FINAL_ANSWER_TOOL: &str = "final_answer";
+
+/// How deep flows may nest. A saved state nests with them, and JSON readers stop at 128 levels.
+pub const MAX_FLOW_DEPTH: usize = 12;
+
+/// Everything that a swarm declares: its agents, their edges and its flows.
+#[derive(Clone, Debug)]
+pub struct Graph {
+    /// The swarm's name.
+    pub name: Text,
+    /// The swarm's doc comment.
+    pub description: Text,
+    /// The agents, in declared order.
+    pub members: List<Member>,
+    /// The flows, in declared order.
+    pub flows: List<Flow>,
+    /// The tools that flows use as steps.
+    pub step_tools: List<Tool>,
+    /// Who gets the first message. A swarm of flows alone has nobody.
+    pub start: Option<usize>,
+    /// Who takes over at a handoff limit.
+    pub escalate: Option<usize>,
+    /// What follows an answer by an agent with no `then` of its own.
+    pub default_then: Then,
+}
+
+/// An agent, with the rules that this swarm gives it.
+#[derive(Clone, Debug)]
+pub struct Member {
+    /// The agent as it was written.
+    pub agent: Agent,
+    /// Its `->` edges, with `peers` spelt out.
+    pub handoffs: List<Handoff>,
+    /// Its `=>` edges, in the order that they are tried.
+    pub redirects: List<Redirect>,
+    /// What follows its answer.
+    pub then: Option<Then>,
+    /// What must hold for it to speak or run a tool.
+    pub requires: Option<Guard>,
+}
+
+/// `a -> b`: a route that the model may choose.
+#[derive(Clone, Debug)]
+pub struct Handoff {
+    /// Where it leads.
+    pub to: Target,
+    /// What the model is told about it. Without one, the target's description is used.
+    pub when: Option<When>,
+    /// Hides and refuses it while false.
+    pub guard: Option<Guard>,
+}
+
+/// The far end of a `->` edge.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    /// The agent at this index takes over.
+    Agent(usize),
+    /// The flow at this index runs as a nested chat, and the caller continues.
+    Flow(usize, Carry),
+}
+
+/// What a nested chat sees of the conversation that calls it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Carry {
+    /// The note, the user's last message and the tool results since.
+    #[default]
+    Recent,
+    /// The note and the whole history.
+    All,
+    /// The note alone.
+    Nothing,
+}
+
+/// The description of a handoff.
+#[derive(Clone, Debug)]
+pub struct When {
+    /// The text, with any `{ctx.field}` left as written.
+    pub text: Text,
+    /// The index of the code that fills it in, if it quotes the context.
+    pub template: Option<usize>,
+}
+
+/// `a => b`: a route that code takes whenever `a` is about to speak.
+#[derive(Clone, Debug)]
+pub struct Redirect {
+    /// The index of the agent that speaks instead.
+    pub to: usize,
+    /// Without one it is always taken.
+    pub guard: Option<Guard>,
+}
+
+/// A condition over the context and the history.
+#[derive(Clone, Debug)]
+pub struct Guard {
+    /// The index of the code that decides it.
+    pub id: usize,
+    /// The expression as written, for diagrams and errors.
+    pub source: Text,
+}
+
+/// What follows an agent's answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Then {
+    /// The agent at this index speaks.
+    Agent(usize),
+    /// The turn ends, and the same agent gets the next message.
+    User,
+    /// The conversation ends, and the start agent gets any next message.
+    End,
+    /// The same agent speaks again.
+    Stay,
+    /// Whoever sent the conversation to this agent speaks.
+    Back,
+    /// A manager model picks the next speaker.
+    Auto,
+}

@@ -1,0 +1,104 @@
+//! The append-only record of a conversation.
+
+mod image;
+mod memo;
+mod message;
+mod stamp;
+mod usage;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub use image::Image;
+pub(crate) use memo::Memo;
+pub use message::{Call, CallStatus, Change, Message, ProviderState, Role, UserMessage};
+pub use stamp::{MessageId, Timestamp};
+pub use usage::Usage;
+
+/// Every message and transfer so far, oldest first. Cheap to clone.
+///
+/// A reply joins the history only when each of its calls has a result, so any prefix is valid.
+/// Tools and agents can take `&History` as a dependency, and guards read it as `history`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct History {
+    messages: Arc<Vec<Arc<Message>>>,
+    transfers: Arc<Vec<Transfer>>,
+}
+
+impl History {
+    /// The messages.
+    pub fn messages(&self) -> &[Arc<Message>] {
+        &self.messages
+    }
+
+    /// Every change of speaker.
+    pub fn transfers(&self) -> &[Transfer] {
+        &self.transfers
+    }
+
+    /// The calls of all messages, in order.
+    pub fn calls(&self) -> impl DoubleEndedIterator<Item = &Call> {
+        self.messages.iter().flat_map(|message| &message.calls)
+    }
+
+    /// The text of the user's newest message, or `""` before the first.
+    pub fn last_user_text(&self) -> &str {
+        let newest = self.messages.iter().rfind(|message| message.role == Role::User);
+        newest.map_or("", |message| &message.text)
+    }
+
+    pub(crate) fn push(&mut self, message: impl Into<Arc<Message>>) {
+        Arc::make_mut(&mut self.messages).push(message.into());
+    }
+
+    pub(crate) fn push_transfer(&mut self, transfer: Transfer) {
+        Arc::make_mut(&mut self.transfers).push(transfer);
+    }
+}
+
+/// One change of speaker.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Transfer {
+    /// Who had the conversation.
+    pub from: String,
+    /// Who got it.
+    pub to: String,
+    /// Which rule moved it.
+    pub cause: Cause,
+    /// What the sender told the receiver. Untrusted model text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    /// How many messages the history held at the time.
+    pub position: usize,
+    /// When it happened.
+    pub time: Timestamp,
+}
+
+/// Why the speaker changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Cause {
+    /// The model chose a `->` edge.
+    Handoff,
+    /// A tool returned a `Goto`.
+    Jump,
+    /// A `=>` edge held.
+    Redirect,
+    /// A `then` rule followed an answer.
+    Then,
+    /// The `auto` manager picked the speaker.
+    Manager,
+    /// The active agent's `requires` stopped holding, so it yielded to the start agent.
+    Requires,
+    /// A handoff limit was reached.
+    Escalation,
+}
+
+impl std::fmt::Display for Cause {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}

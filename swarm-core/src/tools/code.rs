@@ -1,0 +1,103 @@
+//! Tools, instructions and guards with their types erased, so that the runtime is compiled once.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use super::{ArgumentError, Parameters, Scope, SharedContext, ToolResult};
+
+/// The code for one graph. Each list is indexed as the graph says.
+#[derive(Default)]
+pub struct Code {
+    /// One for each member.
+    pub agents: Vec<AgentCode>,
+    /// One for each step tool.
+    pub step_tools: Vec<ToolCode>,
+    /// By `Guard::id`.
+    pub guards: Vec<Condition>,
+    /// By `When::template`.
+    pub templates: Vec<Template>,
+}
+
+/// Decides a guard. It is given a call's arguments for an `approval`, the round's outputs by step
+/// name for an `until`, and nothing otherwise.
+pub type Condition =
+    Arc<dyn Fn(Scope<'_>, &Arguments) -> Result<bool, ArgumentError> + Send + Sync>;
+
+/// Fills a `when` text in from the context.
+pub type Template = fn(Scope<'_>) -> String;
+
+/// Writes an agent's instructions, given its payload.
+pub type Instructions = Arc<
+    dyn for<'a> Fn(
+            Scope<'a>,
+            &'a Arguments,
+        ) -> BoxFuture<'a, Result<Cow<'static, str>, ArgumentError>>
+        + Send
+        + Sync,
+>;
+
+/// The code of an agent.
+#[derive(Clone)]
+pub struct AgentCode {
+    /// Its body.
+    pub instructions: Instructions,
+    /// Its payload.
+    pub parameters: Parameters,
+    /// Its typed answer, as the one parameter of the final-answer tool.
+    pub output: Option<Parameters>,
+    /// One for each of its tools.
+    pub tools: Vec<ToolCode>,
+}
+
+/// The code of a tool.
+#[derive(Clone)]
+pub struct ToolCode {
+    /// Its body.
+    pub body: Body,
+    /// What the model supplies.
+    pub parameters: Parameters,
+    /// Overrides the swarm's tool timeout.
+    pub timeout: Option<Duration>,
+    /// Hides and refuses it while false.
+    pub requires: Option<Condition>,
+    /// Makes a call wait for a person when true.
+    pub approval: Option<Condition>,
+}
+
+type AsyncBody = dyn for<'a> Fn(Invocation<'a>) -> BoxFuture<'a, ToolResult> + Send + Sync;
+
+/// A tool's body.
+#[derive(Clone)]
+pub enum Body {
+    /// Runs inline.
+    Async(Arc<AsyncBody>),
+    /// Runs on the blocking pool.
+    Blocking(fn(Invocation<'_>) -> ToolResult),
+}
+
+/// Everything that one call of a tool can reach.
+pub struct Invocation<'a> {
+    /// The context, the history and the dependencies.
+    pub scope: Scope<'a>,
+    /// The decoded arguments.
+    pub arguments: &'a Arguments,
+    /// The context to write to, through [`Scope::context_mut`]. Kept only if the tool returns.
+    pub draft: &'a mut SharedContext,
+}
+
+/// Values by name: a call's arguments, an agent's payload or a round's outputs.
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Arguments(pub Map<String, Value>);
+
+impl Arguments {
+    /// Reads one value. A missing one reads as `null`.
+    pub fn get<T: DeserializeOwned>(&self, name: &str) -> Result<T, ArgumentError> {
+        let value = self.0.get(name).unwrap_or(&Value::Null);
+        T::deserialize(value).map_err(|error| ArgumentError(format!("`{name}`: {error}")))
+    }
+}

@@ -1,0 +1,111 @@
+//! What tools, instructions and guards can read, found by type.
+
+use std::any::{Any, TypeId, type_name};
+use std::sync::Arc;
+
+use super::{Contains, Context, SharedContext};
+use crate::history::History;
+
+/// A swarm's dependencies, and the way from its context to each part that its items use.
+#[derive(Clone, Default)]
+pub struct Environment {
+    dependencies: Vec<Arc<dyn Any + Send + Sync>>,
+    lenses: Vec<Lens>,
+}
+
+#[derive(Clone, Copy)]
+struct Lens {
+    part: TypeId,
+    read: fn(&dyn Any) -> Option<&dyn Any>,
+    write: fn(&mut dyn Any) -> Option<&mut dyn Any>,
+}
+
+impl Environment {
+    /// Adds a dependency.
+    pub fn provide<T: Send + Sync + 'static>(&mut self, dependency: T) {
+        self.dependencies.push(Arc::new(dependency));
+    }
+
+    /// Lets items reach the `Part` of a context `C`.
+    pub fn expose<C: Context + Contains<Part>, Part: 'static>(&mut self) {
+        if self.lens::<Part>().is_none() {
+            self.lenses.push(Lens {
+                part: TypeId::of::<Part>(),
+                read: |context| Some(context.downcast_ref::<C>()?.part()),
+                write: |context| Some(context.downcast_mut::<C>()?.part_mut()),
+            });
+        }
+    }
+
+    fn lens<Part: 'static>(&self) -> Option<&Lens> {
+        self.lenses.iter().find(|lens| lens.part == TypeId::of::<Part>())
+    }
+}
+
+/// One moment of a conversation, as user code sees it.
+///
+/// The look-ups cannot fail, because a swarm is checked for all that its items need.
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    pub(crate) environment: &'a Environment,
+    pub(crate) context: &'a SharedContext,
+    pub(crate) history: &'a History,
+    pub(crate) key: Option<&'a CallKey>,
+}
+
+impl<'a> Scope<'a> {
+    /// The context, or a part of it.
+    pub fn context<Part: 'static>(self) -> &'a Part {
+        let whole = self.context.as_any();
+        let part = || (self.environment.lens::<Part>()?.read)(whole)?.downcast_ref();
+        checked(whole.downcast_ref().or_else(part))
+    }
+
+    /// The same part of a tool's draft, which is copied on this first write.
+    pub fn context_mut<Part: 'static>(self, draft: &'a mut SharedContext) -> &'a mut Part {
+        let whole = draft.as_any_mut();
+        let part = match self.environment.lens::<Part>() {
+            Some(lens) => (lens.write)(whole),
+            None => Some(whole),
+        };
+        checked(part.and_then(|part| part.downcast_mut()))
+    }
+
+    /// A dependency. The `History` always is one, and so is the `CallKey` in a tool's body.
+    pub fn dependency<T: 'static>(self) -> &'a T {
+        let built_in = [Some(self.history as &dyn Any), self.key.map(|key| key as &dyn Any)];
+        let provided = self.environment.dependencies.iter().map(|value| &**value as &dyn Any);
+        checked(
+            built_in.into_iter().flatten().chain(provided).find_map(|value| value.downcast_ref()),
+        )
+    }
+}
+
+fn checked<T>(found: Option<T>) -> T {
+    found.unwrap_or_else(|| unreachable!("the swarm was checked to supply `{}`", type_name::<T>()))
+}
+
+/// An idempotency key: unique to one call, and the same on each attempt at it.
+///
+/// A tool that takes `&CallKey` declares itself safe to repeat. If it is interrupted it runs
+/// again with the same key, where any other tool is closed as "outcome unknown".
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct CallKey(String);
+
+impl CallKey {
+    /// A key of your choice, for calling a tool directly in a test.
+    pub fn new(key: impl Into<String>) -> Self {
+        Self(key.into())
+    }
+
+    /// The key as text.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl std::fmt::Display for CallKey {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}

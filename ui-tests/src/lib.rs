@@ -1,0 +1,1 @@
+//! Items that the compile tests use from another crate.
