@@ -1,1 +1,4 @@
 //! Servers and helpers shared by the behaviour tests.
+
+#[cfg(doctest)]
+mod docs;

@@ -1,0 +1,1 @@
+//! Every page of the manual, compiled as doctests.
