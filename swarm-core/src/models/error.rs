@@ -1,37 +1,115 @@
 //! Why a model gave no usable reply.
 
+use std::fmt;
+
 use crate::history::Usage;
 
 /// A failed model request.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{message}")]
-pub struct ModelError {
+#[derive(Clone, Debug)]
+pub struct ModelError(Box<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
     kind: ModelErrorKind,
     message: String,
     usage: Usage,
+    status: Option<u16>,
+    request_id: Option<String>,
 }
 
 impl ModelError {
     /// An error of this kind.
     pub fn new(kind: ModelErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), usage: Usage::default() }
+        let (message, usage) = (message.into(), Usage::default());
+        Self(Box::new(Details { kind, message, usage, status: None, request_id: None }))
+    }
+
+    /// Records what the failed request cost.
+    #[must_use]
+    pub fn with_usage(mut self, usage: Usage) -> Self {
+        self.0.usage = usage;
+        self
+    }
+
+    /// Records the HTTP status.
+    #[must_use]
+    pub fn with_status(mut self, status: u16) -> Self {
+        self.0.status = Some(status);
+        self
+    }
+
+    /// Records the provider's id for the request.
+    #[must_use]
+    pub fn with_request_id(mut self, id: impl Into<String>) -> Self {
+        self.0.request_id = Some(id.into());
+        self
     }
 
     /// What went wrong.
     pub fn kind(&self) -> ModelErrorKind {
-        self.kind
+        self.0.kind
+    }
+
+    /// The cause in words, with the provider's own message where it gave one.
+    pub fn message(&self) -> &str {
+        &self.0.message
     }
 
     /// What the failed request cost, as far as the provider said.
     pub fn usage(&self) -> Usage {
-        self.usage
+        self.0.usage
+    }
+
+    /// The HTTP status, where that was the sign of failure.
+    pub fn status(&self) -> Option<u16> {
+        self.0.status
+    }
+
+    /// The id to quote to the provider's support.
+    pub fn request_id(&self) -> Option<&str> {
+        self.0.request_id.as_deref()
     }
 }
+
+impl fmt::Display for ModelError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.message())?;
+        self.request_id().map_or(Ok(()), |id| write!(f, " (request {id})"))
+    }
+}
+
+impl std::error::Error for ModelError {}
 
 /// The kinds of [`ModelError`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ModelErrorKind {
+    /// A variable or a setting is missing or wrong, so no request was made.
+    Config,
+    /// The server could not be reached.
+    Connection,
+    /// The server was silent for too long, or the reply took too long.
+    Timeout,
+    /// The key is wrong, or may not use this model.
+    Auth,
+    /// Too many requests for now.
+    RateLimit,
+    /// The account's money or quota is spent. Never retried.
+    Quota,
+    /// The server failed or is overloaded.
+    Server,
+    /// The server refused the request as invalid, or does not know the model.
+    BadRequest,
+    /// The conversation does not fit the model's context window.
+    ContextOverflow,
+    /// The reply stopped at the cap on output tokens.
+    Length,
+    /// The model or a content filter declined to answer.
+    Refusal,
+    /// The response ended before the reply was complete.
+    Cut,
+    /// The response is not what the API defines.
+    Malformed,
     /// The model gave neither text nor calls, several times running.
     Empty,
     /// The reply is past a size limit.

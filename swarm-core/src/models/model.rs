@@ -1,10 +1,16 @@
-//! The handle over a provider.
+//! The handle over a provider: its settings, its fallbacks and its limit on requests in flight.
 
+use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use serde_json::Value;
+use tokio::sync::Semaphore;
 
-use super::{ModelError, Reply, Request};
+use super::{Delta, ModelError, ModelErrorKind, Reply, Request, Settings};
+use crate::history::Usage;
 
 /// Something that answers requests: a hosted API, a local model or a test double.
 pub trait Provider: Send + Sync + 'static {
@@ -13,30 +19,257 @@ pub trait Provider: Send + Sync + 'static {
         &self,
         request: &Request<'_>,
     ) -> impl Future<Output = Result<Reply, ModelError>> + Send;
-}
 
-trait BoxedProvider: Send + Sync {
-    fn reply<'a>(&'a self, request: &'a Request<'a>) -> BoxFuture<'a, Result<Reply, ModelError>>;
-}
+    /// The provider's name in traces, such as `anthropic`.
+    fn provider_name(&self) -> &str {
+        "custom"
+    }
 
-impl<P: Provider> BoxedProvider for P {
-    fn reply<'a>(&'a self, request: &'a Request<'a>) -> BoxFuture<'a, Result<Reply, ModelError>> {
-        Box::pin(Provider::reply(self, request))
+    /// The model's name in traces.
+    fn model_name(&self) -> &str {
+        "custom"
     }
 }
 
-/// A model. Cheap to clone.
+type Replying<'a> = BoxFuture<'a, Result<Reply, ModelError>>;
+
+trait BoxedProvider: Send + Sync {
+    fn reply<'a>(&'a self, request: &'a Request<'a>) -> Replying<'a>;
+    fn provider_name(&self) -> &str;
+    fn model_name(&self) -> &str;
+}
+
+impl<P: Provider> BoxedProvider for P {
+    fn reply<'a>(&'a self, request: &'a Request<'a>) -> Replying<'a> {
+        Box::pin(Provider::reply(self, request))
+    }
+
+    fn provider_name(&self) -> &str {
+        Provider::provider_name(self)
+    }
+
+    fn model_name(&self) -> &str {
+        Provider::model_name(self)
+    }
+}
+
+struct Callback<F>(F);
+
+impl<F> Provider for Callback<F>
+where
+    F: Fn(&Request<'_>) -> Result<Reply, ModelError> + Send + Sync + 'static,
+{
+    async fn reply(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
+        (self.0)(request).inspect(|reply| request.stream_words(&reply.text))
+    }
+}
+
+/// A provider with its settings. Cheap to clone, and a clone can be given other settings.
 #[derive(Clone)]
-pub struct Model(Arc<dyn BoxedProvider>);
+pub struct Model(Arc<Parts>);
+
+#[derive(Clone)]
+struct Parts {
+    provider: Arc<dyn BoxedProvider>,
+    settings: Option<Settings>,
+    in_flight: Option<Arc<Semaphore>>,
+    fallbacks: Vec<Model>,
+}
 
 impl Model {
     /// Wraps a provider.
     pub fn new(provider: impl Provider) -> Self {
-        Self(Arc::new(provider))
+        let provider = Arc::new(provider);
+        Self(Arc::new(Parts { provider, settings: None, in_flight: None, fallbacks: Vec::new() }))
     }
 
-    /// Asks for one reply.
+    /// A model that answers with a function, for tests whose requests come in no fixed order.
+    /// When the caller is streaming, the reply's text arrives word by word.
+    pub fn from_fn(
+        reply: impl Fn(&Request<'_>) -> Result<Reply, ModelError> + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(Callback(reply))
+    }
+
+    /// The model's name, such as the part of `SWARM_MODEL` after the colon.
+    pub fn name(&self) -> &str {
+        self.0.provider.model_name()
+    }
+
+    /// The provider's name, such as `anthropic`.
+    pub fn provider_name(&self) -> &str {
+        self.0.provider.provider_name()
+    }
+
+    /// Asks for one reply. Dropping the future cancels the request.
     pub async fn reply(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
-        self.0.reply(request).await
+        self.route(request).await
+    }
+
+    /// A model with nothing set adds nothing to its provider's future.
+    fn route<'a>(&'a self, request: &'a Request<'a>) -> Replying<'a> {
+        let Parts { provider, settings, in_flight, fallbacks } = &*self.0;
+        if !fallbacks.is_empty() {
+            Box::pin(self.ask_in_turn(request))
+        } else if settings.is_some() || in_flight.is_some() {
+            Box::pin(self.ask(request))
+        } else {
+            provider.reply(request)
+        }
+    }
+
+    async fn ask(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
+        let _permit = match &self.0.in_flight {
+            Some(limit) => limit.acquire().await.ok(),
+            None => None,
+        };
+        let settings = self.0.settings.as_ref().unwrap_or(request.settings);
+        self.0.provider.reply(&Request { settings, ..request.borrowed() }).await
+    }
+
+    async fn ask_in_turn(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
+        let text_shown = AtomicBool::new(false);
+        let relay = |delta: Delta<'_>| {
+            text_shown.store(delta != Delta::Restart, Ordering::Relaxed);
+            request.emit(delta);
+        };
+        let on_delta = request.on_delta.map(|_| &relay as _);
+        let relayed = Request { on_delta, ..request.borrowed() };
+
+        let mut spent = Usage::default();
+        let mut outcome = self.ask(&relayed).await;
+        for fallback in &self.0.fallbacks {
+            let Err(error) = &outcome else { break };
+            if error.kind() == ModelErrorKind::Refusal {
+                break;
+            }
+            tracing::warn!(kind = ?error.kind(), to = fallback.name(), "falling back");
+            spent += error.usage();
+            if text_shown.load(Ordering::Relaxed) {
+                relay(Delta::Restart);
+            }
+            outcome = fallback.route(&relayed).await;
+        }
+        match outcome {
+            Ok(reply) => Ok(Reply { usage: reply.usage + spent, ..reply }),
+            Err(error) => {
+                spent += error.usage();
+                Err(error.with_usage(spent))
+            }
+        }
+    }
+
+    /// Tries `other`, with its own settings, when this model and earlier fallbacks have failed.
+    /// A refusal is an answer, and is not passed on.
+    #[must_use]
+    pub fn fallback(mut self, other: Model) -> Self {
+        Arc::make_mut(&mut self.0).fallbacks.push(other);
+        self
+    }
+
+    /// Lets at most this many requests (at least one) run at once, over all clones made from
+    /// here on. The others wait their turn.
+    #[must_use]
+    pub fn max_in_flight(mut self, requests: usize) -> Self {
+        let limit = Semaphore::new(requests.clamp(1, Semaphore::MAX_PERMITS));
+        Arc::make_mut(&mut self.0).in_flight = Some(Arc::new(limit));
+        self
+    }
+
+    fn set(mut self, change: impl FnOnce(&mut Settings)) -> Self {
+        change(Arc::make_mut(&mut self.0).settings.get_or_insert_default());
+        self
+    }
+
+    /// Caps a reply's tokens, reasoning included. A reply that reaches the cap is an error.
+    #[must_use]
+    pub fn max_output_tokens(self, tokens: u32) -> Self {
+        self.set(|settings| settings.max_output_tokens = Some(tokens))
+    }
+
+    /// Sets the sampling temperature. Many reasoning models refuse one.
+    #[must_use]
+    pub fn temperature(self, temperature: f64) -> Self {
+        self.set(|settings| settings.temperature = Some(temperature))
+    }
+
+    /// Sets the probability mass to sample from. Many reasoning models refuse one.
+    #[must_use]
+    pub fn top_p(self, top_p: f64) -> Self {
+        self.set(|settings| settings.top_p = Some(top_p))
+    }
+
+    /// Sets how hard the model thinks, in its API's own word, such as `low` or `high`.
+    #[must_use]
+    pub fn reasoning_effort(self, effort: impl Into<String>) -> Self {
+        self.set(|settings| settings.reasoning_effort = Some(effort.into()))
+    }
+
+    /// Sets whether the API enforces each tool's schema that it can. By default OpenAI's and
+    /// Anthropic's own APIs do. Arguments are checked here either way.
+    #[must_use]
+    pub fn strict_tools(self, strict: bool) -> Self {
+        self.set(|settings| settings.strict_tools = Some(strict))
+    }
+
+    /// Sets whether to ask Anthropic to cache prompts. On by default.
+    #[must_use]
+    pub fn prompt_caching(self, caching: bool) -> Self {
+        self.set(|settings| settings.prompt_caching = caching)
+    }
+
+    /// Sets an HTTP header on each request. Its value is kept out of errors, like a key.
+    #[must_use]
+    pub fn header(self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.set(|settings| settings.headers.push((name.into(), value.into())))
+    }
+
+    /// Sets a field of each request's body. An object is merged into one that the provider
+    /// sends, and `null` removes a field that it would send.
+    #[must_use]
+    pub fn body_field(self, name: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.set(|settings| settings.body_fields.push((name.into(), value.into())))
+    }
+
+    /// Sets how often a request is repeated after a passing failure. The default is 2.
+    #[must_use]
+    pub fn retries(self, retries: usize) -> Self {
+        self.set(|settings| settings.retries = retries)
+    }
+
+    /// Sets how long one attempt may take. The default is 10 minutes.
+    #[must_use]
+    pub fn timeout(self, timeout: Duration) -> Self {
+        self.set(|settings| settings.timeout = timeout)
+    }
+
+    /// Sets how long a stream may be silent. The default is 5 minutes.
+    #[must_use]
+    pub fn idle_timeout(self, timeout: Duration) -> Self {
+        self.set(|settings| settings.idle_timeout = timeout)
+    }
+
+    /// Sends requests through a client of your own, for a proxy or private certificates.
+    ///
+    /// It takes a builder so that the redirect policy can be set here: reqwest would otherwise
+    /// carry headers such as `x-api-key` on to another host.
+    pub fn http_client(self, client: reqwest::ClientBuilder) -> Result<Self, ModelError> {
+        let client = client.redirect(reqwest::redirect::Policy::none()).build();
+        let client = client.map_err(|e| ModelError::new(ModelErrorKind::Config, e.to_string()))?;
+        Ok(self.set(|settings| settings.http_client = Some(client)))
+    }
+}
+
+impl fmt::Debug for Model {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut model = f.debug_struct("Model");
+        model.field("provider", &self.provider_name()).field("name", &self.name());
+        if let Some(settings) = &self.0.settings {
+            model.field("settings", settings);
+        }
+        if !self.0.fallbacks.is_empty() {
+            model.field("fallbacks", &self.0.fallbacks);
+        }
+        model.finish()
     }
 }

@@ -1,11 +1,12 @@
-//! What a provider is asked, and what it answers.
+//! What a provider is asked.
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::history::{Memo, Message, ProviderState, Usage};
+use super::settings::{self, Settings};
+use crate::history::{Memo, Message};
 
 /// One request for a reply.
 #[derive(Clone)]
@@ -21,6 +22,8 @@ pub struct Request<'a> {
     pub tools: Vec<Arc<ToolSpec>>,
     /// Present when the caller is streaming.
     pub on_delta: Option<&'a (dyn Fn(Delta<'_>) + Send + Sync)>,
+    /// The settings of the [`Model`](super::Model) that was asked, which fills this in.
+    pub settings: &'a Settings,
 }
 
 impl<'a> Request<'a> {
@@ -36,6 +39,35 @@ impl<'a> Request<'a> {
             messages: messages.into(),
             tools: Vec::new(),
             on_delta: None,
+            settings: &settings::DEFAULT,
+        }
+    }
+
+    /// The names of the tools and handoffs on offer, in order.
+    pub fn tool_names(&self) -> Vec<&str> {
+        self.tools.iter().map(|tool| tool.name()).collect()
+    }
+
+    /// Passes a delta to the caller, if it is streaming.
+    pub fn emit(&self, delta: Delta<'_>) {
+        if let Some(on_delta) = self.on_delta {
+            on_delta(delta);
+        }
+    }
+
+    pub(super) fn stream_words(&self, text: &str) {
+        text.split_inclusive(' ').for_each(|word| self.emit(Delta::Text(word)));
+    }
+
+    /// A copy that shares this request's text and messages.
+    pub(super) fn borrowed(&self) -> Request<'_> {
+        Request {
+            agent: self.agent,
+            instructions: Cow::Borrowed(&self.instructions),
+            messages: Cow::Borrowed(&self.messages),
+            tools: self.tools.clone(),
+            on_delta: self.on_delta,
+            settings: self.settings,
         }
     }
 }
@@ -110,29 +142,4 @@ pub enum ToolKind {
     Flow,
     /// Gives the agent's typed answer.
     FinalAnswer,
-}
-
-/// A model's whole reply.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Reply {
-    /// What it said.
-    pub text: String,
-    /// What it called, in order.
-    pub calls: Vec<ToolCall>,
-    /// What it cost.
-    pub usage: Usage,
-    /// What the provider needs back with this reply in later requests.
-    pub provider_state: Option<ProviderState>,
-}
-
-/// A call just as the model made it. The conversation copes with anything in these fields.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct ToolCall {
-    /// May be empty or repeated.
-    pub id: String,
-    /// May name nothing that exists.
-    pub name: String,
-    /// May be empty or malformed JSON.
-    pub arguments: String,
 }
