@@ -1,0 +1,137 @@
+//! One parameter of a Rust function.
+
+use std::cmp::Ordering;
+use std::panic::catch_unwind;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Number, Value};
+
+use super::ArgumentError;
+use super::shape::compare;
+use super::text::shorten;
+
+/// Checks that a value reads as some Rust type. The text is the value's path, for the error.
+pub(super) type Reader = fn(&str, &Value) -> Result<(), ArgumentError>;
+
+/// One parameter.
+#[derive(Clone)]
+pub struct Parameter {
+    pub(super) name: &'static str,
+    pub(super) default: Option<Value>,
+    description: &'static str,
+    describe: fn(&mut SchemaGenerator) -> Schema,
+    read: Reader,
+    range: [Option<Number>; 2],
+    length: [Option<Number>; 2],
+}
+
+impl Parameter {
+    /// A parameter of type `T`. The description may be empty.
+    pub fn of<T: JsonSchema + DeserializeOwned>(
+        name: &'static str,
+        description: &'static str,
+    ) -> Self {
+        Self {
+            name,
+            default: None,
+            description,
+            describe: SchemaGenerator::subschema_for::<T>,
+            read: read_as::<T>,
+            range: [None, None],
+            length: [None, None],
+        }
+    }
+
+    /// The value used when the model gives none.
+    pub fn default(self, value: impl Serialize) -> Self {
+        Self { default: as_written(value), ..self }
+    }
+
+    /// Inclusive bounds on a number.
+    pub fn range<N: Serialize>(self, min: Option<N>, max: Option<N>) -> Self {
+        Self { range: [min, max].map(as_written), ..self }
+    }
+
+    /// Inclusive bounds on the characters of a string, or the items of a list or map.
+    pub fn length(self, min: Option<usize>, max: Option<usize>) -> Self {
+        Self { length: [min, max].map(|bound| bound.map(Number::from)), ..self }
+    }
+
+    /// Its type's schema, with its own description and default.
+    pub(super) fn schema(&self, generator: &mut SchemaGenerator) -> Value {
+        let mut schema = (self.describe)(generator);
+        if !self.description.is_empty() {
+            schema.insert("description".into(), self.description.into());
+        }
+        if let Some(default) = &self.default {
+            schema.insert("default".into(), default.clone());
+        }
+        schema.to_value()
+    }
+
+    /// Adds its bounds to its neutral schema, except where the type's own are tighter.
+    pub(super) fn add_bounds(&self, schema: &mut Value) {
+        tighten(schema, ["minimum", "maximum"], &self.range);
+        for (kind, keywords) in [
+            ("string", ["minLength", "maxLength"]),
+            ("array", ["minItems", "maxItems"]),
+            ("object", ["minProperties", "maxProperties"]),
+        ] {
+            if schema["type"].as_str().is_none_or(|declared| declared == kind) {
+                tighten(schema, keywords, &self.length);
+            }
+        }
+    }
+
+    /// Checks its argument against its Rust type, or supplies its default.
+    pub(super) fn settle(&self, arguments: &mut Map<String, Value>) -> Result<(), ArgumentError> {
+        if let Some(value) = arguments.get(self.name) {
+            return (self.read)(self.name, value);
+        }
+        if let Some(default) = &self.default {
+            arguments.insert(self.name.into(), default.clone());
+        }
+        Ok(())
+    }
+}
+
+/// Goes through text, since `to_value` would turn `0.1_f32` into 0.10000000149011612.
+fn as_written<T: DeserializeOwned>(value: impl Serialize) -> Option<T> {
+    serde_json::from_str(&serde_json::to_string(&value).ok()?).ok()
+}
+
+fn tighten(schema: &mut Value, keywords: [&str; 2], bounds: &[Option<Number>; 2]) {
+    let Value::Object(schema) = schema else { return };
+    let tighter = [Ordering::Greater, Ordering::Less];
+    for ((keyword, bound), tighter) in keywords.into_iter().zip(bounds).zip(tighter) {
+        let Some(bound) = bound else { continue };
+        let current = schema.get(keyword).and_then(Value::as_number);
+        if current.is_none_or(|current| compare(bound, current) == tighter) {
+            schema.insert(keyword.into(), bound.clone().into());
+        }
+    }
+}
+
+pub(super) fn read_as<T: DeserializeOwned>(name: &str, value: &Value) -> Result<(), ArgumentError> {
+    // A user's own `Deserialize` may panic on what a model sends.
+    match catch_unwind(|| serde_path_to_error::deserialize::<_, T>(value).map(drop)) {
+        Ok(Ok(())) => Ok(()),
+        Ok(Err(error)) => Err(unreadable(name, &error.path().to_string(), error.inner())),
+        Err(_) => Err(unreadable(name, ".", &"this value cannot be read")),
+    }
+}
+
+fn unreadable(name: &str, below: &str, cause: &dyn std::fmt::Display) -> ArgumentError {
+    let path = match below {
+        "." => name.to_owned(),
+        _ if name.is_empty() || below.starts_with('[') => format!("{name}{below}"),
+        _ => format!("{name}.{below}"),
+    };
+    let cause = shorten(&cause.to_string(), 400);
+    ArgumentError(match path.as_str() {
+        "" => cause,
+        path => format!("`{}`: {cause}", shorten(path, 200)),
+    })
+}

@@ -1,0 +1,304 @@
+//! Rewrites a JSON Schema into the one neutral form that every API's dialect starts from.
+
+use std::collections::{HashMap, HashSet};
+
+use schemars::SchemaGenerator;
+use schemars::generate::SchemaSettings;
+use serde_json::{Map, Value, json};
+
+type Object = Map<String, Value>;
+
+/// Past either limit a reference stays a reference, so a small schema cannot become a huge one.
+const MAX_INLINED_BYTES: usize = 1 << 20;
+const MAX_INLINED_DEPTH: usize = 40;
+
+const UNWANTED: &[&str] = &["$schema", "$id", "$comment", "$defs", "definitions", "title"];
+
+const STANDARD_FORMATS: &str = "date-time date time duration email idn-email hostname \
+    idn-hostname ipv4 ipv6 uri uri-reference iri iri-reference uuid uri-template json-pointer \
+    relative-json-pointer regex";
+
+/// Keywords whose value is a schema, or a list of them.
+const NESTING: &str = "items prefixItems additionalItems unevaluatedItems contains \
+    additionalProperties unevaluatedProperties propertyNames anyOf allOf oneOf not if then else";
+
+/// Inlines as it goes, because schemars drops a field's bounds when its type is a reference.
+pub(super) fn generator() -> SchemaGenerator {
+    SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true).into()
+}
+
+pub(super) fn admits_null(schema: &Value) -> bool {
+    let any = |keyword, test: fn(&Value) -> bool| list(&schema[keyword]).iter().any(test);
+    schema["type"] == "null" || any("type", |kind| kind == "null") || any("anyOf", admits_null)
+}
+
+/// Whether it describes named fields, and neither a map nor a choice.
+pub(super) fn is_struct(schema: &Value) -> bool {
+    let has = |keyword| schema.get(keyword).is_some_and(|value| value != false);
+    schema["type"] == "object"
+        && !["anyOf", "oneOf", "allOf"].into_iter().any(has)
+        && (has("properties") || !(has("additionalProperties") || has("patternProperties")))
+}
+
+/// The neutral form of a schema for a tool's arguments.
+pub(super) fn neutral(source: &Value) -> Value {
+    let mut rewriter = Rewriter { source, kept: Vec::new(), cyclic: HashMap::new(), inlined: 0 };
+    let mut top = source.as_object().cloned().unwrap_or_default();
+    // The root must spell its properties out, even if its type is recursive.
+    if let Some(target) = top.get("$ref").and_then(|to| rewriter.resolve(to.as_str()?)) {
+        top.shift_remove("$ref");
+        top = merge(target, top);
+    }
+    let mut root = Object::from_iter([("type".into(), "object".into())]);
+    root.extend(rewriter.rewrite_object(top, false, 0));
+    root["type"] = "object".into();
+    if !root.get("properties").is_some_and(Value::is_object) {
+        root.insert("properties".into(), json!({}));
+    }
+
+    let mut definitions = Object::new();
+    while let Some((name, target)) = rewriter.kept.get(definitions.len()).cloned() {
+        definitions.insert(name, rewriter.rewrite(target, false, 0));
+    }
+    if !definitions.is_empty() {
+        root.insert("$defs".into(), definitions.into());
+    }
+    root.into()
+}
+
+struct Rewriter<'s> {
+    source: &'s Value,
+    /// The schemas that stay behind a reference, by their new names.
+    kept: Vec<(String, &'s Value)>,
+    cyclic: HashMap<String, bool>,
+    inlined: usize,
+}
+
+impl<'s> Rewriter<'s> {
+    /// An `optional` property needs no `null`, since it can be left out.
+    fn rewrite(&mut self, schema: &Value, optional: bool, depth: usize) -> Value {
+        match schema {
+            Value::Object(schema) => self.rewrite_object(schema.clone(), optional, depth).into(),
+            Value::Bool(false) => false.into(),
+            _ => json!({}),
+        }
+    }
+
+    fn rewrite_object(&mut self, schema: Object, optional: bool, depth: usize) -> Object {
+        let mut schema = self.unwrap(schema, optional, depth);
+        schema.retain(|keyword, value| match keyword.as_str() {
+            "format" => STANDARD_FORMATS.split_whitespace().any(|format| value == format),
+            "required" => !list(value).is_empty(),
+            "default" => !value.is_null(),
+            other => !UNWANTED.contains(&other),
+        });
+        open_map(&mut schema);
+
+        let required = schema.get("required").cloned().unwrap_or_default();
+        let required: HashSet<_> = list(&required).iter().filter_map(Value::as_str).collect();
+        for (keyword, value) in &mut schema {
+            match (keyword.as_str(), value) {
+                ("properties" | "patternProperties" | "dependentSchemas", Value::Object(named)) => {
+                    for (name, nested) in named {
+                        let optional = keyword == "properties" && !required.contains(&**name);
+                        *nested = self.rewrite(nested, optional, depth + 1);
+                    }
+                }
+                (keyword, _) if !NESTING.split_whitespace().any(|known| known == keyword) => {}
+                ("additionalProperties" | "unevaluatedProperties", Value::Bool(_)) => {}
+                (_, Value::Array(branches)) => {
+                    branches.iter_mut().for_each(|it| *it = self.rewrite(it, false, depth + 1));
+                }
+                (_, nested) => *nested = self.rewrite(nested, false, depth + 1),
+            }
+        }
+
+        if let Some(reference) = schema.shift_remove("$ref").and_then(|to| self.keep(to.as_str()?))
+        {
+            let alone = json!({ "$ref": reference });
+            if schema.is_empty() {
+                schema.insert("$ref".into(), reference.into());
+            } else if let Value::Array(choices) = schema.entry("anyOf").or_insert(json!([]))
+                && choices.is_empty()
+            {
+                choices.push(alone);
+            }
+        }
+        schema
+    }
+
+    /// Peels off references and one-branch combinations, until the schema speaks for itself.
+    fn unwrap(&mut self, mut schema: Object, optional: bool, depth: usize) -> Object {
+        for layer in depth.. {
+            if let Some(constant) = schema.shift_remove("const") {
+                schema.insert("enum".into(), json!([constant]));
+            }
+            if !schema.contains_key("anyOf")
+                && let Some(choices) = schema.shift_remove("oneOf")
+            {
+                schema.insert("anyOf".into(), choices);
+            }
+            if optional {
+                remove_null(&mut schema);
+            }
+            fold_unit_variants(&mut schema);
+
+            let lone = ["allOf", "anyOf"].into_iter().find_map(|keyword| {
+                let [branch] = list(schema.get(keyword)?) else { return None };
+                Some((keyword, branch.clone()))
+            });
+            let inlined = || Some(("$ref", self.inline(schema.get("$ref")?.as_str()?, layer)?));
+            let Some((keyword, inner)) = lone.or_else(inlined) else { break };
+            schema.shift_remove(keyword);
+            schema = merge(&inner, schema);
+        }
+        schema
+    }
+
+    fn resolve(&self, reference: &str) -> Option<&'s Value> {
+        let mut pointer = Vec::new();
+        let mut rest = reference.strip_prefix('#')?.as_bytes();
+        while let [byte, after @ ..] = rest {
+            let escaped = || u8::from_str_radix(str::from_utf8(after.get(..2)?).ok()?, 16).ok();
+            let escaped = (*byte == b'%').then(escaped).flatten();
+            pointer.push(escaped.unwrap_or(*byte));
+            rest = &after[if escaped.is_some() { 2 } else { 0 }..];
+        }
+        self.source.pointer(str::from_utf8(&pointer).ok()?)
+    }
+
+    fn inline(&mut self, reference: &str, depth: usize) -> Option<Value> {
+        let target = self.resolve(reference)?;
+        let too_much = depth > MAX_INLINED_DEPTH || self.inlined > MAX_INLINED_BYTES;
+        if too_much || self.is_cyclic(reference, target) {
+            return None;
+        }
+        self.inlined += target.to_string().len();
+        Some(target.clone())
+    }
+
+    fn is_cyclic(&mut self, reference: &str, target: &'s Value) -> bool {
+        if let Some(known) = self.cyclic.get(reference) {
+            return *known;
+        }
+        let mut reached = HashSet::new();
+        let mut unvisited = vec![target];
+        while let Some(value) = unvisited.pop() {
+            if let Some(next) = value["$ref"].as_str().filter(|next| reached.insert(*next)) {
+                unvisited.extend(self.resolve(next));
+            }
+            unvisited.extend(list(value));
+            unvisited.extend(value.as_object().into_iter().flat_map(Object::values));
+        }
+        self.cyclic.insert(reference.into(), reached.contains(reference));
+        reached.contains(reference)
+    }
+
+    /// The reference to use in the result. One that leads nowhere is dropped, and so admits all.
+    fn keep(&mut self, reference: &str) -> Option<String> {
+        let target = self.resolve(reference)?;
+        let known = self.kept.iter().position(|(_, kept)| std::ptr::eq(*kept, target));
+        let index = known.unwrap_or_else(|| {
+            let last = reference.rsplit_once('/').map_or("Root", |(_, last)| last);
+            let mut name = last.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+            while self.kept.iter().any(|(taken, _)| *taken == name) {
+                name = format!("{name}_{}", self.kept.len());
+            }
+            self.kept.push((name, target));
+            self.kept.len() - 1
+        });
+        Some(format!("#/$defs/{}", self.kept[index].0))
+    }
+}
+
+pub(super) fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Both schemas as one. The outer one wins, so a field's description replaces its type's.
+fn merge(inner: &Value, outer: Object) -> Object {
+    let mut merged = inner.as_object().cloned().unwrap_or_default();
+    for (keyword, value) in outer {
+        match (keyword.as_str(), merged.get_mut(&keyword), value) {
+            ("properties", Some(Value::Object(fields)), Value::Object(more)) => fields.extend(more),
+            ("required", Some(Value::Array(names)), Value::Array(more)) => {
+                names.retain(|name| !more.contains(name));
+                names.extend(more);
+            }
+            (_, _, value) => drop(merged.insert(keyword, value)),
+        }
+    }
+    merged
+}
+
+fn remove_null(schema: &mut Object) {
+    let mut remove = |keyword, is_null: fn(&Value) -> bool| {
+        if let Some(Value::Array(options)) = schema.get_mut(keyword)
+            && !options.iter().all(is_null)
+        {
+            options.retain(|option| !is_null(option));
+        }
+    };
+    remove("type", |kind| kind == "null");
+    remove("enum", Value::is_null);
+    remove("anyOf", |branch| branch["type"] == "null");
+    if let Some([kind]) = schema.get("type").map(list) {
+        schema.insert("type".into(), kind.clone());
+    }
+}
+
+/// Joins the branches that are fixed strings into one `enum`, and lists their descriptions.
+fn fold_unit_variants(schema: &mut Object) {
+    fn strings(branch: &Value) -> &[Value] {
+        let values = branch.get("const").map_or(list(&branch["enum"]), std::slice::from_ref);
+        if values.iter().all(Value::is_string) { values } else { &[] }
+    }
+    let Some(Value::Array(branches)) = schema.get_mut("anyOf") else { return };
+    let (units, others): (Vec<_>, Vec<_>) =
+        branches.drain(..).partition(|branch| !strings(branch).is_empty());
+    *branches = others;
+    if units.is_empty() {
+        return;
+    }
+
+    let mut folded = Object::from_iter([("type".into(), "string".into())]);
+    folded.insert("enum".into(), units.iter().flat_map(strings).cloned().collect());
+    let target = if branches.is_empty() {
+        schema.shift_remove("anyOf");
+        schema.extend(folded);
+        Some(schema)
+    } else {
+        branches.insert(0, folded.into());
+        branches[0].as_object_mut()
+    };
+    let Some(target) = target else { return };
+    for unit in &units {
+        match (strings(unit), unit["description"].as_str()) {
+            ([Value::String(name)], Some(meaning)) => {
+                describe(target, format!("{name}: {meaning}"))
+            }
+            (_, Some(meaning)) => describe(target, meaning.into()),
+            (_, None) => {}
+        }
+    }
+}
+
+/// schemars closes a map with integer keys and lists a pattern, which few APIs understand.
+fn open_map(schema: &mut Object) {
+    let Some(Value::Object(patterns)) = schema.get("patternProperties") else { return };
+    let (1, Some((pattern, values))) = (patterns.len(), patterns.iter().next()) else { return };
+    if schema.get("additionalProperties").is_some_and(|others| others == false) {
+        let (line, values) = (format!("Keys match {pattern}"), values.clone());
+        schema.shift_remove("patternProperties");
+        schema.insert("additionalProperties".into(), values);
+        describe(schema, line);
+    }
+}
+
+fn describe(schema: &mut Object, line: String) {
+    let text = match schema.get("description").and_then(Value::as_str) {
+        Some(earlier) => format!("{earlier}\n{line}"),
+        None => line,
+    };
+    schema.insert("description".into(), text.into());
+}

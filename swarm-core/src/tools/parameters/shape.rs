@@ -1,0 +1,182 @@
+//! A neutral schema, read once into what decoding needs.
+
+use std::cmp::Ordering;
+
+use regex_lite::Regex;
+use serde_json::{Map, Number, Value};
+
+use super::schema::list;
+
+/// A schema and its `$defs`.
+pub(super) struct Shapes {
+    pub root: Shape,
+    pub definitions: Vec<Shape>,
+}
+
+/// What a value must be. Each part that is empty admits anything.
+#[derive(Default)]
+pub(super) struct Shape {
+    /// The schema `false`.
+    pub forbidden: bool,
+    /// An index into the definitions.
+    pub reference: Option<usize>,
+    pub kinds: Vec<Kind>,
+    pub values: Vec<Value>,
+    pub bounds: Vec<Bound>,
+    pub pattern: Option<Regex>,
+    pub unique: bool,
+    pub leading_items: Vec<Shape>,
+    pub items: Option<Box<Shape>>,
+    pub properties: Vec<(String, Shape)>,
+    pub required: Vec<String>,
+    /// What the properties that it does not name must be.
+    pub others: Option<Box<Shape>>,
+    pub any_of: Vec<Shape>,
+    pub all_of: Vec<Shape>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Null,
+    Boolean,
+    Integer,
+    Number,
+    String,
+    Array,
+    Object,
+}
+
+/// A limit on a number, or on the size of a value of another kind.
+pub(super) struct Bound {
+    pub kind: Kind,
+    pub relation: Relation,
+    pub limit: Number,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Relation {
+    AtLeast,
+    AtMost,
+    MoreThan,
+    LessThan,
+}
+
+const BOUNDS: [(&str, Kind, Relation); 10] = [
+    ("minimum", Kind::Number, Relation::AtLeast),
+    ("maximum", Kind::Number, Relation::AtMost),
+    ("exclusiveMinimum", Kind::Number, Relation::MoreThan),
+    ("exclusiveMaximum", Kind::Number, Relation::LessThan),
+    ("minLength", Kind::String, Relation::AtLeast),
+    ("maxLength", Kind::String, Relation::AtMost),
+    ("minItems", Kind::Array, Relation::AtLeast),
+    ("maxItems", Kind::Array, Relation::AtMost),
+    ("minProperties", Kind::Object, Relation::AtLeast),
+    ("maxProperties", Kind::Object, Relation::AtMost),
+];
+
+impl Shapes {
+    pub fn new(schema: &Value) -> Self {
+        let none = Map::new();
+        let named = schema["$defs"].as_object().unwrap_or(&none);
+        let definitions = named.values().map(|schema| Shape::new(schema, named)).collect();
+        Self { root: Shape::new(schema, named), definitions }
+    }
+}
+
+impl Shape {
+    fn new(schema: &Value, definitions: &Map<String, Value>) -> Self {
+        let shape = |schema: &Value| Self::new(schema, definitions);
+        let shapes = |keyword: &str| list(&schema[keyword]).iter().map(shape).collect();
+        let boxed = |keyword: &str| schema.get(keyword).map(shape).map(Box::new);
+        let bound = |(keyword, kind, relation): (&str, _, _)| {
+            Some(Bound { kind, relation, limit: schema[keyword].as_number()?.clone() })
+        };
+        let reference = schema["$ref"].as_str().and_then(|to| to.strip_prefix("#/$defs/"));
+        let properties = schema["properties"].as_object().into_iter().flatten();
+        let required = list(&schema["required"]).iter().filter_map(Value::as_str);
+        Self {
+            forbidden: schema == false,
+            reference: reference.and_then(|to| definitions.keys().position(|name| name == to)),
+            kinds: list(&schema["type"]).iter().chain([&schema["type"]]).flat_map(kind).collect(),
+            values: list(&schema["enum"]).to_vec(),
+            bounds: BOUNDS.into_iter().filter_map(bound).collect(),
+            pattern: schema["pattern"].as_str().and_then(|pattern| Regex::new(pattern).ok()),
+            unique: schema["uniqueItems"] == true,
+            leading_items: shapes("prefixItems"),
+            items: boxed("items"),
+            properties: properties.map(|(name, schema)| (name.clone(), shape(schema))).collect(),
+            required: required.map(String::from).collect(),
+            // With patterns left, there is no telling which properties are the others.
+            others: boxed("additionalProperties")
+                .filter(|_| schema.get("patternProperties").is_none()),
+            any_of: shapes("anyOf"),
+            all_of: shapes("allOf"),
+        }
+    }
+
+    /// Its required properties with one fixed value, which tell an enum's variants apart.
+    pub fn tags(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.properties.iter().filter_map(|(name, shape)| match shape.values.as_slice() {
+            [value @ Value::String(_)] if self.required.contains(name) => Some((name, value)),
+            _ => None,
+        })
+    }
+}
+
+fn kind(name: &Value) -> Option<Kind> {
+    Some(match name.as_str()? {
+        "null" => Kind::Null,
+        "boolean" => Kind::Boolean,
+        "integer" => Kind::Integer,
+        "number" => Kind::Number,
+        "string" => Kind::String,
+        "array" => Kind::Array,
+        "object" => Kind::Object,
+        _ => return None,
+    })
+}
+
+impl Kind {
+    pub fn admits(self, value: &Value) -> bool {
+        match self {
+            Self::Null => value.is_null(),
+            Self::Boolean => value.is_boolean(),
+            Self::Integer => value.is_i64() || value.is_u64(),
+            Self::Number => value.is_number(),
+            Self::String => value.is_string(),
+            Self::Array => value.is_array(),
+            Self::Object => value.is_object(),
+        }
+    }
+}
+
+impl Bound {
+    /// What this bound limits in a value: the number itself, or its size.
+    pub fn measure(&self, value: &Value) -> Option<Number> {
+        match (self.kind, value) {
+            (Kind::Number, Value::Number(number)) => Some(number.clone()),
+            (Kind::String, Value::String(text)) => Some(text.chars().count().into()),
+            (Kind::Array, Value::Array(items)) => Some(items.len().into()),
+            (Kind::Object, Value::Object(fields)) => Some(fields.len().into()),
+            _ => None,
+        }
+    }
+
+    pub fn admits(&self, measured: &Number) -> bool {
+        let order = compare(measured, &self.limit);
+        match self.relation {
+            Relation::AtLeast => order.is_ge(),
+            Relation::AtMost => order.is_le(),
+            Relation::MoreThan => order.is_gt(),
+            Relation::LessThan => order.is_lt(),
+        }
+    }
+}
+
+/// Compares integers exactly, since floats cannot tell large ones apart.
+pub(super) fn compare(left: &Number, right: &Number) -> Ordering {
+    match (left.as_i128(), right.as_i128()) {
+        (Some(left), Some(right)) => left.cmp(&right),
+        _ => left.as_f64().partial_cmp(&right.as_f64()).unwrap_or(Ordering::Equal),
+    }
+}
