@@ -5,11 +5,13 @@
 
 mod flow;
 mod item;
+mod outline;
 
 use std::borrow::Cow;
 
 pub use flow::{Callee, Flow, Repeat, Step};
 pub use item::{Agent, AgentKey, Parameter, Tool};
+pub use outline::{Outline, StepOutline};
 
 /// Text that is either a constant or made at run time.
 pub type Text = Cow<'static, str>;

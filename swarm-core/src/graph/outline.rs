@@ -1,0 +1,167 @@
+//! A flow's structure by name: who comes before a step, who follows, and the whole as text.
+
+use std::fmt;
+
+use super::{Callee, Flow, Graph};
+
+/// The name of a step that a person answers.
+pub(crate) const USER_STEP: &str = "user";
+
+impl Graph {
+    /// The name that a flow knows this step by.
+    pub fn step_name(&self, callee: Callee) -> &str {
+        match callee {
+            Callee::Agent(index) => &self.members[index].agent.key.name,
+            Callee::Tool(index) => &self.step_tools[index].name,
+            Callee::Flow(index) => &self.flows[index].name,
+            Callee::User => USER_STEP,
+        }
+    }
+
+    /// The structure of the flow with this name.
+    pub fn outline(&self, flow_name: &str) -> Option<Outline<'_>> {
+        self.flows.iter().position(|flow| flow.name == flow_name).map(|at| self.outline_at(at))
+    }
+
+    pub(crate) fn outline_at(&self, flow_index: usize) -> Outline<'_> {
+        Outline { graph: self, flow: &self.flows[flow_index] }
+    }
+}
+
+/// The structure of one flow. It displays in the notation of `swarm!`, such as
+/// `plan -> each research -> write, review`.
+#[derive(Clone, Copy)]
+pub struct Outline<'g> {
+    graph: &'g Graph,
+    flow: &'g Flow,
+}
+
+impl<'g> Outline<'g> {
+    /// The flow's name.
+    pub fn name(&self) -> &'g str {
+        &self.flow.name
+    }
+
+    /// Every step, in declared order.
+    pub fn steps(&self) -> impl ExactSizeIterator<Item = StepOutline<'g>> + use<'g> {
+        let outline = *self;
+        (0..self.flow.steps.len()).map(move |index| outline.step_at(index))
+    }
+
+    /// The first step with this name.
+    pub fn step(&self, name: &str) -> Option<StepOutline<'g>> {
+        self.steps().find(|step| step.name() == name)
+    }
+
+    /// The step at this place in declared order.
+    ///
+    /// # Panics
+    ///
+    /// If the flow has no such step.
+    pub fn step_at(&self, index: usize) -> StepOutline<'g> {
+        StepOutline { outline: *self, index, stage: self.flow.steps[index].stage }
+    }
+}
+
+/// One step's place in its flow.
+#[derive(Clone, Copy)]
+pub struct StepOutline<'g> {
+    outline: Outline<'g>,
+    index: usize,
+    stage: usize,
+}
+
+impl<'g> StepOutline<'g> {
+    /// The step's name.
+    pub fn name(&self) -> &'g str {
+        self.outline.graph.step_name(self.outline.flow.steps[self.index].callee)
+    }
+
+    /// The steps of the previous stage.
+    pub fn before(&self) -> Vec<&'g str> {
+        self.names(|other| other.stage + 1 == self.stage)
+    }
+
+    /// The steps of the next stage.
+    pub fn after(&self) -> Vec<&'g str> {
+        self.names(|other| other.stage == self.stage + 1)
+    }
+
+    /// The other steps of its own stage, which run in parallel with it.
+    pub fn alongside(&self) -> Vec<&'g str> {
+        self.names(|other| other.stage == self.stage && other.index != self.index)
+    }
+
+    /// The earlier steps that it names as inputs, unless they are just the previous stage.
+    pub(crate) fn named_inputs(&self) -> Option<&'g [usize]> {
+        let inputs = &*self.outline.flow.steps[self.index].inputs;
+        let previous = self.outline.steps().filter(|other| other.stage + 1 == self.stage);
+        let implied = previous.map(|other| other.index).eq(inputs.iter().copied());
+        (!implied && !inputs.is_empty()).then_some(inputs)
+    }
+
+    fn names(&self, wanted: impl Fn(&Self) -> bool) -> Vec<&'g str> {
+        self.outline.steps().filter(wanted).map(|step| step.name()).collect()
+    }
+}
+
+impl fmt::Display for Outline<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = |index| Spelling(self.step_at(index).name());
+        for (index, step) in self.flow.steps.iter().enumerate() {
+            match index.checked_sub(1) {
+                Some(last) if self.flow.steps[last].stage == step.stage => f.write_str(", ")?,
+                Some(_) => f.write_str(" -> ")?,
+                None => {}
+            }
+            write!(f, "{}{}", if step.each { "each " } else { "" }, name(index))?;
+            if let Some(inputs) = self.step_at(index).named_inputs() {
+                let inputs: Vec<_> = inputs.iter().map(|input| name(*input).to_string()).collect();
+                write!(f, "({})", inputs.join(", "))?;
+            }
+        }
+        if let Some(repeat) = &self.flow.repeat {
+            write!(f, " repeat {}", repeat.rounds)?;
+            if let Some(until) = &repeat.until {
+                write!(f, " until {}", until.source)?;
+            }
+        }
+        self.flow.yields.map_or(Ok(()), |index| write!(f, " yield {}", name(index)))
+    }
+}
+
+impl fmt::Debug for Outline<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "flow {} = {self}", Spelling(self.name()))
+    }
+}
+
+impl fmt::Debug for StepOutline<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("StepOutline")
+            .field("name", &self.name())
+            .field("before", &self.before())
+            .field("alongside", &self.alongside())
+            .field("after", &self.after())
+            .finish()
+    }
+}
+
+/// A name as a flow string spells it: in quotes if it could be read as anything else.
+struct Spelling<'a>(&'a str);
+
+impl fmt::Display for Spelling<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let is_plain = |word: &str| {
+            !word.is_empty()
+                && word.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
+                && !["each", "repeat", "until", "yield"]
+                    .iter()
+                    .any(|it| word.eq_ignore_ascii_case(it))
+        };
+        if self.0.split(' ').all(is_plain) {
+            return f.write_str(self.0);
+        }
+        write!(f, "\"{}\"", self.0.replace('\\', "\\\\").replace('"', "\\\""))
+    }
+}
