@@ -3,6 +3,7 @@
 //! `swarm!` writes a [`Graph`] as a constant and the run-time builder makes one on the heap, so
 //! every text and list is a `Cow`. Agents, flows, guards and steps refer to each other by index.
 
+mod diagram;
 mod flow;
 mod item;
 mod outline;

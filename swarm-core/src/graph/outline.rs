@@ -148,7 +148,7 @@ impl fmt::Debug for StepOutline<'_> {
 }
 
 /// A name as a flow string spells it: in quotes if it could be read as anything else.
-struct Spelling<'a>(&'a str);
+pub(crate) struct Spelling<'a>(pub &'a str);
 
 impl fmt::Display for Spelling<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

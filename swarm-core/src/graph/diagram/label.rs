@@ -1,0 +1,87 @@
+//! The text on a node or an edge, wrapped into lines that are safe to escape one by one.
+
+/// Mermaid wraps anything much wider again, and unevenly.
+const COLUMNS: usize = 26;
+
+/// A word is broken only past this, so that names stay whole.
+const LONGEST_WORD: usize = 40;
+
+/// Longer text ends in an ellipsis.
+const MAX_CHARACTERS: usize = 200;
+
+#[derive(Default, PartialEq)]
+pub(super) struct Label(pub Vec<(Style, String)>);
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Style {
+    Name,
+    Plain,
+    /// A condition or a remark.
+    Aside,
+}
+
+impl Label {
+    pub fn of(style: Style, text: &str) -> Self {
+        let mut label = Self::default();
+        label.add(style, text);
+        label
+    }
+
+    pub fn add(&mut self, style: Style, text: &str) {
+        let mut lines: Vec<String> = Vec::new();
+        for word in printable(text).split_whitespace().flat_map(pieces) {
+            match lines.last_mut() {
+                Some(line) if width(line) + 1 + width(&word) <= COLUMNS => {
+                    line.extend([" ", &word]);
+                }
+                _ => lines.push(word),
+            }
+        }
+        self.0.extend(lines.into_iter().map(|line| (style, line)));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The lines in the markup that both formats share, joined by `separator`.
+    pub fn markup(&self, separator: &str, escape: fn(&str) -> String) -> String {
+        let line = |(style, text): &(Style, String)| match style {
+            Style::Name => format!("<b>{}</b>", escape(text)),
+            Style::Plain => escape(text),
+            Style::Aside => format!("<i>{}</i>", escape(text)),
+        };
+        self.0.iter().map(line).collect::<Vec<_>>().join(separator)
+    }
+}
+
+/// Without what XML forbids or what would reorder the text around it.
+fn printable(text: &str) -> String {
+    let visible = |c: char| match c {
+        _ if c.is_whitespace() => ' ',
+        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}' => '\u{fffd}',
+        _ if c.is_control() => '\u{fffd}',
+        _ => c,
+    };
+    let cut = text.chars().nth(MAX_CHARACTERS).map(|_| '…');
+    text.chars().take(MAX_CHARACTERS).map(visible).chain(cut).collect()
+}
+
+fn pieces(word: &str) -> Vec<String> {
+    if width(word) <= LONGEST_WORD {
+        return vec![word.to_owned()];
+    }
+    let mut pieces: Vec<String> = Vec::new();
+    for c in word.chars() {
+        match pieces.last_mut() {
+            Some(piece) if width(piece) < COLUMNS => piece.push(c),
+            _ => pieces.push(c.into()),
+        }
+    }
+    pieces
+}
+
+/// Near enough for wrapping: East Asian scripts and emoji take two columns.
+fn width(text: &str) -> usize {
+    text.chars().map(|c| if c < '\u{2e80}' { 1 } else { 2 }).sum()
+}

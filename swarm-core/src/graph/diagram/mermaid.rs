@@ -1,0 +1,107 @@
+//! Spells a picture as a Mermaid flowchart.
+
+use std::fmt::{self, Formatter};
+
+use super::{Edge, FRAME_BORDER, INK, Node, Picture, Role, Route};
+
+const CLASSES: [(Role, &str); 6] = [
+    (Role::Agent, "agent"),
+    (Role::Function, "function"),
+    (Role::Flow, "flow"),
+    (Role::Person, "person"),
+    (Role::Marker, "place"),
+    (Role::Junction, "junction"),
+];
+
+pub(super) struct Mermaid<'p>(pub &'p Picture);
+
+impl fmt::Display for Mermaid<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Picture { nodes, frames, edges } = self.0;
+        writeln!(f, "flowchart TB")?;
+        nodes.iter().try_for_each(|it| node(f, "  ", it))?;
+        for frame in frames {
+            writeln!(f, "  subgraph {}[\"{}\"]", frame.id, frame.title.markup(" ", escape))?;
+            writeln!(f, "    direction TB")?;
+            frame.nodes.iter().try_for_each(|it| node(f, "    ", it))?;
+            frame.edges.iter().try_for_each(|it| edge(f, "    ", it))?;
+            writeln!(f, "  end")?;
+            writeln!(f, "  style {} fill:none,stroke:{FRAME_BORDER}", frame.id)?;
+        }
+        edges.iter().try_for_each(|it| edge(f, "  ", it))?;
+
+        for (role, class) in CLASSES {
+            let all = nodes.iter().chain(frames.iter().flat_map(|frame| &frame.nodes));
+            let ids: Vec<_> = all.filter(|it| it.role == role).map(|it| it.id.as_str()).collect();
+            if !ids.is_empty() {
+                let (fill, border) = role.colours();
+                writeln!(f, "  classDef {class} fill:{fill},stroke:{border},color:{INK}")?;
+                writeln!(f, "  class {} {class}", ids.join(","))?;
+            }
+        }
+        // Mermaid numbers the links in the order that they were written.
+        for route in [Route::Handoff, Route::Redirect, Route::Jump, Route::Repeat] {
+            let all = frames.iter().flat_map(|frame| &frame.edges).chain(edges).enumerate();
+            let places = all.filter(|(_, it)| it.route == route).map(|(at, _)| at.to_string());
+            let places = places.collect::<Vec<_>>().join(",");
+            if !places.is_empty() {
+                writeln!(f, "  linkStyle {places} stroke:{}", route.colour())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn node(f: &mut Formatter<'_>, indent: &str, node: &Node) -> fmt::Result {
+    let (open, close) = match node.role {
+        Role::Agent => ("(", ")"),
+        Role::Function => ("[", "]"),
+        Role::Flow => ("[[", "]]"),
+        Role::Person | Role::Marker => ("([", "])"),
+        Role::Junction => ("((", "))"),
+    };
+    let text = if node.label.is_empty() { " ".into() } else { node.label.markup("<br>", escape) };
+    writeln!(f, "{indent}{}{open}\"{text}\"{close}", node.id)
+}
+
+fn edge(f: &mut Formatter<'_>, indent: &str, edge: &Edge) -> fmt::Result {
+    let arrow = match edge.route {
+        _ if edge.both_ways => "<-->",
+        Route::Handoff | Route::Next => "-->",
+        Route::Redirect => "==>",
+        Route::Jump | Route::Aside | Route::Repeat => "-.->",
+    };
+    write!(f, "{indent}{} {arrow}", edge.from)?;
+    if !edge.label.is_empty() {
+        write!(f, "|\"{}\"|", edge.label.markup("<br>", escape))?;
+    }
+    writeln!(f, " {}", edge.to)
+}
+
+/// A label is read as Mermaid, Markdown, TeX and HTML in turn, so all punctuation becomes an
+/// entity unless it is known to mean nothing where it stands.
+fn escape(text: &str) -> String {
+    let mut escaped = String::new();
+    for (at, c) in text.char_indices() {
+        let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
+        let plain = match c {
+            // Mermaid finds this statement even inside quotes.
+            ' ' => !before.ends_with("direction"),
+            // Mermaid's own stand-ins for entities start with these.
+            'ﬂ' | '¶' => false,
+            '_' | '-' => {
+                before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric)
+            }
+            // After a number, these would start a list.
+            '.' | ')' => !before.chars().all(|digit| digit.is_ascii_digit()),
+            '(' | ',' | '\'' | '?' | '!' => true,
+            _ => !c.is_ascii_punctuation(),
+        };
+        if plain {
+            escaped.push(c);
+        } else {
+            escaped += &format!("#{};", u32::from(c));
+        }
+    }
+    escaped
+}

@@ -1,0 +1,270 @@
+//! Turns a graph into nodes, frames and edges.
+
+use super::label::{Label, Style};
+use super::{Edge, Frame, Node, Picture, Role, Route};
+use crate::graph::{AgentKey, Callee, Carry, Graph, Guard, Handoff, Member, Target, Then, Tool};
+
+pub(super) fn sketch(graph: &Graph) -> Picture {
+    let mut picture = Picture::default();
+    if let Some(start) = graph.start {
+        let marker = picture.marker("start", Role::Marker);
+        picture.edges.push(edge(marker, agent_id(start), Route::Next, Label::default()));
+    }
+    for (index, speaks) in speakers(graph).into_iter().enumerate() {
+        if speaks {
+            picture.add_agent(graph, index);
+        }
+    }
+    if let Some(escalate) = graph.escalate {
+        let marker = picture.marker("handoff limit", Role::Marker);
+        let label = Label::of(Style::Plain, "escalate");
+        picture.edges.push(edge(marker, agent_id(escalate), Route::Redirect, label));
+    }
+    for index in 0..graph.flows.len() {
+        picture.add_flow(graph, index);
+    }
+    picture
+}
+
+/// Which agents stand on their own. One that is only a step is drawn in its flows alone.
+fn speakers(graph: &Graph) -> Vec<bool> {
+    let mut speaks = vec![true; graph.members.len()];
+    for step in graph.flows.iter().flat_map(|flow| flow.steps.iter()) {
+        if let Callee::Agent(index) = step.callee {
+            let Member { handoffs, redirects, then, .. } = &graph.members[index];
+            speaks[index] = !handoffs.is_empty() || !redirects.is_empty() || then.is_some();
+        }
+    }
+    let mut unvisited: Vec<_> = (0..speaks.len()).filter(|index| speaks[*index]).collect();
+    unvisited.extend(graph.start.into_iter().chain(graph.escalate));
+    speaks.fill(false);
+    while let Some(index) = unvisited.pop() {
+        if std::mem::replace(&mut speaks[index], true) {
+            continue;
+        }
+        let member = &graph.members[index];
+        unvisited.extend(member.redirects.iter().map(|redirect| redirect.to));
+        unvisited.extend(jumps(graph, member).map(|(_, to)| to));
+        for handoff in member.handoffs.iter() {
+            if let Target::Agent(to) = handoff.to {
+                unvisited.push(to);
+            }
+        }
+        if let Then::Agent(to) = member.then.unwrap_or(graph.default_then) {
+            unvisited.push(to);
+        }
+    }
+    speaks
+}
+
+fn jumps<'g>(graph: &'g Graph, member: &'g Member) -> impl Iterator<Item = (&'g Tool, usize)> {
+    member.agent.tools.iter().flat_map(move |tool| {
+        let place = |key: &AgentKey| graph.members.iter().position(|other| other.agent.key == *key);
+        tool.jumps.iter().filter_map(place).map(move |to| (tool, to))
+    })
+}
+
+impl Picture {
+    /// The id of the one node with this text.
+    fn marker(&mut self, text: &'static str, role: Role) -> String {
+        let id = format!("the_{}", text.replace(' ', "_"));
+        if self.nodes.iter().all(|node| node.id != id) {
+            self.nodes.push(Node { id: id.clone(), role, label: Label::of(Style::Plain, text) });
+        }
+        id
+    }
+
+    fn add_agent(&mut self, graph: &Graph, index: usize) {
+        let member = &graph.members[index];
+        let id = agent_id(index);
+        let label = agent_label(member, &member.agent.key.name);
+        self.nodes.push(Node { id: id.clone(), role: Role::Agent, label });
+
+        for handoff in member.handoffs.iter() {
+            self.add_handoff(&id, handoff);
+        }
+        for (earlier, redirect) in member.redirects.iter().enumerate() {
+            let text = match (&redirect.guard, earlier) {
+                (Some(guard), 0) => condition("if", guard),
+                (Some(guard), _) => condition("else if", guard),
+                (None, 0) => "always".into(),
+                (None, _) => "else".into(),
+            };
+            let label = Label::of(Style::Aside, &text);
+            self.edges.push(edge(&id, agent_id(redirect.to), Route::Redirect, label));
+        }
+        for (tool, to) in jumps(graph, member) {
+            let label = Label::of(Style::Plain, &format!("{}()", tool.name));
+            self.edges.push(edge(&id, agent_id(to), Route::Jump, label));
+        }
+
+        let next = match member.then.unwrap_or(graph.default_then) {
+            // Every agent would have this edge, and it would hide the ones that matter.
+            Then::User if graph.default_then == Then::User && member.then.is_none() => return,
+            Then::User => self.marker("user", Role::Person),
+            Then::Agent(to) => agent_id(to),
+            Then::Stay => id.clone(),
+            Then::End => self.marker("end", Role::Marker),
+            Then::Back => self.marker("back to the sender", Role::Marker),
+            Then::Auto => self.marker("auto manager", Role::Marker),
+        };
+        self.edges.push(edge(id, next, Route::Next, Label::of(Style::Plain, "then")));
+    }
+
+    fn add_handoff(&mut self, from: &str, handoff: &Handoff) {
+        let mut label = Label::default();
+        if let Some(when) = &handoff.when {
+            label.add(Style::Plain, &when.text);
+        }
+        if let Some(guard) = &handoff.guard {
+            label.add(Style::Aside, &condition("if", guard));
+        }
+        let to = match handoff.to {
+            Target::Agent(to) => agent_id(to),
+            Target::Flow(to, carry) => {
+                let remark = match carry {
+                    Carry::Recent => "(nested chat)",
+                    Carry::All => "(nested chat, all history)",
+                    Carry::Nothing => "(nested chat, no history)",
+                };
+                label.add(Style::Plain, remark);
+                flow_id(to)
+            }
+        };
+        let mirror = self.edges.iter_mut().find(|other| {
+            other.route == Route::Handoff
+                && (other.from == to && other.to == from)
+                && (other.label.is_empty() && label.is_empty())
+        });
+        match mirror {
+            Some(mirror) => mirror.both_ways = true,
+            None => self.edges.push(edge(from, to, Route::Handoff, label)),
+        }
+    }
+
+    fn add_flow(&mut self, graph: &Graph, index: usize) {
+        let flow = &graph.flows[index];
+        let id = flow_id(index);
+        let step_id = |step: usize| format!("{id}_{step}");
+        let title = Label::of(Style::Name, &format!("flow {}", flow.name));
+        let mut frame = Frame { id: id.clone(), title, nodes: Vec::new(), edges: Vec::new() };
+
+        let mut stages: Vec<Vec<String>> = Vec::new();
+        for (place, step) in flow.steps.iter().enumerate() {
+            let (role, mut label) = step_label(graph, step.callee, step.each);
+            if flow.yields == Some(place) {
+                label.add(Style::Aside, "the flow's result");
+            }
+            frame.nodes.push(Node { id: step_id(place), role, label });
+            stages.resize(stages.len().max(step.stage + 1), Vec::new());
+            stages[step.stage].push(step_id(place));
+
+            let named = graph.outline_at(index).step_at(place).named_inputs().unwrap_or_default();
+            for input in named.iter().filter(|input| flow.steps[**input].stage + 1 != step.stage) {
+                let label = Label::of(Style::Plain, "input");
+                frame.edges.push(edge(step_id(*input), step_id(place), Route::Aside, label));
+            }
+            if let Callee::Flow(inner) = step.callee {
+                let label = Label::of(Style::Plain, "runs");
+                self.edges.push(edge(step_id(place), flow_id(inner), Route::Aside, label));
+            }
+        }
+
+        for pair in stages.windows(2) {
+            frame.join(&pair[0], &pair[1]);
+        }
+        if let (Some(repeat), Some(first), Some(last)) =
+            (&flow.repeat, stages.first(), stages.last())
+        {
+            let mut label = Label::of(Style::Plain, &format!("repeat {}", repeat.rounds));
+            if let Some(until) = &repeat.until {
+                label.add(Style::Aside, &condition("until", until));
+            }
+            let from = frame.single(last, |step, junction| (step, junction));
+            let to = frame.single(first, |step, junction| (junction, step));
+            frame.edges.push(edge(from, to, Route::Repeat, label));
+        }
+        self.frames.push(frame);
+    }
+}
+
+impl Frame {
+    /// Links one stage to the next, through a junction where both are parallel.
+    fn join(&mut self, from: &[String], to: &[String]) {
+        let from = match to {
+            [_] => from.to_vec(),
+            _ => vec![self.single(from, |step, junction| (step, junction))],
+        };
+        for (from, to) in from.iter().flat_map(|from| to.iter().map(move |to| (from, to))) {
+            self.edges.push(edge(from, to, Route::Next, Label::default()));
+        }
+    }
+
+    /// One node that stands for a stage: its only step, or a junction linked to each.
+    fn single(&mut self, stage: &[String], link: fn(String, String) -> (String, String)) -> String {
+        if let [only] = stage {
+            return only.clone();
+        }
+        let id = format!("{}_{}", self.id, self.nodes.len());
+        self.nodes.push(Node { id: id.clone(), role: Role::Junction, label: Label::default() });
+        for step in stage {
+            let (from, to) = link(step.clone(), id.clone());
+            self.edges.push(edge(from, to, Route::Next, Label::default()));
+        }
+        id
+    }
+}
+
+fn agent_label(member: &Member, title: &str) -> Label {
+    let mut label = Label::of(Style::Name, title);
+    if let Some(guard) = &member.requires {
+        label.add(Style::Aside, &condition("requires", guard));
+    }
+    for tool in member.agent.tools.iter() {
+        label.add(Style::Plain, &format!("{}()", tool.name));
+        add_tool_conditions(&mut label, tool);
+    }
+    if let Some(output) = &member.agent.output {
+        label.add(Style::Plain, &format!("→ {output}"));
+    }
+    label
+}
+
+fn add_tool_conditions(label: &mut Label, tool: &Tool) {
+    if let Some(requires) = &tool.requires {
+        label.add(Style::Aside, &format!("if {requires}"));
+    }
+    if tool.approval {
+        label.add(Style::Aside, "with approval");
+    }
+}
+
+fn step_label(graph: &Graph, callee: Callee, each: bool) -> (Role, Label) {
+    let title = format!("{}{}", if each { "each " } else { "" }, graph.step_name(callee));
+    match callee {
+        Callee::Agent(index) => (Role::Agent, agent_label(&graph.members[index], &title)),
+        Callee::Tool(index) => {
+            let mut label = Label::of(Style::Name, &format!("{title}()"));
+            add_tool_conditions(&mut label, &graph.step_tools[index]);
+            (Role::Function, label)
+        }
+        Callee::Flow(_) => (Role::Flow, Label::of(Style::Name, &title)),
+        Callee::User => (Role::Person, Label::of(Style::Plain, &title)),
+    }
+}
+
+fn condition(keyword: &str, guard: &Guard) -> String {
+    format!("{keyword} {}", guard.source)
+}
+
+fn edge(from: impl Into<String>, to: impl Into<String>, route: Route, label: Label) -> Edge {
+    Edge { from: from.into(), to: to.into(), route, label, both_ways: false }
+}
+
+fn agent_id(index: usize) -> String {
+    format!("a{index}")
+}
+
+fn flow_id(index: usize) -> String {
+    format!("f{index}")
+}
