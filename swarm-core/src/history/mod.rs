@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub use image::Image;
+pub use image::{Image, ImageError};
 pub(crate) use memo::Memo;
 pub use message::{Call, CallStatus, Change, Message, ProviderState, Role, UserMessage};
 pub use stamp::{MessageId, Timestamp};

@@ -1,27 +1,48 @@
 //! Why a model gave no usable reply.
 
 use std::fmt;
+use std::time::Duration;
 
 use crate::history::Usage;
 
 /// A failed model request.
 #[derive(Clone, Debug)]
-pub struct ModelError(Box<Details>);
+pub struct ModelError(pub(super) Box<Details>);
 
 #[derive(Clone, Debug)]
-struct Details {
+pub(super) struct Details {
     kind: ModelErrorKind,
-    message: String,
+    pub message: String,
     usage: Usage,
-    status: Option<u16>,
-    request_id: Option<String>,
+    pub status: Option<u16>,
+    pub request_id: Option<String>,
+    pub retry_after: Option<Duration>,
+    /// Whether the same request may succeed on another try.
+    pub passing: bool,
 }
 
 impl ModelError {
     /// An error of this kind.
     pub fn new(kind: ModelErrorKind, message: impl Into<String>) -> Self {
-        let (message, usage) = (message.into(), Usage::default());
-        Self(Box::new(Details { kind, message, usage, status: None, request_id: None }))
+        Self(Box::new(Details {
+            kind,
+            message: message.into(),
+            usage: Usage::default(),
+            status: None,
+            request_id: None,
+            retry_after: None,
+            passing: false,
+        }))
+    }
+
+    pub(super) fn passing(kind: ModelErrorKind, message: impl Into<String>) -> Self {
+        let mut error = Self::new(kind, message);
+        error.0.passing = true;
+        error
+    }
+
+    pub(super) fn config(message: String) -> Self {
+        Self::new(ModelErrorKind::Config, message)
     }
 
     /// Records what the failed request cost.
@@ -65,6 +86,11 @@ impl ModelError {
         self.0.status
     }
 
+    /// How long the server asked to be left alone.
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.0.retry_after
+    }
+
     /// The id to quote to the provider's support.
     pub fn request_id(&self) -> Option<&str> {
         self.0.request_id.as_deref()
@@ -84,8 +110,10 @@ impl std::error::Error for ModelError {}
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ModelErrorKind {
-    /// A variable or a setting is missing or wrong, so no request was made.
+    /// A variable or a setting is missing or wrong.
     Config,
+    /// The API cannot take an image in the user's message, so no request was made.
+    Unsupported,
     /// The server could not be reached.
     Connection,
     /// The server was silent for too long, or the reply took too long.

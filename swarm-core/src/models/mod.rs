@@ -1,17 +1,25 @@
 //! Models: the [`Provider`] trait, and the [`Model`] handle that swarms hold.
 
+mod api;
 mod embedder;
+mod endpoint;
 mod error;
+mod http;
 mod model;
 mod reply;
 mod request;
 mod scripted;
 mod settings;
+mod view;
+mod wire;
 
+pub use api::Api;
 pub use embedder::{Embedder, EmbeddingModel};
+pub use endpoint::Endpoint;
 pub use error::{ModelError, ModelErrorKind};
 pub use model::{Model, Provider};
 pub use reply::{Reply, ToolCall};
 pub use request::{Delta, Request, ToolKind, ToolSpec};
 pub use scripted::{RecordedRequest, ScriptedModel};
 pub use settings::Settings;
+pub use view::{Entry, Input, Step};

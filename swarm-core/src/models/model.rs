@@ -205,8 +205,8 @@ impl Model {
         self.set(|settings| settings.reasoning_effort = Some(effort.into()))
     }
 
-    /// Sets whether the API enforces each tool's schema that it can. By default OpenAI's and
-    /// Anthropic's own APIs do. Arguments are checked here either way.
+    /// Sets whether the API enforces each tool's schema that it can. By default `openai` and
+    /// `anthropic` do, and `openai-chat` at OpenAI or Azure. Arguments are checked here either way.
     #[must_use]
     pub fn strict_tools(self, strict: bool) -> Self {
         self.set(|settings| settings.strict_tools = Some(strict))
@@ -252,10 +252,9 @@ impl Model {
     /// Sends requests through a client of your own, for a proxy or private certificates.
     ///
     /// It takes a builder so that the redirect policy can be set here: reqwest would otherwise
-    /// carry headers such as `x-api-key` on to another host.
+    /// carry headers such as `x-goog-api-key` on to another host.
     pub fn http_client(self, client: reqwest::ClientBuilder) -> Result<Self, ModelError> {
-        let client = client.redirect(reqwest::redirect::Policy::none()).build();
-        let client = client.map_err(|e| ModelError::new(ModelErrorKind::Config, e.to_string()))?;
+        let client = super::http::build_client(client)?;
         Ok(self.set(|settings| settings.http_client = Some(client)))
     }
 }

@@ -1,0 +1,75 @@
+//! From a base URL as people write it to the URL of an operation.
+
+use std::net::IpAddr;
+
+use reqwest::Url;
+
+use crate::models::{Api, Endpoint, ModelError};
+
+/// People often give the whole URL of an operation as the base.
+const OPERATIONS: [&str; 4] = ["/chat/completions", "/responses", "/messages", "/embeddings"];
+
+pub(crate) fn parse_base_url(endpoint: &Endpoint) -> Result<Url, ModelError> {
+    let api = endpoint.api;
+    let written = endpoint.base_url.as_deref().unwrap_or(api.default_url());
+    let url = if written.contains("://") {
+        Url::parse(written).ok()
+    } else {
+        without_scheme(written, api)
+    };
+    // The URL is not quoted back, since it may hold a key.
+    let mut url = url.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
+        let (variable, example) = (api.url_variables().join(" or "), api.default_url());
+        ModelError::config(format!(
+            "the base URL is not an http or https URL; set {variable} to one like {example}"
+        ))
+    })?;
+    let path = url.path().trim_end_matches('/');
+    let path =
+        OPERATIONS.iter().find_map(|tail| path.strip_suffix(tail)).unwrap_or(path).to_owned();
+    url.set_path(&path);
+    url.set_fragment(None);
+    Ok(url)
+}
+
+/// A key goes unencrypted only to this machine, or to where Ollama's own convention sends it.
+fn without_scheme(written: &str, api: Api) -> Option<Url> {
+    let mut plain = Url::parse(&format!("http://{written}")).ok()?;
+    if api == Api::Ollama && plain.host_str() != Some("ollama.com") {
+        if !written.contains(':') {
+            plain.set_port(Some(11434)).ok()?;
+        }
+    } else if !is_local(&plain) {
+        return Url::parse(&format!("https://{written}")).ok();
+    }
+    Some(plain)
+}
+
+pub(super) fn is_local(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost"
+        || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback() || ip.is_unspecified())
+}
+
+pub(crate) fn is_azure(url: &Url) -> bool {
+    url.host_str().is_some_and(|host| host.ends_with(".azure.com"))
+}
+
+/// The URL of `operation`, under the version that the API's base URL leaves out.
+pub(super) fn operation_url(base: &Url, api: Api, model: &str, operation: &[&str]) -> Url {
+    let last = base.path().rsplit('/').next().unwrap_or_default();
+    let version: &[&str] = match api {
+        _ if last.starts_with("v1") => &[],
+        Api::Gemini if ["-latest", "-preview", "-exp"].iter().any(|tag| model.contains(tag)) => {
+            &["v1beta"]
+        }
+        Api::Anthropic | Api::Gemini | Api::Ollama => &["v1"],
+        _ if is_azure(base) && last.is_empty() => &["openai", "v1"],
+        _ => &[],
+    };
+    let mut url = base.clone();
+    if let Ok(mut segments) = url.path_segments_mut() {
+        segments.pop_if_empty().extend(version).extend(operation);
+    }
+    url
+}

@@ -1,0 +1,51 @@
+//! Keeping keys out of errors. Servers echo them, and a URL can hold one.
+
+use reqwest::Url;
+
+/// Anything shorter is a stand-in like `x`, and hiding it would garble the message.
+const SHORTEST_SECRET: usize = 4;
+const LONGEST_MESSAGE: usize = 2000;
+
+#[derive(Clone, Default)]
+pub(super) struct Secrets(Vec<String>);
+
+impl Secrets {
+    pub fn add(&mut self, secret: &str) {
+        // In `Bearer abc`, the last word may be echoed alone.
+        for secret in [secret, secret.rsplit(' ').next().unwrap_or_default()] {
+            if secret.len() >= SHORTEST_SECRET {
+                self.0.extend([secret.to_owned(), url_encoded(secret), secret.replace('/', "\\/")]);
+            }
+        }
+    }
+
+    pub fn add_url(&mut self, url: &Url) {
+        self.add(url.password().unwrap_or(url.username()));
+        let written = url.query().unwrap_or_default().split('&');
+        for (pair, (name, decoded)) in written.filter(|p| !p.is_empty()).zip(url.query_pairs()) {
+            if name != "api-version" {
+                self.add(pair.split_once('=').map_or(pair, |(_, value)| value));
+                self.add(&decoded);
+            }
+        }
+    }
+
+    /// The text without secrets, on one line and of a length fit for a log.
+    pub fn scrub(&self, text: &str) -> String {
+        let mut secrets: Vec<_> = self.0.iter().collect();
+        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        let mut text = secrets.into_iter().fold(text.to_owned(), |t, s| t.replace(s, "[hidden]"));
+        if text.len() > LONGEST_MESSAGE {
+            text.replace_range(text.floor_char_boundary(LONGEST_MESSAGE).., "…");
+        }
+        text.replace(char::is_control, " ")
+    }
+}
+
+fn url_encoded(text: &str) -> String {
+    let encode = |byte: u8| match byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) {
+        true => char::from(byte).to_string(),
+        false => format!("%{byte:02X}"),
+    };
+    text.bytes().map(encode).collect()
+}

@@ -1,0 +1,280 @@
+//! Anthropic's Messages format.
+
+use serde_json::{Map, Value, json};
+
+use super::body::{Body, Options, WriteJson, continued, joined};
+use super::draft::{Fields, add_part, bound_origin, count, into_items, into_text, parse};
+use super::layout::{Layout, Marks, Piece};
+use super::strict::{Vendor, strict};
+use super::{Attempt, Cached, Decoder, Draft, failure, legal, schema};
+use crate::history::{Image, Usage};
+use crate::models::view::is_blank;
+use crate::models::{Entry, ModelError, ModelErrorKind, Settings, Step, ToolCall, ToolSpec};
+
+/// The API requires a cap.
+const DEFAULT_MAX_TOKENS: u32 = 16_000;
+/// How many strict tools, optional parameters and unions one request may have.
+const STRICT_BUDGET: [u8; 3] = [20, 24, 16];
+
+pub(super) fn must_stream(settings: &Settings) -> bool {
+    settings.max_output_tokens.is_some_and(|cap| cap > 21_333)
+}
+
+/// The current version has no sampling settings.
+pub(super) fn version(settings: &Settings) -> &'static str {
+    let samples = settings.temperature.or(settings.top_p).is_some()
+        || settings.body_fields.iter().any(|(name, _)| name == "top_k");
+    if samples { "2023-06-01" } else { "2026-10-21" }
+}
+
+pub(super) fn encode(attempt: &Attempt<'_>, draft: &mut Draft<'_>) -> Result<Vec<u8>, ModelError> {
+    let Attempt { target, request, plain } = *attempt;
+    let settings = request.settings;
+    let mut head = Vec::new();
+    head.raw(r#"{"model":"#).json(&target.model);
+    if !is_blank(&request.instructions) {
+        head.raw(r#","system":[{"type":"text","text":"#).json(&request.instructions);
+        // This breakpoint is shared between conversations. The one in the options follows each.
+        let breakpoint = r#","cache_control":{"type":"ephemeral"}"#;
+        let set_by_user = settings.body_fields.iter().any(|(name, _)| name == "cache_control");
+        head.raw(if settings.prompt_caching && !set_by_user { breakpoint } else { "" }).raw("}]");
+    }
+    let mut body = Body::new(&head, request.messages.len());
+    let mut budget = if attempt.strict(true) { STRICT_BUDGET } else { [0; 3] };
+    let tools = request.tools.iter().map(|spec| {
+        let cost =
+            target.cached(&spec.encoded, Cached::StrictCost, [false; 2], || strict_cost(spec));
+        let strict = budget.iter().zip(cost).all(|(left, cost)| left >= cost);
+        if strict {
+            budget.iter_mut().zip(cost).for_each(|(left, cost)| *left -= cost);
+        }
+        target.cached(&spec.encoded, Cached::Tool, [strict, false], || tool(spec, strict))
+    });
+    body.list(r#","tools":["#, tools, "]");
+    body.push(r#","messages":["#);
+    for entry in request.entries() {
+        match entry {
+            Entry::User(inputs) => {
+                body.item(r#"{"role":"user","content":"#);
+                body.list("[", inputs.iter().map(|i| target.parts(i, text_part, image_part)), "]}");
+            }
+            Entry::Assistant(step) => {
+                // Thinking is valid only after the very system text, tools and messages that it
+                // first followed, so it goes back only while those bytes are the same.
+                let state = (!plain && step.message.provider_state.is_some())
+                    .then(|| step.state(&bound_origin(&target.origin, body.fingerprint())))
+                    .flatten();
+                let flags = [step.own, state.is_some()];
+                let encode = || messages(&step, state);
+                body.push(target.cached(&step.message.encoded, Cached::Step, flags, encode));
+            }
+        }
+    }
+    draft.prefix = Some(body.fingerprint());
+
+    let mut options = Options::default();
+    options.set(&["max_tokens"], settings.max_output_tokens.or(Some(DEFAULT_MAX_TOKENS)));
+    options.set(&["cache_control", "type"], settings.prompt_caching.then_some("ephemeral"));
+    options.set(&["temperature"], settings.temperature);
+    options.set(&["top_p"], settings.top_p);
+    options.set(&["output_config", "effort"], settings.reasoning_effort.as_deref());
+    options.set(&["stream"], attempt.streams().then_some(true));
+    body.finish(options, settings)
+}
+
+/// What making this tool strict takes from [`STRICT_BUDGET`].
+fn strict_cost(spec: &ToolSpec) -> Vec<u8> {
+    let cost = strict(spec.parameters(), Vendor::Anthropic)
+        .map_or([usize::MAX; 3], |(_, counts)| [1, counts.optional, counts.unions]);
+    cost.map(|amount| u8::try_from(amount).unwrap_or(u8::MAX)).into()
+}
+
+fn tool(spec: &ToolSpec, wants_strict: bool) -> Vec<u8> {
+    let mut tool = json!({ "name": spec.name(), "description": spec.description() });
+    match wants_strict.then(|| strict(spec.parameters(), Vendor::Anthropic)).flatten() {
+        Some((schema, _)) => (tool["input_schema"], tool["strict"]) = (schema, true.into()),
+        None => tool["input_schema"] = schema::portable(spec.parameters()),
+    }
+    joined([tool])
+}
+
+fn text_part(text: &str) -> Value {
+    json!({ "type": "text", "text": text })
+}
+
+fn image_part(image: &Image) -> Value {
+    let source = match image.inline() {
+        Some((media_type, data)) => {
+            json!({ "type": "base64", "media_type": media_type, "data": data })
+        }
+        None => json!({ "type": "url", "url": image.url() }),
+    };
+    json!({ "type": "image", "source": source })
+}
+
+fn messages(step: &Step<'_>, state: Option<&str>) -> Vec<u8> {
+    let blocks = Layout::pieces(step, state).into_iter().filter_map(|piece| match piece {
+        Piece::Opaque(thinking) => Some(thinking),
+        Piece::Text(text, _) => (!is_blank(text)).then(|| text_part(text)),
+        Piece::Call(call, _) => Some(json!({
+            "type": "tool_use",
+            "id": legal::id(call),
+            "name": legal::name(call),
+            "input": legal::arguments(call),
+        })),
+    });
+    let results = step.calls().iter().map(|call| {
+        json!({
+            "type": "tool_result",
+            "tool_use_id": legal::id(call),
+            "content": legal::result(call),
+            "is_error": call.status.is_error(),
+        })
+    });
+    let said = json!({ "role": "assistant", "content": blocks.collect::<Value>() });
+    let results = (results.len() > 0)
+        .then(|| json!({ "role": "user", "content": results.collect::<Value>() }));
+    continued([said].into_iter().chain(results))
+}
+
+#[derive(Default)]
+pub(super) struct Reader {
+    /// Each with its index in the stream.
+    blocks: Vec<(Option<u64>, Value)>,
+    /// The object that holds `stop_reason` and `stop_details`.
+    stop: Value,
+    usage: Map<String, Value>,
+}
+
+impl Reader {
+    fn message(&mut self, mut message: Value, draft: &mut Draft<'_>) -> Result<(), ModelError> {
+        self.count(message.remove("usage"), draft);
+        for block in into_items(message.remove("content")) {
+            add_part(&mut self.blocks, (None, block))?;
+        }
+        self.stop = message;
+        Ok(())
+    }
+
+    /// Later counts replace earlier ones, field by field.
+    fn count(&mut self, mut wire: Value, draft: &mut Draft<'_>) {
+        let [fresh, read, written, output, details] = [
+            "input_tokens",
+            "cache_read_input_tokens",
+            "cache_creation_input_tokens",
+            "output_tokens",
+            "output_tokens_details",
+        ]
+        .map(|name| {
+            let known = self.usage.entry(name).or_insert(Value::Null);
+            match wire.remove(name) {
+                Value::Null => {}
+                newer => *known = newer,
+            }
+            known.clone()
+        });
+        draft.reply.usage = Usage {
+            input_tokens: count(&fresh)
+                .saturating_add(count(&read))
+                .saturating_add(count(&written)),
+            output_tokens: count(&output),
+            cached_tokens: count(&read),
+            cache_write_tokens: count(&written),
+            reasoning_tokens: count(&details["thinking_tokens"]),
+            ..Usage::default()
+        };
+    }
+
+    fn delta(&mut self, event: &Value, draft: &mut Draft<'_>) -> Result<(), ModelError> {
+        let index = event["index"].as_u64();
+        let open = self.blocks.iter_mut().rfind(|(known, _)| *known == index);
+        let (_, block) = open.ok_or_else(|| failure::malformed("a delta has no block"))?;
+        for field in ["text", "thinking", "signature", "partial_json"] {
+            let Some(more) = event["delta"][field].as_str() else { continue };
+            draft.keep(more.len())?;
+            block.append(field, more);
+            if field == "text" {
+                draft.show(more);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Decoder for Reader {
+    fn event(&mut self, data: &str, draft: &mut Draft<'_>) -> Result<(), ModelError> {
+        if data == "[DONE]" {
+            return Ok(());
+        }
+        let mut event: Value = parse(data)?;
+        match event.text("type") {
+            "message_start" => {
+                draft.keep(data.len())?;
+                self.message(event.remove("message"), draft)?;
+            }
+            "content_block_start" => {
+                draft.keep(data.len())?;
+                let block = event.remove("content_block");
+                draft.show(block.text("text"));
+                add_part(&mut self.blocks, (event["index"].as_u64(), block))?;
+            }
+            "content_block_delta" => self.delta(&event, draft)?,
+            "message_delta" => {
+                self.count(event.remove("usage"), draft);
+                if event["delta"]["stop_reason"].is_string() {
+                    self.stop = event.remove("delta");
+                }
+            }
+            "message_stop" => draft.ended = true,
+            _ if !event["error"].is_null() => return Err(failure::reported(&event)),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn whole(&mut self, body: &str, draft: &mut Draft<'_>) -> Result<(), ModelError> {
+        let message: Value = parse(body)?;
+        if !message["error"].is_null() {
+            return Err(failure::reported(&message));
+        }
+        if !message["content"].is_array() {
+            return Err(failure::malformed("it has no `content`"));
+        }
+        draft.ended = true;
+        self.message(message, draft)
+    }
+
+    fn finish(&mut self, draft: &mut Draft<'_>) -> Result<(), ModelError> {
+        match self.stop.text("stop_reason") {
+            _ if !draft.ended => return Err(failure::cut()),
+            "pause_turn" => return Err(failure::cut()),
+            "max_tokens" => return Err(failure::length()),
+            "model_context_window_exceeded" => {
+                let why = "the reply ran into the end of the model's context window";
+                return Err(ModelError::new(ModelErrorKind::ContextOverflow, why));
+            }
+            "refusal" => {
+                let explanation = self.stop["stop_details"]["explanation"].as_str();
+                return Err(failure::refusal(explanation.unwrap_or("it gave no reason")));
+            }
+            reason @ "schema_enforcement_failed" => return Err(failure::botched(reason)),
+            _ => {}
+        }
+        let mut layout = Layout::default();
+        for (_, mut block) in self.blocks.drain(..) {
+            match block.text("type") {
+                "text" => layout.text(draft, block.text("text"), Marks::new()),
+                "thinking" | "redacted_thinking" => layout.opaque(block),
+                "tool_use" => {
+                    let [id, name, input, streamed] = ["id", "name", "input", "partial_json"]
+                        .map(|field| into_text(block.remove(field)));
+                    let arguments = if streamed.is_empty() { input } else { streamed };
+                    layout.call(draft, ToolCall { id, name, arguments }, Marks::new());
+                }
+                _ => {}
+            }
+        }
+        layout.save(draft);
+        Ok(())
+    }
+}

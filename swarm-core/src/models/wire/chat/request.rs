@@ -1,0 +1,156 @@
+//! A request in the Chat Completions format.
+
+use serde_json::{Value, json};
+
+use super::{Echo, Quirks};
+use crate::history::{Call, Image};
+use crate::models::view::is_blank;
+use crate::models::wire::body::{Body, Options, WriteJson, joined};
+use crate::models::wire::{Attempt, Cached, Target, gemini, legal, strict};
+use crate::models::{Entry, Input, ModelError, Step, ToolSpec};
+
+/// Mistral's API and chat templates refuse a user message directly after a tool's.
+const BRIDGE: &str = r#",{"role":"assistant","content":"One moment."}"#;
+
+pub(crate) fn encode(attempt: &Attempt<'_>, quirks: Quirks) -> Result<Vec<u8>, ModelError> {
+    let Attempt { target, request, plain } = *attempt;
+    let mut head = Vec::with_capacity(target.model.len() + request.instructions.len() * 9 / 8 + 96);
+    head.raw(r#"{"model":"#).json(&target.model);
+    let model_end = head.len();
+    head.raw(r#","messages":["#);
+    if !is_blank(&request.instructions) {
+        head.raw(r#"{"role":"system","content":"#).json(&request.instructions).raw("}");
+    }
+    let (model, system) = head.split_at(model_end);
+
+    let mut body = Body::new(model, request.messages.len());
+    let strict = attempt.strict(quirks.openai);
+    let tools = request.tools.iter().map(|spec| {
+        target.cached(&spec.encoded, Cached::Tool, [strict, false], || tool(spec, strict))
+    });
+    body.list(r#","tools":["#, tools, "]");
+    body.push(system);
+    let mut after_results = false;
+    for entry in request.entries() {
+        match entry {
+            Entry::User(inputs) => {
+                if after_results && !quirks.openai {
+                    body.push(BRIDGE);
+                }
+                user(&mut body, target, &inputs);
+            }
+            Entry::Assistant(step) => {
+                after_results = !step.calls().is_empty();
+                let encode =
+                    || assistant(&step, step.state(&target.origin).filter(|_| !plain), quirks);
+                body.push(target.cached(
+                    &step.message.encoded,
+                    Cached::Step,
+                    [step.own, plain],
+                    encode,
+                ));
+            }
+        }
+    }
+    body.finish(options(attempt, quirks), request.settings)
+}
+
+fn options(attempt: &Attempt<'_>, quirks: Quirks) -> Options {
+    let settings = attempt.request.settings;
+    let mut options = Options::default();
+    let cap = if quirks.openai { "max_completion_tokens" } else { "max_tokens" };
+    options.set(&[cap], settings.max_output_tokens);
+    options.set(&["temperature"], settings.temperature);
+    options.set(&["top_p"], settings.top_p);
+    let effort: &[_] =
+        if quirks.openrouter { &["reasoning", "effort"] } else { &["reasoning_effort"] };
+    options.set(effort, settings.reasoning_effort.as_deref());
+    if attempt.streams() {
+        options.set(&["stream"], Some(true));
+        options.set(&["stream_options", "include_usage"], (!attempt.plain).then_some(true));
+    }
+    options
+}
+
+fn tool(spec: &ToolSpec, strict: bool) -> Vec<u8> {
+    let (parameters, strict) = strict::for_openai(spec.parameters(), strict);
+    let mut function =
+        json!({ "name": spec.name(), "description": spec.description(), "parameters": parameters });
+    if strict {
+        function["strict"] = true.into();
+    }
+    joined([json!({ "type": "function", "function": function })])
+}
+
+/// One message for all the inputs, since many chat templates insist that roles alternate.
+fn user<'a>(body: &mut Body<'a>, target: &Target, inputs: &[Input<'a>]) {
+    body.item(r#"{"role":"user","content":"#);
+    if inputs.iter().any(|input| !input.images().is_empty()) {
+        let parts = inputs.iter().map(|input| target.parts(input, text_part, image_part));
+        return body.list("[", parts, "]}");
+    }
+    for (position, input) in inputs.iter().enumerate() {
+        let quoted =
+            target.cached(&input.message.encoded, Cached::Text, [input.attributed, false], || {
+                let text = input.text();
+                let mut quoted = Vec::with_capacity(text.len() + 2);
+                quoted.json(&text);
+                quoted
+            });
+        body.push(if position == 0 { "\"" } else { r"\n\n" });
+        body.push(&quoted[1..quoted.len() - 1]);
+    }
+    body.push("\"}");
+}
+
+fn text_part(text: &str) -> Value {
+    json!({ "type": "text", "text": text })
+}
+
+fn image_part(image: &Image) -> Value {
+    json!({ "type": "image_url", "image_url": { "url": image.url() } })
+}
+
+fn assistant(step: &Step<'_>, state: Option<&str>, quirks: Quirks) -> Vec<u8> {
+    let calls = step.calls();
+    let echo = echo(state, calls, quirks);
+    let id = if quirks.mistral { legal::short_id } else { legal::id };
+    let size = |call: &Call| 256 + call.arguments.len() + call.result.len();
+    let mut out =
+        Vec::with_capacity(64 + step.text().len() + calls.iter().map(size).sum::<usize>());
+
+    // Not `null` beside calls, which several chat templates fail on.
+    out.raw(r#",{"role":"assistant","content":"#).json(step.text());
+    for (name, value) in echo.iter().flat_map(|echo| &echo.message) {
+        out.raw(",").json(name).raw(":").json(value);
+    }
+    for (position, call) in calls.iter().enumerate() {
+        out.raw(if position == 0 { r#","tool_calls":["# } else { "," });
+        out.raw(r#"{"id":""#).raw(&id(call)).raw(r#"","type":"function","function":{"name":""#);
+        out.raw(&legal::name(call)).raw(r#"","arguments":"#).json(&call.arguments).raw("}");
+        let extra = echo.as_ref().and_then(|echo| echo.calls.get(position));
+        if let Some(extra) = extra.filter(|extra| !extra.is_null()) {
+            out.raw(r#","extra_content":"#).json(extra);
+        }
+        out.raw("}");
+    }
+    out.raw(if calls.is_empty() { "}" } else { "]}" });
+    for call in calls {
+        out.raw(r#",{"role":"tool","tool_call_id":""#).raw(&id(call));
+        out.raw(r#"","content":"#).json(legal::result(call)).raw("}");
+    }
+    out
+}
+
+/// What the server sent with this reply, with stand-ins where it insists on something.
+fn echo(state: Option<&str>, calls: &[Call], quirks: Quirks) -> Option<Echo> {
+    let mut echo: Option<Echo> = state.and_then(|state| serde_json::from_str(state).ok());
+    if quirks.deepseek && !calls.is_empty() {
+        echo.get_or_insert_default().message.entry("reasoning_content").or_insert("".into());
+    }
+    if quirks.google && echo.as_ref().is_none_or(|echo| echo.calls.is_empty()) {
+        let unsigned = json!({ "google": { "thought_signature": gemini::FOREIGN_SIGNATURE } });
+        echo.get_or_insert_default().calls.push(unsigned);
+    }
+    echo
+}

@@ -1,0 +1,165 @@
+//! A reply while it is being read.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::history::{ProviderState, Usage};
+use crate::models::{Delta, ModelError, ModelErrorKind, Reply, Request};
+
+/// The limit on a body, on one event of a stream, and on all that is kept from a stream.
+pub(crate) const MAX_REPLY_BYTES: usize = 16 << 20;
+/// The limit on the calls and blocks of one reply.
+const MAX_PARTS: usize = 4096;
+
+/// Reads one format's responses.
+pub(crate) trait Decoder: Send {
+    /// Takes the data of one server-sent event.
+    fn event(&mut self, data: &str, draft: &mut Draft<'_>) -> Result<(), ModelError>;
+    /// Takes a body that is not a stream.
+    fn whole(&mut self, body: &str, draft: &mut Draft<'_>) -> Result<(), ModelError>;
+    /// Completes the draft's reply when the body has ended, or says why there is none.
+    fn finish(&mut self, draft: &mut Draft<'_>) -> Result<(), ModelError>;
+}
+
+pub(crate) struct Draft<'a> {
+    pub request: &'a Request<'a>,
+    /// Its usage is kept up to date, since a failure reports that too.
+    pub reply: Reply,
+    /// Whether the caller has seen text that a retry would have to take back.
+    pub shown: bool,
+    /// Whether the stream's last event has come.
+    pub ended: bool,
+    /// Set when the API wants the request again, with this token, to write the rest.
+    pub continuation: Option<String>,
+    pub(super) origin: &'a str,
+    /// What came before this reply, where its reasoning is valid after nothing else.
+    pub(super) prefix: Option<u64>,
+    kept: usize,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(attempt: &super::Attempt<'a>) -> Self {
+        Self {
+            request: attempt.request,
+            reply: Reply::default(),
+            shown: false,
+            ended: false,
+            continuation: None,
+            origin: &attempt.target.origin,
+            prefix: None,
+            kept: 0,
+        }
+    }
+
+    pub fn show(&mut self, text: &str) {
+        if !text.is_empty() {
+            self.shown = true;
+            self.request.emit(Delta::Text(text));
+        }
+    }
+
+    pub fn take_back(&mut self) {
+        if std::mem::take(&mut self.shown) {
+            self.request.emit(Delta::Restart);
+        }
+    }
+
+    /// The finished reply, whose usage also counts what failed attempts `spent`.
+    pub fn into_reply(mut self, spent: Usage) -> Reply {
+        if !self.shown && !self.reply.text.is_empty() {
+            self.request.emit(Delta::Text(&self.reply.text));
+        }
+        self.reply.usage += spent;
+        self.reply
+    }
+
+    /// Counts bytes that the decoder holds on to.
+    pub(super) fn keep(&mut self, bytes: usize) -> Result<(), ModelError> {
+        self.kept += bytes;
+        if self.kept > MAX_REPLY_BYTES { Err(too_large(MAX_REPLY_BYTES)) } else { Ok(()) }
+    }
+
+    pub(super) fn set_state(&mut self, data: String) {
+        let origin = match self.prefix {
+            Some(prefix) => bound_origin(self.origin, prefix),
+            None => self.origin.to_owned(),
+        };
+        self.reply.provider_state = Some(ProviderState { origin, data });
+    }
+}
+
+pub(super) fn bound_origin(origin: &str, prefix: u64) -> String {
+    format!("{origin}#{prefix:016x}")
+}
+
+pub(super) fn add_part<T>(parts: &mut Vec<T>, part: T) -> Result<(), ModelError> {
+    if parts.len() == MAX_PARTS {
+        let why = format!("the reply has more than {MAX_PARTS} calls or parts");
+        return Err(ModelError::new(ModelErrorKind::TooLarge, why));
+    }
+    parts.push(part);
+    Ok(())
+}
+
+pub(crate) fn too_large(limit: usize) -> ModelError {
+    let why = format!("the response is larger than {} MiB", limit >> 20);
+    ModelError::new(ModelErrorKind::TooLarge, why)
+}
+
+pub(crate) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, ModelError> {
+    serde_json::from_str(json).map_err(|error| match error.is_eof() {
+        true => super::failure::cut(),
+        false => super::failure::malformed(&error.to_string()),
+    })
+}
+
+/// A token count, however the server wrote it.
+pub(super) fn count(value: &Value) -> u64 {
+    match value {
+        Value::Number(number) => number.as_f64().unwrap_or_default() as u64,
+        Value::String(digits) => digits.parse().unwrap_or_default(),
+        _ => 0,
+    }
+}
+
+/// A string as it is, nothing for `null`, and the JSON of anything else.
+pub(super) fn into_text(value: Value) -> String {
+    match value {
+        Value::String(text) => text,
+        Value::Null => String::new(),
+        other => other.to_string(),
+    }
+}
+
+/// Reads the fields of a value that may be of any shape.
+pub(super) trait Fields {
+    /// The field if it is a string, or else `""`.
+    fn text(&self, name: &str) -> &str;
+    /// Takes the field out, giving `null` if there is none.
+    fn remove(&mut self, name: &str) -> Value;
+    /// Adds to the end of a field's text.
+    fn append(&mut self, name: &str, more: &str);
+}
+
+impl Fields for Value {
+    fn text(&self, name: &str) -> &str {
+        self[name].as_str().unwrap_or_default()
+    }
+
+    fn remove(&mut self, name: &str) -> Value {
+        self.as_object_mut().and_then(|fields| fields.shift_remove(name)).unwrap_or_default()
+    }
+
+    fn append(&mut self, name: &str, more: &str) {
+        match self.as_object_mut().map(|fields| fields.entry(name).or_insert(Value::Null)) {
+            Some(Value::String(text)) => text.push_str(more),
+            Some(other) => *other = more.into(),
+            None => {}
+        }
+    }
+}
+
+/// The items of an array. Anything else has none.
+pub(super) fn into_items(value: Value) -> Vec<Value> {
+    if let Value::Array(items) = value { items } else { Vec::new() }
+}

@@ -1,0 +1,232 @@
+//! Google's generateContent format.
+
+use serde_json::{Value, json};
+
+use super::body::{Body, Options, WriteJson, continued, joined};
+use super::draft::{Fields, add_part, count, into_items, into_text, parse};
+use super::layout::{Layout, Piece, marked, marks};
+use super::{Attempt, Cached, Decoder, Draft, failure, legal, schema};
+use crate::history::{Image, Usage};
+use crate::models::view::is_blank;
+use crate::models::{Entry, ModelError, Step, ToolCall, ToolSpec};
+
+const SIGNATURE: &str = "thoughtSignature";
+/// Google's stand-in on a call that Gemini did not make: `skip_thought_signature_validator`.
+pub(super) const FOREIGN_SIGNATURE: &str = "c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I=";
+
+pub(super) fn encode(
+    attempt: &Attempt<'_>,
+    continuation: Option<String>,
+) -> Result<Vec<u8>, ModelError> {
+    let Attempt { target, request, plain } = *attempt;
+    let mut head = b"{".to_vec();
+    if !is_blank(&request.instructions) {
+        head.raw(r#""systemInstruction":{"parts":[{"text":"#)
+            .json(&request.instructions)
+            .raw("}]},");
+    }
+    let mut body = Body::new(&head, request.messages.len());
+    let tools = request.tools.iter();
+    let tools =
+        tools.map(|spec| target.cached(&spec.encoded, Cached::Tool, [false; 2], || tool(spec)));
+    body.list(r#""tools":[{"functionDeclarations":["#, tools, "]}],");
+    body.push(r#""contents":["#);
+    for entry in request.entries() {
+        match entry {
+            Entry::User(inputs) => {
+                body.item(r#"{"role":"user","parts":"#);
+                body.list("[", inputs.iter().map(|i| target.parts(i, text_part, image_part)), "]}");
+            }
+            Entry::Assistant(step) => {
+                let encode = || contents(&step, step.state(&target.origin).filter(|_| !plain));
+                body.push(target.cached(
+                    &step.message.encoded,
+                    Cached::Step,
+                    [step.own, plain],
+                    encode,
+                ));
+            }
+        }
+    }
+
+    let settings = request.settings;
+    let effort = settings.reasoning_effort.as_deref().map(str::to_uppercase);
+    let validated = attempt.strict(false) && !request.tools.is_empty();
+    let mut options = Options::default();
+    options.set(&["generationConfig", "maxOutputTokens"], settings.max_output_tokens);
+    options.set(&["generationConfig", "temperature"], settings.temperature);
+    options.set(&["generationConfig", "topP"], settings.top_p);
+    options.set(&["generationConfig", "thinkingConfig", "thinkingLevel"], effort);
+    options.set(&["toolConfig", "functionCallingConfig", "mode"], validated.then_some("VALIDATED"));
+    options.set(&["continuationToken"], continuation);
+    body.finish(options, settings)
+}
+
+fn tool(spec: &ToolSpec) -> Vec<u8> {
+    joined([json!({
+        "name": spec.name(),
+        "description": spec.description(),
+        "parametersJsonSchema": schema::gemini(spec.parameters()),
+    })])
+}
+
+fn text_part(text: &str) -> Value {
+    json!({ "text": text })
+}
+
+fn image_part(image: &Image) -> Value {
+    if let Some((media_type, data)) = image.inline() {
+        return json!({ "inlineData": { "mimeType": media_type, "data": data } });
+    }
+    let path = image.url().split(['?', '#']).next().unwrap_or_default().to_lowercase();
+    let format = ["png", "webp"].into_iter().find(|format| path.ends_with(format));
+    let media_type = format!("image/{}", format.unwrap_or("jpeg"));
+    json!({ "fileData": { "mimeType": media_type, "fileUri": image.url() } })
+}
+
+fn contents(step: &Step<'_>, state: Option<&str>) -> Vec<u8> {
+    let mut first_call = true;
+    let parts = Layout::pieces(step, state).into_iter().filter_map(|piece| match piece {
+        Piece::Opaque(thought) => Some(thought),
+        Piece::Text("", marks) if marks.is_empty() => None,
+        Piece::Text(text, marks) => Some(marked(text_part(text), marks)),
+        Piece::Call(call, mut marks) => {
+            if std::mem::take(&mut first_call) {
+                marks.entry(SIGNATURE).or_insert(FOREIGN_SIGNATURE.into());
+            }
+            let (id, name, args) = (legal::id(call), legal::name(call), legal::arguments(call));
+            Some(marked(json!({ "functionCall": { "id": id, "name": name, "args": args } }), marks))
+        }
+    });
+    let results = step.calls().iter().map(|call| {
+        let key = if call.status.is_error() { "error" } else { "output" };
+        let (id, name, response) =
+            (legal::id(call), legal::name(call), json!({ key: call.result }));
+        json!({ "functionResponse": { "id": id, "name": name, "response": response } })
+    });
+    let said = json!({ "role": "model", "parts": parts.collect::<Value>() });
+    let results =
+        (results.len() > 0).then(|| json!({ "role": "user", "parts": results.collect::<Value>() }));
+    continued([said].into_iter().chain(results))
+}
+
+#[derive(Default)]
+pub(super) struct Reader {
+    parts: Vec<Value>,
+    /// The candidate that came with a finish reason, less its content.
+    last: Option<Value>,
+    /// What the responses before a continuation cost.
+    earlier: Usage,
+}
+
+impl Reader {
+    fn response(&mut self, mut response: Value, draft: &mut Draft<'_>) -> Result<(), ModelError> {
+        if response["usageMetadata"].is_object() {
+            draft.reply.usage = self.earlier + usage(&response["usageMetadata"]);
+        }
+        if !response["error"].is_null() {
+            return Err(failure::reported(&response));
+        }
+        if let Some(reason) = response["promptFeedback"]["blockReason"].as_str() {
+            return Err(failure::refusal(reason));
+        }
+        let Some(mut candidate) = into_items(response.remove("candidates")).into_iter().next()
+        else {
+            return Ok(());
+        };
+        for part in into_items(candidate.remove("content").remove("parts")) {
+            self.part(part, draft)?;
+        }
+        if !matches!(candidate.text("finishReason"), "" | "FINISH_REASON_UNSPECIFIED") {
+            self.last = Some(candidate);
+        }
+        Ok(())
+    }
+
+    fn part(&mut self, part: Value, draft: &mut Draft<'_>) -> Result<(), ModelError> {
+        let is_bare_text = |part: &Value| {
+            part["text"].is_string() && part["thought"] != true && part[SIGNATURE].is_null()
+        };
+        if part["thought"] != true {
+            draft.show(part.text("text"));
+        } else if part[SIGNATURE].is_null() {
+            return Ok(());
+        }
+        match self.parts.last_mut() {
+            Some(open) if is_bare_text(open) && is_bare_text(&part) => {
+                open.append("text", part.text("text"));
+                draft.keep(part.text("text").len())
+            }
+            _ => {
+                draft.keep(part.to_string().len())?;
+                add_part(&mut self.parts, part)
+            }
+        }
+    }
+}
+
+impl Decoder for Reader {
+    fn event(&mut self, data: &str, draft: &mut Draft<'_>) -> Result<(), ModelError> {
+        if data == "[DONE]" { Ok(()) } else { self.response(parse(data)?, draft) }
+    }
+
+    fn whole(&mut self, body: &str, draft: &mut Draft<'_>) -> Result<(), ModelError> {
+        // A proxy that drops `alt=sse` gives the stream as an array.
+        let responses = match parse(body)? {
+            Value::Array(responses) => responses,
+            response => vec![response],
+        };
+        responses.into_iter().try_for_each(|response| self.response(response, draft))?;
+        self.last.as_ref().map(drop).ok_or_else(|| failure::malformed("it has no `finishReason`"))
+    }
+
+    fn finish(&mut self, draft: &mut Draft<'_>) -> Result<(), ModelError> {
+        let last = self.last.take().ok_or_else(failure::cut)?;
+        let explained = format!("{} {}", last.text("finishReason"), last.text("finishMessage"));
+        match last.text("finishReason") {
+            "STOP" => {}
+            "MAX_TOKENS" => return Err(failure::length()),
+            "CONTINUATION" => {
+                let token = last["continuationToken"].as_str().ok_or_else(failure::cut)?;
+                (draft.continuation, self.earlier) = (Some(token.to_owned()), draft.reply.usage);
+                return Ok(());
+            }
+            "MALFORMED_FUNCTION_CALL"
+            | "MALFORMED_RESPONSE"
+            | "UNEXPECTED_TOOL_CALL"
+            | "TOO_MANY_TOOL_CALLS"
+            | "MISSING_THOUGHT_SIGNATURE"
+            | "OTHER" => {
+                return Err(failure::botched(explained.trim_end()));
+            }
+            // The other reasons are filters, and their list keeps growing.
+            _ => return Err(failure::refusal(explained.trim_end())),
+        }
+        let mut layout = Layout::default();
+        for mut part in self.parts.drain(..) {
+            let marks = marks(&part, &[SIGNATURE]);
+            if let mut call @ Value::Object(_) = part.remove("functionCall") {
+                let [id, name, arguments] =
+                    ["id", "name", "args"].map(|f| into_text(call.remove(f)));
+                layout.call(draft, ToolCall { id, name, arguments }, marks);
+            } else if part["thought"] == true {
+                layout.opaque(part);
+            } else {
+                layout.text(draft, part.text("text"), marks);
+            }
+        }
+        layout.save(draft);
+        Ok(())
+    }
+}
+
+fn usage(wire: &Value) -> Usage {
+    let reasoning_tokens = count(&wire["thoughtsTokenCount"]);
+    Usage {
+        input_tokens: count(&wire["promptTokenCount"]),
+        output_tokens: count(&wire["candidatesTokenCount"]).saturating_add(reasoning_tokens),
+        cached_tokens: count(&wire["cachedContentTokenCount"]),
+        reasoning_tokens,
+        ..Usage::default()
+    }
+}

@@ -1,0 +1,227 @@
+//! OpenAI's Responses format, with nothing stored at OpenAI.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::body::{Body, Options, WriteJson, continued, joined};
+use super::draft::{Fields, add_part, count, into_items, into_text, parse};
+use super::layout::{Layout, Piece, marked, marks};
+use super::{Attempt, Cached, Decoder, Draft, failure, legal, strict};
+use crate::history::{Image, Usage};
+use crate::models::view::is_blank;
+use crate::models::{Entry, ModelError, Step, ToolCall, ToolSpec};
+
+pub(super) fn encode(attempt: &Attempt<'_>) -> Result<Vec<u8>, ModelError> {
+    let Attempt { target, request, plain } = *attempt;
+    let mut head = Vec::new();
+    head.raw(r#"{"model":"#).json(&target.model);
+    if !is_blank(&request.instructions) {
+        head.raw(r#","instructions":"#).json(&request.instructions);
+    }
+    let mut body = Body::new(&head, request.messages.len());
+    let strict = attempt.strict(true);
+    let tools = request.tools.iter().map(|spec| {
+        target.cached(&spec.encoded, Cached::Tool, [strict, false], || tool(spec, strict))
+    });
+    body.list(r#","tools":["#, tools, "]");
+    body.push(r#","input":["#);
+    for entry in request.entries() {
+        match entry {
+            Entry::User(inputs) => {
+                body.item(r#"{"type":"message","role":"user","content":"#);
+                body.list("[", inputs.iter().map(|i| target.parts(i, text_part, image_part)), "]}");
+            }
+            Entry::Assistant(step) => {
+                let encode = || items(&step, step.state(&target.origin).filter(|_| !plain));
+                body.push(target.cached(
+                    &step.message.encoded,
+                    Cached::Step,
+                    [step.own, plain],
+                    encode,
+                ));
+            }
+        }
+    }
+
+    let settings = request.settings;
+    let mut options = Options::default();
+    options.set(&["store"], Some(false));
+    options.set(&["max_output_tokens"], settings.max_output_tokens.map(|cap| cap.max(16)));
+    options.set(&["temperature"], settings.temperature);
+    options.set(&["top_p"], settings.top_p);
+    options.set(&["reasoning", "effort"], settings.reasoning_effort.as_deref());
+    options.set(&["stream"], attempt.streams().then_some(true));
+    body.finish(options, settings)
+}
+
+fn tool(spec: &ToolSpec, strict: bool) -> Vec<u8> {
+    let (parameters, strict) = strict::for_openai(spec.parameters(), strict);
+    joined([json!({
+        "type": "function",
+        "name": spec.name(),
+        "description": spec.description(),
+        "parameters": parameters,
+        "strict": strict,
+    })])
+}
+
+fn text_part(text: &str) -> Value {
+    json!({ "type": "input_text", "text": text })
+}
+
+fn image_part(image: &Image) -> Value {
+    json!({ "type": "input_image", "image_url": image.url(), "detail": "auto" })
+}
+
+fn items(step: &Step<'_>, state: Option<&str>) -> Vec<u8> {
+    let said = Layout::pieces(step, state).into_iter().filter_map(|piece| match piece {
+        Piece::Opaque(reasoning) => Some(reasoning),
+        Piece::Text(text, marks) if marks.contains_key("id") => {
+            let content = json!([{ "type": "output_text", "text": text, "annotations": [] }]);
+            let message = json!({
+                "type": "message", "role": "assistant", "status": "completed", "content": content,
+            });
+            Some(marked(message, marks))
+        }
+        Piece::Text("", _) => None,
+        Piece::Text(text, marks) => {
+            Some(marked(json!({ "type": "message", "role": "assistant", "content": text }), marks))
+        }
+        Piece::Call(call, marks) => {
+            let call = json!({
+                "type": "function_call",
+                "call_id": legal::id(call),
+                "name": legal::name(call),
+                "arguments": call.arguments,
+            });
+            Some(marked(call, marks))
+        }
+    });
+    continued(said.chain(step.calls().iter().map(|call| {
+        let (id, output) = (legal::id(call), legal::result(call));
+        json!({ "type": "function_call_output", "call_id": id, "output": output })
+    })))
+}
+
+/// Leaves out the tools and instructions, which a response repeats.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Response {
+    status: Value,
+    output: Value,
+    usage: Value,
+    error: Value,
+    incomplete_details: Value,
+}
+
+#[derive(Default)]
+pub(super) struct Reader {
+    /// Some servers send the items only as events, and not again at the end.
+    streamed_items: Vec<Value>,
+    response: Option<Response>,
+}
+
+impl Decoder for Reader {
+    fn event(&mut self, data: &str, draft: &mut Draft<'_>) -> Result<(), ModelError> {
+        if data == "[DONE]" {
+            return Ok(());
+        }
+        let mut event: Value = parse(data)?;
+        match event.text("type") {
+            "response.output_text.delta" => {
+                draft.keep(event.text("delta").len())?;
+                draft.show(event.text("delta"));
+            }
+            "response.output_item.done" => {
+                draft.keep(data.len())?;
+                add_part(&mut self.streamed_items, event.remove("item"))?;
+            }
+            kind @ ("response.completed" | "response.incomplete" | "response.failed") => {
+                let status = kind["response.".len()..].into();
+                let response = serde_json::from_value(event.remove("response"));
+                let response = response.map_err(|error| failure::malformed(&error.to_string()))?;
+                self.response = Some(Response { status, ..response });
+                draft.ended = true;
+            }
+            "error" => return Err(failure::reported(&event)),
+            _ if !event["error"].is_null() => return Err(failure::reported(&event)),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn whole(&mut self, body: &str, _: &mut Draft<'_>) -> Result<(), ModelError> {
+        let response: Response = parse(body)?;
+        if !response.output.is_array() && response.error.is_null() {
+            return Err(failure::malformed("it has no `output`"));
+        }
+        self.response = Some(response);
+        Ok(())
+    }
+
+    fn finish(&mut self, draft: &mut Draft<'_>) -> Result<(), ModelError> {
+        let response = self.response.take().ok_or_else(failure::cut)?;
+        draft.reply.usage = usage(&response.usage);
+        match (response.status.as_str(), response.incomplete_details.text("reason")) {
+            _ if !response.error.is_null() => return Err(failure::reported(&response.error)),
+            (Some("incomplete"), "max_output_tokens" | "") => return Err(failure::length()),
+            (Some("incomplete"), "content_filter") => {
+                return Err(failure::refusal("content_filter"));
+            }
+            (Some("completed") | None, _) => {}
+            (Some(status), why) => {
+                let why = format!("the response is {status} {why}");
+                return Err(failure::reported(&why.trim_end().into()));
+            }
+        }
+        let mut items = into_items(response.output);
+        if items.is_empty() {
+            items = std::mem::take(&mut self.streamed_items);
+        }
+        read_items(items, draft)
+    }
+}
+
+fn read_items(items: Vec<Value>, draft: &mut Draft<'_>) -> Result<(), ModelError> {
+    // Nothing is stored, so reasoning can go back only in its encrypted form. Reasoning is tied to
+    // what follows it by id, and an id without its reasoning is refused.
+    let mut reasoning = items.iter().filter(|item| item["type"] == "reasoning").peekable();
+    let replayable = reasoning.peek().is_some()
+        && reasoning.all(|item| !item.text("encrypted_content").is_empty());
+    let kept: &[&str] = if replayable { &["id", "phase"] } else { &["phase"] };
+
+    let mut layout = Layout::default();
+    for mut item in items {
+        let marks = marks(&item, kept);
+        match item.text("type") {
+            "reasoning" if replayable => layout.opaque(item),
+            "message" => {
+                let parts = into_items(item.remove("content"));
+                if let Some(part) = parts.iter().find(|part| part["type"] == "refusal") {
+                    return Err(failure::refusal(part.text("refusal")));
+                }
+                let text: String = parts.iter().map(|part| part.text("text")).collect();
+                layout.text(draft, &text, marks);
+            }
+            "function_call" => {
+                let [id, name, arguments] =
+                    ["call_id", "name", "arguments"].map(|field| into_text(item.remove(field)));
+                layout.call(draft, ToolCall { id, name, arguments }, marks);
+            }
+            _ => {}
+        }
+    }
+    layout.save(draft);
+    Ok(())
+}
+
+fn usage(wire: &Value) -> Usage {
+    Usage {
+        input_tokens: count(&wire["input_tokens"]),
+        output_tokens: count(&wire["output_tokens"]),
+        cached_tokens: count(&wire["input_tokens_details"]["cached_tokens"]),
+        cache_write_tokens: count(&wire["input_tokens_details"]["cache_write_tokens"]),
+        reasoning_tokens: count(&wire["output_tokens_details"]["reasoning_tokens"]),
+        ..Usage::default()
+    }
+}

@@ -1,0 +1,226 @@
+//! A tool's schema in a form that every API takes, and in Gemini's subset of that.
+
+use serde_json::{Map, Value, json};
+
+pub(super) type Node = Map<String, Value>;
+
+const STANDARD_FORMATS: &str = "date-time date time duration email idn-email hostname \
+    idn-hostname ipv4 ipv6 uri uri-reference iri iri-reference uuid uri-template json-pointer \
+    relative-json-pointer regex";
+const GEMINI_KEYWORDS: &str = "$id $defs $ref $anchor type format title description enum items \
+    prefixItems minItems maxItems minimum maximum anyOf properties additionalProperties required";
+
+pub(super) fn is_among(word: &str, words: &str) -> bool {
+    words.split(' ').any(|known| known == word)
+}
+
+/// The schemas directly inside this one. Values under `enum`, `default` and the like are data.
+pub(super) fn children(node: &mut Node) -> Vec<&mut Value> {
+    let mut found = Vec::new();
+    for (keyword, value) in node {
+        match (keyword.as_str(), value) {
+            ("properties" | "$defs" | "patternProperties", Value::Object(named)) => {
+                found.extend(named.values_mut());
+            }
+            ("anyOf" | "oneOf" | "allOf" | "prefixItems" | "items", Value::Array(listed)) => {
+                found.extend(listed);
+            }
+            ("items", one) => found.push(one),
+            ("additionalProperties" | "not", one) if one.is_object() => found.push(one),
+            _ => {}
+        }
+    }
+    found
+}
+
+/// Changes each schema, inner ones first.
+fn rewrite(schema: &mut Value, change: &impl Fn(&mut Node)) {
+    if *schema == true {
+        *schema = json!({});
+    }
+    if let Some(node) = schema.as_object_mut() {
+        children(node).into_iter().for_each(|child| rewrite(child, change));
+        change(node);
+    }
+}
+
+/// Moves a keyword that an API refuses into the description, where the model still reads it.
+pub(super) fn describe(node: &mut Node, keyword: &str) {
+    let Some(value) = node.shift_remove(keyword) else { return };
+    let description = node.get("description").and_then(Value::as_str).unwrap_or_default();
+    let description = format!("{description} ({keyword}: {value})");
+    node.insert("description".into(), description.trim_start().into());
+}
+
+/// The schema without the constructs that some API or local server refuses.
+pub(super) fn portable(schema: &Value) -> Value {
+    let mut root = schema.as_object().cloned().unwrap_or_default();
+    if !root.contains_key("$defs")
+        && let Some(definitions) = root.shift_remove("definitions")
+    {
+        root.insert("$defs".into(), definitions);
+    }
+    flatten_root(&mut root);
+    let mut root = Value::Object(root);
+    rewrite(&mut root, &simplify);
+    root
+}
+
+/// A root must be a plain object, so it takes the properties of whatever it is made of.
+fn flatten_root(root: &mut Node) {
+    let mut properties = root.get("properties").and_then(Value::as_object).cloned();
+    let mut required = root.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
+    for keyword in ["$ref", "allOf", "anyOf", "oneOf"] {
+        let branches = match root.shift_remove(keyword) {
+            Some(Value::Array(branches)) => branches,
+            Some(reference) => vec![json!({ "$ref": reference })],
+            None => continue,
+        };
+        for branch in &branches {
+            let name = branch["$ref"].as_str().and_then(|path| path.rsplit('/').next());
+            let branch = name.and_then(|name| root.get("$defs")?.get(name)).unwrap_or(branch);
+            for (name, schema) in branch["properties"].as_object().into_iter().flatten() {
+                let known =
+                    properties.get_or_insert_default().entry(name).or_insert(schema.clone());
+                if known != schema {
+                    *known = json!({ "anyOf": [known, schema] });
+                }
+            }
+            if matches!(keyword, "$ref" | "allOf") {
+                let names = branch["required"].as_array().into_iter().flatten();
+                let new: Vec<_> = names.filter(|name| !required.contains(name)).cloned().collect();
+                required.extend(new);
+            }
+        }
+        if matches!(keyword, "anyOf" | "oneOf") {
+            root.insert(keyword.into(), branches.into());
+            describe(root, keyword);
+        }
+    }
+    describe(root, "enum");
+    describe(root, "not");
+    root.insert("type".into(), "object".into());
+    root.insert("properties".into(), properties.unwrap_or_default().into());
+    if !required.is_empty() {
+        root.insert("required".into(), required.into());
+    }
+}
+
+fn simplify(node: &mut Node) {
+    node.shift_remove("$schema");
+    if node.get("format").and_then(Value::as_str).is_some_and(|f| !is_among(f, STANDARD_FORMATS)) {
+        node.shift_remove("format");
+    }
+    if let Some(value) = node.shift_remove("const") {
+        node.insert("enum".into(), json!([value]));
+    }
+    if node.get("items").is_some_and(Value::is_array)
+        && let Some(positions) = node.shift_remove("items")
+    {
+        node.insert("prefixItems".into(), positions);
+    }
+    if let Some(Value::String(path)) = node.get_mut("$ref") {
+        *path = path.replacen("#/definitions/", "#/$defs/", 1);
+    }
+    if !node.contains_key("anyOf")
+        && let Some(branches) = alternatives(node)
+    {
+        node.insert("anyOf".into(), branches);
+    }
+    if node.get("type").is_some_and(|kind| kind == "array") {
+        node.entry("items").or_insert(json!({}));
+    }
+}
+
+/// Takes out whatever is better said as `anyOf`: `oneOf`, a lone `allOf`, a list of types, or a
+/// `$ref` with siblings.
+fn alternatives(node: &mut Node) -> Option<Value> {
+    if node.contains_key("oneOf") {
+        return node.shift_remove("oneOf");
+    }
+    if node.get("allOf").and_then(Value::as_array).is_some_and(|all| all.len() == 1) {
+        return node.shift_remove("allOf");
+    }
+    if node.len() > 1 && node.contains_key("$ref") {
+        return Some(json!([{ "$ref": node.shift_remove("$ref") }]));
+    }
+    let types = node.get("type")?.as_array()?.clone();
+    node.shift_remove("type");
+    let mut constraints = std::mem::take(node);
+    for annotation in ["description", "title", "default"] {
+        node.extend(constraints.shift_remove_entry(annotation));
+    }
+    let allows_null =
+        constraints.get("enum").and_then(Value::as_array).is_none_or(|e| e.contains(&Value::Null));
+    if let Some(Value::Array(values)) = constraints.get_mut("enum") {
+        values.retain(|value| !value.is_null());
+    }
+    let mut branch = |kind: Value| {
+        let mut branch = Node::from_iter([("type".to_owned(), kind.clone())]);
+        // Inner schemas go to their own type alone, or nesting would multiply them.
+        for (owner, keywords) in [
+            ("object", "properties required additionalProperties patternProperties"),
+            ("array", "items prefixItems"),
+        ] {
+            let taken = keywords.split(' ').filter(|_| kind == owner);
+            branch.extend(taken.filter_map(|keyword| constraints.shift_remove_entry(keyword)));
+        }
+        if kind != "null" {
+            let flat = |(k, v): &(&String, &Value)| *k == "enum" || !v.is_object() && !v.is_array();
+            branch.extend(constraints.iter().filter(flat).map(|(k, v)| (k.clone(), v.clone())));
+        }
+        if kind == "array" {
+            branch.entry("items").or_insert(json!({}));
+        }
+        Value::Object(branch)
+    };
+    let kinds =
+        types.into_iter().filter(|kind| kind.is_string() && (allows_null || kind != "null"));
+    Some(kinds.map(&mut branch).collect())
+}
+
+pub(super) fn gemini(schema: &Value) -> Value {
+    let mut schema = portable(schema);
+    rewrite(&mut schema, &|node| {
+        let unknown = node.keys().filter(|keyword| !is_among(keyword, GEMINI_KEYWORDS));
+        for keyword in unknown.cloned().collect::<Vec<_>>() {
+            describe(node, &keyword);
+        }
+    });
+    // Gemini takes a cycle only through a property that is not required.
+    let whole = schema.clone();
+    let paths = whole["$defs"].as_object().into_iter().flat_map(Map::keys);
+    for path in paths.map(|name| format!("/$defs/{name}")).chain([String::new()]) {
+        let Some(definition) = schema.pointer_mut(&path) else { continue };
+        rewrite(definition, &|node| {
+            let properties = node.get("properties").cloned().unwrap_or_default();
+            if let Some(Value::Array(required)) = node.get_mut("required") {
+                required.retain(|name| {
+                    let property = &properties[name.as_str().unwrap_or_default()];
+                    !leads_to(&path, property, &whole)
+                });
+            }
+        });
+    }
+    schema
+}
+
+/// Whether following references from `schema` comes to the pointer `goal`.
+fn leads_to(goal: &str, schema: &Value, root: &Value) -> bool {
+    let (mut open, mut seen) = (vec![schema], Vec::new());
+    while let Some(value) = open.pop() {
+        if let Some(path) = value["$ref"].as_str().and_then(|path| path.strip_prefix('#')) {
+            if path == goal {
+                return true;
+            }
+            if !seen.contains(&path) {
+                seen.push(path);
+                open.extend(root.pointer(path));
+            }
+        }
+        open.extend(value.as_array().into_iter().flatten());
+        let fields = value.as_object().into_iter().flatten();
+        open.extend(fields.filter(|(keyword, _)| *keyword != "$defs").map(|(_, inner)| inner));
+    }
+    false
+}
