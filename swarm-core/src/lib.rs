@@ -2,12 +2,24 @@
 
 pub mod graph;
 pub mod history;
+pub mod hooks;
 pub mod models;
+pub mod store;
 
+mod console;
 mod driver;
+mod engine;
 mod tools;
 
-pub use driver::{Declaration, Flow, HasAgent, Swarm};
+pub use console::{Console, console};
+pub use driver::{
+    Batch, BatchItem, BatchStream, Conversation, Declaration, Events, Flow, FlowRun, HasAgent,
+    Progress, Runnable, Swarm,
+};
+pub use engine::{
+    Awareness, Error, ErrorKind, Event, EventKind, Limit, Outcome, PendingCall, Segment, State,
+    StepPath, StepRecord, Turn,
+};
 pub use graph::Graph;
 pub use history::{History, Image, Message, Usage, UserMessage};
 pub use models::{Model, Provider};
@@ -17,5 +29,8 @@ pub use {schemars, serde, serde_json};
 
 /// What most programs need: `use swarm_core::prelude::*;`.
 pub mod prelude {
-    pub use crate::{CallKey, Contains, Goto, History, Model, Swarm, ToolError, json};
+    pub use crate::{
+        CallKey, Contains, Conversation, EventKind, Goto, History, Model, Outcome, Swarm,
+        ToolError, json,
+    };
 }

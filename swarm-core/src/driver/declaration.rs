@@ -3,8 +3,11 @@
 use std::marker::PhantomData;
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::engine::{Command, Error, ErrorKind, Outcome, Turn};
+use crate::history::UserMessage;
 use crate::tools::Context;
 
 /// A swarm's name as a type. `swarm!` implements it.
@@ -48,6 +51,62 @@ impl<S, Next: Serialize, Rest, Output> Flow<S, (Next, Rest), Output> {
     pub fn with(mut self, input: impl Into<Next>) -> Flow<S, Rest, Output> {
         self.inputs.push(serde_json::to_value(input.into()).map_err(|error| error.to_string()));
         Flow { index: self.index, inputs: self.inputs, types: PhantomData }
+    }
+}
+
+/// The inputs of a flow that can run: none are missing, or just a `String` that the task fills.
+#[diagnostic::on_unimplemented(
+    message = "this flow's first step has parameters that are not given",
+    label = "add `.with(value)` for each of them, in order"
+)]
+pub trait Runnable {}
+
+impl Runnable for () {}
+
+impl Runnable for (String, ()) {}
+
+impl<S, Inputs: Runnable, Output> Flow<S, Inputs, Output> {
+    pub(super) fn command(self, task: UserMessage) -> Result<Command, Error> {
+        let inputs = self.inputs.into_iter().collect::<Result<_, _>>();
+        let unwritable = |cause| ErrorKind::Input(format!("a flow's input is not JSON: {cause}"));
+        Ok(Command::Run { flow: self.index, inputs: inputs.map_err(unwritable)?, task })
+    }
+}
+
+/// A turn that ran a flow, with the flow's typed result.
+#[derive(Clone, Debug)]
+pub struct FlowRun<Output> {
+    turn: Turn,
+    result: Option<Output>,
+}
+
+impl<Output: DeserializeOwned> FlowRun<Output> {
+    pub(super) fn new(turn: Turn) -> Result<Self, Error> {
+        let result = (turn.outcome() != Outcome::Paused).then(|| turn.output()).transpose();
+        match result {
+            Ok(result) => Ok(Self { turn, result }),
+            Err(error) => Err(error.with_turn(turn)),
+        }
+    }
+}
+
+impl<Output> FlowRun<Output> {
+    /// The result, or `None` if the flow is paused. [`Turn::output`] gives it once it has gone on.
+    pub fn result(&self) -> Option<&Output> {
+        self.result.as_ref()
+    }
+
+    /// The result, or an error if the flow is paused.
+    pub fn into_result(self) -> Result<Output, Error> {
+        self.result.ok_or_else(|| Error::from(ErrorKind::Unfinished).with_turn(self.turn))
+    }
+}
+
+impl<Output> std::ops::Deref for FlowRun<Output> {
+    type Target = Turn;
+
+    fn deref(&self) -> &Turn {
+        &self.turn
     }
 }
 

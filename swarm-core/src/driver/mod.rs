@@ -1,7 +1,25 @@
 //! Runs the engine's effects on tokio, behind the typed API that applications use.
 
+mod ask;
+mod batch;
+mod conversation;
 mod declaration;
+mod drive;
+mod events;
+mod link;
+mod performer;
+mod run_tool;
+mod settings;
+mod spans;
 mod swarm;
+mod window;
 
-pub use declaration::{Declaration, Flow, HasAgent};
+pub use batch::{Batch, BatchItem, BatchStream, Progress};
+pub use conversation::Conversation;
+pub use declaration::{Declaration, Flow, FlowRun, HasAgent, Runnable};
+pub use events::Events;
 pub use swarm::Swarm;
+
+fn now() -> crate::history::Timestamp {
+    std::time::SystemTime::now().into()
+}

@@ -1,21 +1,138 @@
-//! A swarm, ready for conversations.
+//! A swarm, and the ways to start a conversation with it.
 
 use std::marker::PhantomData;
+use std::sync::Arc;
 
-use super::Declaration;
+use super::ask::Catalogue;
+use super::settings::Settings;
+use super::{Batch, Conversation, Declaration, Flow, Runnable};
+use crate::engine::{Error, Program, State, StepPath};
 use crate::graph::Graph;
+use crate::history::UserMessage;
 use crate::models::Model;
-use crate::tools::{Code, Environment};
+use crate::store::Store;
+use crate::tools::{Code, Environment, SharedContext};
 
-/// A swarm.
+/// A swarm with its model, dependencies and settings. Immutable and cheap to clone.
+///
+/// `Support::new(..)` gives a `Swarm<Support>`. Its `conversation`, `resume`, `open` and `batch`
+/// also take the dependencies that follow the semicolon in the header, if there are any.
 pub struct Swarm<S: Declaration, D = <S as Declaration>::ConversationDependencies> {
-    types: PhantomData<fn() -> (S, D)>,
+    pub(super) shared: Arc<Shared>,
+    types: PhantomData<fn(D) -> S>,
+}
+
+/// What all conversations of a swarm share.
+#[derive(Clone)]
+pub(super) struct Shared {
+    pub program: Arc<Program>,
+    pub catalogue: Arc<Catalogue>,
+    pub environment: Arc<Environment>,
+    /// Stands for the swarm itself, where no one agent is at work.
+    pub path: StepPath,
+    pub settings: Settings,
 }
 
 impl<S: Declaration> Swarm<S> {
     /// Joins a graph that the validator passed to its code.
     #[doc(hidden)]
     pub fn assemble(graph: Graph, code: Code, environment: Environment, model: Model) -> Self {
-        Self { types: PhantomData }
+        Self { shared: Shared::new(graph, code, environment, model), types: PhantomData }
+    }
+}
+
+impl Shared {
+    fn new(graph: Graph, code: Code, environment: Environment, model: Model) -> Arc<Self> {
+        let program = Program::new(graph, code);
+        Arc::new(Self {
+            catalogue: Arc::new(Catalogue::new(&program)),
+            environment: Arc::new(environment),
+            path: StepPath::root(program.graph.name.clone()),
+            settings: Settings::new(model, program.agents.len()),
+            program: Arc::new(program),
+        })
+    }
+}
+
+impl<S: Declaration, D> Swarm<S, D> {
+    /// Its declaration, for diagrams and for questions about its flows.
+    pub fn graph(&self) -> &Graph {
+        &self.shared.program.graph
+    }
+}
+
+macro_rules! with_conversation_dependencies {
+    ($(#[$attribute:meta])* $($name:ident: $Type:ident),*) => {
+        $(#[$attribute])*
+        #[allow(clippy::too_many_arguments, reason = "there is one for each dependency")]
+        impl<S: Declaration, $($Type: Send + Sync + 'static),*> Swarm<S, ($($Type,)*)> {
+            fn start(&self, state: State, $($name: $Type),*) -> Conversation<S> {
+                #[allow(unused_mut, reason = "there may be no dependencies")]
+                let mut environment = Arc::clone(&self.shared.environment);
+                $(Arc::make_mut(&mut environment).provide($name);)*
+                Conversation::new(Arc::clone(&self.shared), environment, state)
+            }
+
+            /// Starts a conversation.
+            pub fn conversation(&self, context: S::Context, $($name: $Type),*) -> Conversation<S> {
+                self.start(State::new(SharedContext::new(context)), $($name),*)
+            }
+
+            /// Carries a saved conversation on.
+            ///
+            /// Fails if the state is in a newer format, names an agent that this swarm lacks,
+            /// stopped inside a flow that has changed since, or has a context that does not load.
+            pub fn resume(&self, state: State, $($name: $Type),*) -> Result<Conversation<S>, Error> {
+                Ok(self.start(state.adopt::<S::Context>(&self.shared.program)?, $($name),*))
+            }
+
+            /// Loads the conversation with this id, or else starts one with this context. From
+            /// then on it saves itself at every step. Opening writes nothing, and is cancel safe.
+            pub async fn open(
+                &self,
+                store: &impl Store,
+                id: impl AsRef<str>,
+                context: S::Context,
+                $($name: $Type),*
+            ) -> Result<Conversation<S>, Error> {
+                self.conversation(context, $($name),*).attach(store, id.as_ref()).await
+            }
+
+            /// Runs a flow once for each task, each in a conversation of its own that starts
+            /// with this context.
+            pub fn batch<Inputs: Runnable, Output, Tasks>(
+                &self,
+                flow: Flow<S, Inputs, Output>,
+                context: S::Context,
+                $($name: $Type,)*
+                tasks: Tasks,
+            ) -> Batch<S, Inputs, Output, Tasks::IntoIter>
+            where
+                Tasks: IntoIterator<Item: Into<UserMessage>>,
+            {
+                Batch::new(self.conversation(context, $($name),*), flow, tasks.into_iter())
+            }
+        }
+    };
+}
+
+with_conversation_dependencies!();
+with_conversation_dependencies!(a: A);
+with_conversation_dependencies!(#[doc(hidden)] a: A, b: B);
+with_conversation_dependencies!(#[doc(hidden)] a: A, b: B, c: C);
+with_conversation_dependencies!(#[doc(hidden)] a: A, b: B, c: C, d: D);
+with_conversation_dependencies!(#[doc(hidden)] a: A, b: B, c: C, d: D, e: E);
+with_conversation_dependencies!(#[doc(hidden)] a: A, b: B, c: C, d: D, e: E, f: F);
+
+impl<S: Declaration, D> Clone for Swarm<S, D> {
+    fn clone(&self) -> Self {
+        Self { shared: Arc::clone(&self.shared), types: PhantomData }
+    }
+}
+
+impl<S: Declaration, D> std::fmt::Debug for Swarm<S, D> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (name, model) = (&self.graph().name, &self.shared.settings.model);
+        f.debug_struct("Swarm").field("name", name).field("model", model).finish_non_exhaustive()
     }
 }

@@ -127,6 +127,8 @@ pub enum CallStatus {
     Rejected,
     /// It was passed over: for another transfer, an ending or a new message.
     NotRun,
+    /// It ran, but its result was over the size limit and was dropped.
+    TooLarge,
     /// It ran past its timeout, and its outcome is unknown.
     TimedOut,
     /// It had started when the turn was cut short, and its outcome is unknown.

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use super::{ArgumentError, Parameters, Scope, SharedContext, ToolResult};
 
 /// The code for one graph. Each list is indexed as the graph says.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Code {
     /// One for each member.
     pub agents: Vec<AgentCode>,
@@ -95,6 +95,11 @@ pub struct Invocation<'a> {
 pub struct Arguments(pub Map<String, Value>);
 
 impl Arguments {
+    /// Removes a value, and gives it if it is text.
+    pub(crate) fn take_text(&mut self, name: &str) -> Option<String> {
+        serde_json::from_value(self.0.shift_remove(name)?).ok()
+    }
+
     /// Reads one value. A missing one reads as `null`.
     pub fn get<T: DeserializeOwned>(&self, name: &str) -> Result<T, ArgumentError> {
         let value = self.0.get(name).unwrap_or(&Value::Null);

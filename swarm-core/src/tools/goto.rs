@@ -24,12 +24,12 @@ impl<Targets> Goto<Targets> {
         Self::new(message.into(), Ok(Jump::Stay))
     }
 
-    /// The turn ends, with `message` as its answer.
+    /// The turn ends with no further model request, and it is the user's turn.
     pub fn user(message: impl Into<String>) -> Self {
         Self::new(message.into(), Ok(Jump::User))
     }
 
-    /// The conversation ends, with `message` as its answer. Later calls in the reply do not run.
+    /// The conversation ends. Later calls in the reply do not run.
     pub fn end(message: impl Into<String>) -> Self {
         Self::new(message.into(), Ok(Jump::End))
     }

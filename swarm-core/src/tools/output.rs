@@ -45,6 +45,15 @@ impl ToolError {
         Self(Failure::Internal(error.into().into()))
     }
 
+    /// All that a model may know of it.
+    pub(crate) fn for_model(&self) -> String {
+        match &self.0 {
+            Failure::ForModel(message) => format!("Error: {message}"),
+            Failure::Arguments(error) => format!("Invalid arguments: {error}"),
+            Failure::Internal(_) => "Error: the tool failed.".to_owned(),
+        }
+    }
+
     /// The underlying error, if it is one that the model does not see.
     pub fn hidden(&self) -> Option<&(dyn Error + Send + Sync + 'static)> {
         match &self.0 {

@@ -73,11 +73,13 @@ impl<'a> Scope<'a> {
 
     /// A dependency. The `History` always is one, and so is the `CallKey` in a tool's body.
     pub fn dependency<T: 'static>(self) -> &'a T {
+        checked(self.find_dependency())
+    }
+
+    pub(crate) fn find_dependency<T: 'static>(self) -> Option<&'a T> {
         let built_in = [Some(self.history as &dyn Any), self.key.map(|key| key as &dyn Any)];
         let provided = self.environment.dependencies.iter().map(|value| &**value as &dyn Any);
-        checked(
-            built_in.into_iter().flatten().chain(provided).find_map(|value| value.downcast_ref()),
-        )
+        built_in.into_iter().flatten().chain(provided).find_map(|value| value.downcast_ref())
     }
 }
 

@@ -1,0 +1,175 @@
+//! Talking to a swarm in a terminal, or through a pipe.
+
+mod screen;
+
+use std::borrow::BorrowMut;
+use std::collections::VecDeque;
+use std::io::{self, BufRead, IsTerminal};
+use std::time::Duration;
+
+use crate::driver::{Conversation, Declaration, Events, Flow};
+use crate::engine::{Error, ErrorKind, EventKind, Turn};
+use screen::Screen;
+
+/// Runs a conversation in the terminal, until `exit` or the end of input.
+///
+/// Pass `&mut chat` to go on using the conversation afterwards. [`Console`] has the parts, for a
+/// loop of your own.
+pub async fn console<S: Declaration>(mut chat: impl BorrowMut<Conversation<S>>) -> io::Result<()> {
+    Console::new().run(chat.borrow_mut()).await
+}
+
+/// Reads lines from standard input, and shows turns on standard output.
+///
+/// It dims lines only on a terminal and without `NO_COLOR`. Control characters in a model's text
+/// are shown escaped.
+pub struct Console {
+    screen: Screen,
+    script: Option<VecDeque<String>>,
+}
+
+impl Console {
+    /// A console on standard input and output.
+    pub fn new() -> Self {
+        Self { screen: Screen::new(), script: None }
+    }
+
+    /// A console that plays these lines in place of standard input.
+    pub fn scripted(lines: impl IntoIterator<Item: Into<String>>) -> Self {
+        Self { script: Some(lines.into_iter().map(Into::into).collect()), ..Self::new() }
+    }
+
+    /// Takes turns until `exit` or the end of input. It asks for each approval, and after an error
+    /// offers to try again. In a swarm of flows alone, each line is a task for the last flow.
+    pub async fn run<S: Declaration>(&mut self, chat: &mut Conversation<S>) -> io::Result<()> {
+        let mut can_retry = false;
+        loop {
+            let line = if chat.pending().is_empty() {
+                let prompt = if can_retry { "try again? [Y/n, or a new message]" } else { "you:" };
+                let Some(line) = self.read(prompt).await? else { return Ok(()) };
+                match (can_retry, yes_or_no(&line)) {
+                    (true, Some(true)) => None,
+                    (true, None) if line.is_empty() => None,
+                    (true, Some(false)) => {
+                        can_retry = false;
+                        continue;
+                    }
+                    _ if line.is_empty() => continue,
+                    _ => Some(line),
+                }
+            } else if self.ask_for_decisions(chat).await? {
+                None
+            } else {
+                return Ok(());
+            };
+            let last_flow =
+                chat.graph().flows.len().checked_sub(1).filter(|_| chat.active_agent().is_none());
+            let events = match (line, last_flow) {
+                (None, _) => chat.stream_proceed(),
+                (Some(task), Some(flow)) if !chat.state().awaits_user() => {
+                    chat.stream_run(Flow::<S, (), ()>::at(flow), task)
+                }
+                (Some(message), _) => chat.stream(message),
+            };
+            let error = self.show(events).await.err();
+            // A store that failed may still owe the turn's last commit.
+            let unsaved = matches!(error.as_ref().map(Error::kind), Some(ErrorKind::Store(_)));
+            can_retry = error.is_some() && (unsaved || chat.state().is_open());
+        }
+    }
+
+    /// Asks for each pending call's decision. False if the input ends first.
+    pub async fn ask_for_decisions<S: Declaration>(
+        &mut self,
+        chat: &mut Conversation<S>,
+    ) -> io::Result<bool> {
+        for call in chat.pending() {
+            let arguments = serde_json::Value::from(call.arguments().clone());
+            self.screen.line(&format!("{} wants to call {} {arguments}", call.path(), call.tool()));
+            let decided = loop {
+                let Some(line) = self.read("approve? [y, or n and a reason]").await? else {
+                    return Ok(false);
+                };
+                let (word, reason) = line.split_once([' ', ',', ':']).unwrap_or((&line, ""));
+                match (yes_or_no(word), reason.trim()) {
+                    (Some(true), "") => break chat.approve(call.id()),
+                    (Some(false), "") => break chat.reject(call.id(), "no reason was given"),
+                    (Some(false), reason) => break chat.reject(call.id(), reason),
+                    _ => {}
+                }
+            };
+            decided.map_err(io::Error::other)?;
+        }
+        Ok(true)
+    }
+
+    /// Shows the prompt and reads a trimmed line. `None` at `exit` or the end of input.
+    pub async fn read(&mut self, prompt: &str) -> io::Result<Option<String>> {
+        let line = match &mut self.script {
+            Some(script) if script.is_empty() => return Ok(None),
+            Some(script) => {
+                self.screen.prompt(prompt)?;
+                script.pop_front()
+            }
+            None => {
+                self.screen.prompt(prompt)?;
+                read_line().await?
+            }
+        };
+        let line = line.map(|line| line.trim_start_matches('\u{feff}').trim().to_owned());
+        if line.is_none() || self.script.is_some() || !io::stdin().is_terminal() {
+            self.screen.line(line.as_deref().unwrap_or_default());
+        }
+        Ok(line.filter(|line| !line.eq_ignore_ascii_case("exit")))
+    }
+
+    /// Shows one turn as it runs, and any error that it ends in.
+    pub async fn show(&mut self, mut events: Events<'_>) -> Result<Turn, Error> {
+        loop {
+            let Ok(event) = tokio::time::timeout(Duration::from_millis(150), events.next()).await
+            else {
+                self.screen.spin();
+                continue;
+            };
+            match event.unwrap_or_else(|| Err(ErrorKind::NothingOpen.into())) {
+                Ok(event) => {
+                    self.screen.event(&event);
+                    if let EventKind::Finished(turn) = event.kind {
+                        return Ok(*turn);
+                    }
+                }
+                Err(error) => {
+                    self.screen.error(&error);
+                    return Err(error);
+                }
+            }
+        }
+    }
+}
+
+impl Default for Console {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+fn yes_or_no(word: &str) -> Option<bool> {
+    match word.to_lowercase().as_str() {
+        "y" | "yes" => Some(true),
+        "n" | "no" => Some(false),
+        _ => None,
+    }
+}
+
+/// On a thread of its own, as a read on the blocking pool would keep the runtime from shutting down.
+async fn read_line() -> io::Result<Option<String>> {
+    let (sender, receiver) = tokio::sync::oneshot::channel();
+    std::thread::Builder::new().spawn(move || {
+        let mut bytes = Vec::new();
+        let read = io::stdin().lock().read_until(b'\n', &mut bytes);
+        _ = sender.send(
+            read.map(|count| (count > 0).then(|| String::from_utf8_lossy(&bytes).into_owned())),
+        );
+    })?;
+    receiver.await.map_err(io::Error::other)?
+}

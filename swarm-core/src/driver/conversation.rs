@@ -1,0 +1,182 @@
+//! One conversation with a swarm.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+
+use super::drive::Session;
+use super::link::Link;
+use super::swarm::Shared;
+use super::{Declaration, Events, Flow, FlowRun, Runnable};
+use crate::engine::{Command, Decision, Error, PendingCall, State, Turn};
+use crate::history::{History, Usage, UserMessage};
+use crate::store::Store;
+use crate::tools::Environment;
+
+/// A conversation with the swarm `S`. It owns all that changes: the context, the history and any
+/// unfinished turn.
+///
+/// # Cancel safety
+///
+/// Dropping a turn's future or stream stops its requests and async tools at once. All that had
+/// finished is kept. Then [`proceed`](Self::proceed) carries the turn on, and a new message
+/// closes it. A call that had started is reported to the model as "outcome unknown", or runs again
+/// if its tool takes a [`CallKey`](crate::CallKey).
+pub struct Conversation<S> {
+    session: Session,
+    swarm: PhantomData<fn() -> S>,
+}
+
+impl<S: Declaration> Conversation<S> {
+    pub(super) fn new(shared: Arc<Shared>, environment: Arc<Environment>, state: State) -> Self {
+        Self { session: Session { shared, environment, state, link: None }, swarm: PhantomData }
+    }
+
+    /// An unstored copy.
+    pub(super) fn fork(&self) -> Self {
+        let Session { shared, environment, state, .. } = &self.session;
+        Self::new(Arc::clone(shared), Arc::clone(environment), state.clone())
+    }
+
+    pub(super) async fn attach(mut self, store: &impl Store, id: &str) -> Result<Self, Error> {
+        let session = &mut self.session;
+        let stored = store.load(id).await?;
+        if let Some(stored) = &stored {
+            session.state = stored.state()?.adopt::<S::Context>(&session.shared.program)?;
+        }
+        let (lease, data) = (session.shared.settings.lease, &session.state.data);
+        session.link = Some(Box::new(Link::new(Arc::new(store.clone()), id, stored, data, lease)));
+        Ok(self)
+    }
+
+    /// Gives the user's message to the active agent, or to a flow's waiting `user` step, and runs
+    /// the turn. If the turn fails the message is kept, so try again with `proceed`.
+    pub async fn send(&mut self, message: impl Into<UserMessage>) -> Result<Turn, Error> {
+        self.session.drive(Command::Send(message.into()), None).await
+    }
+
+    /// Carries on a turn that paused, failed or was cut short, repeating no finished call.
+    pub async fn proceed(&mut self) -> Result<Turn, Error> {
+        self.session.drive(Command::Proceed, None).await
+    }
+
+    /// Runs a flow as a turn of this conversation. The task and the result join the history.
+    pub async fn run<Inputs: Runnable, Output: DeserializeOwned>(
+        &mut self,
+        flow: Flow<S, Inputs, Output>,
+        task: impl Into<UserMessage>,
+    ) -> Result<FlowRun<Output>, Error> {
+        FlowRun::new(self.session.drive(flow.command(task.into())?, None).await?)
+    }
+
+    /// As [`send`](Self::send), reporting each event as it happens.
+    pub fn stream(&mut self, message: impl Into<UserMessage>) -> Events<'_> {
+        Events::new(&mut self.session, Ok(Command::Send(message.into())))
+    }
+
+    /// As [`proceed`](Self::proceed), reporting each event as it happens.
+    pub fn stream_proceed(&mut self) -> Events<'_> {
+        Events::new(&mut self.session, Ok(Command::Proceed))
+    }
+
+    /// As [`run`](Self::run), reporting each event. [`Turn::output`] gives the typed result.
+    pub fn stream_run<Inputs: Runnable, Output>(
+        &mut self,
+        flow: Flow<S, Inputs, Output>,
+        task: impl Into<UserMessage>,
+    ) -> Events<'_> {
+        Events::new(&mut self.session, flow.command(task.into()))
+    }
+
+    /// Adds a reply by a person whom the application brought in. No agent speaks.
+    pub async fn append_reply(
+        &mut self,
+        person: impl Into<String>,
+        text: impl Into<String>,
+    ) -> Result<(), Error> {
+        let command =
+            Command::Append { person: Some(person.into()), message: UserMessage::new(text) };
+        self.session.drive(command, None).await.map(drop)
+    }
+
+    /// Adds a message that the user wrote to such a person. No agent speaks.
+    pub async fn append_message(&mut self, message: impl Into<UserMessage>) -> Result<(), Error> {
+        let command = Command::Append { person: None, message: message.into() };
+        self.session.drive(command, None).await.map(drop)
+    }
+
+    /// Has the swarm's model summarise all but the last `keep` messages, and sends the summary in
+    /// their place from now on. The stored history stays whole. Cancel safe.
+    pub async fn compact(&mut self, keep: usize) -> Result<(), Error> {
+        self.session.compact(keep).await
+    }
+
+    /// The calls that wait for approval.
+    pub fn pending(&self) -> Vec<PendingCall> {
+        self.state().pending()
+    }
+
+    /// Lets a pending call run at the next [`proceed`](Self::proceed). A decision works once.
+    pub fn approve(&mut self, id: &str) -> Result<(), Error> {
+        self.session.state.data.decide(id, Decision::Approved)
+    }
+
+    /// Declines a pending call. The model reads the reason at the next [`proceed`](Self::proceed).
+    pub fn reject(&mut self, id: &str, reason: impl Into<String>) -> Result<(), Error> {
+        self.session.state.data.decide(id, Decision::Rejected(reason.into()))
+    }
+
+    /// Writes a stored conversation now, as every turn does by itself. Use it to keep a decision
+    /// or a change to the context that no turn follows. Without a store it does nothing.
+    pub async fn save(&mut self) -> Result<(), Error> {
+        self.session.save().await
+    }
+
+    /// The context.
+    pub fn context(&self) -> &S::Context {
+        self.state().data.context.as_any().downcast_ref().expect("the context has the swarm's type")
+    }
+
+    /// The context, for the application to change between turns.
+    pub fn context_mut(&mut self) -> &mut S::Context {
+        let context = self.session.state.data.edit_context().as_any_mut();
+        context.downcast_mut().expect("the context has the swarm's type")
+    }
+
+    /// The agent that gets the next message. `None` in a swarm of flows alone.
+    pub fn active_agent(&self) -> Option<&str> {
+        let program = &self.session.shared.program;
+        self.state().data.active_agent(program).map(|agent| program.agent_name(agent))
+    }
+
+    /// The messages and transfers so far.
+    pub fn history(&self) -> &History {
+        self.state().history()
+    }
+
+    /// What the conversation has cost. [`State::usage_by_agent`] has the detail.
+    pub fn usage(&self) -> Usage {
+        self.state().usage()
+    }
+
+    /// Everything to save. `Swarm::resume` takes it back.
+    pub fn state(&self) -> &State {
+        &self.session.state
+    }
+
+    /// The declaration of its swarm.
+    pub fn graph(&self) -> &crate::graph::Graph {
+        &self.session.shared.program.graph
+    }
+}
+
+impl<S: Declaration> std::fmt::Debug for Conversation<S> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Conversation")
+            .field("swarm", &self.graph().name)
+            .field("active_agent", &self.active_agent())
+            .field("messages", &self.history().messages().len())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,165 @@
+//! The bounds on a turn and on a conversation.
+
+use std::fmt;
+
+use super::{Awareness, Engine, Error, ErrorKind};
+use crate::history::Cause;
+
+/// The settings that the engine reads.
+#[derive(Clone, Debug)]
+pub(crate) struct Policy {
+    pub handoffs: u64,
+    pub transfers: u64,
+    pub requests: u64,
+    pub step_requests: u64,
+    pub each_items: u64,
+    pub tokens: u64,
+    pub conversation_handoffs: u64,
+    pub conversation_requests: u64,
+    pub conversation_tokens: u64,
+    pub calls_per_reply: usize,
+    pub result_bytes: usize,
+    pub each_concurrency: usize,
+    pub awareness: Awareness,
+    /// Whether hooks want a say in each transfer.
+    pub vets_transfers: bool,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            handoffs: 8,
+            transfers: 64,
+            requests: 50,
+            step_requests: 50,
+            each_items: 1_000,
+            tokens: u64::MAX,
+            conversation_handoffs: u64::MAX,
+            conversation_requests: u64::MAX,
+            conversation_tokens: u64::MAX,
+            calls_per_reply: 256,
+            result_bytes: 1 << 20,
+            each_concurrency: 8,
+            awareness: Awareness::default(),
+            vets_transfers: false,
+        }
+    }
+}
+
+/// A limit that was reached, with its value. Each is set by the [`Swarm`](crate::Swarm) method
+/// that its message names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Limit {
+    /// Model-chosen handoffs in a turn, the manager's picks included.
+    Handoffs(u64),
+    /// Transfers made by code in a turn: jumps, `=>` and `then`.
+    Transfers(u64),
+    /// Model requests in a turn, outside flows.
+    Requests(u64),
+    /// Model requests in one step of a flow.
+    StepRequests(u64),
+    /// Items in the list of an `each` step.
+    EachItems(u64),
+    /// Tokens in a turn, flows included.
+    Tokens(u64),
+    /// Model-chosen handoffs in the conversation.
+    ConversationHandoffs(u64),
+    /// Model requests in the conversation, flows included.
+    ConversationRequests(u64),
+    /// Tokens in the conversation, flows included.
+    ConversationTokens(u64),
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (value, what, setter) = match self {
+            Self::Handoffs(n) => (n, "handoffs in a turn", "max_handoffs"),
+            Self::Transfers(n) => (n, "code-made transfers in a turn", "max_transfers"),
+            Self::Requests(n) => (n, "model requests in a turn", "max_requests"),
+            Self::StepRequests(n) => (n, "model requests in a step", "max_step_requests"),
+            Self::EachItems(n) => (n, "items for `each`", "max_each_items"),
+            Self::Tokens(n) => (n, "tokens in a turn", "max_tokens"),
+            Self::ConversationHandoffs(n) => {
+                (n, "handoffs in a conversation", "max_conversation_handoffs")
+            }
+            Self::ConversationRequests(n) => {
+                (n, "requests in a conversation", "max_conversation_requests")
+            }
+            Self::ConversationTokens(n) => {
+                (n, "tokens in a conversation", "max_conversation_tokens")
+            }
+        };
+        write!(f, "the limit of {value} {what} (`{setter}`)")
+    }
+}
+
+impl Engine<'_> {
+    /// The budget that forbids another model request anywhere in the turn.
+    pub(super) fn spent_budget(&self) -> Option<Limit> {
+        let (policy, progress) = (self.policy, &self.data.progress);
+        if progress.tally.tokens >= policy.tokens {
+            return Some(Limit::Tokens(policy.tokens));
+        }
+        if policy.conversation_requests == u64::MAX && policy.conversation_tokens == u64::MAX {
+            return None;
+        }
+        let total = progress.usage.total();
+        if total.requests.saturating_add(self.requests_in_flight) >= policy.conversation_requests {
+            return Some(Limit::ConversationRequests(policy.conversation_requests));
+        }
+        let tokens = policy.conversation_tokens;
+        (total.total_tokens() >= tokens).then_some(Limit::ConversationTokens(tokens))
+    }
+
+    /// The limit that forbids another transfer of this kind.
+    pub(super) fn transfer_limit(&self, cause: Cause) -> Option<Limit> {
+        let (policy, progress) = (self.policy, &self.data.progress);
+        match cause {
+            Cause::Handoff | Cause::Manager
+                if progress.handoffs >= policy.conversation_handoffs =>
+            {
+                Some(Limit::ConversationHandoffs(policy.conversation_handoffs))
+            }
+            Cause::Handoff | Cause::Manager if progress.tally.handoffs >= policy.handoffs => {
+                Some(Limit::Handoffs(policy.handoffs))
+            }
+            Cause::Jump | Cause::Redirect | Cause::Then
+                if progress.tally.transfers >= policy.transfers =>
+            {
+                Some(Limit::Transfers(policy.transfers))
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn count_transfer(&mut self, cause: Cause) {
+        let progress = &mut self.data.progress;
+        match cause {
+            Cause::Handoff | Cause::Manager => {
+                progress.handoffs = progress.handoffs.saturating_add(1);
+                progress.tally.handoffs += 1;
+            }
+            Cause::Jump | Cause::Redirect | Cause::Then => progress.tally.transfers += 1,
+            Cause::Escalation | Cause::Requires => {}
+        }
+    }
+
+    /// The error for a limit. A turn's own count starts again, so that `proceed` can go on.
+    pub(super) fn reached(&mut self, limit: Limit) -> Error {
+        let tally = &mut self.data.progress.tally;
+        match limit {
+            Limit::Handoffs(_) => tally.handoffs = 0,
+            Limit::Transfers(_) => tally.transfers = 0,
+            Limit::Tokens(_) => tally.tokens = 0,
+            _ => {}
+        }
+        let transfers =
+            self.data.history.transfers().get(tally.start.transfers..).unwrap_or_default();
+        let first = transfers.first().map(|transfer| transfer.from.as_str());
+        let first = first
+            .or(self.data.active_agent(self.program).map(|agent| self.program.agent_name(agent)));
+        let path = first.into_iter().chain(transfers.iter().map(|transfer| transfer.to.as_str()));
+        ErrorKind::Limit { limit, path: path.map(String::from).collect() }.into()
+    }
+}

@@ -1,0 +1,119 @@
+//! A swarm's graph joined to its code, with the facts that the engine derives from them once.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::{StepPath, ToolId, manager};
+use crate::graph::{Callee, Graph, Tool};
+use crate::tools::{Arguments, Code, Parameters, ToolCode};
+
+pub(crate) struct Program {
+    pub graph: Graph,
+    pub code: Code,
+    pub agents: Vec<AgentFacts>,
+    pub flows: Vec<FlowFacts>,
+    /// Whom the manager may pick after an agent that has no `->` edge to another.
+    pub(super) open_to_manager: Vec<usize>,
+    agents_by_name: HashMap<String, usize>,
+}
+
+pub(crate) struct AgentFacts {
+    pub path: StepPath,
+    /// Its payload and the note.
+    pub handoff: Parameters,
+    /// Its payload when it is entered without one.
+    pub(super) default_payload: Arc<Arguments>,
+}
+
+pub(crate) struct FlowFacts {
+    pub parameters: Parameters,
+    /// Its parameters and the note.
+    pub nested_chat: Parameters,
+    /// Its declaration as text. A saved run fits only a flow that still reads the same.
+    pub(super) shape: Arc<str>,
+    /// For each step, whether it can write the context.
+    pub(super) writers: Vec<bool>,
+}
+
+impl Program {
+    pub(crate) fn new(graph: Graph, code: Code) -> Self {
+        let names = || graph.members.iter().map(|member| member.agent.key.name.clone());
+        let agents = names().zip(&code.agents).map(|(name, code)| AgentFacts {
+            path: StepPath::root(name),
+            handoff: code.parameters.with_note(),
+            default_payload: Arc::new(
+                code.parameters.decode(Default::default()).unwrap_or_default(),
+            ),
+        });
+        let flows = graph.flows.iter().enumerate().map(|(index, flow)| {
+            let parameters = parameters(&graph, &code, Callee::Flow(index));
+            let parameters = parameters.cloned().unwrap_or_else(|| Parameters::new(Vec::new()));
+            FlowFacts {
+                nested_chat: parameters.with_note(),
+                parameters,
+                shape: graph.outline_at(index).to_string().into(),
+                writers: flow.steps.iter().map(|step| writes(&graph, step.callee)).collect(),
+            }
+        });
+        Self {
+            agents: agents.collect(),
+            flows: flows.collect(),
+            open_to_manager: manager::ungated_agents(&graph),
+            agents_by_name: names().map(String::from).zip(0..).collect(),
+            graph,
+            code,
+        }
+    }
+
+    pub(crate) fn agent_named(&self, name: &str) -> Option<usize> {
+        self.agents_by_name.get(name).copied()
+    }
+
+    pub(crate) fn flow_named(&self, name: &str) -> Option<usize> {
+        self.graph.flows.iter().position(|flow| flow.name == name)
+    }
+
+    pub(crate) fn agent_name(&self, agent: usize) -> &str {
+        &self.graph.members[agent].agent.key.name
+    }
+
+    pub(crate) fn tool(&self, tool: ToolId) -> (&Tool, &ToolCode) {
+        match tool {
+            ToolId::OfAgent { agent, index } => (
+                &self.graph.members[agent].agent.tools[index],
+                &self.code.agents[agent].tools[index],
+            ),
+            ToolId::Step(index) => (&self.graph.step_tools[index], &self.code.step_tools[index]),
+        }
+    }
+
+    pub(super) fn takes_inputs(&self, callee: Callee) -> bool {
+        parameters(&self.graph, &self.code, callee).is_some()
+    }
+}
+
+/// The callee's parameters, if it has any.
+fn parameters<'c>(graph: &Graph, code: &'c Code, callee: Callee) -> Option<&'c Parameters> {
+    let own = match callee {
+        Callee::Agent(index) => &code.agents[index].parameters,
+        Callee::Tool(index) => &code.step_tools[index].parameters,
+        Callee::Flow(index) => {
+            let mut first_stage =
+                graph.flows[index].steps.iter().take_while(|step| step.stage == 0);
+            return first_stage.find_map(|step| parameters(graph, code, step.callee));
+        }
+        Callee::User => return None,
+    };
+    own.names().next().map(|_| own)
+}
+
+fn writes(graph: &Graph, callee: Callee) -> bool {
+    match callee {
+        Callee::Agent(index) => graph.members[index].agent.tools.iter().any(|tool| tool.writes),
+        Callee::Tool(index) => graph.step_tools[index].writes,
+        Callee::Flow(index) => {
+            graph.flows[index].steps.iter().any(|step| writes(graph, step.callee))
+        }
+        Callee::User => false,
+    }
+}

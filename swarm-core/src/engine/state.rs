@@ -1,0 +1,303 @@
+//! Everything that a conversation must remember, and its saved form.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::de::Error as _;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::approval::Approval;
+use super::flow::{FlowRun, Job};
+use super::routing::Chat;
+use super::{Cursor, Error, ErrorKind, PendingCall, Program, StepRecord};
+use crate::history::{History, Message, Usage};
+use crate::tools::{Arguments, Context, SharedContext};
+
+/// The version of the saved form that this build writes.
+pub(super) const FORMAT_VERSION: u64 = 1;
+
+/// A conversation as serde data: its context, its history and any unfinished work.
+///
+/// It is trusted input, since whoever can edit it can edit the context. It holds no dependency
+/// and no key. Save it in a self-describing format, such as JSON.
+#[derive(Clone, Debug)]
+pub struct State {
+    pub(crate) data: Data,
+    /// A state in a newer format, kept whole so that `resume` can refuse it and nothing is lost.
+    newer: Option<Arc<Value>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Data {
+    pub(super) version: u64,
+    pub context: SharedContext,
+    pub history: History,
+    /// The finished steps of every flow. Append-only, like the history.
+    pub steps: Vec<Arc<StepRecord>>,
+    pub(super) progress: Progress,
+}
+
+/// The part of the state that is rewritten as a conversation goes on.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Progress {
+    /// `None` means the start agent.
+    pub active: Option<Seat>,
+    /// Who `then back` returns to, last first. Each agent is here at most once.
+    pub senders: Vec<Seat>,
+    pub work: Option<Work>,
+    pub approvals: Vec<Approval>,
+    pub user_wait: Option<UserWait>,
+    pub tally: Tally,
+    pub usage: UsageByAgent,
+    /// Model-chosen handoffs in the whole conversation.
+    pub handoffs: u64,
+    pub summary: Option<Summary>,
+}
+
+/// An agent with its payload.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Seat {
+    pub agent: String,
+    pub payload: Arc<Arguments>,
+}
+
+/// An unfinished turn.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Work {
+    Chat(Chat),
+    Flow(Box<Job>),
+}
+
+/// A flow's `user` step. There is at most one, as it cannot run in parallel.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum UserWait {
+    Waiting,
+    Answered(Arc<Message>),
+}
+
+/// What the latest turn has produced and spent.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Tally {
+    pub start: Cursor,
+    pub usage: UsageByAgent,
+    pub tokens: u64,
+    pub handoffs: u64,
+    pub transfers: u64,
+    pub escalated: bool,
+    pub answer: Option<Answer>,
+}
+
+impl Tally {
+    pub fn starting_at(start: Cursor) -> Self {
+        Self { start, ..Self::default() }
+    }
+}
+
+/// The last thing said to the user.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Answer {
+    pub author: String,
+    pub value: Value,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct UsageByAgent(pub BTreeMap<String, Usage>);
+
+impl UsageByAgent {
+    pub fn add(&mut self, agent: &str, usage: Usage) {
+        match self.0.get_mut(agent) {
+            Some(total) => *total += usage,
+            None => _ = self.0.insert(agent.to_owned(), usage),
+        }
+    }
+
+    pub fn total(&self) -> Usage {
+        self.0.values().copied().sum()
+    }
+}
+
+/// Stands in for the oldest messages in requests.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Summary {
+    pub covers: usize,
+    pub message: Arc<Message>,
+}
+
+impl State {
+    pub(crate) fn new(context: SharedContext) -> Self {
+        Self::from(Data {
+            version: FORMAT_VERSION,
+            context,
+            history: History::default(),
+            steps: Vec::new(),
+            progress: Progress::default(),
+        })
+    }
+
+    /// The messages and transfers outside flows.
+    pub fn history(&self) -> &History {
+        &self.data.history
+    }
+
+    /// The steps that flows have run, in the order that they finished.
+    pub fn steps(&self) -> &[Arc<StepRecord>] {
+        &self.data.steps
+    }
+
+    /// The context as it is saved.
+    pub fn context_json(&self) -> serde_json::Result<Value> {
+        self.data.context.to_json()
+    }
+
+    /// The calls that wait for approval.
+    pub fn pending(&self) -> Vec<PendingCall> {
+        self.data.pending().cloned().collect()
+    }
+
+    /// Whether a turn is paused, failed or was cut short, so that it can `proceed`.
+    pub fn is_open(&self) -> bool {
+        self.data.is_open()
+    }
+
+    /// Whether a flow waits at a `user` step for the next message.
+    pub fn awaits_user(&self) -> bool {
+        matches!(self.data.progress.user_wait, Some(UserWait::Waiting))
+    }
+
+    /// The reply whose calls are not all finished. It joins the history when they are.
+    pub fn open_reply(&self) -> Option<&Message> {
+        match self.data.progress.work.as_ref()? {
+            Work::Chat(chat) => chat.open_reply(),
+            Work::Flow(_) => None,
+        }
+    }
+
+    /// What the conversation has cost.
+    pub fn usage(&self) -> Usage {
+        self.data.progress.usage.total()
+    }
+
+    /// The same by agent, with `(manager)` for `then auto` and `(summary)` for compaction.
+    pub fn usage_by_agent(&self) -> &BTreeMap<String, Usage> {
+        &self.data.progress.usage.0
+    }
+
+    /// Fails if this state was saved in a newer format, in which case it reads as empty.
+    pub fn check_version(&self) -> Result<(), Error> {
+        check_version(self.data.version)
+    }
+
+    /// Checks that this swarm can carry the conversation on, and gives its context the type `C`.
+    pub(crate) fn adopt<C: Context>(mut self, program: &Program) -> Result<Self, Error> {
+        self.check_version()?;
+        let typed = |context: &SharedContext| {
+            context
+                .typed::<C>()
+                .map_err(|cause| unusable(format!("its context does not load: {cause}")))
+        };
+        let Data { context, progress, .. } = &mut self.data;
+        *context = typed(context)?;
+        for seat in progress.active.iter().chain(&progress.senders) {
+            if program.agent_named(&seat.agent).is_none() {
+                let (agent, swarm) = (&seat.agent, &program.graph.name);
+                return Err(unusable(format!(
+                    "it names the agent `{agent}`, which `{swarm}` lacks"
+                )));
+            }
+        }
+        if matches!(progress.work, Some(Work::Chat(_))) && program.graph.start.is_none() {
+            return Err(unusable(format!("`{}` has no `start` agent", program.graph.name)));
+        }
+        let mut flows = Ok(());
+        self.data.visit_flows(&mut |run| {
+            let adopted = run.check_against(program).and_then(|()| {
+                run.snapshot = run.snapshot.as_ref().map(typed).transpose()?;
+                Ok(())
+            });
+            flows = std::mem::replace(&mut flows, Ok(())).and(adopted);
+        });
+        flows.map(|()| self)
+    }
+}
+
+impl Data {
+    pub(crate) fn is_open(&self) -> bool {
+        self.progress.work.is_some()
+    }
+
+    pub(crate) fn summary(&self) -> Option<&Summary> {
+        self.progress.summary.as_ref()
+    }
+
+    /// The index of the agent that gets the next message.
+    pub(crate) fn active_agent(&self, program: &Program) -> Option<usize> {
+        match &self.progress.active {
+            Some(seat) => program.agent_named(&seat.agent),
+            None => program.graph.start,
+        }
+    }
+
+    /// The context, for the application to change. Its edit must reach paused parallel steps too,
+    /// or one of them could pass a `requires` that no longer holds.
+    pub(crate) fn edit_context(&mut self) -> &mut SharedContext {
+        self.visit_flows(&mut |run| run.snapshot = None);
+        &mut self.context
+    }
+
+    fn visit_flows(&mut self, visit: &mut dyn FnMut(&mut FlowRun)) {
+        match &mut self.progress.work {
+            Some(Work::Chat(chat)) => chat.jobs().for_each(|job| job.visit_flows(visit)),
+            Some(Work::Flow(job)) => job.visit_flows(visit),
+            None => {}
+        }
+    }
+}
+
+pub(super) fn check_version(version: u64) -> Result<(), Error> {
+    if version > FORMAT_VERSION {
+        let reason =
+            format!("it is in format {version}, and this build reads up to {FORMAT_VERSION}");
+        return Err(unusable(reason + "; upgrade swarm-core"));
+    }
+    Ok(())
+}
+
+pub(super) fn unusable(reason: String) -> Error {
+    ErrorKind::SavedState(reason).into()
+}
+
+impl From<Data> for State {
+    fn from(data: Data) -> Self {
+        Self { data, newer: None }
+    }
+}
+
+impl Serialize for State {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match &self.newer {
+            Some(saved) => saved.serialize(serializer),
+            None => self.data.serialize(serializer),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for State {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let saved = Value::deserialize(deserializer)?;
+        match saved["version"].as_u64() {
+            Some(version) if version > FORMAT_VERSION => {
+                let empty = Self::new(SharedContext::new(())).data;
+                Ok(Self { data: Data { version, ..empty }, newer: Some(Arc::new(saved)) })
+            }
+            _ => match serde_path_to_error::deserialize::<_, Data>(saved) {
+                Ok(data) => Ok(data.into()),
+                Err(error) => {
+                    Err(D::Error::custom(format_args!("not a saved conversation: {error}")))
+                }
+            },
+        }
+    }
+}

@@ -1,0 +1,336 @@
+//! One step of a flow: an agent, a tool, a person, or more flow.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::brief::{Said, brief};
+use super::calls::{OpenReply, Stage};
+use super::command::USER;
+use super::flow::{EachRun, FlowRun, Task};
+use super::reply::{Attempts, Heard, exhausted};
+use super::routing::Phase;
+use super::state::{Answer, UserWait, unusable};
+use super::{
+    Ask, Blocked, Blocking, Engine, Error, ErrorKind, EventKind, Limit, Place, Speaker, StepPath,
+    Ticket, ToolId,
+};
+use crate::graph::{Callee, FINAL_ANSWER_TOOL};
+use crate::history::{Call, Message, Role, Timestamp};
+use crate::tools::{Arguments, Jump, SharedContext, ToolError};
+
+pub(super) type StepResult = Result<Value, Error>;
+
+/// A step that has finished or failed. A flow has a record of its own, after those of its steps.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct StepRecord {
+    /// Which step.
+    pub path: StepPath,
+    /// Its output, or why it failed.
+    pub output: Result<Value, String>,
+    /// What it was told beside the task, and all that it said and called.
+    pub messages: Vec<Arc<Message>>,
+    /// When it started.
+    pub started: Timestamp,
+    /// When it finished.
+    pub finished: Timestamp,
+    /// How many messages the conversation's own history held at the time.
+    pub position: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct StepRun {
+    pub path: StepPath,
+    started: Timestamp,
+    /// What it is told of the flow around it.
+    briefing: String,
+    pub messages: Vec<Arc<Message>>,
+    /// How many of those are in the record of an earlier failure.
+    recorded: usize,
+    pub work: StepWork,
+    /// Holds for the run that it happened in. The next run tries the step again.
+    #[serde(skip)]
+    failure: Option<(Ticket, Error)>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum StepWork {
+    Agent(AgentRun),
+    Tool(Box<OpenReply>),
+    User,
+    Flow(Box<FlowRun>),
+    Each(Box<EachRun>),
+    /// A failure that trying again cannot mend, or must not, as it would repeat a call.
+    Failed(String),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct AgentRun {
+    payload: Arc<Arguments>,
+    phase: Phase,
+    attempts: Attempts,
+}
+
+impl Engine<'_> {
+    pub(super) fn begin_step(
+        &mut self,
+        path: StepPath,
+        briefing: String,
+        work: StepWork,
+    ) -> StepRun {
+        self.emit(&path, || EventKind::StepStarted);
+        StepRun {
+            path,
+            started: self.now,
+            briefing,
+            messages: Vec::new(),
+            recorded: 0,
+            work,
+            failure: None,
+        }
+    }
+
+    pub(super) fn start_step(
+        &mut self,
+        path: StepPath,
+        callee: Callee,
+        inputs: Vec<Value>,
+        said: &[Said],
+        briefing: String,
+    ) -> StepRun {
+        let code = &self.program.code;
+        let mut run = self.begin_step(path, briefing, StepWork::User);
+        let work = match callee {
+            Callee::Agent(agent) => {
+                code.agents[agent].parameters.decode_positional(inputs).map(|payload| {
+                    if let Some(text) = brief(said, !self.program.takes_inputs(callee)) {
+                        run.messages.push(Arc::new(self.message(Role::User, USER, text)));
+                    }
+                    let (phase, attempts) = Default::default();
+                    StepWork::Agent(AgentRun { payload: Arc::new(payload), phase, attempts })
+                })
+            }
+            Callee::Tool(tool) => code.step_tools[tool]
+                .parameters
+                .decode_positional(inputs)
+                .map(|arguments| StepWork::Tool(self.open_step_call(&run.path, arguments))),
+            Callee::Flow(flow) => {
+                let said = said.iter().map(Said::inherited).collect();
+                Ok(StepWork::Flow(Box::new(FlowRun::new(self.program, flow, inputs, said))))
+            }
+            Callee::User => {
+                // The person answers what was said last, so the paused turn shows that.
+                if let Some(last) = said.last() {
+                    let answer =
+                        Answer { author: last.author.clone(), value: last.text.as_ref().into() };
+                    self.data.progress.tally.answer = Some(answer);
+                }
+                self.data.progress.user_wait = Some(UserWait::Waiting);
+                Ok(StepWork::User)
+            }
+        };
+        run.work = work
+            .unwrap_or_else(|error| StepWork::Failed(format!("its input does not fit: {error}")));
+        run
+    }
+
+    /// A tool step is a reply with one call, so that approvals and recovery work as for any call.
+    fn open_step_call(&mut self, path: &StepPath, arguments: Arguments) -> Box<OpenReply> {
+        let call = Call::new("step", path.name(), Value::from(arguments.0.clone()).to_string());
+        self.emit(path, || EventKind::call(&call));
+        let message =
+            Message { calls: vec![call], ..self.message(Role::Agent, path.name(), String::new()) };
+        Box::new(OpenReply { message, stages: vec![Stage::Queued(arguments)] })
+    }
+
+    pub(super) fn has_failed(&self, run: &StepRun) -> bool {
+        run.failure.as_ref().is_some_and(|(when, _)| self.is_of_this_run(*when))
+    }
+
+    pub(super) fn advance_step(
+        &mut self,
+        task: &Task,
+        snapshot: Option<&SharedContext>,
+        callee: Callee,
+        run: &mut StepRun,
+    ) -> Blocking<StepResult> {
+        if let Some((_, error)) = run.failure.as_ref().filter(|_| self.has_failed(run)) {
+            return Ok(Err(error.clone()));
+        }
+        let StepRun { path, briefing, messages, work, .. } = run;
+        let place = Place { path, snapshot };
+        let result = match (&mut *work, callee) {
+            (StepWork::Failed(reason), _) => Err(ErrorKind::Step(reason.clone()).into()),
+            (StepWork::Each(each), _) => self.advance_each(task, place, callee, briefing, each)?,
+            (StepWork::Flow(flow), Callee::Flow(index)) => {
+                self.advance_flow(task, place, index, flow)?
+            }
+            (StepWork::Agent(agent), Callee::Agent(index)) => {
+                self.advance_agent(task, place, (index, briefing), agent, messages)?
+            }
+            (StepWork::Tool(open), Callee::Tool(index)) if open.stages.len() == 1 => {
+                let result = self.advance_tool_step(place, index, open, messages)?;
+                if let Err(error) = &result {
+                    *work = StepWork::Failed(error.kind().for_model());
+                }
+                result
+            }
+            (StepWork::User, Callee::User) => self.take_user_answer(messages)?,
+            _ => Err(unusable(format!("the step `{path}` is of another kind"))),
+        };
+        Ok(self.record_step(run, result))
+    }
+
+    fn record_step(&mut self, run: &mut StepRun, result: StepResult) -> StepResult {
+        let result = result.map_err(|error| error.at(&run.path));
+        let record = Arc::new(StepRecord {
+            path: run.path.clone(),
+            output: result.as_ref().cloned().map_err(|error| error.kind().for_record()),
+            messages: run.messages.get(run.recorded..).unwrap_or_default().to_vec(),
+            started: run.started,
+            finished: self.now,
+            position: self.data.history.messages().len(),
+        });
+        run.recorded = run.messages.len();
+        run.failure = result.as_ref().err().map(|error| (self.ticket(), error.clone()));
+        self.emit(&run.path, || EventKind::StepFinished(Arc::clone(&record)));
+        self.data.steps.push(record);
+        result
+    }
+
+    fn take_user_answer(&mut self, messages: &mut Vec<Arc<Message>>) -> Blocking<StepResult> {
+        match self.data.progress.user_wait.take() {
+            Some(UserWait::Answered(answer)) => {
+                let output = answer.text.clone().into();
+                messages.push(answer);
+                Ok(Ok(output))
+            }
+            _ if self.closing() => Ok(Err(ErrorKind::Abandoned.into())),
+            _ => {
+                self.data.progress.user_wait = Some(UserWait::Waiting);
+                Err(Blocked)
+            }
+        }
+    }
+
+    fn advance_tool_step(
+        &mut self,
+        place: Place<'_>,
+        tool: usize,
+        open: &mut OpenReply,
+        messages: &mut Vec<Arc<Message>>,
+    ) -> Blocking<StepResult> {
+        let value = self.advance_tool(place, ToolId::Step(tool), open, 0)?;
+        let result = match (jump_failure(open), value) {
+            (Some(failure), _) => Err(failure),
+            (None, Some(result)) => result.map_err(ErrorKind::Tool),
+            (None, None) => {
+                Err(ErrorKind::Tool(ToolError::new(open.message.calls[0].result.clone())))
+            }
+        };
+        messages.push(Arc::new(open.finish()));
+        Ok(result.map_err(Error::from))
+    }
+
+    fn advance_agent(
+        &mut self,
+        task: &Task,
+        place: Place<'_>,
+        (agent, briefing): (usize, &str),
+        AgentRun { payload, phase, attempts }: &mut AgentRun,
+        messages: &mut Vec<Arc<Message>>,
+    ) -> Blocking<StepResult> {
+        loop {
+            match phase {
+                Phase::Call(open) => {
+                    self.run_calls(place, agent, open)?;
+                    let result = self.conclude(agent, open, attempts, messages);
+                    *phase = Phase::Speak;
+                    if let Some(result) = result {
+                        return Ok(result.map_err(Error::from));
+                    }
+                }
+                _ if self.closing() => return Ok(Err(ErrorKind::Abandoned.into())),
+                Phase::Listen { ticket } => {
+                    let heard = self.hear(place, *ticket, attempts, messages)?;
+                    *phase = Phase::Speak;
+                    match heard {
+                        Heard::Reply(open) => *phase = Phase::Call(open),
+                        Heard::AskAgain => {}
+                        Heard::Failed(error @ ErrorKind::Model(_)) => return Ok(Err(error.into())),
+                        Heard::Failed(error) => {
+                            return self.stop(Error::from(error).at(place.path));
+                        }
+                    }
+                }
+                _ => {
+                    self.unless_halted()?;
+                    if !self.may_speak(place, agent)? {
+                        return Ok(Err(
+                            ErrorKind::Step("its `requires` does not hold".into()).into()
+                        ));
+                    }
+                    if attempts.requests >= self.policy.step_requests {
+                        attempts.requests = 0;
+                        return Ok(Err(
+                            self.reached(Limit::StepRequests(self.policy.step_requests))
+                        ));
+                    }
+                    let offers = self.offers(place, agent)?;
+                    let ask = Ask {
+                        speaker: Speaker::Agent {
+                            index: agent,
+                            payload: Arc::clone(payload),
+                            offers,
+                        },
+                        briefing: briefing.to_owned(),
+                        sees_history: task.sees_history,
+                        summary: self.data.progress.summary.clone(),
+                        messages: std::iter::once(&task.message)
+                            .chain(&*messages)
+                            .cloned()
+                            .collect(),
+                    };
+                    *phase = Phase::Listen { ticket: self.ask(place, ask)? };
+                }
+            }
+        }
+    }
+
+    /// Files an agent step's reply. Gives the step's result, or `None` if it speaks again.
+    fn conclude(
+        &mut self,
+        agent: usize,
+        open: &mut OpenReply,
+        attempts: &mut Attempts,
+        messages: &mut Vec<Arc<Message>>,
+    ) -> Option<Result<Value, ErrorKind>> {
+        let failure = jump_failure(open).or_else(|| open.bad_answer(attempts));
+        let result = failure.map(Err).or_else(|| open.answer().cloned().map(Ok));
+        let message = Arc::new(open.finish());
+        messages.push(Arc::clone(&message));
+        if !message.calls.is_empty() {
+            return result;
+        }
+        if self.program.graph.members[agent].agent.output.is_none() {
+            return Some(Ok(message.text.clone().into()));
+        }
+        let reminder = format!("Give your answer by calling `{FINAL_ANSWER_TOOL}`.");
+        messages.push(Arc::new(self.message(Role::User, USER, reminder)));
+        exhausted(&mut attempts.bad_answers).then(|| {
+            let reason =
+                format!("it answered in plain text rather than through `{FINAL_ANSWER_TOOL}`");
+            Err(ErrorKind::InvalidOutput { agent: message.author.clone(), reason })
+        })
+    }
+}
+
+/// A step cannot leave its flow. Staying is no jump.
+fn jump_failure(open: &OpenReply) -> Option<ErrorKind> {
+    let jumped = |stage: &Stage| matches!(stage, Stage::Jumped(jump) if *jump != Jump::Stay);
+    let call = &open.message.calls[open.stages.iter().position(jumped)?];
+    Some(ErrorKind::Step(format!("the tool `{}` tried to jump out of the flow", call.name)))
+}

@@ -1,0 +1,161 @@
+//! Code that runs around every turn, model request, tool call and transfer.
+
+use std::marker::PhantomData;
+
+use futures_util::future::BoxFuture;
+use serde_json::{Map, Value};
+
+use crate::engine::{StepPath, Turn};
+use crate::history::{History, Transfer, UserMessage};
+use crate::models::{Reply, Request};
+use crate::tools::{Context, Scope, ToolError};
+
+/// Observes, changes or refuses what a swarm with the context `C` is about to do.
+///
+/// Hooks run in the order that they were added, and the first refusal stops the rest.
+pub trait Hook<C>: Send + Sync + 'static {
+    /// Called at every [`Point`].
+    fn on(
+        &self,
+        point: Point<'_, '_>,
+        at: At<'_, C>,
+    ) -> impl Future<Output = Result<(), Refusal>> + Send;
+
+    /// Whether it is called at [`Point::Reply`]. While any hook is, a reply's text is streamed
+    /// only once the hooks have passed it. Return `false` to keep text flowing as it is written.
+    fn sees_replies(&self) -> bool {
+        true
+    }
+}
+
+/// What a hook is shown. Whatever is `&mut` can be changed.
+#[non_exhaustive]
+pub enum Point<'p, 'r> {
+    /// The user's message or a flow's task, before it is stored. A refusal is an error, and
+    /// nothing is stored.
+    Message(&'p mut UserMessage),
+    /// A model request, before it is sent. A change is not stored. A refusal fails the turn.
+    Request(&'p mut Request<'r>),
+    /// A reply, before it is streamed, stored or acted on. A refusal fails the turn.
+    Reply(&'p mut Reply),
+    /// A tool call, after any approval and before it runs. A refusal is its result.
+    Call {
+        /// The tool's name.
+        tool: &'p str,
+        /// Its decoded arguments.
+        arguments: &'p mut Map<String, Value>,
+    },
+    /// What a tool returned, with the context as it left it. A refusal replaces the result.
+    Result {
+        /// The tool's name.
+        tool: &'p str,
+        /// Its value or error.
+        result: &'p mut Result<Value, ToolError>,
+    },
+    /// A transfer that the graph permits. Only its note can be changed. A refusal acts like a
+    /// false `requires` on the receiver.
+    Transfer(&'p mut Transfer),
+    /// A turn that has finished or paused, and is saved. A refusal is returned as its error.
+    Turn(&'p Turn),
+}
+
+impl<'r> Point<'_, 'r> {
+    pub(crate) fn reborrow(&mut self) -> Point<'_, 'r> {
+        match self {
+            Self::Message(message) => Point::Message(message),
+            Self::Request(request) => Point::Request(request),
+            Self::Reply(reply) => Point::Reply(reply),
+            Self::Call { tool, arguments } => Point::Call { tool, arguments },
+            Self::Result { tool, result } => Point::Result { tool, result },
+            Self::Transfer(transfer) => Point::Transfer(transfer),
+            Self::Turn(turn) => Point::Turn(turn),
+        }
+    }
+}
+
+/// Where in a conversation a hook is called.
+#[non_exhaustive]
+pub struct At<'a, C> {
+    /// The agent or step at work. For a message or a turn, the swarm's name.
+    pub path: &'a StepPath,
+    /// The context.
+    pub context: &'a C,
+    /// The history.
+    pub history: &'a History,
+    /// The id of a stored conversation.
+    pub conversation_id: Option<&'a str>,
+    scope: Scope<'a>,
+}
+
+impl<'a, C> At<'a, C> {
+    /// The swarm's or the conversation's dependency of this type, if there is one.
+    pub fn dependency<T: 'static>(&self) -> Option<&'a T> {
+        self.scope.find_dependency()
+    }
+}
+
+/// A hook's "no", with the reason. A model reads it where it stands in for a result.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal(pub(crate) String);
+
+impl Refusal {
+    /// A refusal for this reason.
+    pub fn new(reason: impl Into<String>) -> Self {
+        Self(reason.into())
+    }
+}
+
+/// A hook made from a closure that need not wait for anything.
+pub fn from_fn<C: Sync>(
+    hook: impl Fn(Point<'_, '_>, At<'_, C>) -> Result<(), Refusal> + Send + Sync + 'static,
+) -> impl Hook<C> {
+    struct FromFn<F>(F);
+
+    impl<C: Sync, F> Hook<C> for FromFn<F>
+    where
+        F: Fn(Point<'_, '_>, At<'_, C>) -> Result<(), Refusal> + Send + Sync + 'static,
+    {
+        fn on(
+            &self,
+            point: Point<'_, '_>,
+            at: At<'_, C>,
+        ) -> impl Future<Output = Result<(), Refusal>> + Send {
+            std::future::ready((self.0)(point, at))
+        }
+    }
+
+    FromFn(hook)
+}
+
+/// An [`At`] whose context has no type yet.
+#[derive(Clone, Copy)]
+pub(crate) struct Site<'a> {
+    pub path: &'a StepPath,
+    pub scope: Scope<'a>,
+    pub conversation_id: Option<&'a str>,
+}
+
+pub(crate) trait BoxedHook: Send + Sync {
+    fn on<'a>(&'a self, point: Point<'a, '_>, site: Site<'a>)
+    -> BoxFuture<'a, Result<(), Refusal>>;
+    fn sees_replies(&self) -> bool;
+}
+
+pub(crate) struct Typed<H, C>(pub H, pub PhantomData<fn(C)>);
+
+impl<H: Hook<C>, C: Context> BoxedHook for Typed<H, C> {
+    fn on<'a>(
+        &'a self,
+        point: Point<'a, '_>,
+        site: Site<'a>,
+    ) -> BoxFuture<'a, Result<(), Refusal>> {
+        let Site { path, scope, conversation_id } = site;
+        let at =
+            At { path, context: scope.context(), history: scope.history, conversation_id, scope };
+        Box::pin(self.0.on(point, at))
+    }
+
+    fn sees_replies(&self) -> bool {
+        self.0.sees_replies()
+    }
+}

@@ -1,0 +1,154 @@
+//! Where conversations are kept between turns and across processes.
+//!
+//! A store holds, for each id, a head that every commit replaces and records that are only ever
+//! appended. Both are JSON text that the store need not read. The `swarm-sql` crate has stores for
+//! SQLite and PostgreSQL.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+
+use crate::engine::{Error, ErrorKind, State};
+
+/// A place to keep conversations. A clone is a handle to the same place.
+pub trait Store: Clone + Send + Sync + 'static {
+    /// Reads a conversation as of one commit.
+    fn load(&self, id: &str) -> impl Future<Output = Result<Option<Stored>, StoreError>> + Send;
+
+    /// Applies a commit durably, whole or not at all, if [`Commit::check`] allows it.
+    fn commit(&self, commit: &Commit) -> impl Future<Output = Result<(), StoreError>> + Send;
+
+    /// Extends a lease to `lease` from now, if `writer` made the latest commit and that commit
+    /// held one. Otherwise it changes nothing and gives [`StoreError::Conflict`].
+    fn renew(
+        &self,
+        id: &str,
+        writer: &str,
+        lease: Duration,
+    ) -> impl Future<Output = Result<(), StoreError>> + Send;
+}
+
+/// A conversation as a store holds it.
+#[derive(Clone, Debug)]
+pub struct Stored {
+    /// That of the latest commit.
+    pub revision: Revision,
+    /// That of the latest commit.
+    pub head: String,
+    /// Those of all commits, in order.
+    pub records: Vec<String>,
+}
+
+impl Stored {
+    /// Reads it, without needing its swarm.
+    pub fn state(&self) -> Result<State, Error> {
+        State::decode(&self.head, &self.records)
+    }
+}
+
+/// Names one commit.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Revision {
+    /// Higher than that of each earlier commit.
+    pub number: u64,
+    /// Unique to the opened conversation that made it.
+    pub writer: String,
+}
+
+/// One change to a stored conversation.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+pub struct Commit {
+    /// Which conversation.
+    pub id: String,
+    /// The latest revision that the writer knows to be stored. `None` for a new conversation.
+    pub base: Option<Revision>,
+    /// The revision after this commit.
+    pub revision: Revision,
+    /// Replaces the head.
+    pub head: String,
+    /// The position of the first of `records`, counted from 0.
+    pub first_record: u64,
+    /// Records to append. One whose position is taken is the same record again, from a commit
+    /// whose answer was lost, and is skipped.
+    pub records: Vec<String>,
+    /// How long from now others are turned away. `None` releases the lease.
+    pub lease: Option<Duration>,
+    /// For listing.
+    pub status: Status,
+}
+
+impl Commit {
+    /// Whether this commit may follow what is stored. `leased` says that its lease still runs.
+    pub fn check(&self, stored: Option<&Revision>, leased: bool) -> Result<(), StoreError> {
+        let allowed = match stored {
+            // A writer may follow itself, even where it never learnt that its last commit arrived.
+            Some(stored) if stored.writer == self.revision.writer => {
+                stored.number < self.revision.number
+            }
+            Some(_) if leased => return Err(StoreError::Busy),
+            stored => stored == self.base.as_ref(),
+        };
+        if allowed { Ok(()) } else { Err(StoreError::Conflict) }
+    }
+}
+
+/// Where a stored conversation stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// Its last turn is finished.
+    Idle,
+    /// A turn is running, has failed, was cut short or waits at a `user` step.
+    Open,
+    /// A call waits for a decision.
+    AwaitingApproval,
+}
+
+/// Why a store did not do as asked.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum StoreError {
+    /// Another writer holds the lease.
+    #[error("another worker is running this conversation")]
+    Busy,
+    /// The stored revision is not the one that the writer knows.
+    #[error("this conversation has changed since it was opened")]
+    Conflict,
+    /// Anything else. A commit may or may not have been applied.
+    #[error("{0}")]
+    Failed(Arc<dyn std::error::Error + Send + Sync>),
+}
+
+impl StoreError {
+    /// Wraps a database's error, or any text.
+    pub fn failed(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::Failed(error.into().into())
+    }
+}
+
+impl From<StoreError> for Error {
+    fn from(error: StoreError) -> Self {
+        Self::from(match error {
+            StoreError::Busy => ErrorKind::Busy,
+            StoreError::Conflict => ErrorKind::Conflict,
+            StoreError::Failed(cause) => ErrorKind::Store(cause),
+        })
+    }
+}
+
+type Writing<'a> = BoxFuture<'a, Result<(), StoreError>>;
+
+pub(crate) trait BoxedStore: Send + Sync {
+    fn commit<'a>(&'a self, commit: &'a Commit) -> Writing<'a>;
+    fn renew<'a>(&'a self, id: &'a str, writer: &'a str, lease: Duration) -> Writing<'a>;
+}
+
+impl<S: Store> BoxedStore for S {
+    fn commit<'a>(&'a self, commit: &'a Commit) -> Writing<'a> {
+        Box::pin(Store::commit(self, commit))
+    }
+
+    fn renew<'a>(&'a self, id: &'a str, writer: &'a str, lease: Duration) -> Writing<'a> {
+        Box::pin(Store::renew(self, id, writer, lease))
+    }
+}
