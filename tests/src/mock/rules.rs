@@ -1,0 +1,173 @@
+//! The histories that the hosted APIs answer with a 400. Where servers differ, the strictest wins.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::received::{items, list, text};
+use super::{Format, Item, Received, schema_rules};
+
+pub(super) type Verdict = Result<(), String>;
+
+pub(super) fn require(holds: bool, otherwise: impl Into<String>) -> Verdict {
+    if holds { Ok(()) } else { Err(otherwise.into()) }
+}
+
+pub(super) fn is_word(word: &str, longest: usize) -> bool {
+    let legal = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
+    (1..=longest).contains(&word.len()) && word.bytes().all(legal)
+}
+
+pub(super) fn check(request: &Received) -> Verdict {
+    if request.format == Format::Other {
+        return Ok(());
+    }
+    require(request.body.is_object(), "the body is not a JSON object")?;
+    require(!request.model().is_empty(), "no model is named")?;
+    schema_rules::check(request)?;
+    pairing(request)?;
+    match request.format {
+        Format::Chat => chat(request),
+        Format::Responses => responses(request),
+        Format::Anthropic => anthropic(request),
+        _ => gemini(request),
+    }
+}
+
+fn pairing(request: &Received) -> Verdict {
+    let history = request.items();
+    let (first, last) = (history.first(), history.last());
+    require(matches!(first, Some(Item::User(_) | Item::Image(_))), "the user must come first")?;
+    require(!matches!(last, Some(Item::Assistant(_))), "the last message is the assistant's")?;
+    let (mut seen, mut open, mut answering) = (HashSet::new(), Vec::new(), false);
+    for item in &history {
+        match item {
+            Item::Call { id, name, arguments } => {
+                require(!answering || open.is_empty(), format!("no result for {open:?}"))?;
+                require(is_word(id, 40), format!("illegal call id {id:?}"))?;
+                require(seen.insert(id), format!("repeated call id {id:?}"))?;
+                require(is_word(name, 64), format!("illegal name {name:?} in a call"))?;
+                require(arguments.is_object(), format!("the arguments of {id} are no object"))?;
+                open.push(id);
+            }
+            Item::Result { id, .. } => {
+                require(open.first() == Some(&id), format!("the result {id:?} has no call"))?;
+                open.remove(0);
+            }
+            Item::Assistant(_) if !answering => {}
+            _ => require(open.is_empty(), format!("no result for {open:?}"))?,
+        }
+        require(!matches!(item, Item::User(words) if words.trim().is_empty()), "blank user text")?;
+        answering = matches!(item, Item::Result { .. });
+    }
+    require(open.is_empty(), format!("no result for {open:?}"))
+}
+
+fn chat(request: &Received) -> Verdict {
+    let usage_alone = request.body.get("stream_options").is_some() && !request.streams();
+    require(!usage_alone, "`stream_options` needs `stream`")?;
+    let (mut previous, signature) = ("", request.signature(0));
+    for message in request.messages() {
+        let (role, calls) = (text(&message["role"]), list(&message["tool_calls"]));
+        let may_follow: &[&str] = match role {
+            "system" => &[""],
+            "user" => &["", "system", "assistant"],
+            "assistant" => &["user", "tool"],
+            "tool" => &["assistant", "tool"],
+            _ => &[],
+        };
+        require(may_follow.contains(&previous), format!("role {role:?} after role {previous:?}"))?;
+        require(!items(message).is_empty() || role == "system", "an empty message")?;
+        previous = role;
+
+        let reasoning = message.get("reasoning_content");
+        let is_own = reasoning.is_some_and(|reasoning| text(reasoning).ends_with(&signature));
+        require(is_own || reasoning.is_none_or(|r| r == ""), "another model's reasoning")?;
+        let deepseek = request.model().contains("deepseek") && !calls.is_empty();
+        require(!deepseek || reasoning.is_some(), "calls without their reasoning")?;
+        for (position, call) in calls.iter().enumerate() {
+            let signed = &call["extra_content"]["google"]["thought_signature"];
+            let expected =
+                if is_own && position == 0 { signature.as_str().into() } else { Value::Null };
+            require(*signed == expected, "a call's `extra_content` is lost or misplaced")?;
+            let id = text(&call["id"]);
+            let short = id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric());
+            require(short || !request.model().contains("mistral"), "an id must be nine letters")?;
+        }
+    }
+    Ok(())
+}
+
+fn responses(request: &Received) -> Verdict {
+    require(request.body["store"] == false, "the conversation would be stored")?;
+    require(
+        request.body["max_output_tokens"].as_u64().is_none_or(|cap| cap >= 16),
+        "cap under 16",
+    )?;
+    let input = request.messages();
+    let mut reasoned = false;
+    for (position, item) in input.iter().enumerate() {
+        if item["type"] == "reasoning" {
+            require(
+                item["encrypted_content"] == request.signature(0),
+                "invalid_encrypted_content",
+            )?;
+            let follows = input.get(position + 1).is_some_and(|next| next["id"].is_string());
+            require(follows, "reasoning without its required following item")?;
+            reasoned = true;
+        } else if item["id"].is_string() {
+            require(reasoned, "an item's id without its reasoning")?;
+        } else {
+            reasoned = false;
+        }
+    }
+    Ok(())
+}
+
+fn anthropic(request: &Received) -> Verdict {
+    let body = &request.body;
+    let version = request.headers.get("anthropic-version").ok_or("no `anthropic-version`")?;
+    let samples = ["temperature", "top_p", "top_k"].iter().any(|field| body.get(field).is_some());
+    require(!samples || version == "2023-06-01", "this version has no sampling settings")?;
+    let cap = body["max_tokens"].as_u64().ok_or("no `max_tokens`")?;
+    require(cap <= 21_333 || request.streams(), "a reply this long must be streamed")?;
+    for (position, message) in request.messages().iter().enumerate() {
+        let blocks = list(&message["content"]);
+        require(!blocks.is_empty(), "an empty message")?;
+        require(blocks[blocks.len() - 1]["type"] != "thinking", "thinking comes last")?;
+        for block in blocks {
+            let blank = block["type"] == "text" && text(&block["text"]).trim().is_empty();
+            require(!blank, "a blank text block")?;
+            let unbound =
+                block["type"] == "thinking" && block["signature"] != request.signature(position);
+            require(!unbound, "a signature is bound to a different conversation")?;
+        }
+    }
+    results_come_together(request)
+}
+
+fn gemini(request: &Received) -> Verdict {
+    const PLACEHOLDER: &str = "c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I=";
+    for content in request.messages() {
+        let parts = list(&content["parts"]);
+        require(!parts.is_empty(), "empty parts")?;
+        let first_call = parts.iter().find(|part| part.get("functionCall").is_some());
+        require(first_call.is_none_or(|c| c["thoughtSignature"].is_string()), "an unsigned call")?;
+        for signature in parts.iter().filter_map(|part| part["thoughtSignature"].as_str()) {
+            let valid = signature == PLACEHOLDER || signature == request.signature(0);
+            require(valid, "a corrupted thought signature")?;
+        }
+        require(parts.iter().all(|part| part["inlineData"]["mimeType"] != "image/gif"), "a GIF")?;
+    }
+    results_come_together(request)
+}
+
+fn results_come_together(request: &Received) -> Verdict {
+    let mut calls = 0;
+    for message in request.messages().iter().map(items) {
+        let results = message.iter().filter(|item| matches!(item, Item::Result { .. })).count();
+        require(results == calls, "results must all be in the message after their calls")?;
+        calls = message.iter().filter(|item| matches!(item, Item::Call { .. })).count();
+    }
+    Ok(())
+}
