@@ -11,6 +11,10 @@ mod driver;
 mod engine;
 mod tools;
 
+#[doc(hidden)]
+#[path = "support/mod.rs"]
+pub mod __private;
+
 pub use console::{Console, console};
 pub use driver::{
     Batch, BatchItem, BatchStream, Conversation, Declaration, Events, Flow, FlowRun, HasAgent,
@@ -24,6 +28,7 @@ pub use graph::Graph;
 pub use history::{History, Image, Message, Usage, UserMessage};
 pub use models::{Model, Provider};
 pub use serde_json::json;
+pub use swarm_macros::{agent, data, tool};
 pub use tools::{CallKey, Contains, Context, Destination, Goto, ToolError};
 pub use {schemars, serde, serde_json};
 
@@ -33,4 +38,5 @@ pub mod prelude {
         CallKey, Contains, Conversation, EventKind, Goto, History, Model, Outcome, Swarm,
         ToolError, json,
     };
+    pub use crate::{agent, data, swarm, tool};
 }

@@ -35,6 +35,8 @@ pub struct Step {
     /// The earlier steps that fill its parameters by position: those that it names, or else the
     /// whole previous stage. A callee without parameters takes none of them.
     pub inputs: List<usize>,
+    /// Whether it names its inputs, as in `d(a, c)`.
+    pub named: bool,
 }
 
 /// What a step runs.

@@ -7,6 +7,7 @@ mod diagram;
 mod flow;
 mod item;
 mod outline;
+pub mod validate;
 
 use std::borrow::Cow;
 

@@ -1,0 +1,200 @@
+//! What each step is given fits its parameters.
+
+use super::read::{list, same, step_name, text};
+use super::{Message, Place, Report};
+use crate::graph::{Callee, Flow, Graph, NOTE_PARAMETER, Parameter, Step, Target};
+
+/// Whether a step's inputs have the types of its parameters. Their number is checked apart, so an
+/// input without a parameter may be called a fit or a mismatch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fit {
+    /// They do.
+    Good,
+    /// The step runs under `each`, and its first input is not a `Vec`.
+    NotAList,
+    /// The input at this position does not. In a first stage the inputs are the flow's own.
+    Mismatch(usize),
+}
+
+impl Fit {
+    /// Sums up the verdict on the list and the verdict on each input.
+    pub const fn of(is_list: bool, inputs: &[bool]) -> Self {
+        if !is_list {
+            return Self::NotAList;
+        }
+        each!(position, fits in inputs => {
+            if !*fits {
+                return Self::Mismatch(position);
+            }
+        });
+        Self::Good
+    }
+}
+
+pub(super) const fn check(graph: &Graph, fits: &[&[Fit]], report: &mut Report) {
+    each!(index, fits in fits => {
+        let flow = &list(&graph.flows)[index];
+        each!(position, fit in *fits => {
+            let step = &list(&flow.steps)[position];
+            let problem = if step.stage == 0 {
+                first_stage_problem(graph, index, step, *fit)
+            } else {
+                problem(graph, flow, step, *fit)
+            };
+            if let Some(problem) = problem {
+                report.add(Place::Step(index, position), "{}", &[problem.as_str()]);
+            }
+        });
+    });
+    each!(index, member in list(&graph.members) => {
+        each!(position, handoff in list(&member.handoffs) => {
+            let Target::Flow(flow, _) = handoff.to else { continue };
+            each!(_, parameter in parameters(graph, Callee::Flow(flow)) => {
+                if same(text(&parameter.name), NOTE_PARAMETER) {
+                    report.add_once(
+                        Place::Handoff(index, position),
+                        "the first step of `{}` has a parameter called `note`, and a nested chat has a `note` already\n\
+                         help: rename the parameter",
+                        &[step_name(graph, Callee::Flow(flow))],
+                    );
+                }
+            });
+        });
+    });
+}
+
+const fn parameters(graph: &Graph, callee: Callee) -> &[Parameter] {
+    match callee {
+        Callee::Agent(index) => list(&list(&graph.members)[index].agent.parameters),
+        Callee::Tool(index) => list(&list(&graph.step_tools)[index].parameters),
+        Callee::User => &[],
+        Callee::Flow(index) => {
+            each!(_, step in list(&list(&graph.flows)[index].steps) => {
+                if step.stage == 0 && let found @ [_, ..] = parameters(graph, step.callee) {
+                    return found;
+                }
+            });
+            &[]
+        }
+    }
+}
+
+const fn unfilled(parameters: &[Parameter], given: usize) -> Option<&Parameter> {
+    each!(position, parameter in parameters => {
+        if position >= given && parameter.required {
+            return Some(parameter);
+        }
+    });
+    None
+}
+
+const fn first_stage_problem(graph: &Graph, flow: usize, step: &Step, fit: Fit) -> Option<Message> {
+    let (given, taken) = (parameters(graph, Callee::Flow(flow)), parameters(graph, step.callee));
+    if step.each || (matches!(fit, Fit::Good) && unfilled(taken, given.len()).is_none()) {
+        return None;
+    }
+    Some(Message::new(
+        "`{}` takes `({})`, but the steps of this first stage are all given `({})`\n\
+         help: give them the same parameters, in the same order",
+        &[step_name(graph, step.callee), signature(taken).as_str(), signature(given).as_str()],
+    ))
+}
+
+const fn problem(graph: &Graph, flow: &Flow, step: &Step, fit: Fit) -> Option<Message> {
+    let (steps, inputs) = (list(&flow.steps), list(&step.inputs));
+    let (name, taken) = (step_name(graph, step.callee), parameters(graph, step.callee));
+    if let (Fit::NotAList, [first, ..]) = (fit, inputs) {
+        let source = &steps[*first];
+        return Some(Message::new(
+            "`each {}` needs a list, but `{}` gives `{}`\nhelp: make that step give a `Vec`, or remove `each`",
+            &[name, step_name(graph, source.callee), output(graph, source).as_str()],
+        ));
+    }
+    if taken.is_empty() && (!step.named || inputs.len() <= step.each as usize) {
+        return None;
+    }
+    if inputs.len() > taken.len() || unfilled(taken, inputs.len()).is_some() {
+        let mut sources = Message::EMPTY;
+        each!(position, input in inputs => {
+            let comma = if position == 0 { "" } else { ", " };
+            sources.write("{}`{}`", &[comma, step_name(graph, steps[*input].callee)]);
+        });
+        let given = match inputs {
+            [] => "nothing",
+            [_] => "the output of ",
+            _ => "the outputs of ",
+        };
+        return Some(Message::new(
+            "`{}` takes `({})`, but is given {}{}\n\
+             help: name one earlier step for each parameter, as in `{}(a, b)`, or change its parameters",
+            &[name, signature(taken).as_str(), given, sources.as_str(), name],
+        ));
+    }
+    let Fit::Mismatch(position) = fit else { return None };
+    let (source, parameter) = (&steps[inputs[position]], &taken[position]);
+    let (wanted, found) = (text(&parameter.type_name), output(graph, source));
+    let gives = if step.each && position == 0 { "the items of " } else { "" };
+    let help = match source.callee {
+        Callee::Agent(index)
+            if list(&graph.members)[index].agent.output.is_none() && !source.each =>
+        {
+            "an agent gives a `String` unless its `#[agent]` has an `output = …`"
+        }
+        _ => "change one of the types, or put a tool between them that converts it",
+    };
+    Some(Message::new(
+        "`{}` takes `{}: {}`, but `{}` gives {}`{}`\nhelp: {}",
+        &[
+            name,
+            text(&parameter.name),
+            wanted,
+            step_name(graph, source.callee),
+            gives,
+            found.as_str(),
+            help,
+        ],
+    ))
+}
+
+const fn signature(parameters: &[Parameter]) -> Message {
+    let mut signature = Message::EMPTY;
+    each!(position, parameter in parameters => {
+        let comma = if position == 0 { "" } else { ", " };
+        signature.write("{}{}: {}", &[comma, text(&parameter.name), text(&parameter.type_name)]);
+    });
+    signature
+}
+
+/// The type of a step's output, as the user would write it.
+const fn output(graph: &Graph, step: &Step) -> Message {
+    let one = match step.callee {
+        Callee::Agent(index) => match &list(&graph.members)[index].agent.output {
+            Some(output) => Message::new("{}", &[text(output)]),
+            None => Message::new("String", &[]),
+        },
+        Callee::Tool(index) => Message::new("{}", &[text(&list(&graph.step_tools)[index].output)]),
+        Callee::Flow(index) => result(graph, &list(&graph.flows)[index]),
+        Callee::User => Message::new("String", &[]),
+    };
+    if step.each { Message::new("Vec<{}>", &[one.as_str()]) } else { one }
+}
+
+const fn result(graph: &Graph, flow: &Flow) -> Message {
+    let steps = list(&flow.steps);
+    match (flow.yields, steps) {
+        (Some(position), _) => output(graph, &steps[position]),
+        (None, [.., before, last]) if before.stage == last.stage => {
+            let mut tuple = Message::EMPTY;
+            each!(_, step in steps => {
+                if step.stage == last.stage {
+                    let lead = if tuple.as_str().is_empty() { "(" } else { ", " };
+                    tuple.write("{}{}", &[lead, output(graph, step).as_str()]);
+                }
+            });
+            tuple.write(")", &[]);
+            tuple
+        }
+        (None, [.., last]) => output(graph, last),
+        (None, []) => Message::new("()", &[]),
+    }
+}

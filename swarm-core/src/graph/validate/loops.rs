@@ -1,0 +1,154 @@
+//! From every agent there is some way back to the user.
+
+use super::reach::ACTIVE;
+use super::read::{agent_name, firm_redirect, list, member, then};
+use super::{Message, Place, Report};
+use crate::graph::{Graph, Member, Target, Then};
+
+/// It has a way out, or its loop has been reported.
+const SETTLED: usize = 16;
+
+pub(super) const fn check(
+    graph: &Graph,
+    marks: &mut [usize],
+    work: &mut [usize],
+    report: &mut Report,
+) {
+    let members = list(&graph.members);
+    let (queue, work) = work.split_at_mut(members.len());
+    let (parents, visits) = work.split_at_mut(members.len());
+    let mut search = Search { queue, parents, visits, root: 0, len: 0 };
+    each!(root, _ in members => {
+        if marks[root] & (ACTIVE | SETTLED) != ACTIVE {
+            continue;
+        }
+        if let Some(mut on_path) = search.way_out(graph, root, marks) {
+            while on_path != root {
+                marks[on_path] |= SETTLED;
+                on_path = search.parents[on_path];
+            }
+            marks[root] |= SETTLED;
+        } else {
+            each!(_, trapped in search.queue.split_at(search.len).0 => { marks[*trapped] |= SETTLED });
+            report_loop(graph, root, search.len, report);
+        }
+    });
+}
+
+/// A breadth-first search.
+struct Search<'a> {
+    queue: &'a mut [usize],
+    parents: &'a mut [usize],
+    /// For each agent, one more than the last root that got to it.
+    visits: &'a mut [usize],
+    root: usize,
+    len: usize,
+}
+
+impl Search<'_> {
+    const fn way_out(&mut self, graph: &Graph, root: usize, marks: &[usize]) -> Option<usize> {
+        (self.root, self.len) = (root, 0);
+        self.visit(root, root);
+        let mut head = 0;
+        while head < self.len {
+            let index = self.queue[head];
+            head += 1;
+            let from = member(graph, index);
+            if marks[index] & SETTLED != 0 || can_stop(graph, from) {
+                return Some(index);
+            }
+            each!(_, redirect in list(&from.redirects) => { self.visit(redirect.to, index) });
+            if firm_redirect(graph, from).is_some() {
+                continue;
+            }
+            each!(_, handoff in list(&from.handoffs) => {
+                if let Target::Agent(to) = handoff.to {
+                    self.visit(to, index);
+                }
+            });
+            match then(graph, from) {
+                Then::Agent(to) if !only_returns(graph, member(graph, to)) => self.visit(to, index),
+                _ => {}
+            }
+        }
+        None
+    }
+
+    const fn visit(&mut self, index: usize, parent: usize) {
+        if self.visits[index] != self.root + 1 {
+            self.visits[index] = self.root + 1;
+            self.parents[index] = parent;
+            self.queue[self.len] = index;
+            self.len += 1;
+        }
+    }
+}
+
+/// Whether something other than an edge can take the conversation away from this agent.
+const fn can_leave(member: &Member) -> bool {
+    let mut leaves = member.requires.is_some() || member.agent.output.is_some();
+    each!(_, tool in list(&member.agent.tools) => { leaves |= tool.steers });
+    leaves
+}
+
+const fn can_stop(graph: &Graph, member: &Member) -> bool {
+    if firm_redirect(graph, member).is_some() {
+        return member.requires.is_some();
+    }
+    !matches!(then(graph, member), Then::Agent(_) | Then::Stay) || can_leave(member)
+}
+
+/// Whether all that it can do is go `back`, which is no way out for whoever sent it.
+const fn only_returns(graph: &Graph, member: &Member) -> bool {
+    matches!(then(graph, member), Then::Back)
+        && !can_leave(member)
+        && list(&member.handoffs).is_empty()
+        && list(&member.redirects).is_empty()
+}
+
+/// The rule that a trapped agent follows when the model chooses nothing, and where it leads.
+const fn forced(graph: &Graph, index: usize) -> (Place, &'static str, usize) {
+    let from = member(graph, index);
+    if let Some(position) = firm_redirect(graph, from) {
+        return (Place::Redirect(index, position), "=>", list(&from.redirects)[position].to);
+    }
+    let place = if from.then.is_some() { Place::Then(index) } else { Place::DefaultThen };
+    match then(graph, from) {
+        Then::Agent(to) => (place, "then", to),
+        _ => (place, "then", index),
+    }
+}
+
+const fn report_loop(graph: &Graph, root: usize, trapped: usize, report: &mut Report) {
+    let (mut first, mut steps) = (root, 0);
+    while steps < trapped && !only_returns(graph, member(graph, forced(graph, first).2)) {
+        first = forced(graph, first).2;
+        steps += 1;
+    }
+    let mut path = Message::new(agent_name(graph, first), &[]);
+    let mut last = first;
+    let (place, rule) = loop {
+        let (place, rule, next) = forced(graph, last);
+        let stays = matches!(then(graph, member(graph, last)), Then::Stay) && next == last;
+        path.write(" {} {}", &[rule, if stays { "stay" } else { agent_name(graph, next) }]);
+        if only_returns(graph, member(graph, next)) {
+            path.write(" then back", &[]);
+            break (place, rule);
+        } else if next == first {
+            break (place, rule);
+        }
+        last = next;
+    };
+    let help = match place {
+        Place::Redirect(..) => Message::new("give this `{}` an `if`", &[rule]),
+        _ => Message::new(
+            "write `{} then user;`, or add a `=>` with an `if` or a tool that returns a `Goto`",
+            &[agent_name(graph, last)],
+        ),
+    };
+    report.add(
+        place,
+        "this loop has no way out, so the user would never get a turn: `{}`\nhelp: {}",
+        &[path.as_str(), help.as_str()],
+    );
+}

@@ -1,0 +1,85 @@
+//! Reading a graph in a `const fn`.
+
+use std::borrow::Cow;
+
+use crate::graph::{Agent, Callee, Graph, List, Member, Parameter, Text, Then};
+
+#[expect(clippy::ptr_arg, reason = "a `Cow` does not dereference in a constant")]
+pub(crate) const fn text(text: &Text) -> &str {
+    match text {
+        Cow::Borrowed(text) => text,
+        Cow::Owned(text) => text.as_str(),
+    }
+}
+
+pub(crate) const fn list<T: Clone>(list: &List<T>) -> &[T] {
+    match list {
+        Cow::Borrowed(list) => list,
+        Cow::Owned(list) => list.as_slice(),
+    }
+}
+
+pub(crate) const fn same(left: &str, right: &str) -> bool {
+    let (mut left, mut right) = (left.as_bytes(), right.as_bytes());
+    // Names tend to share a prefix, so compare from the end.
+    while let ([left_rest @ .., a], [right_rest @ .., b]) = (left, right) {
+        if *a != *b {
+            return false;
+        }
+        (left, right) = (left_rest, right_rest);
+    }
+    matches!((left, right), ([], []))
+}
+
+/// FNV-1a.
+pub(crate) const fn hash(text: &str) -> u64 {
+    let (mut hash, mut bytes) = (0xcbf2_9ce4_8422_2325_u64, text.as_bytes());
+    while let [byte, rest @ ..] = bytes {
+        hash = ((hash ^ *byte as u64) as u128 * 0x0100_0000_01b3) as u64;
+        bytes = rest;
+    }
+    hash
+}
+
+pub(super) const fn member(graph: &Graph, index: usize) -> &Member {
+    &list(&graph.members)[index]
+}
+
+pub(super) const fn agent_name(graph: &Graph, index: usize) -> &str {
+    text(&member(graph, index).agent.key.name)
+}
+
+pub(crate) const fn step_name(graph: &Graph, callee: Callee) -> &str {
+    match callee {
+        Callee::Agent(index) => agent_name(graph, index),
+        Callee::Tool(index) => text(&list(&graph.step_tools)[index].name),
+        Callee::Flow(index) => text(&list(&graph.flows)[index].name),
+        Callee::User => "user",
+    }
+}
+
+pub(super) const fn then(graph: &Graph, member: &Member) -> Then {
+    match member.then {
+        Some(then) => then,
+        None => graph.default_then,
+    }
+}
+
+pub(super) const fn required_payload(agent: &Agent) -> Option<&Parameter> {
+    each!(_, parameter in list(&agent.parameters) => {
+        if parameter.required {
+            return Some(parameter);
+        }
+    });
+    None
+}
+
+/// The position of the first `=>` that is always taken. One to an agent with `requires` is not.
+pub(super) const fn firm_redirect(graph: &Graph, from: &Member) -> Option<usize> {
+    each!(position, redirect in list(&from.redirects) => {
+        if redirect.guard.is_none() && member(graph, redirect.to).requires.is_none() {
+            return Some(position);
+        }
+    });
+    None
+}

@@ -1,0 +1,92 @@
+//! From generated closures to the runtime's code. None of this is generic, so it compiles once.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+
+use super::Types;
+use crate::graph::Graph;
+use crate::graph::validate::step_name;
+use crate::tools::{
+    AgentCode, ArgumentError, Arguments, Body, Code, Condition, Instructions, Invocation,
+    Parameter, Parameters, Scope, Template, ToolCode, ToolResult,
+};
+
+type Predicate = fn(Scope<'_>, &Arguments) -> Result<bool, ArgumentError>;
+type Prompt = Result<Cow<'static, str>, ArgumentError>;
+type Build<Code> = fn() -> (Code, Types);
+
+fn condition(predicate: Predicate) -> Condition {
+    Arc::new(predicate)
+}
+
+pub fn boxed<'a, T>(future: impl Future<Output = T> + Send + 'a) -> BoxFuture<'a, T> {
+    Box::pin(future)
+}
+
+pub fn async_body(body: for<'a> fn(Invocation<'a>) -> BoxFuture<'a, ToolResult>) -> Body {
+    Body::Async(Arc::new(body))
+}
+
+pub fn blocking_body(body: fn(Invocation<'_>) -> ToolResult) -> Body {
+    Body::Blocking(body)
+}
+
+pub fn tool(
+    body: Body,
+    parameters: &[Parameter],
+    timeout: Option<Duration>,
+    requires: Option<Predicate>,
+    approval: Option<Predicate>,
+) -> ToolCode {
+    ToolCode {
+        body,
+        parameters: Parameters::new(parameters.to_vec()),
+        timeout,
+        requires: requires.map(condition),
+        approval: approval.map(condition),
+    }
+}
+
+pub fn async_instructions(
+    write: for<'a> fn(Scope<'a>, &'a Arguments) -> BoxFuture<'a, Prompt>,
+) -> Instructions {
+    Arc::new(write)
+}
+
+pub fn sync_instructions(write: fn(Scope<'_>, &Arguments) -> Prompt) -> Instructions {
+    Arc::new(move |scope, payload| Box::pin(async move { write(scope, payload) }))
+}
+
+pub fn agent(
+    instructions: Instructions,
+    parameters: &[Parameter],
+    output: Option<Parameters>,
+    tools: &[Build<ToolCode>],
+    types: Types,
+) -> (AgentCode, Types) {
+    let (tools, tool_types) = tools.iter().map(|build| build()).unzip();
+    let parameters = Parameters::new(parameters.to_vec());
+    (AgentCode { instructions, parameters, output, tools }, Types { tools: tool_types, ..types })
+}
+
+pub fn code(
+    agents: &[Build<AgentCode>],
+    step_tools: &[Build<ToolCode>],
+    guards: &[Predicate],
+    templates: &[Template],
+) -> Code {
+    Code {
+        agents: agents.iter().map(|build| build().0).collect(),
+        step_tools: step_tools.iter().map(|build| build().0).collect(),
+        guards: guards.iter().copied().map(condition).collect(),
+        templates: templates.to_vec(),
+    }
+}
+
+/// The name under which `until` finds a step's output.
+pub fn output_name(graph: &Graph, flow: usize, step: usize) -> &str {
+    step_name(graph, graph.flows[flow].steps[step].callee)
+}

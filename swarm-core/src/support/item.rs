@@ -1,0 +1,173 @@
+//! What `#[tool]` and `#[agent]` implement for the struct that shares their function's name.
+
+use std::any::{TypeId, type_name};
+use std::borrow::Cow;
+
+use super::Identity;
+use crate::graph::validate::{Message, hash, list, text, tool_clash};
+use crate::graph::{Agent, AgentKey, Tool};
+use crate::tools::{AgentCode, ToolCode};
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a tool",
+    label = "name a function that has `#[tool]`"
+)]
+pub trait ToolItem: 'static {
+    const TOOL: Tool;
+    const FACTS: &'static Facts;
+    fn build() -> (ToolCode, Types);
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an agent",
+    label = "name a function that has `#[agent]`"
+)]
+pub trait AgentItem: 'static {
+    const KEY: AgentKey;
+    const AGENT: Agent;
+    const FACTS: &'static Facts;
+    fn build() -> (AgentCode, Types);
+}
+
+/// An item's parameters, as nested pairs, and its result. Anything else has `Signature<false>`.
+///
+/// They are defaulted parameters of its struct, since a private type may stand there but not in
+/// an associated type.
+pub trait Signature<const IS_ITEM: bool> {
+    type Inputs;
+    type Returns;
+}
+
+impl<T> Signature<false> for T {
+    type Inputs = ();
+    type Returns = ();
+}
+
+/// What a swarm checks about an item and the graph does not hold.
+#[derive(Debug)]
+pub struct Facts {
+    /// The function's name.
+    pub name: &'static str,
+    /// False if it has a mistake that leaves its routes or its types unknown.
+    pub sound: bool,
+    pub context: Option<Written>,
+    pub dependencies: &'static [Written],
+    /// What the model supplies, by parameter name.
+    pub inputs: &'static [(&'static str, Written)],
+    pub tools: &'static [&'static Facts],
+}
+
+impl Facts {
+    pub const UNKNOWN: &'static Self =
+        &Self { name: "", sound: false, context: None, dependencies: &[], inputs: &[], tools: &[] };
+}
+
+/// A type as the user wrote it.
+#[derive(Clone, Copy, Debug)]
+pub struct Written {
+    pub text: &'static str,
+    pub identity: Identity,
+}
+
+/// An item's types, for swarms that are checked at run time.
+#[derive(Clone, Debug)]
+pub struct Types {
+    pub context: Option<TypeInfo>,
+    /// Includes `History` and `CallKey`.
+    pub dependencies: Vec<TypeInfo>,
+    /// The owned type of each parameter.
+    pub inputs: Vec<TypeInfo>,
+    /// What it gives as a flow step.
+    pub output: TypeInfo,
+    pub tools: Vec<Types>,
+}
+
+impl Types {
+    pub fn of<Context: TypeList, Dependencies: TypeList, Inputs: TypeList, Output: 'static>() -> Self
+    {
+        Self {
+            context: Context::list().pop(),
+            dependencies: Dependencies::list(),
+            inputs: Inputs::list(),
+            output: TypeInfo::of::<Output>(),
+            tools: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TypeInfo {
+    pub id: TypeId,
+    pub name: &'static str,
+}
+
+impl TypeInfo {
+    pub fn of<T: 'static>() -> Self {
+        Self { id: TypeId::of::<T>(), name: type_name::<T>() }
+    }
+}
+
+/// Nested pairs of types.
+pub trait TypeList {
+    fn list() -> Vec<TypeInfo>;
+}
+
+impl TypeList for () {
+    fn list() -> Vec<TypeInfo> {
+        Vec::new()
+    }
+}
+
+impl<Head: 'static, Tail: TypeList> TypeList for (Head, Tail) {
+    fn list() -> Vec<TypeInfo> {
+        let mut list = Tail::list();
+        list.insert(0, TypeInfo::of::<Head>());
+        list
+    }
+}
+
+/// `site` says where the agent is defined.
+pub const fn key(site: &str, name: &'static str) -> AgentKey {
+    AgentKey { hash: hash(site), name: Cow::Borrowed(name) }
+}
+
+/// Stands in for something that is not a tool, in a program that will not compile.
+pub const NO_TOOL: Tool = Tool {
+    name: Cow::Borrowed(""),
+    description: Cow::Borrowed(""),
+    parameters: Cow::Borrowed(&[]),
+    output: Cow::Borrowed(""),
+    jumps: Cow::Borrowed(&[]),
+    steers: false,
+    writes: false,
+    concurrent: false,
+    repeatable: false,
+    approval: false,
+    requires: None,
+};
+
+/// Stands in for something that is not an agent, in a program that will not compile.
+pub const NO_AGENT: Agent = Agent {
+    key: key("", ""),
+    handoff_name: Cow::Borrowed(""),
+    description: Cow::Borrowed(""),
+    parameters: Cow::Borrowed(&[]),
+    output: None,
+    tools: Cow::Borrowed(&[]),
+};
+
+/// Fails the compilation if the tool at `position` has the name of an earlier one.
+#[track_caller]
+pub const fn require_distinct(agent: &Agent, position: usize) {
+    let name = text(&list(&agent.tools)[position].name);
+    if !name.is_empty()
+        && let Some(template) = tool_clash(agent, position)
+    {
+        panic!("{}", Message::new(template, &[text(&agent.key.name), name]).as_str());
+    }
+}
+
+/// The body of a stand-in.
+pub fn rejected() -> ! {
+    unreachable!("this code comes with a compile error")
+}

@@ -1,0 +1,99 @@
+//! What generated code calls. Exported as `__private`, and no part of the public API.
+//!
+//! Generated code demands almost no trait bound, since an unmet bound is reported in the
+//! compiler's words, once for each use. It asks a [`Probe`] instead, and raises the answer with
+//! [`require`].
+
+#![allow(missing_docs)]
+
+mod assemble;
+mod identity;
+mod item;
+mod joins;
+mod jump;
+mod membership;
+mod probe;
+mod returns;
+mod steps;
+
+pub use std::borrow::Cow;
+pub use std::boxed::Box;
+pub use std::marker::PhantomData;
+pub use std::option::Option::{self, None, Some};
+pub use std::result::Result::{self, Err, Ok};
+pub use std::string::String;
+pub use std::time::Duration;
+pub use std::vec::Vec;
+pub use std::{concat, format, primitive};
+
+pub use assemble::*;
+pub use identity::*;
+pub use item::*;
+pub use joins::*;
+pub use jump::*;
+pub use membership::*;
+pub use probe::*;
+pub use returns::*;
+pub use serde_json::Value;
+pub use steps::*;
+pub use swarm_macros::declare;
+
+use crate::graph::validate::each;
+pub use crate::graph::validate::{Fit, Place, Report, scratch_len};
+pub use crate::tools::{
+    AgentCode, Arguments, Code, Environment, Parameter, Parameters, Scope, ToolCode,
+};
+pub use crate::{Declaration, Flow, Goto, HasAgent, History, Model, Swarm, graph};
+
+/// Fails the compilation, at the caller's span, unless `holds`.
+#[track_caller]
+pub const fn require(holds: bool, message: &str) {
+    if !holds {
+        panic!("{}", message);
+    }
+}
+
+/// Fails the compilation, at the caller's span, if there is a finding at `place`.
+#[track_caller]
+pub const fn raise(report: &Report, place: Place) {
+    each!(_, finding in report.findings() => {
+        require(!finding.place.is(place), finding.message());
+    });
+}
+
+/// Declares a swarm: its context, its dependencies, its agents, their routes and its flows.
+///
+/// ```
+/// use swarm_core::prelude::*;
+///
+/// /// Finds out what the customer needs.
+/// #[agent]
+/// fn triage() -> &'static str {
+///     "Greet the customer and find the right colleague."
+/// }
+///
+/// /// Handles charges and refunds.
+/// #[agent]
+/// fn billing() -> &'static str {
+///     "Help with invoices."
+/// }
+///
+/// swarm! {
+///     Support() {
+///         agents: [triage, billing];
+///         start: triage;
+///         triage -> billing when "money is involved";
+///     }
+/// }
+///
+/// assert_eq!(Support::graph().members.len(), 2);
+/// ```
+///
+/// It makes a type with `Support::new(model, dependencies..)`, `Support::graph()` and a constant
+/// for each flow. `docs/language.md` describes every statement.
+#[macro_export]
+macro_rules! swarm {
+    ($($declaration:tt)*) => {
+        $crate::__private::declare! { ($crate) $($declaration)* }
+    };
+}

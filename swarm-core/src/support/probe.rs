@@ -1,0 +1,174 @@
+//! Facts about types, as constants.
+//!
+//! `Probe::<T>::FACT` finds the inherent item if `T` meets its bounds, and the one in [`Fallback`]
+//! if not. This works only where `T` is a concrete type, as it is in generated code.
+
+use std::fmt::Display;
+use std::marker::PhantomData;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::*;
+use crate::graph::{Agent, AgentKey, Tool};
+use crate::tools::{ArgumentError, CallKey, Context};
+
+pub struct Probe<T: ?Sized>(PhantomData<T>);
+
+pub type Expose = fn(&mut Environment);
+
+/// Declares each item twice: with its value where the bounds hold, and with its value otherwise.
+macro_rules! probes {
+    ($(impl[$($generics:tt)*] $subject:ty $(where [$($bounds:tt)*])? {
+        $(const $name:ident: $type:ty = $yes:expr, else $no:expr;)*
+    })*) => {
+        $(impl<$($generics)*> Probe<$subject> $(where $($bounds)*)? {
+            $(pub const $name: $type = $yes;)*
+        })*
+
+        pub trait Fallback {
+            $($(const $name: $type = $no;)*)*
+        }
+    };
+}
+
+impl<T: ?Sized> Fallback for Probe<T> {}
+
+probes! {
+    impl[T: ToolItem] T {
+        const IS_TOOL: bool = true, else false;
+        const TOOL: Tool = T::TOOL, else NO_TOOL;
+        const TOOL_FACTS: &'static Facts = T::FACTS, else Facts::UNKNOWN;
+        const BUILD_TOOL: fn() -> (ToolCode, Types) = T::build, else || rejected();
+    }
+    impl[T: AgentItem] T {
+        const IS_AGENT: bool = true, else false;
+        const AGENT: Agent = T::AGENT, else NO_AGENT;
+        const AGENT_FACTS: &'static Facts = T::FACTS, else Facts::UNKNOWN;
+        const BUILD_AGENT: fn() -> (AgentCode, Types) = T::build, else || rejected();
+    }
+    impl[T: Signature<true>] T { const IS_ITEM: bool = true, else false; }
+    impl[T: Joins<Header, Role>, Header, Role] (T, Header, Role) {
+        const JOINS: Option<Expose> = Some(T::expose), else None;
+    }
+
+    impl[T: Context] T { const IS_CONTEXT: bool = true, else false; }
+    impl[T: Clone] T { const CLONES: bool = true, else false; }
+    impl[T: Send + Sync] T { const IS_SHARED: bool = true, else false; }
+    impl[T: Serialize + ?Sized] T { const SERIALIZES: bool = true, else false; }
+    impl[T: DeserializeOwned] T { const DESERIALIZES: bool = true, else false; }
+    impl[T: JsonSchema + DeserializeOwned] T {
+        const IS_INPUT: bool = true, else false;
+        const PARAMETER: fn(&'static str, &'static str) -> Parameter = Parameter::of::<T>, else |_, _| rejected();
+        const ANSWER: fn() -> Parameters = Parameters::answer::<T>, else || rejected();
+    }
+    impl[T: Data] T {
+        const DATA_ID: u64 = T::INNER, else 0;
+        const IDENTITY: Identity = Identity { own: T::OWN, inner: T::INNER, fields: T::FIELDS }, else Identity::UNKNOWN;
+    }
+    impl[T: Number] T { const IS_NUMBER: bool = true, else false; }
+    impl[T] Option<T> { const IS_OPTION: bool = true, else false; }
+    impl[T] Vec<T> { const IS_LIST: bool = true, else false; }
+    impl[] CallKey { const IS_CALL_KEY: bool = true, else false; }
+    impl[] History { const IS_HISTORY: bool = true, else false; }
+    impl[T] (T, T) { const SAME: bool = true, else false; }
+
+    impl[T, E] Result<T, E> { const FALLIBLE: bool = true, else false; }
+    impl[T, E: Display] Result<T, E> { const ERROR_DISPLAYS: bool = true, else false; }
+    impl[T: Steers] T { const STEERS: bool = true, else false; }
+    impl[T: Steers] T where [T::Targets: Targets] {
+        const JUMPS_TO_AGENTS: bool = true, else false;
+        const JUMPS: &'static [AgentKey] = <T::Targets>::KEYS, else &[];
+    }
+
+    impl[T: Feeds<P>, P] (T, P) { const FEEDS: bool = true, else false; }
+    impl[T: FeedsEach<P>, P] (T, P) { const FEEDS_EACH: bool = true, else false; }
+    impl[T: FeedsAll<P>, P] (T, P) { const FEEDS_ALL: bool = true, else false; }
+}
+
+impl<T: DeserializeOwned> Probe<T> {
+    pub fn decode(arguments: &Arguments, name: &str) -> Result<T, ArgumentError> {
+        arguments.get(name)
+    }
+}
+
+impl<T: Serialize + ?Sized> Probe<T> {
+    pub fn encode(value: &T) -> serde_json::Result<Value> {
+        serde_json::to_value(value)
+    }
+
+    pub fn with_default(parameter: Parameter, value: &T) -> Parameter {
+        parameter.default(value)
+    }
+}
+
+impl<T: Send + Sync + 'static> Probe<T> {
+    pub fn provide(environment: &mut Environment, dependency: T) {
+        environment.provide(dependency);
+    }
+}
+
+/// The fallbacks whose types mention `T`.
+pub trait FallbackFor<T> {
+    fn decode(_: &Arguments, _: &str) -> Result<T, ArgumentError> {
+        rejected()
+    }
+
+    fn encode(_: &T) -> serde_json::Result<Value> {
+        rejected()
+    }
+
+    fn with_default(_: Parameter, _: &T) -> Parameter {
+        rejected()
+    }
+
+    fn provide(_: &mut Environment, _: T) {}
+}
+
+impl<T> FallbackFor<T> for Probe<T> {}
+
+/// A parameter that can have a `range`.
+pub trait Number {
+    type Bound: Serialize;
+}
+
+impl<T: Number> Number for Option<T> {
+    type Bound = T::Bound;
+}
+
+macro_rules! numbers {
+    ($($number:ty)*) => {$(
+        impl Number for $number {
+            type Bound = Self;
+        }
+    )*};
+}
+
+numbers!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64);
+
+impl<T: Number> Probe<T> {
+    pub fn with_range(
+        parameter: Parameter,
+        min: Option<T::Bound>,
+        max: Option<T::Bound>,
+    ) -> Parameter {
+        parameter.range(min, max)
+    }
+}
+
+pub trait FallbackRange {
+    fn with_range<N>(_: Parameter, _: Option<N>, _: Option<N>) -> Parameter {
+        rejected()
+    }
+}
+
+impl<T> FallbackRange for Probe<T> {}
+
+/// The traits that generated code needs in scope, under no name that could shadow the user's.
+pub mod resolution {
+    pub use super::super::{Boxed as _, Displayed as _, Infallible as _};
+    pub use super::super::{LastResort as _, Serialized as _};
+    pub use super::{Fallback as _, FallbackFor as _, FallbackRange as _};
+}

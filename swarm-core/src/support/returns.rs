@@ -1,0 +1,144 @@
+//! From whatever a function returns to what the runtime takes.
+//!
+//! A tool may return a value, a `Goto` or a `Result` of either, under any alias. Method resolution
+//! tells them apart: it tries an inherent method, then a trait's on the value, then a trait's on a
+//! reference. The last resorts are reached only next to a compile error.
+
+use std::borrow::Cow;
+use std::error::Error;
+use std::fmt::Display;
+
+use serde::Serialize;
+
+use crate::tools::{Goto, ToolError, ToolOutput, ToolResult};
+
+/// The same distinction among types.
+pub trait Returns<const FALLIBLE: bool, const STEERS: bool> {
+    /// What a flow step gives.
+    type Output;
+}
+
+impl<T> Returns<false, false> for T {
+    type Output = T;
+}
+
+impl<T, E> Returns<true, false> for Result<T, E> {
+    type Output = T;
+}
+
+impl<T, const FALLIBLE: bool> Returns<FALLIBLE, true> for T {
+    type Output = String;
+}
+
+/// A `Goto`, or a `Result` of one.
+pub trait Steers {
+    type Targets;
+}
+
+impl<T> Steers for Goto<T> {
+    type Targets = T;
+}
+
+impl<T, E> Steers for Result<Goto<T>, E> {
+    type Targets = T;
+}
+
+pub struct Returned<T>(pub T);
+
+impl<T, E> Returned<Result<T, E>> {
+    pub fn swarm_split(self) -> Result<Returned<T>, Returned<E>> {
+        self.0.map(Returned).map_err(Returned)
+    }
+}
+
+impl<T> Returned<Goto<T>> {
+    pub fn swarm_output(self) -> ToolResult {
+        self.0.into_result()
+    }
+}
+
+impl Returned<ToolError> {
+    pub fn swarm_failure(self) -> ToolError {
+        self.0
+    }
+}
+
+pub trait Infallible: Sized {
+    fn swarm_split(self) -> Result<Self, Returned<ToolError>> {
+        Ok(self)
+    }
+}
+
+impl<T> Infallible for Returned<T> {}
+
+pub trait Serialized {
+    fn swarm_output(self) -> ToolResult;
+}
+
+impl<T: Serialize> Serialized for Returned<T> {
+    fn swarm_output(self) -> ToolResult {
+        opaque_output(self)
+    }
+}
+
+/// For an `impl Trait`, which no probe can name.
+#[diagnostic::on_unimplemented(
+    message = "a model cannot read `{Self}`, because it cannot be serialised",
+    label = "return `impl Serialize`, or name the type"
+)]
+pub trait Readable: Serialize {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize> Readable for T {}
+
+pub fn opaque_output(returned: Returned<impl Readable>) -> ToolResult {
+    Ok(ToolOutput { value: serde_json::to_value(returned.0)?, jump: None })
+}
+
+pub trait Boxed {
+    fn swarm_failure(self) -> ToolError;
+}
+
+impl<E: Into<Box<dyn Error + Send + Sync>>> Boxed for Returned<E> {
+    fn swarm_failure(self) -> ToolError {
+        ToolError::internal(self.0)
+    }
+}
+
+pub trait Displayed {
+    fn swarm_failure(self) -> ToolError;
+}
+
+impl<E: Display> Displayed for &Returned<E> {
+    fn swarm_failure(self) -> ToolError {
+        ToolError::internal(self.0.to_string())
+    }
+}
+
+pub trait LastResort: Sized {
+    fn swarm_output(self) -> ToolResult {
+        Err(ToolError::internal("the tool's result cannot be serialised"))
+    }
+
+    fn swarm_failure(self) -> ToolError {
+        ToolError::internal("the tool failed with an error that cannot be displayed")
+    }
+}
+
+impl<T> LastResort for &mut Returned<T> {}
+
+#[diagnostic::on_unimplemented(
+    message = "an agent returns its instructions as text, and `{Self}` is not text",
+    label = "return `String` or `&str`",
+    note = "to have the model answer with a type, write `#[agent(output = T)]`"
+)]
+pub trait Instructions {
+    fn text(self) -> Cow<'static, str>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Into<String>> Instructions for T {
+    fn text(self) -> Cow<'static, str> {
+        Cow::Owned(self.into())
+    }
+}

@@ -1,0 +1,79 @@
+//! `#[data]`.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::{Attribute, Data, DeriveInput, Field};
+
+use crate::errors::Errors;
+use crate::options;
+use crate::source::{mention, type_text};
+use crate::support::{anonymous, probe, site};
+
+pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
+    let mut errors = Errors::default();
+    let mut krate = options::default_crate();
+    options::parse(options, "data", &["crate"], &mut errors, |entry| {
+        krate = entry.crate_path()?;
+        Ok(())
+    });
+    let input = syn::parse2::<DeriveInput>(item.clone()).ok();
+    let Some((input, fields)) = input.as_ref().and_then(|input| Some((input, fields(input)?)))
+    else {
+        let help = "a function takes `#[tool]` or `#[agent]`, and an alias needs nothing";
+        errors.add(quote!(#[data]), "`#[data]` goes on a struct or an enum", help);
+        return quote!(#item #errors);
+    };
+
+    let traits = [
+        ("Serialize", quote!(serde::Serialize)),
+        ("Deserialize", quote!(serde::Deserialize)),
+        ("JsonSchema", quote!(schemars::JsonSchema)),
+    ];
+    let derives = traits
+        .iter()
+        .filter(|(name, _)| !has(&input.attrs, "derive", name))
+        .map(|(_, path)| quote!(#krate::#path));
+    let serde = type_text(&quote!(#krate::serde));
+    let schemars = type_text(&quote!(#krate::schemars));
+    let mut with_paths = input.clone();
+    with_paths.attrs.push(syn::parse_quote!(#[serde(crate = #serde)]));
+    with_paths.attrs.push(syn::parse_quote!(#[schemars(crate = #schemars)]));
+    let identity =
+        input.generics.params.is_empty().then(|| anonymous(&krate, identity(input, &fields)));
+    quote!(#[derive(#(#derives),*)] #with_paths #identity #errors)
+}
+
+fn fields(input: &DeriveInput) -> Option<Vec<&Field>> {
+    let conditional =
+        |attributes: &[Attribute]| attributes.iter().any(|a| a.path().is_ident("cfg"));
+    let fields: Vec<_> = match &input.data {
+        Data::Struct(data) => data.fields.iter().collect(),
+        Data::Enum(data) => {
+            let variants = data.variants.iter().filter(|variant| !conditional(&variant.attrs));
+            variants.flat_map(|variant| &variant.fields).collect()
+        }
+        Data::Union(_) => return None,
+    };
+    let is_read =
+        |field: &&Field| !conditional(&field.attrs) && !has(&field.attrs, "serde", "skip");
+    Some(fields.into_iter().filter(is_read).collect())
+}
+
+/// Whether there is a `#[attribute(.. word ..)]`.
+fn has(attributes: &[Attribute], attribute: &str, word: &str) -> bool {
+    attributes.iter().any(|found| {
+        found.path().is_ident(attribute) && mention(&found.meta.to_token_stream(), word).is_some()
+    })
+}
+
+/// Lets a swarm notice that a model could supply its context or a dependency.
+fn identity(input: &DeriveInput, fields: &[&Field]) -> TokenStream {
+    let (ident, site) = (&input.ident, site(&input.ident));
+    let fields = fields.iter().map(|field| probe(&field.ty, "DATA_ID"));
+    quote! {
+        impl __swarm::Data for #ident {
+            const INNER: __swarm::primitive::u64 = __swarm::data_id(#site);
+            const FIELDS: &'static [__swarm::primitive::u64] = &[#(#fields),*];
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! Collecting errors, so that independent mistakes are reported together.
+
+use std::fmt::Display;
+
+use proc_macro2::{Ident, TokenStream};
+use quote::ToTokens;
+use syn::Error;
+use syn::ext::IdentExt;
+use syn::parse::ParseStream;
+
+#[derive(Default)]
+pub struct Errors(Vec<Error>);
+
+impl Errors {
+    pub fn add(&mut self, tokens: impl ToTokens, problem: impl Display, help: impl Display) {
+        self.push(error(tokens, problem, help));
+    }
+
+    pub fn push(&mut self, error: Error) {
+        self.0.push(error);
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Reads one of `words`. A near miss is noted and then read as the word that it resembles.
+    pub fn keyword(
+        &mut self,
+        input: ParseStream<'_>,
+        what: &str,
+        words: &[&'static str],
+    ) -> syn::Result<(&'static str, Ident)> {
+        let choices = || format!("write {}", list(words.iter().copied(), "or"));
+        let Ok(found) = input.fork().call(Ident::parse_any) else {
+            let message = format!("expected {what}\nhelp: {}", choices());
+            return Err(Error::new(input.span(), message));
+        };
+        input.call(Ident::parse_any)?;
+        if let Some(word) = words.iter().find(|word| found == word) {
+            return Ok((word, found));
+        }
+        let problem = format!("`{found}` is not {what}");
+        match closest(&found.to_string(), words.iter().copied()) {
+            Some(word) => {
+                self.add(&found, problem, format!("did you mean `{word}`?"));
+                Ok((word, found))
+            }
+            None => Err(error(found, problem, choices())),
+        }
+    }
+}
+
+impl ToTokens for Errors {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        tokens.extend(self.0.iter().map(Error::to_compile_error));
+    }
+}
+
+pub fn error(tokens: impl ToTokens, problem: impl Display, help: impl Display) -> Error {
+    Error::new_spanned(tokens, format!("{problem}\nhelp: {help}"))
+}
+
+/// The candidate that `word` is most likely a slip for.
+pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    let distance = |candidate: &str| strsim::osa_distance(&word, &candidate.to_lowercase());
+    let best = candidates.into_iter().min_by_key(|candidate| distance(candidate))?;
+    (distance(best) <= word.len().max(best.len()).max(3) / 3).then_some(best)
+}
+
+/// "`a`, `b` or `c`".
+pub fn list<'a>(words: impl IntoIterator<Item = &'a str>, conjunction: &str) -> String {
+    let mut words: Vec<_> = words.into_iter().map(|word| format!("`{word}`")).collect();
+    let last = words.pop().unwrap_or_default();
+    if words.is_empty() { last } else { format!("{} {conjunction} {last}", words.join(", ")) }
+}

@@ -1,0 +1,141 @@
+//! What `#[agent]` generates.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Type, parse_quote};
+
+use super::{Item, Role};
+use crate::source::{self, type_text};
+use crate::support::{Extent, check, list, local, option, probe, require, site, text};
+use crate::types;
+
+pub fn expand(item: &Item) -> TokenStream {
+    let (ident, options) = (&item.ident, &item.options);
+    let (krate, paths) = (&options.krate, &options.tools);
+    // Naming each path once gives one error if it does not resolve.
+    let tools: Vec<_> = (0..paths.len()).map(|index| format_ident!("__SwarmTool{index}")).collect();
+    let output = match &options.output {
+        Some(output) => types::owned(output, krate),
+        None => parse_quote!(#krate::__private::String),
+    };
+
+    let (name, site) = (item.name(), site(ident));
+    let handoff_name = text(format!("transfer_to_{name}"));
+    let (description, parameter_data) = (text(&item.description), item.parameter_data());
+    let output_text = option(options.output.as_ref().map(|ty| text(type_text(ty))));
+    let tool_data = list(tools.iter().map(|tool| probe(tool, "TOOL")));
+    let facts = item.facts(quote!(true), &tools);
+
+    let (instructions, parameter_code) = (instructions(item), item.parameter_code());
+    let answer = probe(&output, "ANSWER");
+    let answer = option(options.output.as_ref().map(|_| quote!(#answer())));
+    let tool_code = tools.iter().map(|tool| probe(tool, "BUILD_TOOL"));
+    let types = item.types(&output);
+    let (goto, checks) = (goto(item), checks(item, &tools, &output));
+
+    let items = quote! {
+        #(type #tools = #paths;)*
+        impl __swarm::AgentItem for #ident {
+            const KEY: __swarm::graph::AgentKey = __swarm::key(#site, #name);
+            const AGENT: __swarm::graph::Agent = __swarm::graph::Agent {
+                key: <Self as __swarm::AgentItem>::KEY,
+                handoff_name: #handoff_name,
+                description: #description,
+                parameters: #parameter_data,
+                output: #output_text,
+                tools: #tool_data,
+            };
+            #facts
+            fn build() -> (__swarm::AgentCode, __swarm::Types) {
+                __swarm::agent(#instructions, #parameter_code, #answer, &[#(#tool_code),*], #types)
+            }
+        }
+        const __SWARM_AGENT: &__swarm::graph::Agent = &<#ident as __swarm::AgentItem>::AGENT;
+        #goto #checks
+    };
+    item.marker(&output, &tools, items)
+}
+
+fn instructions(item: &Item) -> TokenStream {
+    let Some(returns) = item.returns.as_ref().filter(|_| item.callable) else {
+        return quote!(__swarm::sync_instructions(|_, _| __swarm::rejected()));
+    };
+    let (scope, arguments) = (local("scope"), local("arguments"));
+    let (bindings, call) = item.call(None);
+    let returned = Ident::new("__swarm_returned", returns.span());
+    let text = if type_text(returns) == "&'static str" {
+        quote!(__swarm::Cow::Borrowed(#returned))
+    } else {
+        quote_spanned!(returns.span()=> __swarm::Instructions::text(#returned))
+    };
+    let statements = quote!(#bindings let #returned = #call; __swarm::Ok(#text));
+    if item.is_async {
+        let future = item.boxed(statements);
+        quote!(__swarm::async_instructions(|#scope, #arguments| #future))
+    } else {
+        quote!(__swarm::sync_instructions(|#scope, #arguments| { #statements }))
+    }
+}
+
+fn goto(item: &Item) -> TokenStream {
+    let (ident, name, message) = (&item.ident, item.name(), local("message"));
+    let doc =
+        format!("A tool's jump to `{}`. `message` is the tool's result.", source::name(ident));
+    let (mut parameters, mut payload) = (Vec::new(), Vec::new());
+    for parameter in item.parameters.iter().filter(|parameter| parameter.is_from_model()) {
+        let Role::Input(input) = &parameter.role else {
+            parameters.push(quote!(_: impl ::core::marker::Sized));
+            continue;
+        };
+        let (name, ty) = (&input.name, types::elided(&parameter.ty));
+        let mut variable = parameter.ident.clone();
+        variable.set_span(proc_macro2::Span::call_site());
+        let encode = probe(&ty, "encode");
+        parameters.push(quote!(#variable: #ty));
+        payload.push(quote!((#name, #encode(&#variable))));
+    }
+    quote! {
+        impl #ident {
+            #[doc = #doc]
+            pub fn goto<Targets: __swarm::Lists<Self, Position>, Position>(
+                #(#parameters,)*
+                #message: impl ::core::convert::Into<__swarm::String>,
+            ) -> __swarm::Goto<Targets> {
+                __swarm::jump(#name, [#(#payload),*], #message.into())
+            }
+        }
+    }
+}
+
+fn checks(item: &Item, tools: &[Ident], output: &Type) -> TokenStream {
+    let ident = &item.ident;
+    let mut checks = TokenStream::new();
+    for (position, (path, tool)) in item.options.tools.iter().zip(tools).enumerate() {
+        let (name, is_agent) = (type_text(path), probe(tool, "IS_AGENT"));
+        let not_an_agent = require(
+            path,
+            quote!(!#is_agent),
+            &format!("`{name}` is an agent, not a tool"),
+            &format!(
+                "hand off to it in `swarm!` with `{ident} -> {name};`, or call it through a one-step flow"
+            ),
+        );
+        let problem = format!("`{name}` is not a tool");
+        let is_tool =
+            require(path, probe(tool, "IS_TOOL"), &problem, "name a function that has `#[tool]`");
+        let distinct = Extent::of(path).call("require_distinct", quote!(__SWARM_AGENT, #position));
+        checks.extend(check(quote!(#not_an_agent #is_tool #distinct;)));
+    }
+    if let Some(spelling) = &item.options.output {
+        checks.extend(check(item.require_data(spelling, output, "IS_INPUT", |culprit| {
+            format!("the model cannot give the output of `{ident}`, because `{culprit}` has no schema or cannot be deserialised")
+        })));
+    }
+    for ty in item.dependencies() {
+        let is_key = probe(ty, "IS_CALL_KEY");
+        let problem = "a `CallKey` belongs to one call of a tool, so an agent cannot take it";
+        checks.extend(check(require(ty, quote!(!#is_key), problem, "take it in the tool")));
+    }
+    checks
+}

@@ -1,0 +1,191 @@
+//! `#[param(default = .., range = .., length = ..)]`.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Attribute, Expr, ExprRange, Lit, Meta, RangeLimits, Type, parse_quote};
+
+use crate::docs::{literal, string};
+use crate::errors::{Errors, error};
+use crate::options::{self, Entry};
+use crate::source::{expression_text, type_text};
+use crate::support::{option, probe, require};
+use crate::types;
+
+#[derive(Default)]
+pub struct Bounds {
+    default: Option<Expr>,
+    range: Option<Interval>,
+    length: Option<Interval>,
+}
+
+/// Inclusive at both ends.
+struct Interval {
+    key: Ident,
+    written: ExprRange,
+    min: Option<TokenStream>,
+    max: Option<TokenStream>,
+}
+
+impl Interval {
+    fn read(entry: &Entry<'_>) -> syn::Result<Self> {
+        let written: ExprRange = entry.value("1..=50")?;
+        let min = written.start.as_ref().map(ToTokens::to_token_stream);
+        let max = match (&written.end, &written.limits) {
+            (None, _) => None,
+            (Some(end), RangeLimits::Closed(_)) => Some(quote!(#end)),
+            (Some(end), RangeLimits::HalfOpen(_)) if matches!(literal(end), Some(Lit::Int(_))) => {
+                Some(quote!(#end - 1))
+            }
+            (Some(_), RangeLimits::HalfOpen(_)) => {
+                return Err(error(&written, "this bound must include its end", "write `..=`"));
+            }
+        };
+        Ok(Self { key: entry.token.clone(), written, min, max })
+    }
+
+    /// A constant: whether the interval admits `value`.
+    fn admits(&self, value: &TokenStream) -> TokenStream {
+        let float = |number| quote!((#number) as __swarm::primitive::f64);
+        let value = float(value);
+        let above = self.min.iter().map(float);
+        let below = self.max.iter().map(float);
+        quote!(true #(&& (#above) <= #value)* #(&& (#value) <= #below)*)
+    }
+}
+
+impl Bounds {
+    pub fn read(&mut self, attribute: &Attribute, errors: &mut Errors) {
+        let Meta::List(list) = &attribute.meta else {
+            let help = "write it as in `#[param(default = 10, range = 1..=50)]`";
+            return errors.add(attribute, "`#[param]` needs options", help);
+        };
+        let keys = ["default", "range", "length"];
+        options::parse(list.tokens.clone(), "param", &keys, errors, |entry| {
+            match entry.key {
+                "default" if entry.at_end() => {
+                    self.default = Some(parse_quote!(::core::default::Default::default()));
+                }
+                "default" => self.default = Some(entry.value("10")?),
+                "range" => self.range = Some(Interval::read(entry)?),
+                _ => self.length = Some(Interval::read(entry)?),
+            }
+            Ok(())
+        });
+    }
+
+    pub fn has_default(&self) -> bool {
+        self.default.is_some()
+    }
+
+    /// Adds these bounds to the expression `parameter`.
+    pub fn apply(&self, mut parameter: TokenStream, declared: &Type, owned: &Type) -> TokenStream {
+        if let Some(default) = &self.default {
+            let (ty, value) = typed_default(default, declared);
+            let with_default = probe(&ty, "with_default");
+            parameter = quote!(#with_default(#parameter, &{ let value: #ty = #value; value }));
+        }
+        if let Some(Interval { min, max, .. }) = &self.range {
+            let (min, max) = (option(min.as_ref()), option(max.as_ref()));
+            let with_range = probe(owned, "with_range");
+            parameter = quote!(#with_range(#parameter, #min, #max));
+        }
+        if let Some(Interval { min, max, .. }) = &self.length {
+            let (min, max) = (option(min.as_ref()), option(max.as_ref()));
+            parameter = quote!(#parameter.length(#min, #max));
+        }
+        parameter
+    }
+
+    /// `require` statements: the bounds suit the type, admit something, and admit the default.
+    pub fn checks(&self, name: &str, declared: &Type, owned: &Type) -> TokenStream {
+        let (is_number, ty) = (probe(owned, "IS_NUMBER"), type_text(declared));
+        let mut checks = TokenStream::new();
+        if let Some(range) = &self.range {
+            let problem = format!("`range` bounds a number, and `{name}` is `{ty}`");
+            checks.extend(require(
+                &range.key,
+                is_number.clone(),
+                &problem,
+                "for text or a list, use `length`",
+            ));
+        }
+        if let Some(length) = &self.length {
+            let problem = format!("`length` bounds text or a list, and `{name}` is `{ty}`");
+            checks.extend(require(
+                &length.key,
+                quote!(!#is_number),
+                &problem,
+                "for a number, use `range`",
+            ));
+        }
+        let default = self.default.as_ref();
+        let measures =
+            [(&self.range, default.and_then(number)), (&self.length, default.and_then(length))];
+        for (interval, measure) in measures {
+            let Some(interval) = interval else { continue };
+            let (key, text) = (&interval.key, expression_text(&interval.written));
+            if let Some(min) = &interval.min {
+                let problem = format!("no value of `{name}` has the {key} `{text}`");
+                checks.extend(require(
+                    &interval.written,
+                    interval.admits(min),
+                    &problem,
+                    "put the lower bound first",
+                ));
+            }
+            if let Some(measure) = measure {
+                let problem = format!("the default of `{name}` is outside its {key}, `{text}`");
+                checks.extend(require(
+                    &default,
+                    interval.admits(&measure),
+                    &problem,
+                    "change the default or the bounds",
+                ));
+            }
+        }
+        if let Some(default) = default {
+            let serializes = probe(&typed_default(default, declared).0, "SERIALIZES");
+            let problem = format!(
+                "the default of `{name}` cannot be shown to the model, because `{ty}` cannot be serialised"
+            );
+            checks.extend(require(default, serializes, &problem, "add `#[data]` to that type"));
+        }
+        checks
+    }
+}
+
+/// The type to write a default in, and its value. `10` will do for an `Option<u32>`, `"x"` for a
+/// `String` and `[1, 2]` for a list.
+fn typed_default(default: &Expr, declared: &Type) -> (Type, TokenStream) {
+    let is_plain = literal(default).is_some() || matches!(default, Expr::Unary(_) | Expr::Array(_));
+    let ty = types::argument_of(declared, "Option").filter(|_| is_plain).unwrap_or(declared);
+    let value = match default {
+        Expr::Array(_) if types::is_borrowed_data(ty) => quote!(&#default),
+        _ if matches!(default, Expr::Array(_)) || string(default).is_some() => {
+            quote_spanned!(default.span()=> #default.into())
+        }
+        _ => quote!(#default),
+    };
+    (types::unscoped(ty), value)
+}
+
+/// The default, if it is a number that the compiler knows.
+fn number(default: &Expr) -> Option<TokenStream> {
+    match default {
+        Expr::Group(group) => number(&group.expr),
+        Expr::Unary(negated) => number(&negated.expr).map(|_| quote!(#default)),
+        Expr::Call(call) if expression_text(&call.func) == "Some" => number(call.args.first()?),
+        Expr::Path(path) if !path.path.is_ident("None") => Some(quote!(#default)),
+        _ => matches!(literal(default)?, Lit::Int(_) | Lit::Float(_)).then(|| quote!(#default)),
+    }
+}
+
+/// The default's length, if it is written out.
+fn length(default: &Expr) -> Option<TokenStream> {
+    let length = match default {
+        Expr::Array(array) => array.elems.len(),
+        _ => string(default)?.chars().count(),
+    };
+    Some(quote!(#length))
+}

@@ -1,0 +1,150 @@
+//! The mistakes that show in an item's own tokens.
+
+use quote::ToTokens;
+use syn::{FnArg, Safety, parse_quote};
+
+use super::{Function, Item, Kind, Role};
+use crate::errors::Errors;
+use crate::source::{self, mention};
+
+const MAX_WIRE_NAME: usize = 64;
+const HANDOFF_PREFIX: &str = "transfer_to_";
+
+pub fn item(item: &mut Item, function: &mut Function, errors: &mut Errors) {
+    name(item, errors);
+    if item.description.is_empty() {
+        let help = match item.kind {
+            Kind::Tool => "add a doc comment (`/// …`): it tells the model what the tool is for",
+            Kind::Agent => {
+                "add a doc comment (`/// …`): it tells other agents when to hand off to this one"
+            }
+        };
+        errors.add(&item.ident, format!("`{}` has no description", item.ident), help);
+    }
+    if let Safety::Unsafe(keyword) = &function.signature.safety {
+        let problem = format!(
+            "{} cannot be `unsafe`, because a model decides when it runs",
+            item.kind.with_article()
+        );
+        errors.add(keyword, problem, "check its conditions in the body, and make it safe");
+        item.callable = false;
+    }
+    parameter_names(item, errors);
+    match item.kind {
+        Kind::Tool => tool(item, function, errors),
+        Kind::Agent => agent(item, errors),
+    }
+}
+
+fn name(item: &mut Item, errors: &mut Errors) {
+    let name = item.name();
+    let limit = MAX_WIRE_NAME - if item.kind == Kind::Agent { HANDOFF_PREFIX.len() } else { 0 };
+    if !is_wire_name(&name, limit) {
+        let place = item
+            .options
+            .name
+            .as_ref()
+            .map_or(item.ident.to_token_stream(), ToTokens::to_token_stream);
+        let rule =
+            format!("at most {limit} ASCII letters, digits, `_` and `-`, starting with a letter");
+        let help = match item.options.name {
+            Some(_) => format!("use {rule}"),
+            None => format!("add `name = \"…\"`, with {rule}"),
+        };
+        errors.add(place, format!("some providers would refuse the name `{name}`"), help);
+        item.sound = false;
+    }
+}
+
+fn is_wire_name(name: &str, limit: usize) -> bool {
+    name.len() <= limit
+        && name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
+}
+
+fn parameter_names(item: &mut Item, errors: &mut Errors) {
+    let before = errors.count();
+    let mut seen = Vec::new();
+    for (parameter, input) in item.inputs() {
+        let (ident, name) = (&parameter.ident, &input.name);
+        if !is_wire_name(name, MAX_WIRE_NAME) {
+            let help = format!(
+                "use at most {MAX_WIRE_NAME} ASCII letters, digits and `_`, starting with a letter"
+            );
+            errors.add(
+                ident,
+                format!("some providers would refuse the parameter name `{name}`"),
+                help,
+            );
+        } else if item.kind == Kind::Agent && name == "note" {
+            errors.add(
+                ident,
+                "every handoff has a `note` already, so a payload cannot be called that",
+                "rename the parameter",
+            );
+        } else if seen.iter().any(|(other, spelling)| *other == name && *spelling != ident) {
+            errors.add(
+                ident,
+                format!("the model would see two parameters called `{name}`"),
+                "rename one of them",
+            );
+        }
+        seen.push((name, ident));
+    }
+    item.sound &= errors.count() == before;
+}
+
+fn agent(item: &mut Item, errors: &mut Errors) {
+    if let Some(writer) = item.writer() {
+        errors.add(
+            &writer.ty,
+            "an agent cannot change the context: its body only writes instructions, and may run any number of times",
+            "take `ctx` by `&`, and make the change in a tool",
+        );
+        item.callable = false;
+    }
+    if item.returns.is_none() && item.callable {
+        let problem = format!("`{}` must return its instructions", item.ident);
+        errors.add(&item.ident, problem, "add `-> String` or `-> &'static str`");
+        item.callable = false;
+    }
+}
+
+fn tool(item: &mut Item, function: &mut Function, errors: &mut Errors) {
+    if let Some(writer) = item.writer().filter(|_| item.options.concurrent) {
+        errors.add(
+            &writer.ty,
+            "calls of a `concurrent` tool overlap, so it cannot change the context",
+            "take `ctx` by `&`, or remove `concurrent`",
+        );
+    }
+    let before = errors.count();
+    let conditions = [("requires", &item.options.requires), ("approval", &item.options.approval)];
+    for (option, condition) in conditions {
+        let has_context = item
+            .parameters
+            .iter()
+            .any(|it| source::name(&it.ident).trim_start_matches('_') == "ctx");
+        if let Some(ctx) = mention(condition, "ctx").filter(|_| !has_context) {
+            let problem =
+                format!("`{option}` reads `ctx`, but `{}` has no such parameter", item.ident);
+            errors.add(ctx, problem, "add `ctx: &YourContext`, which the body need not use");
+        }
+        for (parameter, argument) in item.parameters.iter().zip(&mut function.signature.inputs) {
+            let Some(used) = parameter.mention_in(condition) else { continue };
+            if let FnArg::Typed(argument) = argument {
+                argument.attrs.push(parse_quote!(#[allow(unused_variables)]));
+            }
+            if option == "requires" && matches!(parameter.role, Role::Input(_)) {
+                errors.add(
+                    &used,
+                    format!("`requires` decides whether the model sees the tool, so it cannot read the argument `{used}`"),
+                    "check it in the body and return a `ToolError`, or use `approval`",
+                );
+            }
+        }
+    }
+    if errors.count() > before || !item.callable {
+        (item.options.requires, item.options.approval) = (None, None);
+    }
+}

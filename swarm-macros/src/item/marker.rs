@@ -1,0 +1,189 @@
+//! The struct that shares an item's name, and what tools and agents generate alike.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::Type;
+
+use super::{Item, Kind};
+use crate::source::{self, type_text};
+use crate::support::{anonymous, check, list, local, option, pairs, probe, require, written};
+use crate::types;
+
+impl Item {
+    /// The struct, and `items` with all that both kinds implement. `returns` is what a flow sees,
+    /// and `tools` are the aliases of an agent's tools.
+    pub(super) fn marker(
+        &self,
+        returns: &Type,
+        tools: &[Ident],
+        items: TokenStream,
+    ) -> TokenStream {
+        let Self { ident, visibility, .. } = self;
+        let krate = &self.options.krate;
+        let inputs = pairs(self.inputs().map(|(_, input)| &input.owned));
+        let doc = match self.kind {
+            Kind::Tool => quote!(#[doc(hidden)]),
+            Kind::Agent => {
+                let doc = format!(
+                    "The agent `{}` as a type, for `Goto` and `swarm!`.",
+                    source::name(ident)
+                );
+                quote!(#[doc = #doc])
+            }
+        };
+        let (joins, checks) = (self.joins(tools), self.parameter_checks());
+        let items = anonymous(
+            krate,
+            quote! {
+                impl<Inputs, Returns> __swarm::Signature<true> for #ident<Inputs, Returns> {
+                    type Inputs = Inputs;
+                    type Returns = Returns;
+                }
+                #joins #checks #items
+            },
+        );
+        quote! {
+            #doc
+            #[allow(dead_code, deprecated, non_camel_case_types, private_interfaces, clippy::all, clippy::pedantic)]
+            #[allow(missing_debug_implementations, unreachable_pub, unused_qualifications)]
+            #visibility struct #ident<__Inputs = #inputs, __Returns = #returns> {
+                types: #krate::__private::PhantomData<fn(__Inputs) -> __Returns>,
+            }
+            #items
+        }
+    }
+
+    fn joins(&self, tools: &[Ident]) -> TokenStream {
+        let (ident, environment) = (&self.ident, local("environment"));
+        let role = if self.kind == Kind::Tool { quote!(AsTool) } else { quote!(AsAgent) };
+        let context: Vec<_> = self.context().into_iter().collect();
+        let dependencies = self.dependencies();
+        let joins = quote!(__swarm::Joins<__Header, __swarm::AsTool>);
+        quote! {
+            impl<__Header> __swarm::Joins<__Header, __swarm::#role> for #ident
+            where
+                #(__Header: __swarm::Lends<#context>,)*
+                #(__Header: __swarm::Supplies<#dependencies>,)*
+                #(#tools: #joins,)*
+            {
+                fn expose(#environment: &mut __swarm::Environment) {
+                    #(<__Header as __swarm::Lends<#context>>::expose(#environment);)*
+                    #(<#tools as #joins>::expose(#environment);)*
+                }
+            }
+        }
+    }
+
+    fn parameter_checks(&self) -> TokenStream {
+        let mut checks = TokenStream::new();
+        for (parameter, input) in self.inputs() {
+            let (name, ty) = (&input.name, &parameter.ty);
+            let mut statements = self.require_data(ty, &input.owned, "IS_INPUT", |culprit| {
+                format!("the model cannot supply `{name}`, because `{culprit}` has no schema or cannot be deserialised")
+            });
+            if self.kind == Kind::Agent {
+                statements.extend(self.require_data(ty, &input.owned, "SERIALIZES", |culprit| {
+                    format!("the payload `{name}` cannot be saved, because `{culprit}` cannot be serialised")
+                }));
+            }
+            statements.extend(input.bounds.checks(name, ty, &input.owned));
+            checks.extend(check(statements));
+        }
+        checks
+    }
+
+    /// Requires `fact` of `actual`, and blames the innermost part of `spelling` that lacks it.
+    pub(super) fn require_data(
+        &self,
+        spelling: &Type,
+        actual: &impl ToTokens,
+        fact: &str,
+        problem: impl Fn(&str) -> String,
+    ) -> TokenStream {
+        let blame = |culprit: &Type, holds: TokenStream| {
+            let name = type_text(culprit);
+            require(culprit, holds, &problem(&name), &remedy(culprit, fact))
+        };
+        let whole = probe(actual, fact);
+        let mut parts = types::constituents(spelling);
+        parts.retain(|part| !types::is_str(part));
+        let Some(last) = parts.pop() else { return TokenStream::new() };
+        if parts.is_empty() {
+            return blame(last, whole);
+        }
+        let krate = &self.options.krate;
+        let parts =
+            parts.into_iter().map(|part| blame(part, probe(&types::owned(part, krate), fact)));
+        let last = blame(last, quote!(false));
+        quote!(if !#whole { #(#parts)* #last })
+    }
+
+    /// Its `Facts`.
+    pub(super) fn facts(&self, sound: TokenStream, tools: &[Ident]) -> TokenStream {
+        let (name, intact) = (source::name(&self.ident), self.sound);
+        let context = option(self.context().map(|ty| written(ty, ty)));
+        let dependencies = self.dependencies().map(|ty| written(ty, ty));
+        let inputs = self.inputs().map(|(parameter, input)| {
+            let (name, ty) = (&input.name, written(&parameter.ty, &input.owned));
+            quote!((#name, #ty))
+        });
+        let tools = tools.iter().map(|tool| probe(tool, "TOOL_FACTS"));
+        quote! {
+            const FACTS: &'static __swarm::Facts = &__swarm::Facts {
+                name: #name,
+                sound: #intact && #sound,
+                context: #context,
+                dependencies: &[#(#dependencies),*],
+                inputs: &[#(#inputs),*],
+                tools: &[#(#tools),*],
+            };
+        }
+    }
+
+    /// Its `Types`.
+    pub(super) fn types(&self, output: &impl ToTokens) -> TokenStream {
+        let (context, dependencies) =
+            (pairs(self.context().into_iter()), pairs(self.dependencies()));
+        quote!(__swarm::Types::of::<#context, #dependencies, <Self as __swarm::Signature<true>>::Inputs, #output>())
+    }
+
+    pub(super) fn parameter_data(&self) -> TokenStream {
+        list(self.inputs().map(|(parameter, input)| input.data(&parameter.ty)))
+    }
+
+    pub(super) fn parameter_code(&self) -> TokenStream {
+        let parameters = self.inputs().map(|(parameter, input)| input.code(&parameter.ty));
+        quote!(&[#(#parameters),*])
+    }
+
+    /// Statements that fetch the arguments, and the expression that calls the function.
+    pub(super) fn call(&self, draft: Option<&TokenStream>) -> (TokenStream, TokenStream) {
+        let variables: Vec<_> =
+            (0..self.parameters.len()).map(|i| local(&format!("argument_{i}"))).collect();
+        let bindings =
+            self.parameters.iter().zip(&variables).map(|(it, variable)| it.bind(variable, draft));
+        let (ident, wait) = (&self.ident, self.is_async.then(|| quote!(.await)));
+        (quote!(#(#bindings)*), quote!(#ident(#(#variables),*) #wait))
+    }
+
+    /// Boxes `body` as a future. If that is not `Send`, the error stands on the function's name.
+    pub(super) fn boxed(&self, body: TokenStream) -> TokenStream {
+        quote_spanned!(self.ident.span()=> __swarm::boxed(async move { #body }))
+    }
+}
+
+fn remedy(culprit: &Type, fact: &str) -> String {
+    let name = type_text(culprit);
+    match types::split(culprit) {
+        Some((goto, _)) if goto == "Goto" => {
+            "return the `Goto` itself, or a `Result` of it; `Goto::stay` makes no jump".to_owned()
+        }
+        Some((shared, _)) if shared == "History" || shared == "CallKey" => {
+            format!("take `&{name}`")
+        }
+        _ if fact == "IS_INPUT" => format!(
+            "add `#[data]` to `{name}`, or derive `swarm_core::schemars::JsonSchema` and `Deserialize`"
+        ),
+        _ => format!("add `#[data]` to `{name}`, or derive `Serialize`"),
+    }
+}

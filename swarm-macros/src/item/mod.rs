@@ -1,0 +1,224 @@
+//! `#[tool]` and `#[agent]`.
+//!
+//! Each keeps the function and adds a braced struct of the same name. That lives in the type
+//! namespace alone, so one `use` imports both.
+
+mod agent;
+mod bounds;
+mod check;
+mod marker;
+mod options;
+mod parameter;
+mod tool;
+
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::parse::{Parse, ParseStream};
+use syn::{Attribute, FnArg, GenericParam, ReturnType, Signature, Type, Visibility};
+
+use self::options::Options;
+use self::parameter::{Input, Parameter, Role};
+use crate::docs::Description;
+use crate::errors::Errors;
+use crate::{source, types};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Tool,
+    Agent,
+}
+
+impl Kind {
+    fn word(self) -> &'static str {
+        match self {
+            Self::Tool => "tool",
+            Self::Agent => "agent",
+        }
+    }
+
+    fn with_article(self) -> &'static str {
+        match self {
+            Self::Tool => "a tool",
+            Self::Agent => "an agent",
+        }
+    }
+}
+
+/// A function with its body left as tokens, which may be half typed.
+struct Function {
+    attributes: Vec<Attribute>,
+    visibility: Visibility,
+    signature: Signature,
+    body: TokenStream,
+}
+
+impl Parse for Function {
+    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        Ok(Self {
+            attributes: input.call(Attribute::parse_outer)?,
+            visibility: input.parse()?,
+            signature: input.parse()?,
+            body: input.parse()?,
+        })
+    }
+}
+
+impl ToTokens for Function {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let Self { attributes, visibility, signature, body } = self;
+        // The signature and the doc comment mean something here that Clippy does not know of.
+        tokens.extend(quote! {
+            #(#attributes)*
+            #[allow(clippy::doc_markdown, clippy::missing_errors_doc, clippy::missing_panics_doc)]
+            #[allow(clippy::must_use_candidate, clippy::needless_pass_by_value, clippy::ptr_arg)]
+            #[allow(clippy::trivially_copy_pass_by_ref, clippy::unused_async)]
+            #visibility #signature #body
+        });
+    }
+}
+
+/// A tool or an agent, mended where it had mistakes.
+struct Item {
+    kind: Kind,
+    ident: Ident,
+    visibility: Visibility,
+    description: Description,
+    options: Options,
+    parameters: Vec<Parameter>,
+    returns: Option<Type>,
+    is_async: bool,
+    /// False if a call of the function would not compile.
+    callable: bool,
+    /// False if a swarm should not judge its routes or its types.
+    sound: bool,
+}
+
+impl Item {
+    /// What models call it.
+    fn name(&self) -> String {
+        self.options.name.as_ref().map_or_else(|| source::name(&self.ident), |name| name.value())
+    }
+
+    fn inputs(&self) -> impl DoubleEndedIterator<Item = (&Parameter, &Input)> {
+        self.parameters.iter().filter_map(|parameter| match &parameter.role {
+            Role::Input(input) => Some((parameter, &**input)),
+            _ => None,
+        })
+    }
+
+    fn dependencies(&self) -> impl DoubleEndedIterator<Item = &Type> {
+        self.parameters.iter().filter_map(|parameter| match &parameter.role {
+            Role::Dependency(ty) => Some(ty),
+            _ => None,
+        })
+    }
+
+    fn context(&self) -> Option<&Type> {
+        self.parameters.iter().find_map(|parameter| match &parameter.role {
+            Role::Context { ty, .. } => Some(ty),
+            _ => None,
+        })
+    }
+
+    /// The parameter `ctx`, if it is `&mut`.
+    fn writer(&self) -> Option<&Parameter> {
+        self.parameters.iter().find(|it| matches!(it.role, Role::Context { mutable: true, .. }))
+    }
+}
+
+pub fn expand(kind: Kind, options: TokenStream, tokens: TokenStream) -> TokenStream {
+    let mut errors = Errors::default();
+    let options = Options::parse(kind, options, &mut errors);
+    let Ok(mut function) = syn::parse2::<Function>(tokens.clone()) else {
+        return not_a_function(kind, options, tokens, errors);
+    };
+    let mut item = read(kind, options, &mut function, &mut errors);
+    if let Some(receiver) = function.signature.receiver() {
+        let problem = format!("{} cannot take `self`", kind.with_article());
+        let help = "make it a free function, and take that value as a dependency, as in `db: &Db`";
+        errors.add(receiver, problem, help);
+        // Nothing but the method may stand in an `impl`.
+        return quote!(#function #errors);
+    }
+    check::item(&mut item, &mut function, &mut errors);
+    let generated = generate(&item);
+    quote!(#function #generated #errors)
+}
+
+fn generate(item: &Item) -> TokenStream {
+    match item.kind {
+        Kind::Tool => tool::expand(item),
+        Kind::Agent => agent::expand(item),
+    }
+}
+
+/// Takes our attributes off the function's parameters as it reads them.
+fn read(kind: Kind, options: Options, function: &mut Function, errors: &mut Errors) -> Item {
+    let signature = &mut function.signature;
+    let mut parameters = Vec::new();
+    for argument in &mut signature.inputs {
+        if let FnArg::Typed(argument) = argument {
+            parameters.push(Parameter::read(argument, &options.krate, errors));
+        }
+    }
+    let mut returns = match &signature.output {
+        ReturnType::Default => None,
+        ReturnType::Type(_, ty) => Some((**ty).clone()),
+    };
+    let generic =
+        signature.generics.params.iter().find(|it| !matches!(it, GenericParam::Lifetime(_)));
+    let opaque = parameters.iter().map(|it| &it.ty).find(|ty| types::any(ty, types::is_opaque));
+    let generic = generic.map(ToTokens::to_token_stream).or(opaque.map(ToTokens::to_token_stream));
+    if let Some(generic) = &generic {
+        let problem =
+            format!("{} cannot be generic, because it has one schema", kind.with_article());
+        errors.add(generic, problem, "name a concrete type");
+        parameters.iter_mut().for_each(Parameter::forget_type);
+        returns = None;
+    }
+    let callable = generic.is_none() && parameters.iter().all(|parameter| parameter.callable);
+    Item {
+        kind,
+        ident: signature.ident.clone(),
+        visibility: function.visibility.clone(),
+        description: Description::of(&function.attributes),
+        sound: callable && options.complete,
+        options,
+        parameters,
+        returns,
+        is_async: signature.asyncness.is_some(),
+        callable,
+    }
+}
+
+fn not_a_function(
+    kind: Kind,
+    options: Options,
+    tokens: TokenStream,
+    mut errors: Errors,
+) -> TokenStream {
+    let mut rest = tokens.clone().into_iter();
+    let is_function = rest.any(|token| matches!(token, TokenTree::Ident(word) if word == "fn"));
+    let (true, Some(TokenTree::Ident(ident))) = (is_function, rest.next()) else {
+        let attribute = Ident::new(kind.word(), proc_macro2::Span::call_site());
+        let problem = format!("`#[{attribute}]` goes on a function");
+        errors.add(attribute, problem, "a struct or an enum takes `#[data]`");
+        return quote!(#tokens #errors);
+    };
+    let stand_in = generate(&Item {
+        kind,
+        ident,
+        visibility: syn::parse_quote!(pub),
+        description: Description::of(&[]),
+        options: Options::none(options.krate),
+        parameters: Vec::new(),
+        returns: None,
+        is_async: false,
+        callable: false,
+        sound: false,
+    });
+    if let Err(error) = syn::parse2::<Function>(tokens.clone()) {
+        errors.push(error);
+    }
+    quote!(#stand_in #errors)
+}

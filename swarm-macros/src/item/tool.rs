@@ -1,0 +1,158 @@
+//! What `#[tool]` generates.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::{Expr, Type, parse_quote};
+
+use super::Item;
+use crate::source::{expression_text, mention, type_text};
+use crate::support::{Extent, check, local, option, probe, require, step_output, text, verdict};
+use crate::types;
+
+pub fn expand(item: &Item) -> TokenStream {
+    let (ident, options) = (&item.ident, &item.options);
+    let declared = item.returns.clone().unwrap_or_else(|| parse_quote!(()));
+    let returns = types::owned(&declared, &options.krate);
+    let (alias, output) = (quote!(__SwarmReturns), quote!(__SwarmOutput));
+    let (steers, jumps) = (probe(&alias, "STEERS"), probe(&alias, "JUMPS"));
+    let jumps_to_agents = probe(&alias, "JUMPS_TO_AGENTS");
+    let step_output = step_output(&alias);
+
+    let (name, description) = (text(item.name()), text(&item.description));
+    let output_text = type_text(success(&declared));
+    let output_text = text(quote!(if #steers { "String" } else { #output_text }));
+    let (writes, concurrent) = (item.writer().is_some(), options.concurrent);
+    let call_keys = item.dependencies().map(|ty| probe(ty, "IS_CALL_KEY"));
+    let has_approval = options.approval.is_some();
+    let requires_text = option(options.requires.as_ref().map(|it| text(expression_text(it))));
+    let parameter_data = item.parameter_data();
+    let facts = item.facts(quote!(#steers == #jumps_to_agents), &[]);
+
+    let (body, parameter_code) = (body(item, &declared), item.parameter_code());
+    let timeout =
+        option(options.timeout_millis.map(|it| quote!(__swarm::Duration::from_millis(#it))));
+    let requires = option(options.requires.as_ref().map(|it| condition(item, it)));
+    let approval = option(options.approval.as_ref().map(|it| condition(item, it)));
+    let types = item.types(&output);
+    let checks = item.returns.as_ref().map(|declared| result_checks(item, declared));
+
+    let items = quote! {
+        type #alias = #returns;
+        type #output = #step_output;
+        impl __swarm::ToolItem for #ident {
+            const TOOL: __swarm::graph::Tool = __swarm::graph::Tool {
+                name: #name,
+                description: #description,
+                parameters: #parameter_data,
+                output: #output_text,
+                jumps: __swarm::Cow::Borrowed(#jumps),
+                steers: #steers,
+                writes: #writes,
+                concurrent: #concurrent,
+                repeatable: false #(|| #call_keys)*,
+                approval: #has_approval,
+                requires: #requires_text,
+            };
+            #facts
+            fn build() -> (__swarm::ToolCode, __swarm::Types) {
+                (__swarm::tool(#body, #parameter_code, #timeout, #requires, #approval), #types)
+            }
+        }
+        #checks
+    };
+    item.marker(&returns, &[], items)
+}
+
+/// The `T` of `Result<T, E>`, or else the type itself.
+fn success(declared: &Type) -> &Type {
+    match types::split(declared) {
+        Some((name, arguments)) if name.ends_with("Result") && !arguments.is_empty() => {
+            arguments[0]
+        }
+        _ => declared,
+    }
+}
+
+fn body(item: &Item, declared: &Type) -> TokenStream {
+    if !item.callable {
+        return quote!(__swarm::blocking_body(|_| __swarm::rejected()));
+    }
+    let [invocation, scope, arguments, returned, result] =
+        ["invocation", "scope", "arguments", "returned", "result"].map(local);
+    let (bindings, call) = item.call(Some(&quote!(#invocation.draft)));
+    let output = if types::any(success(declared), types::is_opaque) {
+        let value = proc_macro2::Ident::new(
+            "returned",
+            returned.span().located_at(syn::spanned::Spanned::span(success(declared))),
+        );
+        Extent::of(success(declared)).call("opaque_output", quote!(#value))
+    } else {
+        quote!(#returned.swarm_output())
+    };
+    let statements = quote! {
+        let (#scope, #arguments) = (#invocation.scope, #invocation.arguments);
+        #bindings
+        let #result = __swarm::Returned(#call).swarm_split();
+        match #result {
+            __swarm::Ok(#returned) => #output,
+            __swarm::Err(#returned) => __swarm::Err(#returned.swarm_failure()),
+        }
+    };
+    if item.is_async {
+        let future = item.boxed(statements);
+        quote!(__swarm::async_body(|#invocation| #future))
+    } else {
+        quote!(__swarm::blocking_body(|#invocation| { #statements }))
+    }
+}
+
+/// `requires` or `approval`, which fetches only the parameters that it mentions.
+fn condition(item: &Item, condition: &Expr) -> TokenStream {
+    let (scope, arguments) = (local("scope"), local("arguments"));
+    let history = mention(condition, "history").into_iter();
+    let bindings =
+        item.parameters.iter().filter_map(|it| Some(it.bind(&it.mention_in(condition)?, None)));
+    let verdict = verdict(condition);
+    quote! {
+        |#scope, #arguments| {
+            #(let #history = #scope.dependency::<__swarm::History>();)*
+            #(#bindings)*
+            #verdict
+        }
+    }
+}
+
+fn result_checks(item: &Item, declared: &Type) -> TokenStream {
+    let (ident, alias) = (&item.ident, quote!(__SwarmReturns));
+    let mut statements = item.require_data(success(declared), &quote!(__SwarmOutput), "SERIALIZES", |culprit| {
+        format!("the model cannot read the result of `{ident}`, because `{culprit}` cannot be serialised")
+    });
+
+    let help = "a `Goto` lists up to 16 functions that have `#[agent]`; to give data, put it in the message";
+    let targets = match types::argument_of(success(declared), "Goto").map(types::peel) {
+        Some(Type::Tuple(tuple)) => tuple.elems.iter().collect(),
+        target => Vec::from_iter(target),
+    };
+    for target in targets {
+        let problem =
+            format!("`{}` is not an agent, so `{ident}` cannot jump to it", type_text(target));
+        statements.extend(require(target, probe(target, "IS_AGENT"), &problem, help));
+    }
+    let (steers, to_agents) = (probe(&alias, "STEERS"), probe(&alias, "JUMPS_TO_AGENTS"));
+    let problem = format!("the `Goto` of `{ident}` lists something other than agents");
+    statements.extend(require(success(declared), quote!(#steers == #to_agents), &problem, help));
+
+    let error = types::split(declared)
+        .and_then(|(_, arguments)| arguments.get(1).copied())
+        .unwrap_or(declared);
+    let (fallible, displays) = (probe(&alias, "FALLIBLE"), probe(&alias, "ERROR_DISPLAYS"));
+    statements.extend(require(
+        error,
+        quote!(#fallible == #displays),
+        &format!(
+            "the error of `{ident}` cannot be logged, because it does not implement `Display`"
+        ),
+        "return `ToolError`, or any type that implements `std::error::Error`",
+    ));
+    check(statements)
+}

@@ -1,0 +1,100 @@
+//! The `key` and `key = value` lists in attributes.
+
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use quote::quote;
+use syn::parse::discouraged::Speculative;
+use syn::parse::{Parse, ParseStream, Parser};
+use syn::{LitStr, Path, Token};
+
+use crate::errors::{Errors, error};
+
+/// One key, and the input after it.
+pub struct Entry<'a> {
+    pub key: &'static str,
+    pub token: Ident,
+    pub input: ParseStream<'a>,
+}
+
+impl Entry<'_> {
+    /// Reads `= value`. The example shows how the option is written.
+    pub fn value<T: Parse>(&self, example: &str) -> syn::Result<T> {
+        self.value_with(example, T::parse)
+    }
+
+    pub fn value_with<T>(
+        &self,
+        example: &str,
+        parse: impl FnOnce(ParseStream<'_>) -> syn::Result<T>,
+    ) -> syn::Result<T> {
+        let (key, help) = (self.key, format!("write `{} = {example}`", self.key));
+        if self.input.parse::<Token![=]>().is_err() || self.at_end() {
+            return Err(error(&self.token, format!("`{key}` needs `=` and a value"), help));
+        }
+        let start = self.input.span();
+        parse(self.input).map_err(|_| {
+            syn::Error::new(
+                start,
+                format!("this is not a value that `{key}` can have\nhelp: {help}"),
+            )
+        })
+    }
+
+    pub fn at_end(&self) -> bool {
+        self.input.is_empty() || self.input.peek(Token![,])
+    }
+
+    /// Reads the value of `crate`, with or without quotes.
+    pub fn crate_path(&self) -> syn::Result<TokenStream> {
+        let path: Path = self.value_with("my_swarm_core", |input| {
+            if input.peek(LitStr) { input.parse::<LitStr>()?.parse() } else { input.parse() }
+        })?;
+        Ok(quote!(#path))
+    }
+}
+
+pub fn default_crate() -> TokenStream {
+    quote!(::swarm_core)
+}
+
+/// Calls `read` for each entry, and returns whether all could be read.
+pub fn parse(
+    tokens: TokenStream,
+    attribute: &str,
+    keys: &[&'static str],
+    errors: &mut Errors,
+    mut read: impl FnMut(&Entry<'_>) -> syn::Result<()>,
+) -> bool {
+    let what = format!("an option of `#[{attribute}]`");
+    let mut seen = Vec::new();
+    let mut entry = |input: ParseStream<'_>, errors: &mut Errors| {
+        let (key, token) = errors.keyword(input, &what, keys)?;
+        if seen.contains(&key) {
+            return Err(error(token, format!("`{key}` is given twice"), "keep one of them"));
+        }
+        seen.push(key);
+        let entry = Entry { key, token, input };
+        read(&entry)?;
+        if entry.at_end() {
+            return Ok(());
+        }
+        Err(syn::Error::new(input.span(), format!("expected `,` after the option `{key}`")))
+    };
+    let entries = |input: ParseStream<'_>| {
+        let mut complete = true;
+        while !input.is_empty() {
+            let attempt = input.fork();
+            match entry(&attempt, errors) {
+                Ok(()) => input.advance_to(&attempt),
+                Err(error) => {
+                    errors.push(error);
+                    complete = false;
+                }
+            }
+            while !input.is_empty() && input.parse::<Option<Token![,]>>()?.is_none() {
+                input.parse::<TokenTree>()?;
+            }
+        }
+        Ok(complete)
+    };
+    entries.parse2(tokens).unwrap_or(false)
+}

@@ -1,0 +1,109 @@
+//! Pieces of generated code that all the macros use. `__swarm` is `swarm_core::__private`.
+
+use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+
+use crate::source::type_text;
+
+/// Wraps generated items so that they add no name and no warning to the user's module.
+pub fn anonymous(krate: &TokenStream, items: TokenStream) -> TokenStream {
+    quote! {
+        #[allow(dead_code, deprecated, private_interfaces, unreachable_code, unused_imports)]
+        #[allow(unused_qualifications, unused_variables, clippy::all, clippy::pedantic, clippy::nursery)]
+        const _: () = {
+            use #krate::__private::{self as __swarm, resolution::*};
+            #items
+        };
+    }
+}
+
+/// A variable that the user's expressions cannot see.
+pub fn local(name: &str) -> Ident {
+    Ident::new(name, Span::mixed_site())
+}
+
+/// The spans of the first and the last of some tokens. Stable Rust cannot join spans, but an error
+/// covers a whole expression.
+#[derive(Clone, Copy)]
+pub struct Extent(Span, Span);
+
+impl Extent {
+    pub fn of(tokens: &impl ToTokens) -> Self {
+        let mut spans = tokens.to_token_stream().into_iter().map(|token| token.span());
+        let first = spans.next().unwrap_or_else(Span::call_site);
+        Self(first, spans.last().unwrap_or(first))
+    }
+
+    /// A call of the support function `function` that seems to stand here.
+    pub fn call(self, function: &str, arguments: TokenStream) -> TokenStream {
+        let function = Ident::new(function, self.0);
+        let mut arguments = Group::new(Delimiter::Parenthesis, arguments);
+        arguments.set_span(self.1);
+        quote_spanned!(self.0=> __swarm::#function #arguments)
+    }
+}
+
+/// A statement that raises a compile error on `tokens` unless the constant `holds` is true.
+pub fn require(
+    tokens: &impl ToTokens,
+    holds: TokenStream,
+    problem: &str,
+    help: &str,
+) -> TokenStream {
+    let message = format!("{problem}\nhelp: {help}");
+    let call = Extent::of(tokens).call("require", quote!(#holds, #message));
+    quote!(#call;)
+}
+
+/// Evaluates some `require` statements. Only the first that fails is reported.
+pub fn check(statements: TokenStream) -> TokenStream {
+    quote!(const _: () = { #statements };)
+}
+
+/// A constant fact about a type, such as `IS_TOOL`.
+pub fn probe(ty: &impl ToTokens, fact: &str) -> TokenStream {
+    let fact = Ident::new(fact, Span::call_site());
+    quote!(__swarm::Probe::<#ty>::#fact)
+}
+
+/// What a function that returns `ty` gives as a flow step.
+pub fn step_output(ty: &impl ToTokens) -> TokenStream {
+    let (fallible, steers) = (probe(ty, "FALLIBLE"), probe(ty, "STEERS"));
+    quote!(<#ty as __swarm::Returns<{ #fallible }, { #steers }>>::Output)
+}
+
+/// A `Written`: the type as `spelling` has it, and the identity of `ty`.
+pub fn written(spelling: &impl ToTokens, ty: &impl ToTokens) -> TokenStream {
+    let (text, identity) = (type_text(spelling), probe(ty, "IDENTITY"));
+    quote!(__swarm::Written { text: #text, identity: #identity })
+}
+
+/// Text that differs between any two items, even those of one name in one module.
+pub fn site(ident: &Ident) -> TokenStream {
+    let name = ident.to_string();
+    quote!(__swarm::concat!(::core::module_path!(), ::core::line!(), ":", ::core::column!(), #name))
+}
+
+pub fn text(text: impl ToTokens) -> TokenStream {
+    quote!(__swarm::Cow::Borrowed(#text))
+}
+
+pub fn list<T: ToTokens>(items: impl IntoIterator<Item = T>) -> TokenStream {
+    let items = items.into_iter();
+    quote!(__swarm::Cow::Borrowed(&[#(#items),*]))
+}
+
+pub fn option(value: Option<impl ToTokens>) -> TokenStream {
+    value.map_or_else(|| quote!(__swarm::None), |value| quote!(__swarm::Some(#value)))
+}
+
+/// `(A, (B, ()))`.
+pub fn pairs<T: ToTokens>(types: impl DoubleEndedIterator<Item = T>) -> TokenStream {
+    types.rfold(quote!(()), |tail, head| quote!((#head, #tail)))
+}
+
+/// The verdict of a condition. As the condition of an `if`, a value of another type gets the
+/// compiler's plainest message.
+pub fn verdict(condition: &impl ToTokens) -> TokenStream {
+    quote!(__swarm::Ok(if #condition { true } else { false }))
+}

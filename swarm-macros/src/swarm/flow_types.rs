@@ -1,0 +1,127 @@
+//! The types of a flow's inputs and outputs, as aliases that the compiler works out.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
+
+use super::expand::{agent_alias, tool_alias};
+use super::model::{Callee, Flow, Step, Swarm};
+use crate::support::{probe, step_output};
+
+pub fn flow_inputs(flow: usize) -> Ident {
+    format_ident!("__SwarmInputs{flow}")
+}
+
+pub fn flow_result(flow: usize) -> Ident {
+    format_ident!("__SwarmResult{flow}")
+}
+
+fn inputs(flow: usize, step: usize) -> Ident {
+    format_ident!("__SwarmInputs{flow}x{step}")
+}
+
+pub fn output(flow: usize, step: usize) -> Ident {
+    format_ident!("__SwarmOutput{flow}x{step}")
+}
+
+pub fn aliases(swarm: &Swarm, index: usize) -> TokenStream {
+    let flow = &swarm.flows[index];
+    let steps = flow.steps.iter().enumerate().map(|(position, step)| {
+        let (inputs_type, one) = signature(swarm, index, step.callee);
+        let output_type = if step.each { quote!(__swarm::Vec<#one>) } else { one };
+        let (inputs, output) = (inputs(index, position), output(index, position));
+        quote!(type #inputs = #inputs_type; type #output = #output_type;)
+    });
+    let first = stage(flow, 0).map(|position| inputs(index, position));
+    let first =
+        first.rfold(quote!(()), |later, inputs| quote!(<#inputs as __swarm::Pairs>::Or<#later>));
+    let last = match (flow.yields, flow.steps.last()) {
+        (Some(position), _) => vec![position],
+        (None, last) => stage(flow, last.map_or(0, |step| step.stage)).collect(),
+    };
+    let result = match &last.iter().map(|position| output(index, *position)).collect::<Vec<_>>()[..]
+    {
+        [one] => quote!(#one),
+        several => quote!((#(#several),*)),
+    };
+    let (flow_inputs, flow_result) = (flow_inputs(index), flow_result(index));
+    quote!(#(#steps)* type #flow_inputs = #first; type #flow_result = #result;)
+}
+
+fn stage(flow: &Flow, stage: usize) -> impl DoubleEndedIterator<Item = usize> {
+    (0..flow.steps.len()).filter(move |position| flow.steps[*position].stage == stage)
+}
+
+/// What a callee takes and gives.
+fn signature(swarm: &Swarm, caller: usize, callee: Callee) -> (TokenStream, TokenStream) {
+    let of = |alias: Ident| {
+        let is_item = probe(&alias, "IS_ITEM");
+        quote!(<#alias as __swarm::Signature<{ #is_item }>>)
+    };
+    match callee {
+        Callee::Agent(index) => {
+            let signature = of(agent_alias(index));
+            (quote!(#signature::Inputs), quote!(#signature::Returns))
+        }
+        Callee::Tool(index) => {
+            let signature = of(tool_alias(index));
+            (quote!(#signature::Inputs), step_output(&quote!(#signature::Returns)))
+        }
+        // The validator reports the cycle, which the aliases must not have.
+        Callee::Flow(index) if contains(swarm, index, |inner| inner == caller) => {
+            (quote!(()), quote!(()))
+        }
+        Callee::Flow(index) => {
+            let (inputs, result) = (flow_inputs(index), flow_result(index));
+            (quote!(#inputs), quote!(#result))
+        }
+        Callee::User => (quote!(()), quote!(__swarm::String)),
+    }
+}
+
+/// Whether `test` holds for the flow `outer` or for any flow inside it.
+fn contains(swarm: &Swarm, outer: usize, test: impl Fn(usize) -> bool) -> bool {
+    let (mut found, mut next) = (vec![outer], 0);
+    while let Some(&flow) = found.get(next) {
+        next += 1;
+        for step in &swarm.flows[flow].steps {
+            match step.callee {
+                Callee::Flow(inner) if !found.contains(&inner) => found.push(inner),
+                _ => {}
+            }
+        }
+    }
+    found.into_iter().any(test)
+}
+
+/// The `Fit` of each step, or of none if the flow's types are unknown.
+pub fn fits(swarm: &Swarm, index: usize) -> TokenStream {
+    if contains(swarm, index, |flow| !swarm.flows[flow].sound) {
+        return quote!(&[]);
+    }
+    let steps = swarm.flows[index].steps.iter().enumerate();
+    let fits = steps.map(|(position, step)| fit(index, position, step));
+    quote!(&[#(#fits),*])
+}
+
+fn fit(flow: usize, position: usize, step: &Step) -> TokenStream {
+    let parameters = inputs(flow, position);
+    if step.stage == 0 {
+        let given = flow_inputs(flow);
+        let fits = probe(&quote!((#given, #parameters)), "FEEDS_ALL");
+        return quote!(__swarm::Fit::of(true, &[#fits]));
+    }
+    let is_list = match step.inputs.first() {
+        Some(list) if step.each => probe(&output(flow, *list), "IS_LIST"),
+        _ => quote!(true),
+    };
+    let mut rest = quote!(#parameters);
+    let fits = step.inputs.iter().enumerate().map(|(slot, source)| {
+        let (given, taken) = (output(flow, *source), quote!(<#rest as __swarm::Pairs>::Head));
+        rest = quote!(<#rest as __swarm::Pairs>::Tail);
+        probe(
+            &quote!((#given, #taken)),
+            if step.each && slot == 0 { "FEEDS_EACH" } else { "FEEDS" },
+        )
+    });
+    quote!(__swarm::Fit::of(#is_list, &[#(#fits),*]))
+}

@@ -1,0 +1,221 @@
+//! The constant `Graph`, the code that it refers to, and the tokens behind each of its places.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote};
+use syn::Expr;
+
+use super::expand::{agent_alias, tool_alias};
+use super::flow_types;
+use super::model::{Callee, Flow, Handoff, Member, Named, Swarm, Target, Then};
+use super::syntax::short_name;
+use crate::docs::Description;
+use crate::source::{expression_text, mention, name};
+use crate::support::{Extent, check, list, local, option, probe, require, text, verdict};
+
+pub struct Emitter<'a> {
+    swarm: &'a Swarm,
+    pub guards: Vec<TokenStream>,
+    pub templates: Vec<TokenStream>,
+    /// One constant for each place, so that independent findings are raised together.
+    pub checks: TokenStream,
+}
+
+impl<'a> Emitter<'a> {
+    pub fn new(swarm: &'a Swarm) -> Self {
+        Self { swarm, guards: Vec::new(), templates: Vec::new(), checks: TokenStream::new() }
+    }
+
+    fn place(&mut self, tokens: &impl ToTokens, place: TokenStream) {
+        let raise =
+            Extent::of(tokens).call("raise", quote!(__SWARM_REPORT, __swarm::Place::#place));
+        self.checks.extend(quote!(const _: () = #raise;));
+    }
+
+    pub fn graph(&mut self) -> TokenStream {
+        let swarm = self.swarm;
+        let header = &swarm.header;
+        self.place(&header.name, quote!(Swarm));
+        if let Some(context) = &header.context {
+            self.place(&context.ty, quote!(Context));
+        }
+        let (name, description) =
+            (text(name(&header.name)), text(Description::of(&header.attributes)));
+        let members =
+            list(swarm.members.iter().enumerate().map(|(index, it)| self.member(index, it)));
+        let flows = list(swarm.flows.iter().enumerate().map(|(index, it)| self.flow(index, it)));
+        let step_tools =
+            list((0..swarm.step_tools.len()).map(|index| probe(&tool_alias(index), "TOOL")));
+        let start = option(swarm.start.as_ref().map(|it| self.named(it, quote!(Start))));
+        let escalate = option(swarm.escalate.as_ref().map(|it| self.named(it, quote!(Escalate))));
+        let default_then = swarm
+            .default_then
+            .as_ref()
+            .map_or(Then::Word("User"), |it| self.named(it, quote!(DefaultThen)));
+        quote! {
+            __swarm::graph::Graph {
+                name: #name,
+                description: #description,
+                members: #members,
+                flows: #flows,
+                step_tools: #step_tools,
+                start: #start,
+                escalate: #escalate,
+                default_then: #default_then,
+            }
+        }
+    }
+
+    fn named<T: Copy>(&mut self, named: &Named<T>, place: TokenStream) -> T {
+        self.place(&named.token, place);
+        named.value
+    }
+
+    fn member(&mut self, index: usize, member: &Member) -> TokenStream {
+        self.place(&member.path, quote!(Member(#index)));
+        let agent = probe(&agent_alias(index), "AGENT");
+        let handoffs = list(member.handoffs.iter().enumerate().map(|(position, handoff)| {
+            self.place(&handoff.tokens, quote!(Handoff(#index, #position)));
+            self.handoff(handoff)
+        }));
+        let redirects = list(member.redirects.iter().enumerate().map(|(position, redirect)| {
+            self.place(&redirect.tokens, quote!(Redirect(#index, #position)));
+            let (to, guard) = (redirect.to, self.guard(redirect.guard.as_ref(), quote!()));
+            quote!(__swarm::graph::Redirect { to: #to, guard: #guard })
+        }));
+        let then = option(member.then.as_ref().map(|then| self.named(then, quote!(Then(#index)))));
+        if let Some(requires) = &member.requires {
+            self.place(requires, quote!(Requires(#index)));
+        }
+        let requires = self.guard(member.requires.as_ref(), quote!());
+        quote! {
+            __swarm::graph::Member {
+                agent: #agent,
+                handoffs: #handoffs,
+                redirects: #redirects,
+                then: #then,
+                requires: #requires,
+            }
+        }
+    }
+
+    fn handoff(&mut self, handoff: &Handoff) -> TokenStream {
+        let to = match handoff.to {
+            Target::Agent(index) => quote!(Agent(#index)),
+            Target::Flow(index, carry) => {
+                let carry = Ident::new(carry, Span::call_site());
+                quote!(Flow(#index, __swarm::graph::Carry::#carry))
+            }
+        };
+        let when = option(handoff.when.as_ref().map(|when| {
+            let template = option(when.format.as_ref().map(|format| {
+                let (scope, context) = (local("scope"), self.bind_context());
+                self.templates.push(quote!(|#scope| { #context __swarm::format!(#format) }));
+                self.templates.len() - 1
+            }));
+            let text = text(&when.text);
+            quote!(__swarm::graph::When { text: #text, template: #template })
+        }));
+        let guard = self.guard(handoff.guard.as_ref(), quote!());
+        quote!(__swarm::graph::Handoff { to: __swarm::graph::Target::#to, when: #when, guard: #guard })
+    }
+
+    /// Binds the header's own identifier, so that the compiler explains a wrong field by itself.
+    fn bind_context(&self) -> TokenStream {
+        let (scope, context) =
+            (local("scope"), self.swarm.header.context.iter().map(|it| &it.name));
+        quote!(#(let #context = #scope.context::<__SwarmContext>();)*)
+    }
+
+    fn guard(&mut self, condition: Option<&Expr>, bindings: TokenStream) -> TokenStream {
+        option(condition.map(|condition| {
+            let (scope, arguments, context) =
+                (local("scope"), local("arguments"), self.bind_context());
+            let (history, verdict) =
+                (mention(condition, "history").into_iter(), verdict(condition));
+            let (id, source) = (self.guards.len(), text(expression_text(condition)));
+            self.guards.push(quote! {
+                |#scope, #arguments| {
+                    #(let #history = #scope.dependency::<__swarm::History>();)*
+                    #context #bindings #verdict
+                }
+            });
+            quote!(__swarm::graph::Guard { id: #id, source: #source })
+        }))
+    }
+
+    fn flow(&mut self, index: usize, flow: &Flow) -> TokenStream {
+        self.place(&flow.name, quote!(Flow(#index)));
+        let (name, description) = (text(name(&flow.name)), text(Description::of(&flow.attributes)));
+        let steps = list(flow.steps.iter().enumerate().map(|(position, step)| {
+            self.place(&step.path, quote!(Step(#index, #position)));
+            let callee = match step.callee {
+                Callee::Agent(index) => quote!(Agent(#index)),
+                Callee::Tool(index) => quote!(Tool(#index)),
+                Callee::Flow(index) => quote!(Flow(#index)),
+                Callee::User => quote!(User),
+            };
+            let (stage, each, named, inputs) =
+                (step.stage, step.each, step.named, list(&step.inputs));
+            quote! {
+                __swarm::graph::Step {
+                    callee: __swarm::graph::Callee::#callee,
+                    stage: #stage,
+                    each: #each,
+                    inputs: #inputs,
+                    named: #named,
+                }
+            }
+        }));
+        let repeat = option(flow.repeat.as_ref().map(|rounds| {
+            self.place(rounds, quote!(Repeat(#index)));
+            let outputs = self.bind_outputs(index, flow);
+            let until = self.guard(flow.until.as_ref(), outputs);
+            quote!(__swarm::graph::Repeat { rounds: #rounds, until: #until })
+        }));
+        let yields = option(flow.yields);
+        quote! {
+            __swarm::graph::Flow {
+                name: #name,
+                tool_name: #name,
+                description: #description,
+                steps: #steps,
+                repeat: #repeat,
+                yields: #yields,
+            }
+        }
+    }
+
+    /// Decodes the outputs that `until` mentions.
+    fn bind_outputs(&mut self, index: usize, flow: &Flow) -> TokenStream {
+        let (mut bindings, arguments) = (TokenStream::new(), local("arguments"));
+        for (position, step) in flow.steps.iter().enumerate() {
+            let Some(variable) = mention(&flow.until, &name(short_name(&step.path))) else {
+                continue;
+            };
+            let output = flow_types::output(index, position);
+            self.checks.extend(check(require(
+                &variable,
+                probe(&output, "DESERIALIZES"),
+                &format!("`until` cannot read the output of `{variable}`, because its type cannot be deserialised"),
+                "add `#[data]` to that type",
+            )));
+            let decode = probe(&output, "decode");
+            bindings.extend(quote! {
+                let #variable = #decode(#arguments, __swarm::output_name(__SWARM_GRAPH, #index, #position))?;
+            });
+        }
+        bindings
+    }
+}
+
+impl ToTokens for Then {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        tokens.extend(match self {
+            Self::Agent(index) => quote!(__swarm::graph::Then::Agent(#index)),
+            Self::Word(variant) => {
+                let variant = Ident::new(variant, Span::call_site());
+                quote!(__swarm::graph::Then::#variant)
+            }
+        });
+    }
+}

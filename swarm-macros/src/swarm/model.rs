@@ -1,0 +1,92 @@
+//! A declaration with its names resolved. It mirrors `swarm_core::Graph`, and keeps the tokens.
+
+use proc_macro2::{Ident, TokenStream};
+use syn::{Attribute, Expr, Path};
+
+use super::syntax::Header;
+use super::template::Template;
+
+pub struct Swarm {
+    pub header: Header,
+    pub members: Vec<Member>,
+    pub flows: Vec<Flow>,
+    pub step_tools: Vec<Path>,
+    pub start: Option<Named<usize>>,
+    pub escalate: Option<Named<usize>>,
+    pub default_then: Option<Named<Then>>,
+    /// Each mention of an agent or a tool outside its first, as the path that it stands for.
+    pub mentions: Vec<Path>,
+    /// False if a mistake leaves the graph not worth validating.
+    pub sound: bool,
+    /// False if a rule was left out for a mistake.
+    pub all_routes: bool,
+}
+
+/// A value, and the word that named it.
+pub struct Named<T> {
+    pub value: T,
+    pub token: Ident,
+}
+
+pub struct Member {
+    pub path: Path,
+    pub handoffs: Vec<Handoff>,
+    pub redirects: Vec<Redirect>,
+    pub then: Option<Named<Then>>,
+    pub requires: Option<Expr>,
+}
+
+pub struct Handoff {
+    pub to: Target,
+    pub when: Option<Template>,
+    pub guard: Option<Expr>,
+    pub tokens: TokenStream,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Target {
+    Agent(usize),
+    /// With the name of a variant of `Carry`.
+    Flow(usize, &'static str),
+}
+
+pub struct Redirect {
+    pub to: usize,
+    pub guard: Option<Expr>,
+    pub tokens: TokenStream,
+}
+
+#[derive(Clone, Copy)]
+pub enum Then {
+    Agent(usize),
+    /// The name of any other variant.
+    Word(&'static str),
+}
+
+pub struct Flow {
+    pub attributes: Vec<Attribute>,
+    pub name: Ident,
+    pub steps: Vec<Step>,
+    pub repeat: Option<Expr>,
+    pub until: Option<Expr>,
+    pub yields: Option<usize>,
+    /// False if a mistake leaves its steps' inputs unknown.
+    pub sound: bool,
+}
+
+pub struct Step {
+    pub path: Path,
+    pub callee: Callee,
+    pub stage: usize,
+    pub each: bool,
+    pub inputs: Vec<usize>,
+    pub named: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Callee {
+    Agent(usize),
+    Tool(usize),
+    Flow(usize),
+    User,
+}

@@ -1,0 +1,99 @@
+//! The part of a swarm's documentation that lists its agents, edges and flows.
+
+use syn::Expr;
+
+use super::model::{Flow, Member, Swarm, Target};
+use super::syntax::short_name;
+use crate::source::{expression_text, name};
+
+pub fn swarm(swarm: &Swarm) -> String {
+    let mut doc = String::new();
+    if !swarm.header.attributes.iter().any(|attribute| attribute.path().is_ident("doc")) {
+        doc += " A swarm.";
+    }
+    let agents = swarm.members.iter().map(|member| {
+        let role = match (&swarm.start, &swarm.escalate) {
+            (Some(start), _) if start.token == *short_name(&member.path) => " (start)",
+            (_, Some(escalate)) if escalate.token == *short_name(&member.path) => " (escalate)",
+            _ => "",
+        };
+        format!("{}{role}", code(&name(short_name(&member.path))))
+    });
+    section(&mut doc, "Agents", agents);
+    let default = swarm.default_then.iter().map(|then| format!("default then {}", then.token));
+    let rules = swarm.members.iter().flat_map(|member| rules(swarm, member)).chain(default);
+    section(&mut doc, "Edges", rules.map(|rule| code(&rule)));
+    section(&mut doc, "Flows", swarm.flows.iter().map(|flow| code(&notation(flow))));
+    doc
+}
+
+pub fn flow(flow: &Flow) -> String {
+    format!("\n\n The flow {}.", code(&notation(flow)))
+}
+
+fn section(doc: &mut String, title: &str, entries: impl Iterator<Item = String>) {
+    let entries: String = entries.map(|entry| format!("\n - {entry}")).collect();
+    if !entries.is_empty() {
+        *doc += &format!("\n\n # {title}\n{entries}");
+    }
+}
+
+/// A code span on one line, fenced by more backticks than it holds.
+fn code(text: &str) -> String {
+    let fence = "`".repeat(text.matches('`').count() + 1);
+    format!("{fence} {} {fence}", text.replace(['\n', '\r'], " "))
+}
+
+fn rules(swarm: &Swarm, member: &Member) -> Vec<String> {
+    let agent = |index: usize| short_name(&swarm.members[index].path);
+    let from = short_name(&member.path);
+    let mut rules = Vec::new();
+    rules.extend(
+        member.requires.as_ref().map(|it| format!("{from} requires {}", expression_text(it))),
+    );
+    for redirect in &member.redirects {
+        rules.push(format!(
+            "{from} => {}{}",
+            agent(redirect.to),
+            clause("if", redirect.guard.as_ref())
+        ));
+    }
+    for handoff in &member.handoffs {
+        let to = match handoff.to {
+            Target::Agent(index) => agent(index),
+            Target::Flow(index, _) => &swarm.flows[index].name,
+        };
+        let when =
+            handoff.when.as_ref().map(|when| format!(" when {:?}", when.text)).unwrap_or_default();
+        rules.push(format!("{from} -> {to}{when}{}", clause("if", handoff.guard.as_ref())));
+    }
+    rules.extend(member.then.as_ref().map(|then| format!("{from} then {}", then.token)));
+    rules
+}
+
+fn clause(keyword: &str, expression: Option<&Expr>) -> String {
+    expression.map(|it| format!(" {keyword} {}", expression_text(it))).unwrap_or_default()
+}
+
+fn notation(flow: &Flow) -> String {
+    let step_name = |position: usize| name(short_name(&flow.steps[position].path));
+    let mut text = name(&flow.name);
+    for (position, step) in flow.steps.iter().enumerate() {
+        text += match position.checked_sub(1) {
+            None => " = ",
+            Some(previous) if flow.steps[previous].stage == step.stage => ", ",
+            Some(_) => " -> ",
+        };
+        text += if step.each { "each " } else { "" };
+        text += &step_name(position);
+        if step.named {
+            let inputs: Vec<_> = step.inputs.iter().copied().map(step_name).collect();
+            text += &format!("({})", inputs.join(", "));
+        }
+    }
+    text += &(clause("repeat", flow.repeat.as_ref()) + &clause("until", flow.until.as_ref()));
+    text + &flow
+        .yields
+        .map(|position| format!(" yield {}", step_name(position)))
+        .unwrap_or_default()
+}

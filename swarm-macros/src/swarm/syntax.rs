@@ -1,0 +1,93 @@
+//! A declaration as it is written.
+
+use proc_macro2::{Ident, TokenStream};
+use syn::{Attribute, Expr, LitStr, Path, Type, Visibility};
+
+pub struct Declaration {
+    pub header: Header,
+    pub statements: Vec<Statement>,
+    /// False if a statement could not be read.
+    pub complete: bool,
+}
+
+pub struct Header {
+    pub krate: TokenStream,
+    pub attributes: Vec<Attribute>,
+    pub visibility: Visibility,
+    pub name: Ident,
+    pub context: Option<Binding>,
+    pub shared: Vec<Binding>,
+    pub per_conversation: Vec<Binding>,
+    /// False if it has a mistake.
+    pub sound: bool,
+}
+
+impl Header {
+    pub fn dependencies(&self) -> impl Iterator<Item = &Binding> {
+        self.shared.iter().chain(&self.per_conversation)
+    }
+}
+
+/// `name: Type`.
+pub struct Binding {
+    pub name: Ident,
+    pub ty: Type,
+}
+
+pub enum Statement {
+    /// The list is `None` if it could not be read.
+    Agents(Option<Vec<Path>>),
+    Start(Ident),
+    Escalate(Ident),
+    Peers(Vec<Ident>),
+    DefaultThen(Ident),
+    Handoff {
+        from: Ident,
+        to: Ident,
+        clauses: Box<Clauses>,
+    },
+    Redirect {
+        from: Ident,
+        to: Ident,
+        guard: Option<Expr>,
+    },
+    Then {
+        from: Ident,
+        next: Ident,
+    },
+    Requires {
+        agent: Ident,
+        guard: Expr,
+    },
+    Flow(Box<Flow>),
+}
+
+#[derive(Default)]
+pub struct Clauses {
+    pub when: Option<LitStr>,
+    pub guard: Option<Expr>,
+    /// The variant of `Carry`, and the word that chose it.
+    pub carry: Option<(&'static str, Ident)>,
+}
+
+pub struct Flow {
+    pub attributes: Vec<Attribute>,
+    pub name: Ident,
+    /// Empty if they could not be read.
+    pub steps: Vec<Step>,
+    pub repeat: Option<Expr>,
+    pub until: Option<Expr>,
+    pub yields: Option<Ident>,
+}
+
+pub struct Step {
+    pub path: Path,
+    pub stage: usize,
+    pub each: bool,
+    pub inputs: Option<Vec<Ident>>,
+}
+
+/// The name by which statements know an item: the end of its path.
+pub fn short_name(path: &Path) -> &Ident {
+    &path.segments.last().expect("a parsed path has a segment").ident
+}

@@ -1,0 +1,87 @@
+//! A `when` text, which can quote the context as `{ctx.field}` or `{ctx.field:?}`.
+
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use quote::{quote, quote_spanned};
+use syn::{Expr, LitStr};
+
+use crate::errors::{Errors, error};
+use crate::source::name;
+
+pub struct Template {
+    /// As the model reads it, or as written if it quotes the context.
+    pub text: String,
+    /// The arguments of `format!`, if it quotes the context.
+    pub format: Option<TokenStream>,
+}
+
+impl Template {
+    pub fn parse(literal: LitStr, context: Option<&Ident>, errors: &mut Errors) -> Option<Self> {
+        Self::read(&literal, context).map_err(|error| errors.push(error)).ok()
+    }
+
+    fn read(literal: &LitStr, context: Option<&Ident>) -> syn::Result<Self> {
+        let written = literal.value();
+        if written.trim().is_empty() {
+            return Err(error(
+                literal,
+                "this `when` is empty",
+                "say when to hand off, or remove it",
+            ));
+        }
+        let (mut format, mut values, mut rest) = (String::new(), Vec::new(), written.as_str());
+        while let Some(brace) = rest.find(['{', '}']) {
+            let (plain, from_brace) = rest.split_at(brace);
+            format += plain;
+            if from_brace.starts_with("{{") || from_brace.starts_with("}}") {
+                format += &from_brace[..2];
+                rest = &from_brace[2..];
+                continue;
+            }
+            let Some((inside, after)) =
+                from_brace.strip_prefix('{').and_then(|it| it.split_once('}'))
+            else {
+                return Err(error(
+                    literal,
+                    "this text has a brace without its partner",
+                    "write `{{` or `}}` for a brace",
+                ));
+            };
+            let (value, style) = inside.split_once(':').unwrap_or((inside, ""));
+            values.push(quotation(value, literal, context)?);
+            format += &format!("{{:{style}}}");
+            rest = after;
+        }
+        format += rest;
+        if values.is_empty() {
+            return Ok(Self { text: format.replace("{{", "{").replace("}}", "}"), format: None });
+        }
+        let format = LitStr::new(&format, literal.span());
+        Ok(Self { text: written, format: Some(quote!(#format, #(#values),*)) })
+    }
+}
+
+/// `ctx.field`, with every token placed on the literal.
+fn quotation(source: &str, literal: &LitStr, context: Option<&Ident>) -> syn::Result<TokenStream> {
+    let parsed =
+        LitStr::new(source, literal.span()).parse::<Expr>().unwrap_or(Expr::Verbatim(quote!()));
+    let mut tokens = quote!(#parsed).into_iter();
+    match (tokens.next(), context) {
+        (Some(TokenTree::Ident(root)), Some(context)) if name(&root) == name(context) => {
+            let (mut root, span) = (context.clone(), context.span().located_at(literal.span()));
+            root.set_span(span);
+            Ok(quote_spanned!(span=> #root #(#tokens)*))
+        }
+        (_, Some(context)) => Err(error(
+            literal,
+            format!(
+                "a `when` text can quote only the context, and `{{{source}}}` is not part of it"
+            ),
+            format!("write `{{{context}.field}}`, or `{{{{` and `}}}}` for braces"),
+        )),
+        (_, None) => Err(error(
+            literal,
+            format!("`{{{source}}}` cannot be filled in, because this swarm has no context"),
+            "start the header with `ctx: YourContext`, or write `{{` and `}}` for braces",
+        )),
+    }
+}
