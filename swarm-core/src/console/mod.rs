@@ -42,11 +42,20 @@ impl Console {
     /// Takes turns until `exit` or the end of input. It asks for each approval, and after an error
     /// offers to try again. In a swarm of flows alone, each line is a task for the last flow.
     pub async fn run<S: Declaration>(&mut self, chat: &mut Conversation<S>) -> io::Result<()> {
+        self.run_until(chat, |_| false).await.map(drop)
+    }
+
+    /// As [`run`](Self::run), but stops at an error that the application handles, and gives it.
+    pub async fn run_until<S: Declaration>(
+        &mut self,
+        chat: &mut Conversation<S>,
+        is_handled: impl Fn(&Error) -> bool,
+    ) -> io::Result<Option<Error>> {
         let mut can_retry = false;
         loop {
             let line = if chat.pending().is_empty() {
                 let prompt = if can_retry { "try again? [Y/n, or a new message]" } else { "you:" };
-                let Some(line) = self.read(prompt).await? else { return Ok(()) };
+                let Some(line) = self.read(prompt).await? else { return Ok(None) };
                 match (can_retry, yes_or_no(&line)) {
                     (true, Some(true)) => None,
                     (true, None) if line.is_empty() => None,
@@ -60,7 +69,7 @@ impl Console {
             } else if self.ask_for_decisions(chat).await? {
                 None
             } else {
-                return Ok(());
+                return Ok(None);
             };
             let last_flow =
                 chat.graph().flows.len().checked_sub(1).filter(|_| chat.active_agent().is_none());
@@ -72,6 +81,9 @@ impl Console {
                 (Some(message), _) => chat.stream(message),
             };
             let error = self.show(events).await.err();
+            if error.as_ref().is_some_and(&is_handled) {
+                return Ok(error);
+            }
             // A store that failed may still owe the turn's last commit.
             let unsaved = matches!(error.as_ref().map(Error::kind), Some(ErrorKind::Store(_)));
             can_retry = error.is_some() && (unsaved || chat.state().is_open());
