@@ -4,9 +4,9 @@ use super::read::{hash, list, same, text};
 use super::{Message, Place, Report};
 use crate::graph::{Agent, AgentKey, FINAL_ANSWER_TOOL, Graph, Member, Target};
 
-/// What no agent or flow may be called: words of the language, and the `auto` manager's own name.
-pub const RESERVED_NAMES: [&str; 8] =
-    ["user", "end", "stay", "back", "auto", "each", "default", "manager"];
+/// What no agent or flow may be called, because the language uses these words.
+pub const RESERVED_NAMES: [&str; 7] =
+    ["user", "end", "stay", "back", "auto", "each", "default"];
 
 /// The longest tool name that every provider accepts.
 pub const MAX_WIRE_NAME: usize = 64;
