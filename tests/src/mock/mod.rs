@@ -106,6 +106,11 @@ impl MockServer {
         self.shared.requests.lock().unwrap().clone()
     }
 
+    /// The newest request. Panics if there is none.
+    pub fn last_request(&self) -> Received {
+        self.shared.requests.lock().unwrap().last().expect("no request was made").clone()
+    }
+
     /// Why each refused request was refused.
     pub fn violations(&self) -> Vec<String> {
         self.shared.violations.lock().unwrap().clone()

@@ -95,6 +95,8 @@ fn chat(reply: &Reply, signature: Option<String>) -> (Value, Vec<Value>) {
 }
 
 fn responses(reply: &Reply, signature: Option<String>, number: usize) -> (Value, Vec<Value>) {
+    let phase = if reply.calls.is_empty() { "final_answer" } else { "commentary" };
+    let phase = signature.is_some().then_some(phase);
     let mut items = Vec::from_iter(signature.map(|signature| {
         json!({ "type": "reasoning", "id": format!("rs_{number}"), "summary": [], "encrypted_content": signature })
     }));
@@ -105,7 +107,7 @@ fn responses(reply: &Reply, signature: Option<String>, number: usize) -> (Value,
             "id": format!("msg_{number}"),
             "role": "assistant",
             "status": "completed",
-            "phase": if reply.calls.is_empty() { "final_answer" } else { "commentary" },
+            "phase": phase,
             "content": [part(&reply.text)],
         }));
     }

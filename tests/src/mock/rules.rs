@@ -117,6 +117,7 @@ fn responses(request: &Received) -> Verdict {
             reasoned = true;
         } else if item["id"].is_string() {
             require(reasoned, "an item's id without its reasoning")?;
+            require(item["type"] != "message" || item["phase"].is_string(), "a lost `phase`")?;
         } else {
             reasoned = false;
         }

@@ -110,7 +110,7 @@ impl Provider for HttpModel {
                 Err(_) => retry::timed_out("the reply took over", settings.timeout, "timeout"),
             };
             spent += draft.reply.usage;
-            if !attempt.plain && objects_to_extras(&error) {
+            if objects_to_extras(&error) && attempt.has_extras() {
                 tracing::warn!("asking again without earlier reasoning and strict schemas");
                 attempt.plain = true;
                 draft.take_back();

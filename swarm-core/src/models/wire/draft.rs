@@ -25,8 +25,6 @@ pub(crate) struct Draft<'a> {
     pub request: &'a Request<'a>,
     /// Its usage is kept up to date, since a failure reports that too.
     pub reply: Reply,
-    /// Whether the caller has seen text that a retry would have to take back.
-    pub shown: bool,
     /// Whether the stream's last event has come.
     pub ended: bool,
     /// Set when the API wants the request again, with this token, to write the rest.
@@ -34,6 +32,8 @@ pub(crate) struct Draft<'a> {
     pub(super) origin: &'a str,
     /// What came before this reply, where its reasoning is valid after nothing else.
     pub(super) prefix: Option<u64>,
+    /// The text that the caller has seen.
+    shown: String,
     kept: usize,
 }
 
@@ -42,7 +42,7 @@ impl<'a> Draft<'a> {
         Self {
             request: attempt.request,
             reply: Reply::default(),
-            shown: false,
+            shown: String::new(),
             ended: false,
             continuation: None,
             origin: &attempt.target.origin,
@@ -52,22 +52,27 @@ impl<'a> Draft<'a> {
     }
 
     pub fn show(&mut self, text: &str) {
-        if !text.is_empty() {
-            self.shown = true;
+        if !text.is_empty() && self.request.on_delta.is_some() {
+            self.shown.push_str(text);
             self.request.emit(Delta::Text(text));
         }
     }
 
     pub fn take_back(&mut self) {
-        if std::mem::take(&mut self.shown) {
+        if !std::mem::take(&mut self.shown).is_empty() {
             self.request.emit(Delta::Restart);
         }
     }
 
     /// The finished reply, whose usage also counts what failed attempts `spent`.
+    /// Whatever the deltas were, the caller ends up having seen exactly its text.
     pub fn into_reply(mut self, spent: Usage) -> Reply {
-        if !self.shown && !self.reply.text.is_empty() {
-            self.request.emit(Delta::Text(&self.reply.text));
+        if !self.reply.text.starts_with(&self.shown) {
+            self.take_back();
+        }
+        let unseen = &self.reply.text[self.shown.len()..];
+        if !unseen.is_empty() {
+            self.request.emit(Delta::Text(unseen));
         }
         self.reply.usage += spent;
         self.reply

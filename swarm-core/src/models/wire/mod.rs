@@ -131,6 +131,12 @@ impl Attempt<'_> {
         }
     }
 
+    /// Whether a plain attempt would be another request than this one.
+    pub fn has_extras(&self) -> bool {
+        let body = |attempt: &Self| attempt.encode(&mut Draft::new(attempt)).ok();
+        !self.plain && body(self) != body(&Self { plain: true, ..*self })
+    }
+
     fn strict(&self, by_default: bool) -> bool {
         !self.plain && self.request.settings.strict_tools.unwrap_or(by_default)
     }

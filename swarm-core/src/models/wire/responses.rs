@@ -116,7 +116,7 @@ struct Response {
 
 #[derive(Default)]
 pub(super) struct Reader {
-    /// Some servers send the items only as events, and not again at the end.
+    /// OpenAI says to replay these rather than the copies at the end, which some servers omit.
     streamed_items: Vec<Value>,
     response: Option<Response>,
 }
@@ -175,7 +175,7 @@ impl Decoder for Reader {
             }
         }
         let mut items = into_items(response.output);
-        if items.is_empty() {
+        if self.streamed_items.len() >= items.len() {
             items = std::mem::take(&mut self.streamed_items);
         }
         read_items(items, draft)

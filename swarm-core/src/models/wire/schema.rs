@@ -101,7 +101,7 @@ fn flatten_root(root: &mut Node) {
     describe(root, "not");
     root.insert("type".into(), "object".into());
     root.insert("properties".into(), properties.unwrap_or_default().into());
-    if !required.is_empty() {
+    if !required.is_empty() || root.contains_key("required") {
         root.insert("required".into(), required.into());
     }
 }

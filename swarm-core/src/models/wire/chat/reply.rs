@@ -127,7 +127,6 @@ impl Decoder for Reader {
         if draft.reply.calls.is_empty()
             && let Some(calls) = markup::calls(&draft.reply.text, draft.request)
         {
-            draft.take_back();
             draft.reply.text.clear();
             draft.reply.calls = calls;
         }

@@ -1,0 +1,87 @@
+//! What `Model` does for any provider, and the test doubles.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
+
+use swarm_core::models::{Delta, ModelError, ModelErrorKind, Reply, Request, ScriptedModel};
+use swarm_core::{Model, Provider, Usage, json};
+
+use crate::{ask, calls, hello};
+
+#[tokio::test]
+async fn a_script_plays_in_order_and_records_requests() {
+    let script = ScriptedModel::new([Reply::call("stock", json!({ "sku": 1 })).and_handoff("b")])
+        .then_error(ModelError::new(ModelErrorKind::Server, "down"))
+        .then(Reply::text("Three are left."));
+    let model = script.model();
+    let first = model.reply(&hello()).await.unwrap();
+    assert_eq!(calls(&first), [("stock", r#"{"sku":1}"#), ("transfer_to_b", "{}")]);
+    assert_eq!(model.reply(&hello()).await.unwrap_err().to_string(), "down");
+    assert_eq!(ask(&model, &hello(), true).await.1, "Three are left.");
+    assert_eq!(script.requests()[2].tool_names(), ["stock"]);
+    script.finish();
+}
+
+#[tokio::test]
+async fn an_extra_request_fails_itself_and_the_check() {
+    let script = ScriptedModel::new([]);
+    let expected = "the script has no reply for request 1, made by `desk`";
+    assert_eq!(script.model().reply(&hello()).await.unwrap_err().to_string(), expected);
+    assert_eq!(script.check().unwrap_err().to_string(), expected);
+}
+
+#[test]
+#[should_panic(expected = "the script has 1 left over after 0 played; next is `transfer_to_b`")]
+fn a_leftover_reply_fails_a_test_that_never_checks() {
+    drop(ScriptedModel::new([Reply::handoff("b")]).model());
+}
+
+#[tokio::test]
+async fn a_provider_reads_the_settings_of_the_handle_that_was_asked() {
+    let plain = Model::from_fn(|r| Ok(Reply::text(format!("{:?}", r.settings.max_output_tokens))));
+    let capped = plain.clone().max_output_tokens(500);
+    assert_eq!(capped.reply(&hello()).await.unwrap().text, "Some(500)");
+    assert_eq!(plain.reply(&hello()).await.unwrap().text, "None");
+}
+
+fn failing(kind: ModelErrorKind) -> Model {
+    Model::from_fn(move |request| {
+        request.emit(Delta::Text("Your bike is"));
+        Err(ModelError::new(kind, "no").with_usage(Usage { output_tokens: 3, ..Usage::default() }))
+    })
+}
+
+#[tokio::test]
+async fn fallbacks_take_back_streamed_text_and_keep_the_cost() {
+    let last = Model::from_fn(|_| Ok(Reply::text("It is ready.").with_usage(1, 4)));
+    let model =
+        failing(ModelErrorKind::Cut).fallback(failing(ModelErrorKind::Quota)).fallback(last);
+    let (reply, screen) = ask(&model, &hello(), true).await;
+    assert_eq!(screen, "It is ready.");
+    assert_eq!(reply.unwrap().usage.output_tokens, 10);
+}
+
+#[tokio::test]
+async fn a_refusal_is_not_taken_to_a_fallback() {
+    let model = failing(ModelErrorKind::Refusal).fallback(ScriptedModel::new([]).model());
+    assert_eq!(model.reply(&hello()).await.unwrap_err().kind(), ModelErrorKind::Refusal);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_limit_in_flight_is_shared_by_derived_handles() {
+    struct Slow(AtomicUsize, Arc<AtomicUsize>);
+    impl Provider for Slow {
+        async fn reply(&self, _: &Request<'_>) -> Result<Reply, ModelError> {
+            self.1.fetch_max(self.0.fetch_add(1, SeqCst) + 1, SeqCst);
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            self.0.fetch_sub(1, SeqCst);
+            Ok(Reply::text("done"))
+        }
+    }
+    let peak = Arc::new(AtomicUsize::new(0));
+    let model = Model::new(Slow(AtomicUsize::new(0), peak.clone())).max_in_flight(3);
+    let asked = (0..10).map(async |cap| model.clone().max_output_tokens(cap).reply(&hello()).await);
+    futures_util::future::try_join_all(asked).await.unwrap();
+    assert_eq!(peak.load(SeqCst), 3);
+}

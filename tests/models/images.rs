@@ -1,0 +1,71 @@
+//! Images in the user's messages.
+
+use std::sync::Arc;
+
+use swarm_core::history::{Image, ImageError, Message, Role};
+use swarm_core::json;
+use swarm_core::models::{Api, ModelErrorKind, Reply};
+use swarm_tests::mock::{Item, MockServer};
+
+use crate::{FORMATS, request, user};
+
+const PNG: &[u8] = b"\x89PNG\r\n\x1a\n";
+const LINK: &str = "https://shop.example/bike.png";
+
+fn showing(text: &str, images: &[Image]) -> Arc<Message> {
+    let mut message = Message::new(Role::User, "user", text);
+    message.images = images.to_vec();
+    Arc::new(message)
+}
+
+fn png_of(size: usize) -> Result<Image, ImageError> {
+    Image::from_bytes([PNG, &vec![0; size - PNG.len()]].concat())
+}
+
+#[test]
+fn bytes_files_and_data_urls_give_the_same_image() {
+    let image = Image::from_bytes(PNG).unwrap();
+    assert_eq!(json!(image), json!({ "url": "data:image/png;base64,iVBORw0KGgo=" }));
+    assert_eq!(Image::from_url(" data:image/jpg;base64,iVBORw0KGgo=\n").unwrap(), image);
+    let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("misnamed.jpg");
+    std::fs::write(&path, PNG).unwrap();
+    assert_eq!(Image::from_file(path).unwrap(), image);
+}
+
+#[test]
+fn what_is_no_image_is_refused() {
+    assert!(matches!(Image::from_bytes("<svg/>"), Err(ImageError::Unsupported)));
+    assert!(matches!(png_of(Image::MAX_BYTES + 1), Err(ImageError::TooLarge)));
+    assert!(matches!(Image::from_url("file:///bike.png"), Err(ImageError::Url)));
+    assert!(Image::from_file("no/bike.png").unwrap_err().to_string().contains("no/bike.png"));
+}
+
+#[tokio::test]
+async fn every_api_gets_bytes_and_links() {
+    let images = [Image::from_bytes(PNG).unwrap(), Image::from_url(LINK).unwrap()];
+    let server = MockServer::answering(|_| Reply::text("A bike.")).await;
+    for api in FORMATS {
+        server.model(api).reply(&request(&[user("Look."), showing("", &images)])).await.unwrap();
+        let items = server.last_request().items();
+        let [Item::User(text), Item::Image(bytes), Item::Image(link)] = &items[..] else {
+            panic!("{api}: {items:?}")
+        };
+        assert!(text == "Look." && bytes.ends_with("iVBORw0KGgo=") && link == LINK);
+    }
+}
+
+#[tokio::test]
+async fn an_image_that_an_api_cannot_take_is_refused_once_and_then_passed_over() {
+    for (api, image) in [
+        (Api::Gemini, Image::from_bytes("GIF89a")),
+        (Api::Ollama, Image::from_url(LINK)),
+        (Api::Anthropic, png_of(8 << 20)),
+    ] {
+        let server = MockServer::script([Reply::text("Fine.")]).await;
+        let (model, shown) = (server.model(api), showing("Look.", &[image.unwrap()]));
+        let error = model.reply(&request(std::slice::from_ref(&shown))).await.unwrap_err();
+        assert_eq!((error.kind(), server.requests().len()), (ModelErrorKind::Unsupported, 0));
+        model.reply(&request(&[shown, user("Never mind.")])).await.unwrap();
+        assert!(server.last_request().text.contains("cannot be shown"));
+    }
+}

@@ -1,0 +1,145 @@
+//! What every provider does when all goes well.
+
+use serde_json::{Value, json};
+use swarm_core::Usage;
+use swarm_core::models::{Api, ModelErrorKind, Reply};
+use swarm_tests::mock::{Answer, KEY, MockServer, Raw};
+
+use crate::{FORMATS, ask, calls, hello, request, step, user};
+
+#[tokio::test]
+async fn text_parallel_calls_and_usage_are_the_same_everywhere() {
+    let mut sent = Reply::text("Un vélo, 自転車 🚲.")
+        .and_raw_call("a", "stock", r#"{"sku":"K2"}"#)
+        .and_raw_call("b", "hours", "{}")
+        .with_usage(100, 30);
+    sent.usage = Usage { cached_tokens: 60, reasoning_tokens: 20, ..sent.usage };
+    for api in Api::ALL {
+        let server = MockServer::script([sent.clone(), sent.clone()]).await;
+        for streams in [false, true] {
+            let (reply, screen) = ask(&server.model(api), &hello(), streams).await;
+            assert_eq!(reply.unwrap(), sent, "{api}");
+            assert_eq!(screen, if streams { &sent.text } else { "" });
+            assert_eq!(server.last_request().streams(), streams);
+        }
+        let headers = &server.requests()[0].headers;
+        match api {
+            Api::Gemini => assert_eq!(headers["x-goog-api-key"], KEY),
+            _ => assert_eq!(headers["authorization"], format!("Bearer {KEY}")),
+        }
+    }
+}
+
+#[tokio::test]
+async fn an_empty_reply_is_left_for_the_conversation_to_judge() {
+    let server = MockServer::answering(|_| Reply::default()).await;
+    for (api, streams) in FORMATS.into_iter().flat_map(|api| [(api, false), (api, true)]) {
+        assert_eq!(ask(&server.model(api), &hello(), streams).await.0.unwrap(), Reply::default());
+    }
+}
+
+/// The last request's body, less what the conversation fills.
+fn options(server: &MockServer) -> Value {
+    let mut body = server.last_request().body;
+    let filled = "model messages input contents tools system instructions systemInstruction";
+    body.as_object_mut().unwrap().retain(|name, _| !filled.split(' ').any(|field| field == name));
+    body
+}
+
+#[tokio::test]
+async fn nothing_is_sent_that_was_not_set() {
+    let server = MockServer::answering(|_| Reply::text("Hi.")).await;
+    let caching = json!({ "max_tokens": 16000, "cache_control": { "type": "ephemeral" } });
+    let expected = [json!({}), json!({ "store": false }), caching, json!({})];
+    for (api, expected) in FORMATS.into_iter().zip(expected) {
+        server.model(api).reply(&hello()).await.unwrap();
+        assert_eq!(options(&server), expected);
+    }
+    server.model(Api::Anthropic).prompt_caching(false).reply(&hello()).await.unwrap();
+    assert!(!server.last_request().text.contains("cache_control"));
+}
+
+#[tokio::test]
+async fn settings_take_each_apis_spelling() {
+    let server = MockServer::answering(|_| Reply::text("Hi.")).await;
+    let low = json!({ "effort": "low" });
+    let thinking = json!({ "thinkingLevel": "LOW" });
+    let config =
+        json!({ "maxOutputTokens": 30000, "temperature": 0.2, "thinkingConfig": thinking });
+    for (api, expected) in [
+        (
+            Api::OpenAiChat,
+            json!({ "max_tokens": 30000, "temperature": 0.2, "reasoning_effort": "low" }),
+        ),
+        (Api::OpenRouter, json!({ "max_tokens": 30000, "temperature": 0.2, "reasoning": low })),
+        (
+            Api::OpenAi,
+            json!({ "store": false, "max_output_tokens": 30000, "temperature": 0.2, "reasoning": low }),
+        ),
+        (
+            Api::Anthropic,
+            json!({ "max_tokens": 30000, "temperature": 0.2, "output_config": low, "stream": true }),
+        ),
+        (Api::Gemini, json!({ "generationConfig": config })),
+    ] {
+        let model = server.model(api).max_output_tokens(30_000).temperature(0.2);
+        model.reasoning_effort("low").prompt_caching(false).reply(&hello()).await.unwrap();
+        assert_eq!(options(&server), expected);
+    }
+}
+
+#[tokio::test]
+async fn extra_fields_headers_and_clients_reach_the_server() {
+    let server = MockServer::answering(|_| Reply::text("Hi.")).await;
+    let model = (server.model(Api::OpenAiChat).max_output_tokens(5).header("X-Team", "bikes"))
+        .body_field("max_tokens", Value::Null)
+        .body_field("stream_options", json!({ "include_obfuscation": false }))
+        .http_client(reqwest::Client::builder().no_proxy().user_agent("shop/1"))
+        .unwrap();
+    ask(&model, &hello(), true).await.0.unwrap();
+    let merged = json!({ "include_usage": true, "include_obfuscation": false });
+    assert_eq!(options(&server), json!({ "stream": true, "stream_options": merged }));
+    let headers = &server.requests()[0].headers;
+    assert_eq!([&headers["x-team"], &headers["user-agent"]], ["bikes", "shop/1"]);
+
+    for wrong in [model.clone().body_field("messages", 1), model.header("a b", "c")] {
+        assert_eq!(wrong.reply(&hello()).await.unwrap_err().kind(), ModelErrorKind::Config);
+    }
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[tokio::test]
+async fn each_request_starts_with_the_bytes_of_the_one_before() {
+    for api in FORMATS {
+        let server = MockServer::answering(|_| Reply::call("stock", json!({ "sku": "K2" }))).await;
+        let model = server.endpoint(api).model("think").unwrap();
+        let mut history = vec![user("Hello")];
+        for round in 0..4 {
+            history.push(step("desk", model.reply(&request(&history)).await.unwrap()));
+            history.extend((round == 1).then(|| user("And now?")));
+        }
+        for pair in server.requests().windows(2) {
+            let up_to_last_message = &pair[0].text[..pair[0].text.rfind(']').unwrap()];
+            assert!(pair[1].text.starts_with(up_to_last_message), "{api}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn gemini_is_asked_to_continue_an_unfinished_reply() {
+    let first = json!({
+        "candidates": [{
+            "content": { "parts": [{ "text": "One, " }] },
+            "finishReason": "CONTINUATION",
+            "continuationToken": "dG9rZW4=",
+        }],
+        "usageMetadata": { "promptTokenCount": 5, "candidatesTokenCount": 2 },
+    });
+    let rest = Reply::text("two.").and_call("stock", json!({})).with_usage(5, 3);
+    let server = MockServer::script([Answer::from(Raw::events([first])), rest.into()]).await;
+    let (reply, screen) = ask(&server.model(Api::Gemini), &hello(), true).await;
+    let reply = reply.unwrap();
+    assert_eq!((&*reply.text, &*screen, reply.usage.output_tokens), ("One, two.", "One, two.", 5));
+    assert_eq!(calls(&reply), [("stock", "{}")]);
+    assert_eq!(options(&server), json!({ "continuationToken": "dG9rZW4=" }));
+}
