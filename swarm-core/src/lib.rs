@@ -1,5 +1,6 @@
 //! LLM multi-agent swarms, written as functions and checked at compile time.
 
+pub mod builder;
 pub mod graph;
 pub mod history;
 pub mod hooks;

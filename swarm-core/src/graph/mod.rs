@@ -14,6 +14,7 @@ use std::borrow::Cow;
 pub use flow::{Callee, Flow, Repeat, Step};
 pub use item::{Agent, AgentKey, Parameter, Tool};
 pub use outline::{Outline, StepOutline};
+pub(crate) use outline::{Spelling, USER_STEP};
 
 /// Text that is either a constant or made at run time.
 pub type Text = Cow<'static, str>;

@@ -92,14 +92,6 @@ impl<'g> StepOutline<'g> {
         self.names(|other| other.stage == self.stage && other.index != self.index)
     }
 
-    /// The earlier steps that it names as inputs, unless they are just the previous stage.
-    pub(crate) fn named_inputs(&self) -> Option<&'g [usize]> {
-        let inputs = &*self.outline.flow.steps[self.index].inputs;
-        let previous = self.outline.steps().filter(|other| other.stage + 1 == self.stage);
-        let implied = previous.map(|other| other.index).eq(inputs.iter().copied());
-        (!implied && !inputs.is_empty()).then_some(inputs)
-    }
-
     fn names(&self, wanted: impl Fn(&Self) -> bool) -> Vec<&'g str> {
         self.outline.steps().filter(wanted).map(|step| step.name()).collect()
     }
@@ -115,8 +107,9 @@ impl fmt::Display for Outline<'_> {
                 None => {}
             }
             write!(f, "{}{}", if step.each { "each " } else { "" }, name(index))?;
-            if let Some(inputs) = self.step_at(index).named_inputs() {
-                let inputs: Vec<_> = inputs.iter().map(|input| name(*input).to_string()).collect();
+            if step.named {
+                let inputs: Vec<_> =
+                    step.inputs.iter().map(|input| name(*input).to_string()).collect();
                 write!(f, "({})", inputs.join(", "))?;
             }
         }

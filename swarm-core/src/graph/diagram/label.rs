@@ -1,5 +1,7 @@
 //! The text on a node or an edge, wrapped into lines that are safe to escape one by one.
 
+use unicode_width::UnicodeWidthStr;
+
 /// Mermaid wraps anything much wider again, and unevenly.
 const COLUMNS: usize = 26;
 
@@ -31,7 +33,7 @@ impl Label {
         let mut lines: Vec<String> = Vec::new();
         for word in printable(text).split_whitespace().flat_map(pieces) {
             match lines.last_mut() {
-                Some(line) if width(line) + 1 + width(&word) <= COLUMNS => {
+                Some(line) if line.width() + 1 + word.width() <= COLUMNS => {
                     line.extend([" ", &word]);
                 }
                 _ => lines.push(word),
@@ -68,20 +70,15 @@ fn printable(text: &str) -> String {
 }
 
 fn pieces(word: &str) -> Vec<String> {
-    if width(word) <= LONGEST_WORD {
+    if word.width() <= LONGEST_WORD {
         return vec![word.to_owned()];
     }
     let mut pieces: Vec<String> = Vec::new();
     for c in word.chars() {
         match pieces.last_mut() {
-            Some(piece) if width(piece) < COLUMNS => piece.push(c),
+            Some(piece) if piece.width() < COLUMNS => piece.push(c),
             _ => pieces.push(c.into()),
         }
     }
     pieces
-}
-
-/// Near enough for wrapping: East Asian scripts and emoji take two columns.
-fn width(text: &str) -> usize {
-    text.chars().map(|c| if c < '\u{2e80}' { 1 } else { 2 }).sum()
 }

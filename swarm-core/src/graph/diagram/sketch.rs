@@ -159,7 +159,7 @@ impl Picture {
             stages.resize(stages.len().max(step.stage + 1), Vec::new());
             stages[step.stage].push(step_id(place));
 
-            let named = graph.outline_at(index).step_at(place).named_inputs().unwrap_or_default();
+            let named = if step.named { &*step.inputs } else { &[] };
             for input in named.iter().filter(|input| flow.steps[**input].stage + 1 != step.stage) {
                 let label = Label::of(Style::Plain, "input");
                 frame.edges.push(edge(step_id(*input), step_id(place), Route::Aside, label));

@@ -151,9 +151,16 @@ impl Parameters {
     }
 
     /// Fills the parameters in order from the outputs of earlier steps, ignoring any surplus.
-    /// A value that fits as it is stays as it is, a `null` included.
+    /// A value that fits as it is stays as it is, a `None` included.
     pub(crate) fn decode_positional(&self, values: Vec<Value>) -> Result<Arguments, ArgumentError> {
-        let given = self.names().map(String::from).zip(values).collect();
+        let mut given: Map<_, _> = self.names().map(String::from).zip(values).collect();
+        // Where the type has no `null`, it stands for an optional parameter that was left out.
+        given.retain(|name, value| {
+            let Decoder { typed, shapes, .. } = &*self.decoder;
+            !value.is_null()
+                || shapes.root.required.contains(name)
+                || typed.iter().any(|it| it.name == name && it.reads_null())
+        });
         self.decoder.decode(given, Origin::Code).map(Arguments)
     }
 }

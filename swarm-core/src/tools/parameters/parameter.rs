@@ -85,6 +85,10 @@ impl Parameter {
         }
     }
 
+    pub(super) fn reads_null(&self) -> bool {
+        (self.read)(self.name, &Value::Null).is_ok()
+    }
+
     /// Checks its argument against its Rust type, or supplies its default.
     pub(super) fn settle(&self, arguments: &mut Map<String, Value>) -> Result<(), ArgumentError> {
         if let Some(value) = arguments.get(self.name) {

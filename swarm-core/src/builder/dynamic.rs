@@ -1,0 +1,55 @@
+//! What a swarm that was built at run time has in place of a type and constants of its own.
+
+use std::marker::PhantomData;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::BuildError;
+use super::names::Directory;
+use crate::tools::Context;
+use crate::{Declaration, Flow, Model, Swarm};
+
+/// Stands for any swarm with the context `C` that a [`SwarmBuilder`](super::SwarmBuilder) made.
+pub struct Dynamic<C = ()>(PhantomData<fn(C)>);
+
+impl<C: Context> Declaration for Dynamic<C> {
+    type Context = C;
+    type ConversationDependencies = ();
+}
+
+impl<C: Context> Swarm<Dynamic<C>> {
+    /// The flow with this name, ready to run. Its result is JSON.
+    pub fn flow(&self, name: &str) -> Result<Flow<Dynamic<C>, (), Value>, BuildError> {
+        let flows = self.graph().flows.iter().map(|flow| &*flow.name).zip(0..);
+        Directory::new("a flow of this swarm", flows).find(name).map(Flow::at)
+    }
+
+    /// Gives the agent with this name its own model, as [`Swarm::model_for`] does by type.
+    pub fn model_for_agent(self, agent: &str, model: Model) -> Result<Self, BuildError> {
+        let index = self.agent_index(agent)?;
+        Ok(self.model_at(index, model))
+    }
+
+    /// Shows the agent with this name only the last `steps` messages, as [`Swarm::window_for`]
+    /// does by type.
+    pub fn window_for_agent(self, agent: &str, steps: usize) -> Result<Self, BuildError> {
+        let index = self.agent_index(agent)?;
+        Ok(self.window_at(index, steps))
+    }
+
+    fn agent_index(&self, name: &str) -> Result<usize, BuildError> {
+        let agents = self.graph().members.iter().map(|member| &*member.agent.key.name).zip(0..);
+        Directory::new("an agent that this swarm uses", agents).find(name)
+    }
+}
+
+impl<C> Flow<Dynamic<C>, (), Value> {
+    /// Gives the next parameter of the flow's first step, which is checked when the flow runs.
+    /// If none is given, the task's text fills the first.
+    #[must_use]
+    pub fn input(mut self, input: impl Serialize) -> Self {
+        self.inputs.push(serde_json::to_value(input).map_err(|error| error.to_string()));
+        self
+    }
+}

@@ -1,0 +1,41 @@
+//! Swarms and flows that are put together at run time, for configuration files and user interfaces.
+//!
+//! A [`SwarmBuilder`] has the statements of `swarm!` as methods, and the same validator checks it.
+//!
+//! ```
+//! use swarm_core::builder::{AgentSpec, SwarmBuilder};
+//!
+//! # async fn run(model: swarm_core::Model) -> Result<(), Box<dyn std::error::Error>> {
+//! let swarm = SwarmBuilder::new("Newsroom")
+//!     .add_agent(AgentSpec::new("Staff Writer", "Write a short article."))
+//!     .add_agent(AgentSpec::new("Editor", "Tighten the article."))
+//!     .flow("article", "Staff Writer -> Editor")
+//!     .build(model)?;
+//! let run = swarm.conversation(()).run(swarm.flow("article")?, "The new cycle lane").await?;
+//! println!("{}", run.text());
+//! # Ok(()) }
+//! ```
+
+mod agent;
+mod assemble;
+mod check;
+mod dynamic;
+mod error;
+mod names;
+mod notation;
+mod one_call;
+mod plan;
+mod remove;
+mod route;
+mod tool;
+mod types;
+
+pub use agent::{AgentSpec, AnyAgent};
+pub use dynamic::Dynamic;
+pub use error::{BuildError, BuildErrorKind};
+pub use names::MAX_NAME_LENGTH;
+pub use notation::{MAX_FLOW_LENGTH, MAX_FLOW_STEPS};
+pub use one_call::{RunFlowError, run_flow};
+pub use plan::SwarmBuilder;
+pub use route::{Round, Route};
+pub use tool::AnyTool;

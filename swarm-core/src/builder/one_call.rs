@@ -1,0 +1,42 @@
+//! Agents, a flow string and a task, in one call.
+
+use serde_json::Value;
+
+use super::{AnyAgent, BuildError, BuildErrorKind, SwarmBuilder, notation};
+use crate::graph::Callee;
+use crate::{Error, Flow, FlowRun, Model, UserMessage};
+
+/// Why [`run_flow`] failed.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum RunFlowError {
+    /// The agents or the flow string have a mistake, and nothing ran.
+    #[error(transparent)]
+    Build(#[from] BuildError),
+    /// The run failed. The error keeps what the steps had produced.
+    #[error(transparent)]
+    Run(#[from] Error),
+}
+
+/// Runs one task through agents in the order that `flow` gives, such as `"Director -> Worker"`.
+///
+/// For a context, tools by name, an `until` or a `user` step, use a [`SwarmBuilder`].
+pub async fn run_flow(
+    model: Model,
+    agents: impl IntoIterator<Item: Into<AnyAgent>>,
+    flow: &str,
+    task: impl Into<UserMessage>,
+) -> Result<FlowRun<Value>, RunFlowError> {
+    let mut builder = SwarmBuilder::new("swarm");
+    builder.add_agents(agents);
+    let mut name = "flow".to_owned();
+    while builder.agent_directory().knows(&name) {
+        name.push('_');
+    }
+    if let Some(span) = notation::mention(flow, &builder.step_directory(), Callee::User) {
+        let error = BuildError::new(BuildErrorKind::Wiring, "one call cannot wait for a person");
+        let help = "build the swarm with `SwarmBuilder`, and keep its conversation";
+        return Err(error.at(span).in_flow(&name, flow).with_help(help).into());
+    }
+    let swarm = builder.flow(&name, flow).build(model)?;
+    Ok(swarm.conversation(()).run(Flow::<_, (), _>::at(0), task).await?)
+}

@@ -1,0 +1,234 @@
+//! The builder, which only takes notes until it is asked to build.
+
+use super::names::{Directory, tidy};
+use super::route::{Check, Rule};
+use super::{AnyAgent, AnyTool, BuildError, Dynamic, Round, Route};
+use crate::__private::{AgentItem, AsAgent, AsTool, Joins, ToolItem, TypeInfo, WithContext};
+use crate::tools::{Context, Environment};
+use crate::{Graph, History, Model, Swarm};
+
+/// A swarm with the context `C`, put together at run time.
+///
+/// Calls may come in any order, since names are looked up by [`build`](Self::build). That leaves
+/// the builder as it was, so a user interface can report an error, change it and build again.
+#[derive(Clone)]
+pub struct SwarmBuilder<C = ()> {
+    pub(super) name: String,
+    pub(super) description: String,
+    pub(super) agents: Vec<AnyAgent<C>>,
+    pub(super) tools: Vec<AnyTool<C>>,
+    pub(super) environment: Environment,
+    pub(super) provided: Vec<TypeInfo>,
+    /// Each with the name of the agent that it is about.
+    pub(super) rules: Vec<(String, Rule)>,
+    pub(super) start: Option<String>,
+    pub(super) escalate: Option<String>,
+    pub(super) default_then: String,
+    /// Each flow's name and string.
+    pub(super) flows: Vec<(String, String)>,
+    /// Each with the name of its flow.
+    pub(super) untils: Vec<(String, Check)>,
+}
+
+impl<C: Context> SwarmBuilder<C> {
+    /// A swarm with this name, and nothing in it yet.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self {
+            name: tidy(&name.into()),
+            description: String::new(),
+            agents: Vec::new(),
+            tools: Vec::new(),
+            environment: Environment::default(),
+            provided: Vec::new(),
+            rules: Vec::new(),
+            start: None,
+            escalate: None,
+            default_then: "user".into(),
+            flows: Vec::new(),
+            untils: Vec::new(),
+        }
+    }
+
+    /// Says what the swarm is for.
+    pub fn description(&mut self, description: impl Into<String>) -> &mut Self {
+        self.description = description.into();
+        self
+    }
+
+    /// Adds the `#[agent]` function `A`, with its tools.
+    pub fn agent<A: AgentItem + Joins<WithContext<C>, AsAgent>>(&mut self) -> &mut Self {
+        self.add_agent(AnyAgent::of::<A>())
+    }
+
+    /// Adds an [`AgentSpec`](super::AgentSpec) or an [`AnyAgent`].
+    pub fn add_agent(&mut self, agent: impl Into<AnyAgent<C>>) -> &mut Self {
+        self.add_agents([agent])
+    }
+
+    /// Adds several agents.
+    pub fn add_agents(&mut self, agents: impl IntoIterator<Item: Into<AnyAgent<C>>>) -> &mut Self {
+        self.agents.extend(agents.into_iter().map(Into::into));
+        self
+    }
+
+    /// The agents so far, in the order that they were added.
+    pub fn agents(&self) -> &[AnyAgent<C>] {
+        &self.agents
+    }
+
+    /// Lets flows and [`AgentSpec`](super::AgentSpec)s name the `#[tool]` function `T`.
+    pub fn tool<T: ToolItem + Joins<WithContext<C>, AsTool>>(&mut self) -> &mut Self {
+        self.add_tool(AnyTool::of::<T>())
+    }
+
+    /// Lets flows and [`AgentSpec`](super::AgentSpec)s name this tool.
+    pub fn add_tool(&mut self, tool: AnyTool<C>) -> &mut Self {
+        self.tools.push(tool);
+        self
+    }
+
+    /// Supplies a dependency, for the agents and tools that take a `&T`.
+    pub fn provide<T: Send + Sync + 'static>(&mut self, dependency: T) -> &mut Self {
+        self.environment.provide(dependency);
+        self.provided.push(TypeInfo::of::<T>());
+        self
+    }
+
+    /// Sets who gets the first message. A swarm of flows alone needs nobody.
+    pub fn start(&mut self, agent: impl Into<String>) -> &mut Self {
+        self.start = Some(agent.into());
+        self
+    }
+
+    /// Sets who takes over at a handoff limit.
+    pub fn escalate(&mut self, agent: impl Into<String>) -> &mut Self {
+        self.escalate = Some(agent.into());
+        self
+    }
+
+    /// Sets the agents and flows that `from` may hand off to, in place of any that it had.
+    pub fn handoffs(&mut self, from: &str, to: impl IntoIterator<Item: Into<String>>) -> &mut Self {
+        self.forget(from, |rule| matches!(rule, Rule::Handoff(_)));
+        for to in to {
+            self.route(Route::new(from, to));
+        }
+        self
+    }
+
+    /// Adds one `->` edge, in place of any between the same two.
+    pub fn route(&mut self, route: Route<C>) -> &mut Self {
+        self.rules.push((route.from, Rule::Handoff(route.edge)));
+        self
+    }
+
+    /// Lets each of these agents hand off to each of the others. A [`route`](Self::route) between
+    /// two of them, earlier or later, refines that pair.
+    pub fn peers(&mut self, agents: impl IntoIterator<Item: Into<String>>) -> &mut Self {
+        let agents: Vec<String> = agents.into_iter().map(Into::into).collect();
+        let refinements = std::mem::take(&mut self.rules);
+        for from in &agents {
+            for to in agents.iter().filter(|to| *to != from) {
+                self.route(Route::new(from, to));
+            }
+        }
+        self.rules.extend(refinements);
+        self
+    }
+
+    /// Adds a `=>` edge: whenever `from` is about to speak and `holds` is true, `to` speaks
+    /// instead. Diagrams and errors show `label`.
+    pub fn redirect(
+        &mut self,
+        from: &str,
+        to: &str,
+        label: impl Into<String>,
+        holds: impl Fn(&C, &History) -> bool + Send + Sync + 'static,
+    ) -> &mut Self {
+        self.rules
+            .push((from.into(), Rule::Redirect(to.into(), Check::guard(label.into(), holds))));
+        self
+    }
+
+    /// Sets what follows an answer by `agent`: another agent, `user`, `end`, `stay`, `back` or `auto`.
+    pub fn then(&mut self, agent: &str, next: impl Into<String>) -> &mut Self {
+        self.forget(agent, |rule| matches!(rule, Rule::Then(_)));
+        self.rules.push((agent.into(), Rule::Then(next.into())));
+        self
+    }
+
+    /// The same for agents with no [`then`](Self::then) of their own. It is `user` at first.
+    pub fn default_then(&mut self, next: impl Into<String>) -> &mut Self {
+        self.default_then = next.into();
+        self
+    }
+
+    /// Keeps `agent` from speaking or running a tool while `holds` is false, or any condition that
+    /// it was given earlier. Diagrams and errors show `label`.
+    pub fn requires(
+        &mut self,
+        agent: &str,
+        label: impl Into<String>,
+        holds: impl Fn(&C, &History) -> bool + Send + Sync + 'static,
+    ) -> &mut Self {
+        self.rules.push((agent.into(), Rule::Requires(Check::guard(label.into(), holds))));
+        self
+    }
+
+    /// Sets the flow with this name from a string such as `"Director -> Worker 1, Worker 2"`.
+    pub fn flow(&mut self, name: &str, flow: impl Into<String>) -> &mut Self {
+        let (name, flow) = (tidy(name), flow.into());
+        match self.flows.iter_mut().find(|(other, _)| *other == name) {
+            Some((_, earlier)) => *earlier = flow,
+            None => self.flows.push((name, flow)),
+        }
+        self
+    }
+
+    /// Ends a flow that has `repeat` after the first round for which `holds` is true. Diagrams and
+    /// errors show `label`.
+    pub fn until(
+        &mut self,
+        flow: &str,
+        label: impl Into<String>,
+        holds: impl Fn(&C, &Round<'_>) -> bool + Send + Sync + 'static,
+    ) -> &mut Self {
+        self.untils.push((flow.into(), Check::until(label.into(), holds)));
+        self
+    }
+
+    /// Checks the swarm and gives its graph, with no need for a model.
+    pub fn graph(&self) -> Result<Graph, BuildError> {
+        self.assemble().map(|(graph, ..)| graph)
+    }
+
+    /// Checks the swarm and makes it.
+    pub fn build(&self, model: Model) -> Result<Swarm<Dynamic<C>>, BuildError> {
+        let (graph, code, environment) = self.assemble()?;
+        Ok(Swarm::assemble(graph, code, environment, model))
+    }
+
+    pub(super) fn agent_directory(&self) -> Directory<usize> {
+        Directory::new("an agent of this swarm", self.agents.iter().map(AnyAgent::name).zip(0..))
+    }
+
+    /// Drops some of the rules about an agent, which may not have been added yet.
+    pub(super) fn forget(&mut self, agent: &str, unwanted: impl Fn(&Rule) -> bool) {
+        let agents = self.agent_directory();
+        let is_same = |other: &str| match (agents.lookup(agent), agents.lookup(other)) {
+            (Some(left), Some(right)) => left == right,
+            _ => tidy(agent) == tidy(other),
+        };
+        self.rules.retain(|(about, rule)| !(unwanted(rule) && is_same(about)));
+    }
+}
+
+impl<C: Context> std::fmt::Debug for SwarmBuilder<C> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("SwarmBuilder")
+            .field("name", &self.name)
+            .field("agents", &self.agents)
+            .field("tools", &self.tools)
+            .field("flows", &self.flows)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,9 @@
+//! What is decided at run time from data: arguments, flow strings, built swarms and diagrams.
+
+mod arguments;
+mod building;
+mod diagrams;
+mod notation;
+mod schemas;
+mod step_types;
+mod support;
