@@ -1,0 +1,124 @@
+//! Failures, in a form that survives the way from a worker through Restate to a caller.
+
+use restate_sdk::errors::TerminalError;
+use serde::de::IntoDeserializer;
+use serde::{Deserialize, Serialize};
+
+/// Why a request failed. All that the conversation had finished is kept.
+#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+/// The kinds of [`Error`]. Over HTTP, the name in snake case starts the error's `message`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The request is malformed, or the conversation cannot take it.
+    Input,
+    /// A hook refused.
+    Refused,
+    /// A message came while a call waits for approval.
+    ApprovalPending,
+    /// No call with this id waits for a decision.
+    NotPending,
+    /// `proceed` was called with nothing open.
+    NothingOpen,
+    /// The invocation was cancelled or killed in Restate.
+    Cancelled,
+    /// A step or an answer is larger than Restate can carry.
+    TooLarge,
+    /// A limit of the swarm was reached.
+    Limit,
+    /// A model gave no usable reply, after its own retries.
+    Model,
+    /// The turn failed in another way: in a flow's step, say, or by a panic in a guard.
+    Turn,
+    /// The saved conversation is damaged, newer than the worker, or does not fit its swarm.
+    SavedState,
+    /// The application's closure did not open the conversation.
+    Open,
+    /// Restate was not reached, or gave no answer of a worker's. The request may have arrived.
+    Restate,
+}
+
+impl ErrorKind {
+    fn status(self) -> u16 {
+        match self {
+            Self::Input => 400,
+            Self::Refused => 403,
+            Self::ApprovalPending | Self::NotPending | Self::NothingOpen | Self::Cancelled => 409,
+            Self::TooLarge => 413,
+            Self::Limit => 422,
+            Self::Model => 502,
+            Self::Turn | Self::SavedState | Self::Open | Self::Restate => 500,
+        }
+    }
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl ToString) -> Self {
+        Self { kind, message: message.to_string() }
+    }
+
+    pub(crate) fn cancelled() -> Self {
+        Self::new(ErrorKind::Cancelled, "the invocation was cancelled or killed in Restate")
+    }
+
+    /// Reads the `message` of an error response.
+    pub(crate) fn from_response(status: u16, message: &str) -> Self {
+        let ours = message.split_once(": ").and_then(|(kind, message)| {
+            let kind: Result<_, serde::de::value::Error> =
+                ErrorKind::deserialize(kind.into_deserializer());
+            Some(Self::new(kind.ok()?, message))
+        });
+        ours.unwrap_or_else(|| match status {
+            409 => Self::cancelled(),
+            413 => Self::new(ErrorKind::TooLarge, "the request is larger than Restate accepts"),
+            _ => Self::new(ErrorKind::Restate, format!("Restate answered {status}: {message}")),
+        })
+    }
+
+    /// A terminal error, so that Restate does not repeat what the model's own retries gave up on.
+    pub(crate) fn into_terminal(self) -> TerminalError {
+        let kind = serde_json::json!(self.kind);
+        let message = format!("{}: {}", kind.as_str().unwrap_or_default(), self.message);
+        TerminalError::new_with_code(self.kind.status(), message)
+    }
+
+    /// What went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+}
+
+impl From<swarm_core::Error> for Error {
+    fn from(error: swarm_core::Error) -> Self {
+        use swarm_core::ErrorKind as Core;
+        let kind = match error.kind() {
+            Core::Input(_) => ErrorKind::Input,
+            Core::Refused(_) => ErrorKind::Refused,
+            Core::ApprovalPending => ErrorKind::ApprovalPending,
+            Core::NotPending(_) => ErrorKind::NotPending,
+            Core::NothingOpen => ErrorKind::NothingOpen,
+            Core::Limit { .. } => ErrorKind::Limit,
+            Core::Model(_) => ErrorKind::Model,
+            Core::SavedState(_) => ErrorKind::SavedState,
+            Core::Store(cause) => cause.downcast_ref().map_or(ErrorKind::Turn, Self::kind),
+            _ => ErrorKind::Turn,
+        };
+        Self::new(kind, error)
+    }
+}
+
+/// Restate repeats for ever a step whose result passes 32 MiB, so sizes are checked before it.
+pub(crate) fn check_size(what: &str, bytes: usize, most_mib: usize) -> Result<(), Error> {
+    if bytes <= most_mib << 20 {
+        return Ok(());
+    }
+    let message = format!("{what} takes {bytes} bytes, and the limit on Restate is {most_mib} MiB");
+    Err(Error::new(ErrorKind::TooLarge, message))
+}

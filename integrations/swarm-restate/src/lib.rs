@@ -1,0 +1,23 @@
+//! Runs an unchanged swarm on [Restate](https://restate.dev), across many machines.
+//!
+//! Each conversation is a keyed object. Workers serve [`Conversations`], and applications call
+//! them through a [`Client`] or plain HTTP. `docs/restate.md` is the manual.
+
+mod attempt;
+mod client;
+mod error;
+mod invocation;
+mod object;
+mod request;
+mod service;
+
+pub use attempt::Journal;
+pub use client::{Client, Remote};
+pub use error::{Error, ErrorKind};
+pub use request::Decision;
+pub use restate_sdk;
+pub use service::Conversations;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/restate.md")]
+struct Manual;
