@@ -1,0 +1,111 @@
+//! PostgreSQL, through a pool. Every operation is one statement, and so one round trip.
+
+use std::time::Duration;
+
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions, PgRow};
+use sqlx::{ConnectOptions, Connection, Executor, PgConnection, PgPool};
+use swarm_core::store::StoreError;
+
+use super::{Schema, Value};
+
+const CONNECTIONS: u32 = 16;
+
+/// How long to wait for a connection, and then for an answer.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// A connection that has rested for longer is tested before use, in case the server restarted.
+const TRUSTED_REST: Duration = Duration::from_secs(1);
+
+/// Overrides the two server defaults that would lose a commit or fail the loser of a race.
+const SESSION: &str = "
+    SET default_transaction_isolation = 'read committed';
+    SELECT set_config('synchronous_commit', 'on', false)
+    WHERE current_setting('synchronous_commit') = 'off'";
+
+#[derive(Clone)]
+pub(crate) struct Postgres(PgPool);
+
+impl Postgres {
+    /// `address` is the URL after its scheme and colon.
+    pub async fn connect(address: &str) -> Result<Self, StoreError> {
+        // An unescaped password would be read as a host, a database or a parameter, and be shown.
+        let after_host = address.trim_start_matches('/').split_once(['/', '?', '#']);
+        if after_host.is_some_and(|(_, rest)| rest.contains('@')) {
+            return Err(StoreError::failed(
+                "the PostgreSQL URL has an `@` after its host; in a password or a parameter, \
+                 write `@` as %40, `/` as %2F, `?` as %3F and `#` as %23",
+            ));
+        }
+        let options: PgConnectOptions = format!("postgres:{address}").parse().map_err(|error| {
+            StoreError::failed(format!("the PostgreSQL URL is not valid: {error}"))
+        })?;
+        let pool = PgPoolOptions::new()
+            .max_connections(CONNECTIONS)
+            .acquire_timeout(PATIENCE)
+            .test_before_acquire(false)
+            .before_acquire(|connection, about| {
+                Box::pin(async move {
+                    Ok(about.idle_for < TRUSTED_REST || connection.ping().await.is_ok())
+                })
+            })
+            .after_connect(|connection, _| {
+                Box::pin(async move { connection.execute(SESSION).await.map(drop) })
+            });
+        Ok(Self(pool.connect_lazy_with(options.disable_statement_logging())))
+    }
+
+    /// Uses a connection of its own: the pool would hide why a server cannot be reached, and would
+    /// keep the migrator's lock after a failure.
+    pub async fn migrate(&self, schema: &Schema) -> Result<(), StoreError> {
+        let options = self.0.connect_options();
+        let mut connection =
+            in_time(PgConnection::connect_with(&options)).await.map_err(|error| {
+                StoreError::failed(format!("cannot connect to PostgreSQL: {error}"))
+            })?;
+        let encoding = sqlx::query_scalar("SHOW server_encoding").fetch_one(&mut connection);
+        let encoding: String = in_time(encoding).await?;
+        if encoding != "UTF8" {
+            return Err(StoreError::failed(format!(
+                "the database's encoding is {encoding}; create one with ENCODING 'UTF8'"
+            )));
+        }
+        schema.apply(|sql| sql.postgres, &mut connection).await?;
+        in_time(connection.close()).await
+    }
+
+    pub async fn run(
+        &self,
+        sql: &'static str,
+        values: &[Value<'_>],
+    ) -> Result<Vec<PgRow>, StoreError> {
+        let query = values.iter().fold(sqlx::query(sql), |query, value| match *value {
+            Value::Integer(number) => query.bind(number),
+            Value::Text(text) => query.bind(text),
+            Value::Texts(texts) => query.bind(texts),
+            Value::Vector(vector) => query.bind(vector),
+        });
+        let mut connection = self.0.acquire().await.map_err(|error| match error {
+            sqlx::Error::PoolTimedOut => unanswered(),
+            error => StoreError::failed(error),
+        })?;
+        let answer = tokio::time::timeout(PATIENCE, query.fetch_all(&mut *connection)).await;
+        let answer = answer.map_err(|_| {
+            connection.close_on_drop();
+            unanswered()
+        });
+        answer?.map_err(StoreError::failed)
+    }
+
+    pub async fn close(&self) {
+        self.0.close().await;
+    }
+}
+
+async fn in_time<T>(work: impl Future<Output = sqlx::Result<T>>) -> Result<T, StoreError> {
+    let answer = tokio::time::timeout(PATIENCE, work).await;
+    answer.map_err(|_| unanswered())?.map_err(StoreError::failed)
+}
+
+fn unanswered() -> StoreError {
+    StoreError::failed(format!("PostgreSQL did not answer within {PATIENCE:?}"))
+}

@@ -1,0 +1,226 @@
+//! SQLite, with one connection that writes and a few that read.
+//!
+//! Writes queue for the one connection rather than fighting over the file's lock, and those that
+//! arrive while it syncs share the next transaction, and so the next sync.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use sqlx::sqlite::{
+    SqliteArguments, SqliteConnectOptions, SqlitePoolOptions, SqliteRow, SqliteSynchronous,
+};
+use sqlx::{
+    Arguments, AssertSqlSafe, ConnectOptions, Connection, Executor, SqliteConnection, SqlitePool,
+};
+use swarm_core::serde_json;
+use swarm_core::store::StoreError;
+use tokio::sync::{Mutex, mpsc, oneshot};
+
+use super::{Schema, Value};
+
+const READERS: u32 = 4;
+const WRITES_PER_TRANSACTION: usize = 256;
+
+/// How long to wait while another process writes.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(Clone)]
+pub(crate) struct Sqlite {
+    queue: mpsc::UnboundedSender<Write>,
+    /// `None` once it is closed.
+    writer: Arc<Mutex<Option<SqliteConnection>>>,
+    /// `None` for a database in memory, which only the writer can see.
+    readers: Option<SqlitePool>,
+}
+
+struct Write {
+    sql: &'static str,
+    arguments: SqliteArguments,
+    done: oneshot::Sender<sqlx::Result<Vec<SqliteRow>>>,
+}
+
+impl Sqlite {
+    /// `address` is the URL after its scheme and colon.
+    pub async fn connect(address: &str) -> Result<Self, StoreError> {
+        let options: SqliteConnectOptions = format!("sqlite:{address}")
+            .parse()
+            .map_err(|error| StoreError::failed(format!("the SQLite URL is not valid: {error}")))?;
+        // SQLite would open a temporary file, and delete it on closing.
+        if options.get_filename().as_os_str().is_empty() {
+            return Err(StoreError::failed("the SQLite URL names no file; try `sqlite://desk.db`"));
+        }
+        let options = options
+            .create_if_missing(true)
+            .foreign_keys(true)
+            .synchronous(SqliteSynchronous::Full)
+            // Without it, a sync on macOS stops at the drive's cache.
+            .pragma("fullfsync", "ON")
+            .busy_timeout(PATIENCE)
+            .disable_statement_logging();
+        let (writer, journal) = open_writer(&options).await.map_err(|error| {
+            let file = options.get_filename().display();
+            StoreError::failed(format!("cannot open the SQLite file `{file}`: {error}"))
+        })?;
+        let readers = match journal.as_str() {
+            "memory" => None,
+            _ => Some(open_readers(options)?),
+        };
+        let writer = Arc::new(Mutex::new(Some(writer)));
+        let (queue, writes) = mpsc::unbounded_channel();
+        tokio::spawn(serve(writes, Arc::clone(&writer)));
+        Ok(Self { queue, writer, readers })
+    }
+
+    pub async fn migrate(&self, schema: &Schema) -> Result<(), StoreError> {
+        let mut writer = self.writer.lock().await;
+        let writer = writer.as_mut().ok_or_else(closed)?;
+        // The migrator has no lock on SQLite, so this one keeps other processes out.
+        let mut transaction =
+            writer.begin_with("BEGIN IMMEDIATE").await.map_err(StoreError::failed)?;
+        schema.apply(|sql| sql.sqlite, &mut *transaction).await?;
+        transaction.commit().await.map_err(StoreError::failed)
+    }
+
+    pub async fn read(
+        &self,
+        sql: &'static str,
+        values: &[Value<'_>],
+    ) -> Result<Vec<SqliteRow>, StoreError> {
+        let Some(readers) = &self.readers else { return self.write(sql, values).await };
+        let query = sqlx::query_with(sql, arguments(values)?);
+        query.fetch_all(readers).await.map_err(StoreError::failed)
+    }
+
+    pub async fn write(
+        &self,
+        sql: &'static str,
+        values: &[Value<'_>],
+    ) -> Result<Vec<SqliteRow>, StoreError> {
+        let (done, outcome) = oneshot::channel();
+        let write = Write { sql, arguments: arguments(values)?, done };
+        self.queue.send(write).map_err(|_| closed())?;
+        outcome.await.map_err(|_| closed())?.map_err(StoreError::failed)
+    }
+
+    pub async fn close(&self) {
+        // Its answer shows that the writes before it are done.
+        _ = self.write("SELECT 1", &[]).await;
+        if let Some(readers) = &self.readers {
+            readers.close().await;
+        }
+        if let Some(writer) = self.writer.lock().await.take() {
+            _ = writer.close().await;
+        }
+    }
+}
+
+/// Gives the connection and its journal mode. A switch to the write-ahead log does not wait for
+/// the file's lock as other statements do, so it is tried again.
+async fn open_writer(options: &SqliteConnectOptions) -> sqlx::Result<(SqliteConnection, String)> {
+    let mut writer = options.connect().await?;
+    let started = Instant::now();
+    loop {
+        match sqlx::query_scalar("PRAGMA journal_mode = WAL").fetch_one(&mut writer).await {
+            Err(error) if is_busy(&error) && started.elapsed() < PATIENCE => {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+            journal => return Ok((writer, journal?)),
+        }
+    }
+}
+
+/// Readers connect later, and must find the same file even if the working directory has changed.
+fn open_readers(options: SqliteConnectOptions) -> Result<SqlitePool, StoreError> {
+    let file = options.get_filename();
+    let file = if file.exists() { std::path::absolute(file) } else { Ok(file.to_owned()) };
+    let options = options.filename(file.map_err(StoreError::failed)?).create_if_missing(false);
+    let pool = SqlitePoolOptions::new().max_connections(READERS).acquire_timeout(PATIENCE);
+    Ok(pool.test_before_acquire(false).connect_lazy_with(options))
+}
+
+async fn serve(
+    mut queue: mpsc::UnboundedReceiver<Write>,
+    writer: Arc<Mutex<Option<SqliteConnection>>>,
+) {
+    let mut writes = Vec::new();
+    while queue.recv_many(&mut writes, WRITES_PER_TRANSACTION).await > 0 {
+        let mut writer = writer.lock().await;
+        let Some(writer) = writer.as_mut() else { return };
+        if writes.len() > 1 {
+            match together(writer, &writes).await {
+                Ok(answers) => {
+                    for (write, rows) in writes.drain(..).zip(answers) {
+                        _ = write.done.send(Ok(rows));
+                    }
+                }
+                // Each would wait as long again.
+                Err(error) if is_busy(&error) => {
+                    for write in writes.drain(..) {
+                        _ = write.done.send(Err(locked_out()));
+                    }
+                }
+                // They go one by one, so that only the one at fault fails.
+                Err(_) => _ = writer.execute("ROLLBACK").await,
+            }
+        }
+        for Write { sql, arguments, done } in writes.drain(..) {
+            _ = done.send(alone(writer, sql, arguments).await);
+        }
+    }
+}
+
+async fn together(
+    writer: &mut SqliteConnection,
+    writes: &[Write],
+) -> sqlx::Result<Vec<Vec<SqliteRow>>> {
+    writer.execute("BEGIN IMMEDIATE").await?;
+    let mut answers = Vec::with_capacity(writes.len());
+    for write in writes {
+        let query = sqlx::query_with(write.sql, write.arguments.clone());
+        answers.push(query.fetch_all(&mut *writer).await?);
+    }
+    writer.execute("COMMIT").await?;
+    Ok(answers)
+}
+
+/// Sends the whole transaction at once, as each trip to the connection's thread costs a wake-up.
+async fn alone(
+    writer: &mut SqliteConnection,
+    sql: &'static str,
+    arguments: SqliteArguments,
+) -> sqlx::Result<Vec<SqliteRow>> {
+    let transaction = AssertSqlSafe(format!("BEGIN IMMEDIATE; {sql}; COMMIT"));
+    let answer = sqlx::query_with(transaction, arguments).fetch_all(&mut *writer).await;
+    if answer.is_err() {
+        _ = writer.execute("ROLLBACK").await;
+    }
+    answer.map_err(|error| if is_busy(&error) { locked_out() } else { error })
+}
+
+fn arguments(values: &[Value<'_>]) -> Result<SqliteArguments, StoreError> {
+    let mut arguments = SqliteArguments::default();
+    let added = values.iter().try_for_each(|value| match *value {
+        Value::Integer(number) => arguments.add(number),
+        Value::Text(text) => arguments.add(text),
+        Value::Texts(texts) => arguments.add(serde_json::to_string(texts)?),
+        Value::Vector(vector) => {
+            arguments.add(vector.iter().flat_map(|number| number.to_le_bytes()).collect::<Vec<_>>())
+        }
+    });
+    added.map(|()| arguments).map_err(StoreError::failed)
+}
+
+fn is_busy(error: &sqlx::Error) -> bool {
+    const SQLITE_BUSY: u32 = 5;
+    let code = error.as_database_error().and_then(|error| error.code()?.parse::<u32>().ok());
+    code.is_some_and(|code| code & 0xff == SQLITE_BUSY)
+}
+
+fn locked_out() -> sqlx::Error {
+    let reason = format!("another process has kept the SQLite file locked for {PATIENCE:?}");
+    std::io::Error::new(std::io::ErrorKind::TimedOut, reason).into()
+}
+
+fn closed() -> StoreError {
+    StoreError::failed("it has been closed, or the runtime that connected it has stopped")
+}

@@ -1,0 +1,194 @@
+//! Loading, committing and deleting conversations.
+
+use std::time::Duration;
+
+use swarm_core::store::{Commit, Revision, Status, Store as _, StoreError, Stored};
+use swarm_core::{Error, State};
+
+use crate::database::{Database, Schema, Sql, Value, name, sql};
+
+const TABLES: Schema = Schema {
+    ledger: "swarm_migrations",
+    migrations: &[Sql {
+        sqlite: include_str!("../migrations/sqlite/conversations-1.sql"),
+        postgres: include_str!("../migrations/postgres/conversations-1.sql"),
+    }],
+};
+
+/// One statement, so that the head (at position -1) and the records are of one commit.
+const LOAD: Sql = sql!(
+    "SELECT CAST(-1 AS BIGINT), head, revision, writer FROM swarm_conversations WHERE id = $1
+     UNION ALL
+     SELECT position, record, 0, '' FROM swarm_records
+     WHERE conversation = (SELECT key FROM swarm_conversations WHERE id = $1)"
+);
+
+const LATEST: Sql = sql!(
+    "SELECT revision, writer, coalesce(leased_until >" NOW ", false)
+     FROM swarm_conversations WHERE id = $1"
+);
+
+/// Appends the records `$8` from position `$7` on, if the statement given has written the head.
+macro_rules! with_records {
+    ($($write_head:tt)*) => { sql!(
+        ["" | "WITH written AS ("] $($write_head)* "RETURNING key" [";" | "), appended AS ("]
+        "INSERT INTO swarm_records (conversation, position, record)"
+        ["SELECT conversation.key, $7 + record.key, record.value
+          FROM swarm_conversations conversation, json_each($8) record
+          WHERE changes() = 1 AND conversation.id = $1"
+        | "SELECT key, $7 + number - 1, record
+           FROM written, unnest($8) WITH ORDINALITY AS records (record, number)"]
+        "ON CONFLICT DO NOTHING" ["" | ") SELECT key FROM written"]
+    ) };
+}
+
+const CREATE: Sql = with_records!(
+    "INSERT INTO swarm_conversations
+         (id, revision, writer, status, head, leased_until, created, updated)
+     VALUES ($1, $2, $3, $4, $5, $6 +" NOW "," NOW "," NOW ") ON CONFLICT DO NOTHING"
+);
+
+const REPLACE: Sql = with_records!(
+    "UPDATE swarm_conversations
+     SET revision = $2, writer = $3, status = $4, head = $5,
+         leased_until = $6 +" NOW ", updated =" NOW "
+     WHERE id = $1 AND revision = $9 AND writer = $10
+         AND (writer = $3 OR coalesce(leased_until, 0) <=" NOW ")"
+);
+
+const RENEW: Sql = sql!(
+    "UPDATE swarm_conversations SET leased_until = $3 +" NOW "
+     WHERE id = $1 AND writer = $2 AND leased_until IS NOT NULL RETURNING key"
+);
+
+const DELETE: Sql = sql!("DELETE FROM swarm_conversations WHERE id = $1 RETURNING key");
+
+/// A write misses again only if the row changed in the meantime, and the rule still allows it.
+const COMMIT_ATTEMPTS: usize = 8;
+
+/// Conversations in a SQLite or PostgreSQL database. A clone shares its connections.
+///
+/// An id is any text of 1 to 1,024 bytes without a NUL, and is compared exactly.
+#[derive(Clone, Debug)]
+pub struct Store {
+    pub(crate) database: Database,
+}
+
+impl Store {
+    /// Opens a database, and creates or upgrades its tables. Any number of processes may do so at
+    /// once. The store works for as long as the tokio runtime that it was connected on.
+    ///
+    /// | URL | Database |
+    /// |---|---|
+    /// | `sqlite://desk.db`, `sqlite:///var/lib/desk.db` | A file, which is created if need be |
+    /// | `sqlite::memory:` | A new one in memory, for tests |
+    /// | `postgres://user:password@host/desk` | One that exists on a server |
+    pub async fn connect(url: impl AsRef<str>) -> Result<Self, Error> {
+        let database = Database::connect(url.as_ref()).await?;
+        database.migrate(&TABLES).await?;
+        Ok(Self { database })
+    }
+
+    /// Reads a conversation as of its latest commit, without needing its swarm.
+    pub async fn read(&self, id: impl AsRef<str>) -> Result<Option<State>, Error> {
+        self.load(id.as_ref()).await?.map(|stored| stored.state()).transpose()
+    }
+
+    /// Deletes a conversation with its memories, and says whether there was one. A turn that is
+    /// running in it starts no further tool, and fails with a conflict.
+    pub async fn delete(&self, id: impl AsRef<str>) -> Result<bool, Error> {
+        Ok(self.database.write(DELETE, &[conversation_id(id.as_ref())?]).await? > 0)
+    }
+
+    /// Finishes the writes under way and disconnects, for every clone. No commit depends on it,
+    /// but it leaves a SQLite database as a single file.
+    pub async fn close(&self) {
+        self.database.close().await;
+    }
+
+    /// Writes a commit if `expected` is still what is stored and no other writer holds the lease.
+    async fn swap(&self, commit: &Commit, expected: Option<&Revision>) -> Result<bool, StoreError> {
+        let mut values = vec![
+            conversation_id(&commit.id)?,
+            number(commit.revision.number)?,
+            commit.revision.writer.as_str().into(),
+            status_name(commit.status).into(),
+            commit.head.as_str().into(),
+            Value::Integer(commit.lease.map(millis)),
+            number(commit.first_record)?,
+            Value::Texts(&commit.records),
+        ];
+        if let Some(expected) = expected {
+            values.extend([number(expected.number)?, expected.writer.as_str().into()]);
+        }
+        let sql = if expected.is_some() { REPLACE } else { CREATE };
+        Ok(self.database.write(sql, &values).await? > 0)
+    }
+}
+
+impl swarm_core::store::Store for Store {
+    async fn load(&self, id: &str) -> Result<Option<Stored>, StoreError> {
+        let mut rows: Vec<(i64, String, i64, String)> =
+            self.database.read(LOAD, &[conversation_id(id)?]).await?;
+        rows.sort_by_key(|&(position, ..)| position);
+        let mut rows = rows.into_iter();
+        let Some((_, head, number, writer)) = rows.next() else { return Ok(None) };
+        let records = rows.zip(0..).map(|((position, record, ..), expected)| {
+            let missing = || StoreError::failed(format!("record {expected} of `{id}` is missing"));
+            (position == expected).then_some(record).ok_or_else(missing)
+        });
+        let records = records.collect::<Result<_, _>>()?;
+        Ok(Some(Stored { revision: revision(number, writer)?, head, records }))
+    }
+
+    /// Supposes that the writer knows the latest revision, so that the usual commit reads nothing.
+    async fn commit(&self, commit: &Commit) -> Result<(), StoreError> {
+        let (mut stored, mut leased) = (commit.base.clone(), false);
+        for _ in 0..COMMIT_ATTEMPTS {
+            commit.check(stored.as_ref(), leased)?;
+            if self.swap(commit, stored.as_ref()).await? {
+                return Ok(());
+            }
+            let latest = self.database.read(LATEST, &[conversation_id(&commit.id)?]).await?.pop();
+            (stored, leased) = match latest {
+                Some((number, writer, leased)) => (Some(revision(number, writer)?), leased),
+                None => (None, false),
+            };
+        }
+        Err(StoreError::Conflict)
+    }
+
+    async fn renew(&self, id: &str, writer: &str, lease: Duration) -> Result<(), StoreError> {
+        let values = [conversation_id(id)?, writer.into(), millis(lease).into()];
+        match self.database.write(RENEW, &values).await? {
+            0 => Err(StoreError::Conflict),
+            _ => Ok(()),
+        }
+    }
+}
+
+pub(crate) fn conversation_id(id: &str) -> Result<Value<'_>, StoreError> {
+    name("conversation's id", id)
+}
+
+pub(crate) fn status_name(status: Status) -> &'static str {
+    match status {
+        Status::Idle => "idle",
+        Status::Open => "open",
+        Status::AwaitingApproval => "awaiting_approval",
+    }
+}
+
+fn revision(number: i64, writer: String) -> Result<Revision, StoreError> {
+    let damaged = |_| StoreError::failed(format!("a row is damaged: its revision is {number}"));
+    Ok(Revision { number: number.try_into().map_err(damaged)?, writer })
+}
+
+fn number(number: u64) -> Result<Value<'static>, StoreError> {
+    i64::try_from(number).map(Value::from).map_err(StoreError::failed)
+}
+
+/// Leaves room to add the time of day.
+fn millis(lease: Duration) -> i64 {
+    i64::try_from(lease.as_millis()).unwrap_or(i64::MAX).min(i64::MAX / 2)
+}
