@@ -91,7 +91,7 @@ async fn reasoning_survives_streaming_and_saving_and_goes_only_to_its_issuer() {
 
 #[tokio::test]
 async fn claude_gets_back_only_thinking_whose_prefix_is_unchanged() {
-    let server = MockServer::answering(|_| Reply::call("stock", json!({}))).await;
+    let server = MockServer::answering(|_| Reply::text("\n").and_call("stock", json!({}))).await;
     let model = server.endpoint(Api::Anthropic).model("think").unwrap();
     let mut history = vec![user("Hi")];
     for (instructions, blocks) in [("A", 0), ("A", 1), ("B", 0), ("B", 1), ("A", 2)] {

@@ -26,7 +26,8 @@ fn user(text: &str) -> Arc<Message> {
 
 /// A reply as a conversation stores it, with a result for each call.
 fn step(agent: &str, reply: Reply) -> Arc<Message> {
-    let mut message = Message::new(Role::Agent, agent, reply.text);
+    let text = if reply.text.trim().is_empty() { "" } else { &reply.text };
+    let mut message = Message::new(Role::Agent, agent, text);
     message.provider_state = reply.provider_state.map(Box::new);
     for made in reply.calls {
         let mut call = Call::new(made.id, made.name, made.arguments);

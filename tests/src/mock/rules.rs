@@ -134,8 +134,8 @@ fn anthropic(request: &Received) -> Verdict {
     require(cap <= 21_333 || request.streams(), "a reply this long must be streamed")?;
     for (position, message) in request.messages().iter().enumerate() {
         let blocks = list(&message["content"]);
-        require(!blocks.is_empty(), "an empty message")?;
-        require(blocks[blocks.len() - 1]["type"] != "thinking", "thinking comes last")?;
+        require(!items(message).is_empty(), "an empty message")?;
+        require(blocks.last().is_none_or(|b| b["type"] != "thinking"), "thinking comes last")?;
         for block in blocks {
             let blank = block["type"] == "text" && text(&block["text"]).trim().is_empty();
             require(!blank, "a blank text block")?;

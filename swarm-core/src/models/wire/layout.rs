@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 
 use super::Draft;
 use crate::history::Call;
+use crate::models::view::is_blank;
 use crate::models::{Step, ToolCall};
 
 /// The API's own fields on a text or a call, such as a signature.
@@ -61,7 +62,15 @@ impl Layout {
     }
 
     /// Puts the layout in the reply, if it holds anything that the history does not.
-    pub fn save(self, draft: &mut Draft<'_>) {
+    pub fn save(mut self, draft: &mut Draft<'_>) {
+        // A conversation does not keep text that is only blank space.
+        if is_blank(&draft.reply.text) {
+            for slot in &mut self.0 {
+                if let Slot::Text { bytes, .. } = slot {
+                    *bytes = 0;
+                }
+            }
+        }
         let matters = self.0.iter().any(|slot| match slot {
             Slot::Opaque(_) => true,
             Slot::Text { marks, .. } | Slot::Call { marks } => !marks.is_empty(),
@@ -98,6 +107,6 @@ impl Layout {
         while matches!(pieces.last(), Some(Piece::Opaque(_))) {
             pieces.pop();
         }
-        (text.is_empty() && calls.next().is_none()).then_some(pieces)
+        (is_blank(text) && calls.next().is_none()).then_some(pieces)
     }
 }
