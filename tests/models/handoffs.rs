@@ -52,6 +52,23 @@ async fn a_request_neither_starts_nor_ends_with_the_assistant() {
 }
 
 #[tokio::test]
+async fn words_go_between_a_result_and_the_user_only_where_a_server_insists() {
+    let history = [user("Hi"), step("desk", stock_call("a")), user("Never mind.")];
+    let invents = |items: Vec<Item>| items.iter().any(|item| matches!(item, Item::Assistant(_)));
+    for api in FORMATS {
+        assert!(!invents(as_seen(api, "m", &history).await));
+    }
+    assert!(invents(as_seen(Api::OpenAiChat, "Mistral-7B", &history).await));
+
+    let server = MockServer::answering(|_| Reply::text("Fine.")).await;
+    let model = server.endpoint(Api::OpenAiChat).model("picky").unwrap();
+    for _ in 0..3 {
+        assert_eq!(model.reply(&request(&history)).await.unwrap().text, "Fine.");
+    }
+    assert_eq!(server.violations(), [r#"request 1: role "user" after role "tool""#]);
+}
+
+#[tokio::test]
 async fn an_illegal_id_maps_to_the_same_legal_one_every_time() {
     let history =
         [user("Hi"), step("a", stock_call("fn.stock:7")), step("a", stock_call("fn:stock.7"))];

@@ -1,1 +1,4 @@
 //! Every page of the manual, compiled as doctests.
+
+#[doc = include_str!("../../docs/models.md")]
+mod models {}

@@ -15,7 +15,8 @@
 //! ```
 //!
 //! The model's name picks its habits: with `think` in it, it signs reasoning and demands it back;
-//! `mistral` wants ids of nine letters or digits; `deepseek` wants `reasoning_content` on calls.
+//! `picky` refuses a user message after a result; `mistral` does too, and wants ids of nine letters
+//! or digits; `deepseek` wants `reasoning_content` on calls.
 
 mod answer;
 mod received;

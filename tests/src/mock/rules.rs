@@ -66,12 +66,14 @@ fn pairing(request: &Received) -> Verdict {
 fn chat(request: &Received) -> Verdict {
     let usage_alone = request.body.get("stream_options").is_some() && !request.streams();
     require(!usage_alone, "`stream_options` needs `stream`")?;
+    let picky = ["mistral", "picky"].iter().any(|habit| request.model().contains(habit));
     let (mut previous, signature) = ("", request.signature(0));
     for message in request.messages() {
         let (role, calls) = (text(&message["role"]), list(&message["tool_calls"]));
         let may_follow: &[&str] = match role {
             "system" => &[""],
-            "user" => &["", "system", "assistant"],
+            "user" if picky => &["", "system", "assistant"],
+            "user" => &["", "system", "assistant", "tool"],
             "assistant" => &["user", "tool"],
             "tool" => &["assistant", "tool"],
             _ => &[],

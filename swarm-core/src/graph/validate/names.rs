@@ -5,8 +5,7 @@ use super::{Message, Place, Report};
 use crate::graph::{Agent, AgentKey, FINAL_ANSWER_TOOL, Graph, Member, Target};
 
 /// What no agent or flow may be called, because the language uses these words.
-pub const RESERVED_NAMES: [&str; 7] =
-    ["user", "end", "stay", "back", "auto", "each", "default"];
+pub const RESERVED_NAMES: [&str; 7] = ["user", "end", "stay", "back", "auto", "each", "default"];
 
 /// The longest tool name that every provider accepts.
 pub const MAX_WIRE_NAME: usize = 64;

@@ -1,5 +1,7 @@
 //! The provider behind every built-in API.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use reqwest::Url;
 
 use super::address::operation_url;
@@ -17,6 +19,8 @@ pub(crate) struct HttpModel {
     target: Target,
     url: Url,
     stream_url: Url,
+    /// Whether a request has gone through only with [`Attempt::bridged`].
+    needs_bridge: AtomicBool,
 }
 
 impl HttpModel {
@@ -42,7 +46,8 @@ impl HttpModel {
             stream_url.query_pairs_mut().append_pair("alt", "sse");
         }
         let origin = connection.qualified(&name);
-        Ok(Self { connection, target: Target::new(format, name, origin), url, stream_url })
+        let target = Target::new(format, name, origin);
+        Ok(Self { connection, target, url, stream_url, needs_bridge: AtomicBool::new(false) })
     }
 
     /// Fills the draft from one response, or from several if the API asks to go on.
@@ -76,43 +81,57 @@ impl HttpModel {
     }
 }
 
-/// Whether the server objects to something that a request can do without: reasoning that it
+/// Signs that the server objects to something that a request can do without: reasoning that it
 /// cannot verify, as under another account's key, a strict schema, or counting a stream's usage.
-fn objects_to_extras(error: &ModelError) -> bool {
-    const EXTRAS: [&str; 10] = [
-        "signature",
-        "encrypted",
-        "`thinking`",
-        "'reasoning'",
-        "reasoning_content",
-        "reasoning_details",
-        "strict",
-        "schema",
-        "grammar",
-        "stream_options",
-    ];
+const EXTRAS: [&str; 10] = [
+    "signature",
+    "encrypted",
+    "`thinking`",
+    "'reasoning'",
+    "reasoning_content",
+    "reasoning_details",
+    "strict",
+    "schema",
+    "grammar",
+    "stream_options",
+];
+
+/// Another form of the request, which may meet the server's objection.
+fn concession<'a>(attempt: Attempt<'a>, error: &ModelError) -> Option<Attempt<'a>> {
     let message = error.message().to_lowercase();
-    error.kind() == ModelErrorKind::BadRequest && EXTRAS.iter().any(|word| message.contains(word))
+    let invalid = error.kind() == ModelErrorKind::BadRequest;
+    let about_extras = invalid && EXTRAS.iter().any(|word| message.contains(word));
+    // A chat template words its complaint freely, and llama.cpp passes it on as a 500.
+    let about_roles = invalid || error.status() == Some(500) && message.contains("role");
+    let plain = about_extras.then_some(Attempt { plain: true, ..attempt });
+    let bridged = about_roles.then_some(Attempt { bridged: true, ..attempt });
+    plain.into_iter().chain(bridged).find(|other| other.differs_from(&attempt))
 }
 
 impl Provider for HttpModel {
     async fn reply(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
         let settings = request.settings;
-        let mut attempt = Attempt { target: &self.target, request, plain: false };
+        let bridged = self.needs_bridge.load(Relaxed);
+        let mut attempt = Attempt { target: &self.target, request, plain: false, bridged };
         let (mut spent, mut retries) = (Usage::default(), 0);
         loop {
             let mut draft = Draft::new(&attempt);
             let outcome =
                 tokio::time::timeout(settings.timeout, self.exchange(&attempt, &mut draft));
             let error = match outcome.await {
-                Ok(Ok(())) => return Ok(draft.into_reply(spent)),
+                Ok(Ok(())) => {
+                    if attempt.bridged != bridged {
+                        self.needs_bridge.store(true, Relaxed);
+                    }
+                    return Ok(draft.into_reply(spent));
+                }
                 Ok(Err(error)) => error,
                 Err(_) => retry::timed_out("the reply took over", settings.timeout, "timeout"),
             };
             spent += draft.reply.usage;
-            if objects_to_extras(&error) && attempt.has_extras() {
-                tracing::warn!("asking again without earlier reasoning and strict schemas");
-                attempt.plain = true;
+            if let Some(other) = concession(attempt, &error) {
+                tracing::warn!(other.plain, other.bridged, "asking again in another form");
+                attempt = other;
                 draft.take_back();
             } else if let Some(delay) = retry::delay(&error, retries, settings.retries) {
                 retries += 1;

@@ -28,7 +28,7 @@ pub(super) fn version(settings: &Settings) -> &'static str {
 }
 
 pub(super) fn encode(attempt: &Attempt<'_>, draft: &mut Draft<'_>) -> Result<Vec<u8>, ModelError> {
-    let Attempt { target, request, plain } = *attempt;
+    let Attempt { target, request, plain, .. } = *attempt;
     let settings = request.settings;
     let mut head = Vec::new();
     head.raw(r#"{"model":"#).json(&target.model);

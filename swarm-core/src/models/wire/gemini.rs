@@ -18,7 +18,7 @@ pub(super) fn encode(
     attempt: &Attempt<'_>,
     continuation: Option<String>,
 ) -> Result<Vec<u8>, ModelError> {
-    let Attempt { target, request, plain } = *attempt;
+    let Attempt { target, request, plain, .. } = *attempt;
     let mut head = b"{".to_vec();
     if !is_blank(&request.instructions) {
         head.raw(r#""systemInstruction":{"parts":[{"text":"#)

@@ -41,11 +41,14 @@ pub(super) struct Target {
 }
 
 /// One try at a request.
+#[derive(Clone, Copy)]
 pub(super) struct Attempt<'a> {
     pub target: &'a Target,
     pub request: &'a Request<'a>,
     /// Leaves out reasoning and strict schemas, after a server has refused them.
     pub plain: bool,
+    /// Puts no user message directly after a result, after a server has refused that.
+    pub bridged: bool,
 }
 
 /// What a cached encoding is of.
@@ -131,10 +134,10 @@ impl Attempt<'_> {
         }
     }
 
-    /// Whether a plain attempt would be another request than this one.
-    pub fn has_extras(&self) -> bool {
+    /// Whether the two would send different bodies.
+    pub fn differs_from(&self, other: &Self) -> bool {
         let body = |attempt: &Self| attempt.encode(&mut Draft::new(attempt)).ok();
-        !self.plain && body(self) != body(&Self { plain: true, ..*self })
+        body(self) != body(other)
     }
 
     fn strict(&self, by_default: bool) -> bool {

@@ -12,7 +12,7 @@ use crate::models::view::is_blank;
 use crate::models::{Entry, ModelError, Step, ToolCall, ToolSpec};
 
 pub(super) fn encode(attempt: &Attempt<'_>) -> Result<Vec<u8>, ModelError> {
-    let Attempt { target, request, plain } = *attempt;
+    let Attempt { target, request, plain, .. } = *attempt;
     let mut head = Vec::new();
     head.raw(r#"{"model":"#).json(&target.model);
     if !is_blank(&request.instructions) {

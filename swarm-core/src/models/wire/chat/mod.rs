@@ -16,13 +16,13 @@ use crate::models::Api;
 /// What one server needs that would harm or be refused by others.
 #[derive(Clone, Copy)]
 pub(crate) struct Quirks {
-    /// OpenAI or Azure: strict schemas, `max_completion_tokens`, and any order of roles.
+    /// OpenAI or Azure: strict schemas and `max_completion_tokens`.
     openai: bool,
     /// Takes no image by URL.
     pub(super) ollama: bool,
     /// Nests the reasoning effort.
     openrouter: bool,
-    /// Call ids are exactly nine letters or digits.
+    /// Call ids are exactly nine letters or digits, and no user message may follow a result.
     mistral: bool,
     /// Every reply with calls needs `reasoning_content`, whoever wrote it.
     deepseek: bool,

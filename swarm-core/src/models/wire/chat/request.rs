@@ -10,10 +10,11 @@ use crate::models::wire::{Attempt, Cached, Target, gemini, legal, strict};
 use crate::models::{Entry, Input, ModelError, Step, ToolSpec};
 
 /// Mistral's API and chat templates refuse a user message directly after a tool's.
+/// Other servers get none of this, because small models copy it as their answer.
 const BRIDGE: &str = r#",{"role":"assistant","content":"One moment."}"#;
 
 pub(crate) fn encode(attempt: &Attempt<'_>, quirks: Quirks) -> Result<Vec<u8>, ModelError> {
-    let Attempt { target, request, plain } = *attempt;
+    let Attempt { target, request, plain, bridged } = *attempt;
     let mut head = Vec::with_capacity(target.model.len() + request.instructions.len() * 9 / 8 + 96);
     head.raw(r#"{"model":"#).json(&target.model);
     let model_end = head.len();
@@ -34,7 +35,7 @@ pub(crate) fn encode(attempt: &Attempt<'_>, quirks: Quirks) -> Result<Vec<u8>, M
     for entry in request.entries() {
         match entry {
             Entry::User(inputs) => {
-                if after_results && !quirks.openai {
+                if after_results && (bridged || quirks.mistral) {
                     body.push(BRIDGE);
                 }
                 user(&mut body, target, &inputs);
