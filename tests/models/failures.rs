@@ -104,6 +104,15 @@ async fn bad_endings_are_distinct_errors_that_keep_their_usage() {
     }
 }
 
+#[tokio::test]
+async fn a_response_that_fills_its_cap_is_cut_whatever_its_status() {
+    let replies = [15, 16].map(|tokens| Reply::text("Once upon a").with_usage(9, tokens));
+    let server = MockServer::script(replies).await;
+    let model = server.model(Api::OpenAi).max_output_tokens(3);
+    assert_eq!(model.reply(&hello()).await.unwrap().text, "Once upon a");
+    assert_eq!(model.reply(&hello()).await.unwrap_err().kind(), Length);
+}
+
 fn long_reply() -> Reply {
     Reply::text("Your bike is ready.").and_raw_call("a", "stock", r#"{"sku":"K2"}"#)
 }

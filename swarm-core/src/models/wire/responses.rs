@@ -9,7 +9,7 @@ use super::layout::{Layout, Piece, marked, marks};
 use super::{Attempt, Cached, Decoder, Draft, failure, legal, strict};
 use crate::history::{Image, Usage};
 use crate::models::view::is_blank;
-use crate::models::{Entry, ModelError, Step, ToolCall, ToolSpec};
+use crate::models::{Entry, ModelError, Settings, Step, ToolCall, ToolSpec};
 
 pub(super) fn encode(attempt: &Attempt<'_>) -> Result<Vec<u8>, ModelError> {
     let Attempt { target, request, plain, .. } = *attempt;
@@ -46,12 +46,17 @@ pub(super) fn encode(attempt: &Attempt<'_>) -> Result<Vec<u8>, ModelError> {
     let settings = request.settings;
     let mut options = Options::default();
     options.set(&["store"], Some(false));
-    options.set(&["max_output_tokens"], settings.max_output_tokens.map(|cap| cap.max(16)));
+    options.set(&["max_output_tokens"], output_cap(settings));
     options.set(&["temperature"], settings.temperature);
     options.set(&["top_p"], settings.top_p);
     options.set(&["reasoning", "effort"], settings.reasoning_effort.as_deref());
     options.set(&["stream"], attempt.streams().then_some(true));
     body.finish(options, settings)
+}
+
+/// The API takes no cap under 16.
+fn output_cap(settings: &Settings) -> Option<u64> {
+    settings.max_output_tokens.map(|cap| cap.max(16).into())
 }
 
 fn tool(spec: &ToolSpec, strict: bool) -> Vec<u8> {
@@ -162,12 +167,15 @@ impl Decoder for Reader {
     fn finish(&mut self, draft: &mut Draft<'_>) -> Result<(), ModelError> {
         let response = self.response.take().ok_or_else(failure::cut)?;
         draft.reply.usage = usage(&response.usage);
+        // llama.cpp calls a reply completed even when the cap stopped it.
+        let at_cap = output_cap(draft.request.settings) == Some(draft.reply.usage.output_tokens);
         match (response.status.as_str(), response.incomplete_details.text("reason")) {
             _ if !response.error.is_null() => return Err(failure::reported(&response.error)),
             (Some("incomplete"), "max_output_tokens" | "") => return Err(failure::length()),
             (Some("incomplete"), "content_filter") => {
                 return Err(failure::refusal("content_filter"));
             }
+            (Some("completed") | None, _) if at_cap => return Err(failure::length()),
             (Some("completed") | None, _) => {}
             (Some(status), why) => {
                 let why = format!("the response is {status} {why}");
