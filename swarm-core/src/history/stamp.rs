@@ -13,8 +13,9 @@ use uuid::Uuid;
 pub struct MessageId(Uuid);
 
 impl MessageId {
+    /// Sorts after every id that this process has made, which orders messages of the same moment.
     pub(crate) fn random() -> Self {
-        Self(Uuid::new_v4())
+        Self(Uuid::now_v7())
     }
 
     /// Returns this id and moves on to the next, so that one random id seeds a whole turn.
