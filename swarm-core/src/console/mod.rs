@@ -28,6 +28,12 @@ pub struct Console {
     script: Option<VecDeque<String>>,
 }
 
+enum Move {
+    Say(String),
+    Proceed,
+    Leave,
+}
+
 impl Console {
     /// A console on standard input and output.
     pub fn new() -> Self {
@@ -39,8 +45,8 @@ impl Console {
         Self { script: Some(lines.into_iter().map(Into::into).collect()), ..Self::new() }
     }
 
-    /// Takes turns until `exit` or the end of input. It asks for each approval, and after an error
-    /// offers to try again. In a swarm of flows alone, each line is a task for the last flow.
+    /// Takes turns until `exit` or the end of input. It asks for each approval, and offers to try
+    /// an unfinished turn again. In a swarm of flows alone, each line is a task for the last flow.
     pub async fn run<S: Declaration>(&mut self, chat: &mut Conversation<S>) -> io::Result<()> {
         self.run_until(chat, |_| false).await.map(drop)
     }
@@ -51,34 +57,17 @@ impl Console {
         chat: &mut Conversation<S>,
         is_handled: impl Fn(&Error) -> bool,
     ) -> io::Result<Option<Error>> {
-        let mut can_retry = false;
+        let mut can_retry = is_cut_short(chat);
         loop {
-            let line = if chat.pending().is_empty() {
-                let prompt = if can_retry { "try again? [Y/n, or a new message]" } else { "you:" };
-                let Some(line) = self.read(prompt).await? else { return Ok(None) };
-                match (can_retry, yes_or_no(&line)) {
-                    (true, Some(true)) => None,
-                    (true, None) if line.is_empty() => None,
-                    (true, Some(false)) => {
-                        can_retry = false;
-                        continue;
+            let events = match self.next_move(chat, can_retry).await? {
+                Move::Leave => return Ok(None),
+                Move::Proceed => chat.stream_proceed(),
+                Move::Say(line) => match chat.graph().flows.len().checked_sub(1) {
+                    Some(last) if chat.active_agent().is_none() && !chat.state().awaits_user() => {
+                        chat.stream_run(Flow::<S, (), ()>::at(last), line)
                     }
-                    _ if line.is_empty() => continue,
-                    _ => Some(line),
-                }
-            } else if self.ask_for_decisions(chat).await? {
-                None
-            } else {
-                return Ok(None);
-            };
-            let last_flow =
-                chat.graph().flows.len().checked_sub(1).filter(|_| chat.active_agent().is_none());
-            let events = match (line, last_flow) {
-                (None, _) => chat.stream_proceed(),
-                (Some(task), Some(flow)) if !chat.state().awaits_user() => {
-                    chat.stream_run(Flow::<S, (), ()>::at(flow), task)
-                }
-                (Some(message), _) => chat.stream(message),
+                    _ => chat.stream(line),
+                },
             };
             let error = self.show(events).await.err();
             if error.as_ref().is_some_and(&is_handled) {
@@ -86,7 +75,28 @@ impl Console {
             }
             // A store that failed may still owe the turn's last commit.
             let unsaved = matches!(error.as_ref().map(Error::kind), Some(ErrorKind::Store(_)));
-            can_retry = error.is_some() && (unsaved || chat.state().is_open());
+            can_retry = unsaved || is_cut_short(chat);
+        }
+    }
+
+    async fn next_move<S: Declaration>(
+        &mut self,
+        chat: &mut Conversation<S>,
+        mut can_retry: bool,
+    ) -> io::Result<Move> {
+        if !chat.pending().is_empty() {
+            let decided = self.ask_for_decisions(chat).await?;
+            return Ok(if decided { Move::Proceed } else { Move::Leave });
+        }
+        loop {
+            let prompt = if can_retry { "try again? [Y/n, or a new message]" } else { "you:" };
+            let Some(line) = self.read(prompt).await? else { return Ok(Move::Leave) };
+            match yes_or_no(&line).or(line.is_empty().then_some(true)).filter(|_| can_retry) {
+                Some(true) => return Ok(Move::Proceed),
+                Some(false) => can_retry = false,
+                None if line.is_empty() => {}
+                None => return Ok(Move::Say(line)),
+            }
         }
     }
 
@@ -165,8 +175,13 @@ impl Default for Console {
     }
 }
 
+/// Whether a turn stopped for some other reason than to hear from the user.
+fn is_cut_short<S: Declaration>(chat: &Conversation<S>) -> bool {
+    chat.state().is_open() && !chat.state().awaits_user()
+}
+
 fn yes_or_no(word: &str) -> Option<bool> {
-    match word.to_lowercase().as_str() {
+    match word.trim_end_matches(['.', '!']).to_lowercase().as_str() {
         "y" | "yes" => Some(true),
         "n" | "no" => Some(false),
         _ => None,
