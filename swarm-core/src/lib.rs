@@ -22,8 +22,8 @@ pub use driver::{
     Progress, Runnable, Swarm,
 };
 pub use engine::{
-    Awareness, Error, ErrorKind, Event, EventKind, Limit, Outcome, PendingCall, Segment, State,
-    StepPath, StepRecord, Turn,
+    Awareness, Error, ErrorKind, Event, EventKind, Limit, OpenStep, Outcome, PendingCall, Segment,
+    State, StepPath, StepRecord, Turn,
 };
 pub use graph::Graph;
 pub use history::{History, Image, Message, Usage, UserMessage};

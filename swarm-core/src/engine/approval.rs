@@ -98,12 +98,11 @@ impl Engine<'_> {
         held: usize,
     ) -> Blocking<()> {
         for index in held + 1..open.stages.len() {
-            if let Stage::Queued(_) = open.stages[index]
+            if let Stage::Queued(given) = &open.stages[index]
                 && let Some(Offer::Tool(tool)) =
                     self.resolve(place, agent, &open.message.calls[index].name)
                 && let tool = (ToolId::OfAgent { agent, index: tool })
-                && let Ok(arguments) =
-                    self.program.tool(tool).1.parameters.decode(open.given(index))
+                && let Ok(arguments) = self.decode(tool, given)
                 && self.may_run(place, tool)?
                 && self.needs_approval(place, tool, &arguments)?
             {

@@ -87,6 +87,9 @@ pub enum ErrorKind {
     /// A flow's tool step failed, was refused or was rejected.
     #[error("{0}")]
     Tool(ToolError),
+    /// The tool of this name returned a jump inside a flow, which no step can leave.
+    #[error("the tool `{0}` tried to jump out of the flow")]
+    Jumped(String),
     /// A flow's step could not run or go on, for this reason.
     #[error("{0}")]
     Step(String),

@@ -40,7 +40,7 @@ pub(super) struct FlowRun {
     round: usize,
     said: Vec<Said>,
     /// The current stage, and the outputs of this round by step.
-    stage: Branches,
+    pub stage: Branches,
     /// What the readers of this stage see while its writer runs.
     pub snapshot: Option<SharedContext>,
 }
@@ -51,13 +51,13 @@ pub(super) struct EachRun {
     items: VecDeque<Value>,
     other_inputs: Vec<Value>,
     said: Vec<Said>,
-    branches: Branches,
+    pub branches: Branches,
 }
 
 /// Steps that run side by side, and the outputs of those that have finished.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Branches {
-    running: Vec<(usize, StepRun)>,
+pub(super) struct Branches {
+    pub running: Vec<(usize, StepRun)>,
     outputs: BTreeMap<usize, Value>,
 }
 

@@ -51,9 +51,15 @@ enum Route {
     Finish(Outcome),
 }
 
+impl Phase {
+    pub fn open_reply(&self) -> Option<&OpenReply> {
+        if let Self::Call(open) = self { Some(open) } else { None }
+    }
+}
+
 impl Chat {
-    pub fn open_reply(&self) -> Option<&Message> {
-        if let Phase::Call(open) = &self.phase { Some(&open.message) } else { None }
+    pub fn open_reply(&self) -> Option<&OpenReply> {
+        self.phase.open_reply()
     }
 
     pub fn jobs(&mut self) -> impl Iterator<Item = &mut Job> {

@@ -170,7 +170,7 @@ impl State {
     /// The reply whose calls are not all finished. It joins the history when they are.
     pub fn open_reply(&self) -> Option<&Message> {
         match self.data.progress.work.as_ref()? {
-            Work::Chat(chat) => chat.open_reply(),
+            Work::Chat(chat) => chat.open_reply().map(|open| &open.message),
             Work::Flow(_) => None,
         }
     }

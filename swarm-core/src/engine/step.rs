@@ -43,7 +43,7 @@ pub struct StepRecord {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct StepRun {
     pub path: StepPath,
-    started: Timestamp,
+    pub started: Timestamp,
     /// What it is told of the flow around it.
     briefing: String,
     pub messages: Vec<Arc<Message>>,
@@ -63,15 +63,21 @@ pub(super) enum StepWork {
     User,
     Flow(Box<FlowRun>),
     Each(Box<EachRun>),
-    /// A failure that trying again cannot mend, or must not, as it would repeat a call.
+    /// A failure that trying again cannot mend, or must not: it would repeat a call or undo a jump.
     Failed(String),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct AgentRun {
     payload: Arc<Arguments>,
-    phase: Phase,
+    pub phase: Phase,
     attempts: Attempts,
+}
+
+impl StepRun {
+    pub fn unrecorded(&self) -> &[Arc<Message>] {
+        self.messages.get(self.recorded..).unwrap_or_default()
+    }
 }
 
 impl Engine<'_> {
@@ -172,15 +178,17 @@ impl Engine<'_> {
                 self.advance_agent(task, place, (index, briefing), agent, messages)?
             }
             (StepWork::Tool(open), Callee::Tool(index)) if open.stages.len() == 1 => {
-                let result = self.advance_tool_step(place, index, open, messages)?;
-                if let Err(error) = &result {
-                    *work = StepWork::Failed(error.kind().for_model());
-                }
-                result
+                self.advance_tool_step(place, index, open, messages)?
             }
             (StepWork::User, Callee::User) => self.take_user_answer(messages)?,
             _ => Err(unusable(format!("the step `{path}` is of another kind"))),
         };
+        if let Err(error) = &result
+            && let (StepWork::Tool(_), _) | (StepWork::Agent(_), ErrorKind::Jumped(_)) =
+                (&*work, error.kind())
+        {
+            *work = StepWork::Failed(error.kind().for_model());
+        }
         Ok(self.record_step(run, result))
     }
 
@@ -189,7 +197,7 @@ impl Engine<'_> {
         let record = Arc::new(StepRecord {
             path: run.path.clone(),
             output: result.as_ref().cloned().map_err(|error| error.kind().for_record()),
-            messages: run.messages.get(run.recorded..).unwrap_or_default().to_vec(),
+            messages: run.unrecorded().to_vec(),
             started: run.started,
             finished: self.now,
             position: self.data.history.messages().len(),
@@ -332,5 +340,5 @@ impl Engine<'_> {
 fn jump_failure(open: &OpenReply) -> Option<ErrorKind> {
     let jumped = |stage: &Stage| matches!(stage, Stage::Jumped(jump) if *jump != Jump::Stay);
     let call = &open.message.calls[open.stages.iter().position(jumped)?];
-    Some(ErrorKind::Step(format!("the tool `{}` tried to jump out of the flow", call.name)))
+    Some(ErrorKind::Jumped(call.name.clone()))
 }

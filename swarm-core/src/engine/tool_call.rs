@@ -5,9 +5,11 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::calls::{INTERRUPTED, NOT_RUN, OpenReply, Stage, UNAVAILABLE};
-use super::{Action, Blocking, Engine, ErrorKind, Input, Place, Ran, Run, ToolId, changes};
+use super::{Action, Blocking, Engine, ErrorKind, Input, Place, Ran, Run, Ticket, ToolId, changes};
 use crate::history::CallStatus;
-use crate::tools::{Arguments, CallKey, Failure, SharedContext, ToolError, ToolOutput};
+use crate::tools::{
+    ArgumentError, Arguments, CallKey, Failure, SharedContext, ToolError, ToolOutput,
+};
 
 /// What a flow step needs from its call. An agent reads the call's result instead.
 pub(super) type StepValue = Option<Result<Value, ToolError>>;
@@ -38,12 +40,10 @@ impl Engine<'_> {
                 {
                     self.close(place, open, index, CallStatus::Refused, UNAVAILABLE);
                 }
-                Stage::Queued(_) => {
-                    match self.program.tool(tool).1.parameters.decode(open.given(index)) {
-                        Ok(arguments) => self.clear_or_hold(place, tool, open, index, arguments)?,
-                        Err(error) => self.close_invalid(place, open, index, &error),
-                    }
-                }
+                Stage::Queued(given) => match self.decode(tool, given) {
+                    Ok(arguments) => self.clear_or_hold(place, tool, open, index, arguments)?,
+                    Err(error) => self.close_invalid(place, open, index, &error),
+                },
                 Stage::Cleared(arguments) => {
                     self.launch(place, tool, Arc::clone(arguments), 1, open, index)?
                 }
@@ -57,35 +57,7 @@ impl Engine<'_> {
                             open.message.calls[index].started = None;
                             open.stages[index] = Stage::Cleared(arguments);
                         }
-                        _ => {
-                            let ticket = Default::default();
-                            open.stages[index] = Stage::Started {
-                                arguments: Arc::clone(&arguments),
-                                attempt,
-                                ticket,
-                            };
-                            if self.program.tool(tool).0.repeatable
-                                && !self.closing()
-                                && self.may_run(place, tool)?
-                            {
-                                self.launch(
-                                    place,
-                                    tool,
-                                    arguments,
-                                    attempt.saturating_add(1),
-                                    open,
-                                    index,
-                                )?;
-                            } else {
-                                self.close(
-                                    place,
-                                    open,
-                                    index,
-                                    CallStatus::Interrupted,
-                                    INTERRUPTED,
-                                );
-                            }
-                        }
+                        _ => self.recover(place, tool, arguments, attempt, open, index)?,
                     }
                 }
                 Stage::Nested(_) => {
@@ -94,6 +66,38 @@ impl Engine<'_> {
                 Stage::Jumped(_) | Stage::Answered(_) | Stage::Done => return Ok(None),
             }
         }
+    }
+
+    pub(super) fn decode(
+        &self,
+        tool: ToolId,
+        given: &Arguments,
+    ) -> Result<Arguments, ArgumentError> {
+        match tool {
+            ToolId::OfAgent { .. } => self.program.tool(tool).1.parameters.decode(given.0.clone()),
+            // Already decoded. Doing it again would turn an earlier step's `None` into a default.
+            ToolId::Step(_) => Ok(given.clone()),
+        }
+    }
+
+    /// A call that had started has no result. It runs again if it has a key, and is closed if not.
+    fn recover(
+        &mut self,
+        place: Place<'_>,
+        tool: ToolId,
+        arguments: Arc<Arguments>,
+        attempt: u32,
+        open: &mut OpenReply,
+        index: usize,
+    ) -> Blocking<()> {
+        if let Stage::Started { ticket, .. } = &mut open.stages[index] {
+            *ticket = Ticket::default();
+        }
+        if self.program.tool(tool).0.repeatable && !self.closing() && self.may_run(place, tool)? {
+            return self.launch(place, tool, arguments, attempt.saturating_add(1), open, index);
+        }
+        self.close(place, open, index, CallStatus::Interrupted, INTERRUPTED);
+        Ok(())
     }
 
     fn launch(
