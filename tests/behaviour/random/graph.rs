@@ -1,0 +1,125 @@
+//! Random graphs. They skip the validator, so they also hold loops that it would refuse.
+
+use std::sync::Arc;
+
+use fastrand::Rng;
+use swarm_core::__private::{AgentCode, AgentItem, Arguments, Code, Environment, Scope};
+use swarm_core::graph::{
+    Agent, Callee, Carry, Flow, Graph, Guard, Handoff, Member, Redirect, Repeat, Step, Target, Then,
+};
+use swarm_core::{Declaration, hooks};
+
+use super::items::*;
+use crate::support::*;
+
+pub struct Random;
+
+impl Declaration for Random {
+    type Context = World;
+    type ConversationDependencies = ();
+}
+
+const DESKS: usize = 4;
+const WRITER: Callee = Callee::Agent(4);
+const READER: Callee = Callee::Agent(5);
+const LISTER: Callee = Callee::Agent(6);
+const ITEM: Callee = Callee::Agent(7);
+const PAIR: [Callee; 2] = [Callee::Agent(8), Callee::Agent(9)];
+const INNER: usize = 0;
+pub const OUTER: usize = 1;
+
+pub fn swarm(seed: u64, slow_tools: bool) -> (Swarm<Random>, Arc<Watch>) {
+    macro_rules! built {
+        ($($agent:ident),*) => { [$(($agent::AGENT, $agent::build().0)),*] };
+    }
+    let rng = &mut Rng::with_seed(seed);
+    let items = built![desk0, desk1, desk2, desk3, writer, reader, lister, item, left, right];
+    let (agents, code): (Vec<Agent>, Vec<AgentCode>) = items.into_iter().unzip();
+    let graph = Graph {
+        name: "Random".into(),
+        description: "".into(),
+        members: agents.into_iter().enumerate().map(|(at, agent)| member(rng, at, agent)).collect(),
+        flows: vec![inner_flow(rng), outer_flow(rng)].into(),
+        step_tools: Vec::new().into(),
+        start: Some(0),
+        escalate: rng.bool().then(|| rng.usize(..DESKS)),
+        default_then: Then::User,
+    };
+    let mut code = Code { agents: code, ..Code::default() };
+    for id in 0..6 {
+        let holds =
+            move |scope: Scope<'_>, _: &Arguments| Ok(scope.context::<World>().satisfies(id));
+        code.guards.push(Arc::new(holds));
+    }
+    let (started, approved, faults, seen) = Default::default();
+    let watch =
+        Arc::new(Watch { graph: graph.clone(), slow_tools, started, approved, faults, seen });
+    let mut environment = Environment::default();
+    environment.provide(Arc::clone(&watch));
+
+    let swarm = Swarm::assemble(graph, code, environment, super::model::hostile(seed))
+        .max_handoffs(rng.u64(1..4))
+        .max_transfers(rng.u64(2..9))
+        .max_requests(rng.u64(4..12))
+        .each_concurrency(rng.usize(1..4));
+    // With a hook, each transfer waits for its verdict.
+    (if rng.bool() { swarm.hook(hooks::from_fn(|_, _| Ok(()))) } else { swarm }, watch)
+}
+
+fn guard(rng: &mut Rng, percent: u8) -> Option<Guard> {
+    (rng.u8(..100) < percent).then(|| Guard { id: rng.usize(..6), source: "a flag".into() })
+}
+
+fn member(rng: &mut Rng, index: usize, agent: Agent) -> Member {
+    let (mut handoffs, mut redirects) = (Vec::new(), Vec::new());
+    let carry = rng.choice([Carry::Recent, Carry::All, Carry::Nothing]).unwrap();
+    let others = (0..DESKS).filter(|to| *to != index).map(Target::Agent);
+    for to in others.chain([Target::Flow(INNER, carry), Target::Flow(OUTER, carry)]) {
+        match (rng.u8(..10), to) {
+            (0..6, _) => handoffs.push(Handoff { to, when: None, guard: guard(rng, 40) }),
+            (6, Target::Agent(to)) => redirects.push(Redirect { to, guard: guard(rng, 100) }),
+            _ => {}
+        }
+    }
+    let next = Then::Agent((index + rng.usize(1..DESKS)) % DESKS);
+    let then = rng.choice([next, Then::User, Then::End, Then::Stay, Then::Back, Then::Auto]);
+    let requires = guard(rng, [0, 40, 40, 40].get(index).copied().unwrap_or(8));
+    Member { agent, handoffs: handoffs.into(), redirects: redirects.into(), then, requires }
+}
+
+fn inner_flow(rng: &mut Rng) -> Flow {
+    let mut steps = Vec::new();
+    PAIR.into_iter().for_each(|callee| add(&mut steps, callee, rng.bool()));
+    flow(rng, "inner", steps)
+}
+
+fn outer_flow(rng: &mut Rng) -> Flow {
+    let (mut steps, mut callees) = (Vec::new(), [WRITER, READER, Callee::Flow(INNER)]);
+    rng.shuffle(&mut callees);
+    callees.into_iter().for_each(|callee| add(&mut steps, callee, rng.u8(..4) > 0));
+    if rng.u8(..4) == 0 {
+        add(&mut steps, Callee::User, false);
+    }
+    if rng.bool() {
+        add(&mut steps, LISTER, false);
+        add(&mut steps, ITEM, false);
+    }
+    flow(rng, "outer", steps)
+}
+
+fn add(steps: &mut Vec<Step>, callee: Callee, parallel: bool) {
+    let stage = steps.last().map_or(0, |last| last.stage + usize::from(!parallel));
+    let inputs = (0..steps.len()).filter(|step| steps[*step].stage + 1 == stage).collect();
+    steps.push(Step { callee, stage, each: callee == ITEM, inputs, named: false });
+}
+
+fn flow(rng: &mut Rng, name: &'static str, steps: Vec<Step>) -> Flow {
+    Flow {
+        name: name.into(),
+        tool_name: name.into(),
+        description: "".into(),
+        repeat: (rng.u8(..4) == 0).then(|| Repeat { rounds: 2, until: guard(rng, 50) }),
+        yields: rng.bool().then(|| rng.usize(..steps.len())),
+        steps: steps.into(),
+    }
+}

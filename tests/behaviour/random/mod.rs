@@ -1,0 +1,175 @@
+//! Random graphs meet random, hostile replies, cancellations and save points.
+
+mod graph;
+mod items;
+mod model;
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use fastrand::Rng;
+use serde_json::Value;
+use swarm_core::{Flow, Turn};
+
+use crate::support::*;
+use graph::Random;
+use items::{Watch, World};
+
+const SEEDS: u64 = 150;
+const TURNS: usize = 5;
+
+struct Player {
+    swarm: Swarm<Random>,
+    chat: Conversation<Random>,
+    watch: Arc<Watch>,
+    /// Chooses where to cancel and to save. An unbroken run has none.
+    disturber: Option<Rng>,
+}
+
+impl Player {
+    /// With `slow_tools`, a cancellation can catch a tool that is not safe to repeat.
+    fn new(seed: u64, slow_tools: bool, disturbed: bool) -> Self {
+        let (swarm, watch) = graph::swarm(seed, slow_tools);
+        let chat = swarm.conversation(World::default());
+        Self { swarm, chat, watch, disturber: disturbed.then(|| Rng::with_seed(!seed)) }
+    }
+
+    /// Plays one message to its end, through every pause. `None` if it was cancelled for good.
+    async fn play(&mut self, number: usize, impatient: bool) -> Option<Result<Turn, Error>> {
+        let mut message = Some(format!("message {number}"));
+        for _ in 0..5_000 {
+            let patience = self.disturber.as_mut().map_or(u32::MAX, |rng| rng.u32(0..40));
+            let patience = Duration::from_millis(patience.into());
+            let directly = number == 2 && !self.chat.state().awaits_user();
+            let turn = async {
+                match message.take() {
+                    Some(task) if directly => {
+                        let run = self.chat.run(Flow::<_, (), Value>::at(graph::OUTER), task).await;
+                        run.map(|run| Turn::clone(&run))
+                    }
+                    Some(message) => self.chat.send(message).await,
+                    None => self.chat.proceed().await,
+                }
+            };
+            let result = tokio::time::timeout(patience, turn).await.ok();
+            assert!(result.is_some() || self.disturber.is_some(), "the turn hangs");
+            self.inspect(result.is_none());
+            let waiting = self.decide();
+            match result {
+                None if impatient && patience.as_millis() < 4 => return None,
+                Some(result) if !waiting || result.is_err() => return Some(result),
+                _ => {}
+            }
+        }
+        panic!("the turn never ends");
+    }
+
+    /// Checks the state, and perhaps moves it to a new process.
+    fn inspect(&mut self, cancelled: bool) {
+        assert_eq!(self.watch.faults.entries(), [""; 0]);
+        if self.disturber.as_mut().is_some_and(|rng| rng.u8(0..4) == 0) {
+            let state = serde_json::to_value(self.chat.state()).unwrap();
+            let running = state.to_string().matches(r#""phase":{"listen""#).count();
+            if cancelled && running > 1 {
+                self.watch.seen.push("a save in a parallel stage");
+            }
+            self.chat = self.swarm.resume(serde_json::from_value(state).unwrap()).unwrap();
+        }
+    }
+
+    /// Approves or rejects each waiting call by its arguments. True if there were any.
+    fn decide(&mut self) -> bool {
+        let pending = self.chat.pending();
+        for call in &pending {
+            let order = &call.arguments()["order"];
+            if order["n"].as_u64().unwrap() % 3 == 0 {
+                self.chat.reject(call.id(), "no").unwrap();
+            } else {
+                self.watch.approved.push(order["serial"].to_string());
+                self.chat.approve(call.id()).unwrap();
+            }
+        }
+        !pending.is_empty()
+    }
+
+    fn assert_valid_history(&self) {
+        let history = self.chat.history();
+        let mut ids = HashSet::new();
+        assert!(history.calls().all(|call| !call.id.is_empty() && ids.insert(&call.id)));
+        for call in history.calls() {
+            assert!(serde_json::from_str::<Value>(&call.arguments).unwrap().is_object());
+            assert!(call.finished.is_some() && !call.result.is_empty(), "{call:?}");
+            self.watch.seen.push(format!("{:?}", call.status));
+        }
+        assert!(history.messages().iter().all(|m| !m.text.is_empty() || !m.calls.is_empty()));
+        history.transfers().iter().for_each(|t| self.watch.seen.push(t.cause.to_string()));
+    }
+
+    /// The conversation without its ids, times and serial numbers.
+    fn story(&self) -> Vec<String> {
+        let messages = self.chat.history().messages().iter().map(|message| model::gist(message));
+        messages
+            .chain(transfers(&self.chat))
+            .chain([format!("{:?}", self.chat.context())])
+            .collect()
+    }
+}
+
+/// Names the seed of a failure.
+struct Seed(u64);
+
+impl Drop for Seed {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("the seed was {}", self.0);
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn histories_stay_valid_guards_hold_and_no_tool_starts_twice() {
+    let mut seen = BTreeSet::new();
+    for seed in (0..SEEDS).map(Seed) {
+        let mut player = Player::new(seed.0, true, true);
+        for number in 0..TURNS {
+            if let Some(Err(error)) = player.play(number, true).await {
+                use ErrorKind::*;
+                assert_kind!(
+                    error,
+                    Model(_)
+                        | Limit { .. }
+                        | InvalidOutput { .. }
+                        | Step(_)
+                        | Jumped(_)
+                        | RoundsExhausted { .. }
+                );
+            }
+        }
+        player.assert_valid_history();
+        seen.extend(player.watch.seen.entries());
+    }
+    // The runs are worth something only if they get to all of these.
+    let calls = "Ok Failed Invalid Refused Rejected NotRun TimedOut Interrupted";
+    let causes = "handoff jump redirect then manager requires escalation";
+    let rare = ["a save in a parallel stage", "a keyed repeat"];
+    for wanted in calls.split(' ').chain(causes.split(' ')).chain(rare) {
+        assert!(seen.contains(wanted), "no run had {wanted}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_resumed_run_equals_an_unbroken_one() {
+    for seed in (SEEDS..2 * SEEDS).map(Seed) {
+        let [mut unbroken, mut resumed] = [false, true].map(|cut| Player::new(seed.0, false, cut));
+        for number in 0..TURNS {
+            let ending = |result: Option<Result<Turn, Error>>| {
+                let turn = result.unwrap().ok()?;
+                Some((turn.outcome(), turn.agent().to_owned(), turn.text().to_owned()))
+            };
+            let expected = ending(unbroken.play(number, false).await);
+            assert_eq!(ending(resumed.play(number, false).await), expected);
+            assert_eq!(resumed.story(), unbroken.story());
+        }
+    }
+}

@@ -1,0 +1,249 @@
+//! Conversations that save themselves, in a store that fails, loses answers and is raced.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use swarm_core::store::{Commit, Store, StoreError, Stored};
+use tokio::time::Instant;
+
+use crate::support::*;
+
+#[derive(Clone, Default)]
+struct Memory(Arc<Mutex<Shelf>>);
+
+#[derive(Default)]
+struct Shelf {
+    rows: HashMap<String, (Stored, Option<Instant>)>,
+    commits: usize,
+    /// Which commit goes wrong, counted from 1, and how.
+    fault: Option<(usize, Fault)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Fault {
+    Fails,
+    LosesItsAnswer,
+    /// This commit and all that follow fail, as if the worker had died.
+    Dies,
+}
+
+impl Memory {
+    fn set_fault(&self, fault: Option<(usize, Fault)>) {
+        self.0.lock().unwrap().fault = fault;
+    }
+}
+
+impl Store for Memory {
+    async fn load(&self, id: &str) -> Result<Option<Stored>, StoreError> {
+        Ok(self.0.lock().unwrap().rows.get(id).map(|row| row.0.clone()))
+    }
+
+    async fn commit(&self, commit: &Commit) -> Result<(), StoreError> {
+        sleep(1).await;
+        let mut shelf = self.0.lock().unwrap();
+        shelf.commits += 1;
+        let fault = match shelf.fault {
+            Some((at, fault)) if shelf.commits == at => Some(fault),
+            Some((at, Fault::Dies)) if shelf.commits > at => Some(Fault::Dies),
+            _ => None,
+        };
+        if fault.is_none_or(|fault| fault == Fault::LosesItsAnswer) {
+            let row = shelf.rows.get(&commit.id);
+            let leased = row.and_then(|row| row.1).is_some_and(|end| end > Instant::now());
+            commit.check(row.map(|row| &row.0.revision), leased)?;
+            let mut records = row.map(|row| row.0.records.clone()).unwrap_or_default();
+            let known = records.len() - commit.first_record as usize;
+            records.extend(commit.records.iter().skip(known).cloned());
+            let stored =
+                Stored { revision: commit.revision.clone(), head: commit.head.clone(), records };
+            let lease = commit.lease.map(|lease| Instant::now() + lease);
+            shelf.rows.insert(commit.id.clone(), (stored, lease));
+        }
+        fault.map_or(Ok(()), |_| Err(StoreError::failed("the disk is full")))
+    }
+
+    async fn renew(&self, id: &str, writer: &str, lease: Duration) -> Result<(), StoreError> {
+        match self.0.lock().unwrap().rows.get_mut(id) {
+            Some((stored, Some(end))) if stored.revision.writer == writer => {
+                *end = Instant::now() + lease;
+                Ok(())
+            }
+            _ => Err(StoreError::Conflict),
+        }
+    }
+}
+
+/// Works for a while, once the store knows of it.
+#[tool]
+async fn work(name: &str, ms: u64, ctx: &mut u32, log: &Log, store: &Memory) {
+    let state = store.load("s9").await.unwrap().unwrap().state().unwrap();
+    let recorded = state.open_reply().unwrap().calls.iter().find(|c| c.arguments.contains(name));
+    log.push(if recorded.unwrap().started.is_some() { name } else { "unrecorded" });
+    sleep(ms).await;
+    *ctx += 1;
+}
+
+/// Refunds.
+#[tool(approval)]
+async fn refund(log: &Log) {
+    log.push("refund");
+    sleep(50).await;
+}
+
+agents!(desk[work, refund]);
+
+swarm! { Shop(ctx: u32, log: Log, store: Memory) { agents: [desk]; start: desk; } }
+
+struct Site {
+    swarm: Swarm<Shop>,
+    store: Memory,
+    log: Log,
+}
+
+impl Site {
+    /// The model makes the calls that the user's message lists, and then answers.
+    fn new() -> Self {
+        let model = Model::from_fn(|request| {
+            let last = request.messages.last().unwrap();
+            Ok(if last.role == Role::User { calls(last.text.lines()) } else { say("Done.") })
+        });
+        let (store, log) = (Memory::default(), Log::default());
+        Self { swarm: Shop::new(model, log.clone(), store.clone()), store, log }
+    }
+
+    async fn open(&self) -> Conversation<Shop> {
+        self.swarm.open(&self.store, "s9", 0).await.unwrap()
+    }
+}
+
+async fn after<T>(millis: u64, action: impl Future<Output = T>) -> T {
+    sleep(millis).await;
+    action.await
+}
+
+fn job(name: &str, ms: u64) -> String {
+    format!("work {}\n", json!({ "name": name, "ms": ms }))
+}
+
+#[tokio::test(start_paused = true)]
+async fn of_two_workers_one_commits_and_the_other_changes_nothing() {
+    let site = Site::new();
+    site.open().await.send(job("one", 5)).await.unwrap();
+    let (mut first, mut second) = (site.open().await, site.open().await);
+    let before = saved(&second);
+
+    let (won, lost) =
+        tokio::join!(first.send(job("two", 5)), after(2, second.send(job("three", 5))));
+    won.unwrap();
+    assert_kind!(lost.unwrap_err(), ErrorKind::Busy);
+    assert_kind!(second.send(job("three", 5)).await.unwrap_err(), ErrorKind::Conflict);
+    assert_eq!(saved(&second), before);
+    assert_eq!(site.log.entries(), ["one", "two"]);
+    assert_eq!(saved(&site.open().await), saved(&first));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pause_is_claimed_once() {
+    let site = Site::new();
+    site.open().await.send("refund").await.unwrap();
+    let mut workers = [site.open().await, site.open().await, site.open().await];
+    workers.iter_mut().for_each(|chat| chat.approve(chat.pending()[0].id()).unwrap());
+    let [first, second, late] = &mut workers;
+
+    let (won, lost) = tokio::join!(first.proceed(), after(2, second.proceed()));
+    assert_eq!(won.unwrap().text(), "Done.");
+    assert_kind!(lost.unwrap_err(), ErrorKind::Busy);
+    assert_kind!(late.proceed().await.unwrap_err(), ErrorKind::Conflict);
+    assert_eq!(site.log.entries(), ["refund"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rejection_cannot_be_overturned_from_an_old_copy() {
+    let site = Site::new();
+    let id = site.open().await.send("refund").await.unwrap().pending()[0].id().to_owned();
+    let (mut first, mut old) = (site.open().await, site.open().await);
+    first.reject(&id, "no").unwrap();
+    first.proceed().await.unwrap();
+
+    old.approve(&id).unwrap();
+    assert_kind!(old.proceed().await.unwrap_err(), ErrorKind::Conflict);
+    assert_kind!(site.open().await.approve(&id).unwrap_err(), ErrorKind::NotPending(_));
+    assert!(site.log.entries().is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_long_turn_keeps_its_lease() {
+    let site = Site::new();
+    let mut chat = site.open().await;
+    let intruder = after(100_000, async { site.open().await.proceed().await });
+    let (turn, intrusion) = tokio::join!(chat.send(job("long", 200_000)), intruder);
+    assert_kind!(intrusion.unwrap_err(), ErrorKind::Busy);
+    assert_eq!((turn.unwrap().text(), *chat.context()), ("Done.", 1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cancelled_turn_frees_its_lease_at_once() {
+    let site = Site::new();
+    cancel_after(100, site.open().await.send(job("one", 5) + &job("two", 500))).await;
+    sleep(5).await;
+    let mut chat = site.open().await;
+    chat.proceed().await.unwrap();
+    assert_eq!(statuses(&chat), [CallStatus::Ok, CallStatus::Interrupted]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_turn_cancelled_at_any_moment_goes_on_in_the_same_worker() {
+    for millis in 0..12 {
+        let site = Site::new();
+        let mut chat = site.open().await;
+        cancel_after(millis, chat.send(job("one", 4) + &job("two", 4))).await;
+        match chat.proceed().await {
+            Ok(turn) => assert_eq!(turn.text(), "Done."),
+            Err(error) => panic!("after {millis} ms: {error}"),
+        }
+        sleep(5).await;
+        assert_eq!(site.log.entries(), ["one", "two"], "after {millis} ms");
+        assert_eq!(saved(&site.open().await), saved(&chat));
+    }
+}
+
+/// Request, two tools, request, end.
+const COMMITS: usize = 5;
+
+#[tokio::test(start_paused = true)]
+async fn after_any_failed_write_the_conversation_proceeds_with_nothing_lost() {
+    for fault in [Fault::Fails, Fault::LosesItsAnswer] {
+        for at in 1..=COMMITS {
+            let site = Site::new();
+            site.store.set_fault(Some((at, fault)));
+            let mut chat = site.open().await;
+            let error = chat.send(job("one", 5) + &job("two", 5)).await.unwrap_err();
+            assert_kind!(error, ErrorKind::Store(_));
+            assert_has!(error, "the disk is full");
+
+            assert_eq!(chat.proceed().await.unwrap().text(), "Done.", "{fault:?} at {at}");
+            assert_eq!(site.log.entries(), ["one", "two"], "{fault:?} at {at}");
+            assert_eq!((*chat.context(), chat.history().messages().len()), (2, 3));
+            assert_eq!(saved(&site.open().await), saved(&chat));
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn after_a_death_at_any_commit_the_lease_lapses_and_no_tool_runs_twice() {
+    for at in 2..=COMMITS {
+        let site = Site::new();
+        site.store.set_fault(Some((at, Fault::Dies)));
+        site.open().await.send(job("one", 5) + &job("two", 5)).await.unwrap_err();
+        site.store.set_fault(None);
+        assert_kind!(site.open().await.proceed().await.unwrap_err(), ErrorKind::Busy);
+
+        sleep(15_000).await;
+        let mut chat = site.open().await;
+        assert_eq!(chat.proceed().await.unwrap().text(), "Done.");
+        assert_eq!(site.log.entries(), ["one", "two"], "at {at}");
+        let unknown = statuses(&chat).iter().position(|status| *status == CallStatus::Interrupted);
+        assert_eq!(unknown, [None, Some(0), Some(1), None][at - 2]);
+    }
+}
