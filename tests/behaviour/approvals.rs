@@ -176,3 +176,39 @@ async fn a_tool_step_waits_for_approval_too() {
     assert_eq!(chat.proceed().await.unwrap().text(), "DRAFT");
     assert_eq!(log.entries(), ["publish draft"]);
 }
+
+mod deepest {
+    use super::*;
+
+    /// Files anything.
+    #[tool(approval)]
+    async fn file(papers: serde_json::Value) -> bool {
+        papers.is_array()
+    }
+
+    agents!(boss, filer[file]);
+
+    swarm! {
+        Tower() {
+            agents: [boss, filer];
+            start: boss;
+            boss -> a;
+            flow a = b; flow b = c; flow c = d; flow d = e; flow e = f; flow f = g;
+            flow g = h; flow h = i; flow i = j; flow j = k; flow k = l; flow l = filer;
+        }
+    }
+
+    #[tokio::test]
+    async fn the_deepest_arguments_in_the_deepest_flow_survive_saving() {
+        let papers = (0..31).fold(json!(0), |inner, _| json!([inner]));
+        let filing = call("file", json!({ "papers": papers }));
+        let model = script([calls(["a"]), filing, say("Filed."), say("Done.")]);
+        let swarm = Tower::new(model.model());
+        let mut chat = swarm.conversation(());
+        chat.send("File it.").await.unwrap();
+
+        let mut chat = swarm.resume(reloaded(&chat)).unwrap();
+        chat.approve(chat.pending()[0].id()).unwrap();
+        assert_eq!(chat.proceed().await.unwrap().text(), "Done.");
+    }
+}

@@ -1,6 +1,6 @@
 //! Random graphs. They skip the validator, so they also hold loops that it would refuse.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use fastrand::Rng;
 use swarm_core::__private::{AgentCode, AgentItem, Arguments, Code, Environment, Scope};
@@ -28,13 +28,15 @@ const PAIR: [Callee; 2] = [Callee::Agent(8), Callee::Agent(9)];
 const INNER: usize = 0;
 pub const OUTER: usize = 1;
 
-pub fn swarm(seed: u64, slow_tools: bool) -> (Swarm<Random>, Arc<Watch>) {
+static AGENTS: LazyLock<(Vec<Agent>, Vec<AgentCode>)> = LazyLock::new(|| {
     macro_rules! built {
-        ($($agent:ident),*) => { [$(($agent::AGENT, $agent::build().0)),*] };
+        ($($agent:ident),*) => { (vec![$($agent::AGENT),*], vec![$($agent::build().0),*]) };
     }
-    let rng = &mut Rng::with_seed(seed);
-    let items = built![desk0, desk1, desk2, desk3, writer, reader, lister, item, left, right];
-    let (agents, code): (Vec<Agent>, Vec<AgentCode>) = items.into_iter().unzip();
+    built![desk0, desk1, desk2, desk3, writer, reader, lister, item, left, right]
+});
+
+pub fn swarm(seed: u64, slow_tools: bool) -> (Swarm<Random>, Arc<Watch>) {
+    let (rng, (agents, code)) = (&mut Rng::with_seed(seed), AGENTS.clone());
     let graph = Graph {
         name: "Random".into(),
         description: "".into(),

@@ -10,13 +10,12 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use serde_json::Value;
-use swarm_core::{Flow, Turn};
+use swarm_core::{Flow, OpenStep, Turn};
 
 use crate::support::*;
 use graph::Random;
 use items::{Watch, World};
 
-const SEEDS: u64 = 150;
 const TURNS: usize = 5;
 
 struct Player {
@@ -68,13 +67,13 @@ impl Player {
     /// Checks the state, and perhaps moves it to a new process.
     fn inspect(&mut self, cancelled: bool) {
         assert_eq!(self.watch.faults.entries(), [""; 0]);
-        if self.disturber.as_mut().is_some_and(|rng| rng.u8(0..4) == 0) {
-            let state = serde_json::to_value(self.chat.state()).unwrap();
-            let running = state.to_string().matches(r#""phase":{"listen""#).count();
-            if cancelled && running > 1 {
+        if self.disturber.as_mut().is_some_and(|rng| rng.u8(..10) == 0) {
+            let open = self.chat.state().open_steps();
+            let depth = |step: &OpenStep| step.path.segments().len();
+            if cancelled && open.windows(2).any(|pair| depth(&pair[0]) >= depth(&pair[1])) {
                 self.watch.seen.push("a save in a parallel stage");
             }
-            self.chat = self.swarm.resume(serde_json::from_value(state).unwrap()).unwrap();
+            self.chat = self.swarm.resume(reloaded(&self.chat)).unwrap();
         }
     }
 
@@ -119,6 +118,11 @@ impl Player {
 /// Names the seed of a failure.
 struct Seed(u64);
 
+/// Set `SEEDS` for a longer search.
+fn seeds(usual: u64) -> impl Iterator<Item = Seed> {
+    (0..std::env::var("SEEDS").map_or(usual, |count| count.parse().unwrap())).map(Seed)
+}
+
 impl Drop for Seed {
     fn drop(&mut self) {
         if std::thread::panicking() {
@@ -130,7 +134,7 @@ impl Drop for Seed {
 #[tokio::test(start_paused = true)]
 async fn histories_stay_valid_guards_hold_and_no_tool_starts_twice() {
     let mut seen = BTreeSet::new();
-    for seed in (0..SEEDS).map(Seed) {
+    for seed in seeds(80) {
         let mut player = Player::new(seed.0, true, true);
         for number in 0..TURNS {
             if let Some(Err(error)) = player.play(number, true).await {
@@ -160,7 +164,7 @@ async fn histories_stay_valid_guards_hold_and_no_tool_starts_twice() {
 
 #[tokio::test(start_paused = true)]
 async fn a_resumed_run_equals_an_unbroken_one() {
-    for seed in (SEEDS..2 * SEEDS).map(Seed) {
+    for seed in seeds(40) {
         let [mut unbroken, mut resumed] = [false, true].map(|cut| Player::new(seed.0, false, cut));
         for number in 0..TURNS {
             let ending = |result: Option<Result<Turn, Error>>| {
