@@ -56,6 +56,11 @@ impl Catalogue {
         Self(specs.collect())
     }
 
+    pub fn of(&self, agent: usize) -> Vec<Arc<ToolSpec>> {
+        let AgentSpecs { tools, handoffs, final_answer } = &self.0[agent];
+        tools.iter().chain(handoffs).chain(final_answer).cloned().collect()
+    }
+
     fn spec(
         &self,
         program: &Program,

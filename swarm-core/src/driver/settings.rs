@@ -94,6 +94,15 @@ impl<S: Declaration, D> Swarm<S, D> {
         self.set(|settings| settings.manager_model = Some(model))
     }
 
+    /// Gives every agent and the manager this model, in place of any of their own.
+    #[must_use]
+    pub fn only_model(self, model: Model) -> Self {
+        self.set(|settings| {
+            settings.agents.iter_mut().for_each(|agent| agent.model = None);
+            (settings.model, settings.manager_model) = (model, None);
+        })
+    }
+
     /// Puts this text before every agent's instructions.
     #[must_use]
     pub fn shared_instructions(self, text: impl Into<String>) -> Self {

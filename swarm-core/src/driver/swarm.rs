@@ -9,7 +9,7 @@ use super::{Batch, Conversation, Declaration, Flow, Runnable};
 use crate::engine::{Error, Program, State, StepPath};
 use crate::graph::Graph;
 use crate::history::UserMessage;
-use crate::models::Model;
+use crate::models::{Model, ToolSpec};
 use crate::store::Store;
 use crate::tools::{Code, Environment, SharedContext};
 
@@ -58,6 +58,12 @@ impl<S: Declaration, D> Swarm<S, D> {
     /// Its declaration, for diagrams and for questions about its flows.
     pub fn graph(&self) -> &Graph {
         &self.shared.program.graph
+    }
+
+    /// All that the agent of this name can ever be offered, whatever its guards say now.
+    pub fn tool_specs(&self, agent: &str) -> Vec<Arc<ToolSpec>> {
+        let agent = self.shared.program.agent_named(agent);
+        agent.map_or_else(Vec::new, |agent| self.shared.catalogue.of(agent))
     }
 }
 
