@@ -1,0 +1,159 @@
+//! Makes up what the model and the people do next.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use fastrand::Rng;
+use serde_json::Value;
+use swarm_core::graph::NOTE_PARAMETER;
+use swarm_core::models::{Reply, Request, ToolKind, ToolSpec};
+use swarm_core::{Graph, ToolError};
+
+use super::arguments::{Drawer, Pool};
+use super::script::Move;
+
+pub(super) const GREETING: &str = "Hello.";
+pub(super) const ANSWER: &str = "Done.";
+
+const MAX_REMEMBERED: usize = 32;
+
+/// What the swarm waits for between turns.
+#[derive(Clone, Copy, PartialEq, Hash)]
+pub(super) enum Waiting {
+    Decision,
+    /// A flow's `user` step waits.
+    Answer,
+    Turn,
+}
+
+pub(super) struct Adversary {
+    pub rng: Rng,
+    agents: Vec<(String, Vec<Arc<ToolSpec>>)>,
+    takes_messages: bool,
+    flows: Vec<String>,
+    messages: Vec<String>,
+    given: Pool,
+    /// From the results of this conversation alone.
+    learnt: Pool,
+    /// By tool, the arguments that led somewhere new.
+    fruitful: HashMap<String, Vec<String>>,
+}
+
+impl Adversary {
+    pub fn new(
+        seed: u64,
+        graph: &Graph,
+        repertoires: Vec<Vec<Arc<ToolSpec>>>,
+        flows: Vec<String>,
+        (values, messages): (&[Value], &[String]),
+    ) -> Self {
+        let names = graph.members.iter().map(|member| member.agent.key.name.to_string());
+        Self {
+            rng: Rng::with_seed(seed),
+            agents: names.zip(repertoires).collect(),
+            takes_messages: graph.start.is_some(),
+            flows,
+            messages: messages.to_vec(),
+            given: Pool::of(values),
+            learnt: Pool::default(),
+            fruitful: HashMap::new(),
+        }
+    }
+
+    pub fn forget_results(&mut self) {
+        self.learnt = Pool::default();
+    }
+
+    pub fn read(&mut self, result: &Result<Value, ToolError>) {
+        match result {
+            Ok(value) => self.learnt.learn(value),
+            Err(error) if error.hidden().is_none() => self.learnt.learn_ids(&error.to_string()),
+            Err(_) => {}
+        }
+    }
+
+    /// Notes the calls of a reply that led somewhere new, to try them elsewhere too.
+    pub fn remember(&mut self, reply: &Reply) {
+        for call in &reply.calls {
+            let known = self.fruitful.entry(call.name.clone()).or_default();
+            if known.len() < MAX_REMEMBERED && !known.contains(&call.arguments) {
+                known.push(call.arguments.clone());
+            }
+        }
+    }
+
+    pub fn act(&mut self, waiting: Waiting) -> Option<Move> {
+        if waiting == Waiting::Decision {
+            return Some(if self.rng.u8(..3) == 0 { Move::Reject } else { Move::Approve });
+        }
+        let message = self.rng.choice(&self.messages).cloned().filter(|_| self.rng.u8(..4) > 0);
+        let text = message.unwrap_or_else(|| self.text(GREETING));
+        let chats = self.takes_messages && (self.flows.is_empty() || self.rng.bool());
+        if chats || waiting == Waiting::Answer {
+            return Some(Move::User(text));
+        }
+        Some(Move::Flow { name: self.rng.choice(&self.flows)?.clone(), task: text })
+    }
+
+    pub fn reply(&mut self, request: &Request<'_>) -> Reply {
+        let Some(agent) = self.agents.iter().position(|(name, _)| name == request.agent) else {
+            // The `auto` manager, which may name anybody.
+            let pick = self.agents.get(self.rng.usize(..=self.agents.len()));
+            return Reply::text(pick.map_or("user", |(name, _)| name));
+        };
+        let calls = match self.rng.u8(..20) {
+            _ if request.tools.is_empty() => usize::from(self.rng.u8(..8) == 0),
+            0..2 => 0,
+            2..4 => self.rng.usize(2..=4),
+            _ => 1,
+        };
+        let mut reply = Reply::default();
+        for _ in 0..calls {
+            if let Some(spec) = self.choose_tool(agent, request) {
+                let arguments = self.arguments(&spec);
+                reply = reply.and_raw_call("", spec.name(), arguments);
+            }
+        }
+        if reply.calls.is_empty() { Reply::text(self.text(ANSWER)) } else { reply }
+    }
+
+    /// Mostly what is on offer, and now and then what is hidden or belongs to another agent.
+    fn choose_tool(&mut self, agent: usize, request: &Request<'_>) -> Option<Arc<ToolSpec>> {
+        let from = match self.rng.u8(..32) {
+            0 => &self.agents[self.rng.usize(..self.agents.len())].1,
+            1..3 => &self.agents[agent].1,
+            _ if request.tools.is_empty() => &self.agents[agent].1,
+            _ => &request.tools,
+        };
+        let first = self.rng.choice(from)?;
+        // Leaving at every other reply would try little in any one place.
+        let spec = if first.kind() == ToolKind::Handoff { self.rng.choice(from)? } else { first };
+        Some(Arc::clone(spec))
+    }
+
+    fn arguments(&mut self, spec: &ToolSpec) -> String {
+        if self.rng.u8(..8) == 0
+            && let Some(known) = self.fruitful.get(spec.name()).and_then(|all| self.rng.choice(all))
+        {
+            return known.clone();
+        }
+        let mut arguments = self.drawer().arguments(spec.parameters());
+        if spec.kind() == ToolKind::Handoff
+            && self.rng.u8(..4) > 0
+            && let Some(fields) = arguments.as_object_mut()
+        {
+            fields.shift_remove(NOTE_PARAMETER);
+        }
+        arguments.to_string()
+    }
+
+    /// Text can fill the parameter of a flow's next step, so it is drawn like an argument.
+    fn text(&mut self, usual: &str) -> String {
+        let known = self.rng.bool().then(|| self.drawer().known_text()).flatten();
+        known.filter(|text| !text.trim().is_empty()).unwrap_or_else(|| usual.to_owned())
+    }
+
+    fn drawer(&mut self) -> Drawer<'_> {
+        Drawer::new(&mut self.rng, &self.given, &self.learnt)
+    }
+}

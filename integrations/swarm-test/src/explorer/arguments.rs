@@ -1,0 +1,253 @@
+//! Draws arguments from a schema, the user's values and what tools have returned.
+
+use fastrand::Rng;
+use serde_json::{Map, Value, json};
+
+/// Past this depth nothing optional is added, which ends a recursive schema.
+const OPTIONAL_DEPTH: usize = 9;
+/// Ends a schema that refers to itself with no way out.
+const MAX_DEPTH: usize = 200;
+const MAX_VALUES: usize = 10_000;
+const MAX_LEARNT: usize = 256;
+/// The longest list or string that is built to meet a lower bound.
+const MAX_PADDING: u64 = 1_000;
+
+const STRINGS: &[&str] = &["x", "", " ", "0", "-1", "*", "é🦀", "' OR 1=1", "x\ny"];
+/// Nothing larger is tried unless the schema or the user names it, as a tool may loop that often.
+const NUMBERS: &[f64] = &[0.0, 1.0, 2.0, 3.0, -1.0, 5.0, 10.0, 100.0, 1_000.0, 1_000_000.0];
+
+/// Values, sorted by the parameters that they could fill.
+#[derive(Default)]
+pub(super) struct Pool {
+    strings: Vec<String>,
+    numbers: Vec<Value>,
+    /// Whole lists and objects.
+    structures: Vec<Value>,
+}
+
+impl Pool {
+    pub fn of(values: &[Value]) -> Self {
+        let mut pool = Self::default();
+        for value in values {
+            match value {
+                Value::String(text) => pool.add_text(text),
+                Value::Number(number) => pool.add_text(&number.to_string()),
+                other => pool.structures.push(other.clone()),
+            }
+        }
+        pool
+    }
+
+    /// Keeps the parts of a result: its fields, and the words in its text that look like ids.
+    pub fn learn(&mut self, result: &Value) {
+        if self.strings.len() >= MAX_LEARNT {
+            self.strings.drain(..MAX_LEARNT / 2);
+            self.numbers.drain(..self.numbers.len() / 2);
+        }
+        match result {
+            Value::String(text) => self.learn_text(text),
+            Value::Number(number) => self.add_text(&number.to_string()),
+            Value::Array(items) => items.iter().take(MAX_LEARNT).for_each(|item| self.learn(item)),
+            Value::Object(fields) => {
+                fields.values().take(MAX_LEARNT).for_each(|field| self.learn(field));
+                fields.keys().take(MAX_LEARNT).for_each(|key| self.learn_ids(key));
+                if self.structures.len() < MAX_LEARNT && !self.structures.contains(result) {
+                    self.structures.push(result.clone());
+                }
+            }
+            Value::Null | Value::Bool(_) => {}
+        }
+    }
+
+    fn learn_text(&mut self, text: &str) {
+        let is_prose = text.len() > 200 || text.ends_with(['.', '?', '!']);
+        if !is_prose {
+            self.add_text(text);
+        }
+        self.learn_ids(text);
+    }
+
+    pub fn learn_ids(&mut self, text: &str) {
+        let words = text.split(|c: char| c.is_whitespace() || ",;=\"()[]".contains(c));
+        for written in words.take(MAX_LEARNT) {
+            let word = written.trim_matches(|c: char| !c.is_alphanumeric());
+            let is_id = written.starts_with(['`', '\''])
+                || word.contains(|c: char| c.is_ascii_digit() || "-_@/".contains(c))
+                || word.chars().skip(1).any(char::is_uppercase);
+            if is_id {
+                self.add_text(word);
+            }
+        }
+    }
+
+    fn add_text(&mut self, text: &str) {
+        if !self.strings.iter().any(|known| known == text) {
+            self.strings.push(text.to_owned());
+            self.numbers.extend(text.parse().map(Value::Number));
+        }
+    }
+}
+
+pub(super) struct Drawer<'a> {
+    rng: &'a mut Rng,
+    given: &'a Pool,
+    learnt: &'a Pool,
+    drawn: usize,
+}
+
+impl<'a> Drawer<'a> {
+    pub fn new(rng: &'a mut Rng, given: &'a Pool, learnt: &'a Pool) -> Self {
+        Self { rng, given, learnt, drawn: 0 }
+    }
+
+    pub fn arguments(&mut self, schema: &Value) -> Value {
+        self.object(schema, schema, 0)
+    }
+
+    /// Text that a user or a tool has used, most of the time that there is any.
+    pub fn known_text(&mut self) -> Option<String> {
+        self.known(|pool| &pool.strings)
+    }
+
+    fn known<T: Clone>(&mut self, kind: fn(&Pool) -> &Vec<T>) -> Option<T> {
+        let (given, learnt) = (kind(self.given), kind(self.learnt));
+        let from = match self.rng.u8(..10) {
+            0 => return None,
+            1..3 if !learnt.is_empty() => learnt,
+            // A few learnt values must not crowd out those of the schema.
+            3..8 if given.is_empty() => return None,
+            _ if given.is_empty() => learnt,
+            _ => given,
+        };
+        self.rng.choice(from).cloned()
+    }
+
+    fn value(&mut self, root: &Value, schema: &Value, depth: usize) -> Value {
+        self.drawn += 1;
+        if depth > MAX_DEPTH || self.drawn > MAX_VALUES {
+            return Value::Null;
+        }
+        if let Some(target) = schema["$ref"].as_str().and_then(|to| root.pointer(to.get(1..)?)) {
+            return self.value(root, target, depth + 1);
+        }
+        if let Some(choice) = self.one_of(&schema["enum"]) {
+            return choice.clone();
+        }
+        if self.rng.u8(..4) == 0
+            && let Some(example) = self.one_of(&schema["examples"]).or(schema.get("default"))
+        {
+            return example.clone();
+        }
+        let kind = self.one_of(&schema["type"]).unwrap_or(&schema["type"]).as_str();
+        if kind != Some("object")
+            && let Some(branch) = self.one_of(&schema["anyOf"])
+        {
+            return self.value(root, branch, depth + 1);
+        }
+        let any = ["string", "string", "integer", "boolean", "null"];
+        match kind.unwrap_or_else(|| any[self.rng.usize(..any.len())]) {
+            "string" => self.string(schema).into(),
+            kind @ ("integer" | "number") => self.number(schema, kind == "integer"),
+            "boolean" => self.rng.bool().into(),
+            "array" => self
+                .known_structure(Value::is_array)
+                .unwrap_or_else(|| self.array(root, schema, depth)),
+            "object" => self
+                .known_structure(Value::is_object)
+                .unwrap_or_else(|| self.object(root, schema, depth)),
+            _ => Value::Null,
+        }
+    }
+
+    fn one_of<'v>(&mut self, list: &'v Value) -> Option<&'v Value> {
+        self.rng.choice(list.as_array()?)
+    }
+
+    fn known_structure(&mut self, fits: fn(&Value) -> bool) -> Option<Value> {
+        self.known(|pool| &pool.structures).filter(|it| fits(it) && self.rng.u8(..3) == 0)
+    }
+
+    fn object(&mut self, root: &Value, schema: &Value, depth: usize) -> Value {
+        let mut object = Map::new();
+        let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
+        for (name, property) in schema["properties"].as_object().into_iter().flatten() {
+            if required.iter().any(|it| it == name) || depth < OPTIONAL_DEPTH && self.rng.bool() {
+                object.insert(name.clone(), self.value(root, property, depth + 1));
+            }
+        }
+        if let others @ Value::Object(_) = &schema["additionalProperties"] {
+            for _ in 0..self.rng.usize(..if depth < OPTIONAL_DEPTH { 3 } else { 1 }) {
+                let key = self.string(&schema["propertyNames"]);
+                object.entry(key).or_insert_with(|| self.value(root, others, depth + 1));
+            }
+        }
+        // An enum that is flattened into a struct.
+        if let Some(branch) = self.one_of(&schema["anyOf"])
+            && let Value::Object(more) = self.value(root, branch, depth + 1)
+        {
+            object.extend(more);
+        }
+        object.into()
+    }
+
+    fn array(&mut self, root: &Value, schema: &Value, depth: usize) -> Value {
+        let extra =
+            if depth < OPTIONAL_DEPTH { [0, 1, 1, 1, 2, 3][self.rng.usize(..6)] } else { 0 };
+        let least = schema["minItems"].as_u64().unwrap_or(0).min(MAX_PADDING);
+        let length = (least + extra).min(schema["maxItems"].as_u64().unwrap_or(u64::MAX));
+        let item = |index| schema["prefixItems"].get(index).unwrap_or(&schema["items"]);
+        (0..length as usize).map(|index| self.value(root, item(index), depth + 1)).collect()
+    }
+
+    fn string(&mut self, schema: &Value) -> String {
+        let formatted = match schema["format"].as_str() {
+            Some("date") => Some("2024-02-29"),
+            Some("date-time") => Some("2024-02-29T12:00:00Z"),
+            Some("time") => Some("12:00:00"),
+            Some("uuid") => Some("00000000-0000-4000-8000-000000000000"),
+            Some("email") => Some("someone@example.invalid"),
+            Some("uri") => Some("https://example.invalid/"),
+            Some("ipv4") => Some("192.0.2.1"),
+            _ => None,
+        };
+        if let Some(formatted) = formatted.filter(|_| self.rng.bool()) {
+            return formatted.to_owned();
+        }
+        let text = self.known_text();
+        let text = text.unwrap_or_else(|| STRINGS[self.rng.usize(..STRINGS.len())].to_owned());
+        let least = schema["minLength"].as_u64().unwrap_or(0).min(MAX_PADDING);
+        format!("{text:x<0$}", least as usize)
+    }
+
+    fn number(&mut self, schema: &Value, whole: bool) -> Value {
+        let bound = |inclusive: &str, exclusive: &str, inward: f64| {
+            schema[inclusive].as_f64().or_else(|| Some(schema[exclusive].as_f64()? + inward))
+        };
+        let step = if whole { 1.0 } else { 0.001 };
+        let least = bound("minimum", "exclusiveMinimum", step);
+        let most = bound("maximum", "exclusiveMaximum", -step);
+        let fits = |number: f64| {
+            least.is_none_or(|least| number >= least) && most.is_none_or(|most| number <= most)
+        };
+        if let Some(known) = self.known(|pool| &pool.numbers)
+            && known.as_f64().is_some_and(fits)
+            && !(whole && known.is_f64())
+            && self.rng.u8(..4) > 0
+        {
+            return known;
+        }
+        let usual = NUMBERS[self.rng.usize(..NUMBERS.len())];
+        let (low, high) = match (least, most) {
+            (Some(least), Some(most)) => (least, most),
+            (Some(least), None) => (least, least + 20.0),
+            (None, Some(most)) => (most - 20.0, most),
+            (None, None) => (-5.0, 20.0),
+        };
+        let number = match self.rng.u8(..8) {
+            0..4 if fits(usual) => usual,
+            4 => [low, high][self.rng.usize(..2)],
+            _ => low + self.rng.f64() * (high - low + if whole { 1.0 } else { 0.0 }),
+        };
+        if whole { json!(number.floor() as i64) } else { json!(number) }
+    }
+}

@@ -1,0 +1,174 @@
+//! Plays a hostile model against a real swarm.
+//!
+//! Dependencies hold state that a saved conversation does not, so the search never branches from
+//! one. Each `run` builds a fresh swarm, plays a `script` from the `corpus`, and then lets the
+//! `adversary` improvise. Whatever fails is therefore a script that fails from the start.
+
+mod adversary;
+mod arguments;
+mod corpus;
+mod counterexample;
+mod coverage;
+mod invariant;
+mod player;
+mod run;
+mod script;
+mod search;
+mod shrink;
+mod story;
+mod subject;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+use swarm_core::{Conversation, Declaration, Events, Flow, Model, Runnable};
+
+pub use counterexample::Counterexample;
+pub use coverage::Coverage;
+pub use invariant::AfterCall;
+use invariant::{Invariant, Test};
+use player::Referee;
+pub use script::Script;
+use subject::Start;
+pub use subject::Subject;
+
+/// Prepares to play a hostile model against the swarm that `swarm` builds, starting from `context`.
+///
+/// **The swarm's real tools run**, thousands of times and with arguments meant to break them, so
+/// give it test dependencies. `swarm` is called for every conversation, and should make them
+/// afresh. Any models of the agents' own are replaced, and never asked.
+pub fn explore<'a, S: Declaration, T: Subject<S>>(
+    swarm: impl Fn(Model) -> T + Send + Sync + 'a,
+    context: S::Context,
+) -> Explorer<'a, S> {
+    let start = move |referee: Referee<S::Context>| {
+        swarm(Model::new(referee.clone())).start(referee, context.clone())
+    };
+    Explorer {
+        start: Box::new(start),
+        invariants: Vec::new(),
+        flows: Vec::new(),
+        values: Vec::new(),
+        messages: Vec::new(),
+        seed: 0,
+        steps: 30_000,
+        depth: 40,
+        time_limit: Duration::from_secs(60),
+    }
+}
+
+type Starter<'a, S> =
+    Box<dyn Fn(Referee<<S as Declaration>::Context>) -> Start<S> + Send + Sync + 'a>;
+
+type FlowStarter<S> = Box<dyn Fn(&mut Conversation<S>, String) -> Events<'_> + Send + Sync>;
+
+/// A search for a conversation that breaks the swarm `S`. Made by [`explore`].
+#[must_use = "nothing is explored until `run` is awaited"]
+pub struct Explorer<'a, S: Declaration> {
+    start: Starter<'a, S>,
+    invariants: Vec<Arc<Invariant<S::Context>>>,
+    flows: Vec<(String, FlowStarter<S>)>,
+    values: Vec<Value>,
+    messages: Vec<String>,
+    seed: u64,
+    steps: u64,
+    depth: usize,
+    time_limit: Duration,
+}
+
+impl<S: Declaration> Explorer<'_, S> {
+    /// Adds strings, numbers or JSON worth trying as arguments, such as accounts, PINs and ids.
+    pub fn values(mut self, values: impl IntoIterator<Item: Into<Value>>) -> Self {
+        self.values.extend(values.into_iter().map(Into::into));
+        self
+    }
+
+    /// Adds messages for the user to send, for guards and `user` steps that read them.
+    pub fn messages(mut self, messages: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.messages.extend(messages.into_iter().map(Into::into));
+        self
+    }
+
+    /// Adds something that must be true of the context at the start and after every call.
+    pub fn invariant(
+        self,
+        name: impl Into<String>,
+        holds: impl Fn(&S::Context) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        self.with_test(name.into(), Test::Context(Box::new(holds)))
+    }
+
+    /// Adds an invariant that also reads what each tool returned, and the dependencies.
+    pub fn after_call(
+        self,
+        name: impl Into<String>,
+        holds: impl Fn(&AfterCall<'_, S::Context>) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        self.with_test(name.into(), Test::Call(Box::new(holds)))
+    }
+
+    fn with_test(mut self, name: String, test: Test<S::Context>) -> Self {
+        self.invariants.push(Arc::new(Invariant { name, test }));
+        self
+    }
+
+    /// Also runs this flow directly, as the application would: `.flow("report", Desk::report)`.
+    ///
+    /// A swarm with no `start` needs this only for flows that take more than their task.
+    pub fn flow<Inputs: Runnable + 'static, Output: 'static>(
+        mut self,
+        name: impl Into<String>,
+        flow: Flow<S, Inputs, Output>,
+    ) -> Self {
+        self.flows
+            .push((name.into(), Box::new(move |chat, task| chat.stream_run(flow.clone(), task))));
+        self
+    }
+
+    /// Chooses another search. The default is 0.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Passes after about this many model replies, over all conversations. The default is 30,000.
+    pub fn max_steps(self, steps: u64) -> Self {
+        Self { steps, ..self }
+    }
+
+    /// Limits the replies, messages and decisions in one conversation. The default is 40.
+    pub fn max_depth(self, depth: usize) -> Self {
+        Self { depth: depth.max(2), ..self }
+    }
+
+    /// Starts no further conversation after this long, in the search and again in shrinking. The
+    /// default is a minute.
+    pub fn time_limit(self, time_limit: Duration) -> Self {
+        Self { time_limit, ..self }
+    }
+
+    /// Searches until an invariant breaks, the swarm's code panics or a bound is reached.
+    pub async fn run(&self) -> Result<Coverage, Counterexample> {
+        search::search(self).await
+    }
+
+    /// Plays one script with the same checks. It passes if the swarm no longer follows the script.
+    pub async fn replay(&self, script: Script) -> Result<Coverage, Counterexample> {
+        search::replay(self, script).await
+    }
+}
+
+impl<S: Declaration> std::fmt::Debug for Explorer<'_, S> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let invariants: Vec<_> = self.invariants.iter().map(|it| &it.name).collect();
+        f.debug_struct("Explorer")
+            .field("invariants", &invariants)
+            .field("seed", &self.seed)
+            .finish_non_exhaustive()
+    }
+}
+
+fn fingerprint(of: impl std::hash::Hash) -> u64 {
+    use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(of)
+}

@@ -1,0 +1,92 @@
+//! One conversation with a fresh swarm.
+
+use std::sync::Arc;
+
+use swarm_core::graph::{Callee, Graph};
+use swarm_core::{Conversation, Declaration, Event, Events, Flow};
+
+use super::Explorer;
+use super::adversary::Waiting;
+use super::invariant::Fault;
+use super::player::{Guide, Player, Referee};
+use super::script::Move;
+
+/// Whoever follows a conversation as it goes.
+pub(super) trait Observer: Send {
+    fn acted(&mut self, _: &Move) {}
+    fn saw(&mut self, _: &Event) {}
+}
+
+impl Observer for () {}
+
+impl<S: Declaration> Explorer<'_, S> {
+    /// Plays the script, and then whatever the guide makes up, until a fault or the end.
+    pub(super) async fn play(
+        &self,
+        script: Vec<Arc<Move>>,
+        guide: Option<Guide>,
+        observer: &mut dyn Observer,
+    ) -> Player {
+        let referee = Referee::new(Player::new(script, guide), &self.invariants);
+        let mut chat = (self.start)(referee.clone()).chat;
+        loop {
+            referee.check(chat.context(), None);
+            let waiting = match chat.state() {
+                state if !state.pending().is_empty() => Waiting::Decision,
+                state if state.awaits_user() => Waiting::Answer,
+                _ => Waiting::Turn,
+            };
+            let Some(next) = referee.player().act(waiting, chat.context()) else { break };
+            observer.acted(&next);
+            let Some(mut events) = self.begin(&mut chat, &next) else { continue };
+            while let Some(event) = events.next().await {
+                let fault = match &event {
+                    Ok(event) => Fault::of_event(event),
+                    Err(error) => Fault::of_error(error.kind()),
+                };
+                event.iter().for_each(|event| observer.saw(event));
+                if fault.is_some() {
+                    referee.player().blame(fault);
+                }
+            }
+        }
+        std::mem::take(&mut *referee.player())
+    }
+
+    fn begin<'c>(&self, chat: &'c mut Conversation<S>, next: &Move) -> Option<Events<'c>> {
+        match next {
+            Move::User(text) => Some(chat.stream(text)),
+            Move::Flow { name, task } => {
+                if let Some((_, start)) = self.flows.iter().find(|(known, _)| known == name) {
+                    return Some(start(chat, task.clone()));
+                }
+                let index = chat.graph().flows.iter().position(|flow| flow.name == *name)?;
+                Some(chat.stream_run(Flow::<S, (), ()>::at(index), task))
+            }
+            Move::Approve | Move::Reject => {
+                let pending = chat.pending();
+                let id = pending.first()?.id();
+                if *next == Move::Approve { chat.approve(id) } else { chat.reject(id, "No.") }
+                    .ok()?;
+                (pending.len() == 1).then(|| chat.stream_proceed())
+            }
+            Move::Model { .. } => None,
+        }
+    }
+
+    /// The flows to run directly. Beside a `start` agent that is only those which the user names,
+    /// since the others may be safe only behind their edges' guards.
+    pub(super) fn runnable_flows(&self, graph: &Graph) -> Vec<String> {
+        let mut names: Vec<_> = self.flows.iter().map(|(name, _)| name.clone()).collect();
+        let steps = || graph.flows.iter().flat_map(|flow| flow.steps.iter());
+        for (index, flow) in graph.flows.iter().enumerate() {
+            if graph.start.is_none()
+                && steps().all(|step| step.callee != Callee::Flow(index))
+                && names.iter().all(|name| *name != flow.name)
+            {
+                names.push(flow.name.to_string());
+            }
+        }
+        names
+    }
+}

@@ -1,0 +1,132 @@
+//! Conversation after conversation, until one fails or a bound is reached.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Instant;
+
+use swarm_core::Declaration;
+
+use super::adversary::Adversary;
+use super::corpus::Corpus;
+use super::coverage::{Coverage, Tally};
+use super::invariant::Fault;
+use super::player::{Guide, Player, Referee};
+use super::script::{Move, Script, length};
+use super::shrink::shrink;
+use super::story::Story;
+use super::subject::Start;
+use super::{Counterexample, Explorer};
+
+/// The steps spent, after a fault is found, on looking for a shorter way to it.
+const STEPS_FOR_A_SHORTER_WAY: u64 = 250;
+
+pub(super) struct Failure {
+    pub fault: Fault,
+    pub moves: Vec<Arc<Move>>,
+}
+
+struct Search<'e, 'a, S: Declaration> {
+    explorer: &'e Explorer<'a, S>,
+    /// `None` while a conversation has it.
+    guide: Option<Guide>,
+    tally: Tally,
+    started: Instant,
+}
+
+impl<'e, 'a, S: Declaration> Search<'e, 'a, S> {
+    fn new(explorer: &'e Explorer<'a, S>) -> Self {
+        let Start { chat, repertoires } = (explorer.start)(Referee::new(Player::default(), &[]));
+        let (graph, vocabulary) = (chat.graph(), (&*explorer.values, &*explorer.messages));
+        let flows = explorer.runnable_flows(graph);
+        let guide = Guide {
+            adversary: Adversary::new(explorer.seed, graph, repertoires, flows, vocabulary),
+            corpus: Corpus::default(),
+            contexts: HashSet::new(),
+            depth: explorer.depth,
+        };
+        Self { explorer, guide: Some(guide), tally: Tally::new(graph), started: Instant::now() }
+    }
+
+    fn has_time(&self) -> bool {
+        self.started.elapsed() < self.explorer.time_limit
+    }
+
+    /// Plays on from this opening, to at most `depth` moves.
+    async fn converse(&mut self, opening: Option<Script>, depth: usize) -> Option<Failure> {
+        let mut guide = self.guide.take()?;
+        guide.depth = depth;
+        let opening = opening.map(|script| script.0).unwrap_or_else(|| {
+            let mut opening = guide.corpus.opening(&mut guide.adversary.rng);
+            opening.truncate(depth - 1);
+            opening
+        });
+        let player = self.explorer.play(opening, Some(guide), &mut self.tally).await;
+        self.guide = player.guide;
+        self.tally.count(&player.played);
+        Some(Failure { fault: player.fault?, moves: player.played })
+    }
+
+    async fn next_failure(&mut self, until_steps: u64, depth: usize) -> Option<Failure> {
+        // A swarm of tool steps alone asks no model, so its conversations are what is bounded.
+        while self.tally.steps.max(self.tally.conversations) < until_steps && self.has_time() {
+            if let Some(failure) = self.converse(None, depth).await {
+                return Some(failure);
+            }
+        }
+        None
+    }
+
+    /// Shrinking only takes away, so it misses a shorter way that needs other calls.
+    async fn shortest(&mut self, found: Failure) -> Failure {
+        self.started = Instant::now();
+        let mut best = shrink(self.explorer, found, || self.has_time()).await;
+        let until = self.tally.steps.max(self.tally.conversations) + STEPS_FOR_A_SHORTER_WAY;
+        while let depth @ 2.. = length(&best.moves).saturating_sub(1)
+            && let Some(other) = self.next_failure(until, depth).await
+        {
+            if other.fault.culprit == best.fault.culprit && length(&other.moves) <= depth {
+                best = shrink(self.explorer, other, || self.has_time()).await;
+            }
+        }
+        best
+    }
+
+    fn coverage(self, out_of_time: bool) -> Coverage {
+        self.tally.into_coverage(self.guide.map_or(0, |guide| guide.contexts.len()), out_of_time)
+    }
+}
+
+pub(super) async fn search<S: Declaration>(
+    explorer: &Explorer<'_, S>,
+) -> Result<Coverage, Counterexample> {
+    let mut search = Search::new(explorer);
+    let Some(found) = search.next_failure(explorer.steps, explorer.depth).await else {
+        let out_of_time = search.tally.steps.max(search.tally.conversations) < explorer.steps;
+        return Ok(search.coverage(out_of_time));
+    };
+    let origin = Some((explorer.seed, search.tally.steps));
+    Err(explain(explorer, search.shortest(found).await, origin).await)
+}
+
+pub(super) async fn replay<S: Declaration>(
+    explorer: &Explorer<'_, S>,
+    script: Script,
+) -> Result<Coverage, Counterexample> {
+    let mut search = Search::new(explorer);
+    match search.converse(Some(script), 0).await {
+        Some(failure) => Err(explain(explorer, failure, None).await),
+        None => Ok(search.coverage(false)),
+    }
+}
+
+/// Plays a failure once more, to tell its story and to see that it repeats.
+async fn explain<S: Declaration>(
+    explorer: &Explorer<'_, S>,
+    Failure { fault, moves }: Failure,
+    origin: Option<(u64, u64)>,
+) -> Counterexample {
+    let mut story = Story::default();
+    let again = explorer.play(moves.clone(), None, &mut story).await.fault;
+    let repeats = again.is_some_and(|again| again.culprit == fault.culprit);
+    Counterexample::new(fault, Script(moves), repeats.then_some(story), origin)
+}

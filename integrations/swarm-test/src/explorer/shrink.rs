@@ -1,0 +1,155 @@
+//! Takes away from a failing script all that its failure does not need.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use swarm_core::Declaration;
+use swarm_core::models::Reply;
+
+use super::Explorer;
+use super::adversary::{ANSWER, GREETING};
+use super::script::{Move, length};
+use super::search::Failure;
+
+type Moves = Vec<Arc<Move>>;
+
+pub(super) async fn shrink<S: Declaration>(
+    explorer: &Explorer<'_, S>,
+    mut best: Failure,
+    has_time: impl Fn() -> bool,
+) -> Failure {
+    let edits: [fn(&[Arc<Move>]) -> Vec<Moves>; 3] = [cuts, simplifications, shortcuts];
+    let mut is_shrinking = true;
+    while std::mem::take(&mut is_shrinking) {
+        for edit in edits {
+            let (mut candidates, mut next) = (edit(&best.moves), 0);
+            while let Some(candidate) = candidates.get_mut(next).filter(|_| has_time()) {
+                let player = explorer.play(std::mem::take(candidate), None, &mut ()).await;
+                match player.fault {
+                    Some(fault)
+                        if fault.culprit == best.fault.culprit
+                            && weight(&player.played) < weight(&best.moves) =>
+                    {
+                        best = Failure { fault, moves: player.played };
+                        (candidates, is_shrinking) = (edit(&best.moves), true);
+                    }
+                    _ => next += 1,
+                }
+            }
+            // The later edits are many, so they wait until the earlier ones have done all they can.
+            if is_shrinking {
+                break;
+            }
+        }
+    }
+    best
+}
+
+fn weight(moves: &[Arc<Move>]) -> (usize, usize) {
+    let unusual = |text: &str, usual| if text == usual { 0 } else { 1 + text.len() };
+    let detail = moves.iter().map(|it| match &**it {
+        Move::Model { reply, .. } if reply.calls.is_empty() => unusual(&reply.text, ANSWER),
+        // Calls share a reply only where that matters.
+        Move::Model { reply, .. } => {
+            reply.calls.iter().map(|call| call.arguments.len() + 1).sum::<usize>()
+                + reply.calls.len().saturating_sub(1)
+        }
+        Move::User(text) | Move::Flow { task: text, .. } => unusual(text, GREETING),
+        Move::Approve | Move::Reject => 0,
+    });
+    (length(moves), detail.sum())
+}
+
+fn splice(moves: &[Arc<Move>], range: std::ops::Range<usize>, with: Vec<Move>) -> Moves {
+    let mut moves = moves.to_vec();
+    moves.splice(range, with.into_iter().map(Arc::new));
+    moves
+}
+
+/// Without a half, a quarter and so on, down to one move.
+fn cuts(moves: &[Arc<Move>]) -> Vec<Moves> {
+    let sizes = std::iter::successors(Some(moves.len() / 2), |size| Some(size / 2));
+    let cuts_of = |size: usize| {
+        (0..moves.len()).step_by(size).map(move |start| start..(start + size).min(moves.len()))
+    };
+    let ranges = sizes.take_while(|size| *size > 0).flat_map(cuts_of);
+    ranges.map(|range| splice(moves, range, Vec::new())).collect()
+}
+
+/// Without a detour, or with one handoff in its place.
+fn shortcuts(moves: &[Arc<Move>]) -> Vec<Moves> {
+    let mut candidates = Vec::new();
+    for start in 0..moves.len() {
+        for end in start + 2..moves.len() {
+            match (moves[start].speaker(), moves[end].speaker()) {
+                (Some(from), Some(to)) if from != to => {
+                    let handoff = Move::Model { agent: from.into(), reply: Reply::handoff(to) };
+                    candidates.push(splice(moves, start..end, vec![handoff]));
+                }
+                _ => candidates.push(splice(moves, start..end, Vec::new())),
+            }
+        }
+    }
+    candidates
+}
+
+/// With one move made plainer.
+fn simplifications(moves: &[Arc<Move>]) -> Vec<Moves> {
+    let edits = moves.iter().enumerate().flat_map(|(at, it)| {
+        plainer(it).into_iter().map(move |with| splice(moves, at..at + 1, with))
+    });
+    edits.filter(|candidate| weight(candidate) < weight(moves)).collect()
+}
+
+fn plainer(played: &Move) -> Vec<Vec<Move>> {
+    let (agent, reply) = match played {
+        Move::Model { agent, reply } => (agent, reply),
+        Move::User(_) => return vec![vec![Move::User(GREETING.into())]],
+        Move::Flow { name, .. } => {
+            return vec![vec![Move::Flow { name: name.clone(), task: GREETING.into() }]];
+        }
+        Move::Approve | Move::Reject => return Vec::new(),
+    };
+    let edited = |edit: &dyn Fn(&mut Reply)| {
+        let mut reply = reply.clone();
+        edit(&mut reply);
+        Move::Model { agent: agent.clone(), reply }
+    };
+    let mut options = Vec::new();
+    if reply.calls.is_empty() {
+        options.push(vec![edited(&|reply| reply.text = ANSWER.into())]);
+    }
+    for (at, call) in reply.calls.iter().enumerate() {
+        if reply.calls.len() > 1 {
+            options.push(vec![edited(&|reply| drop(reply.calls.remove(at)))]);
+        }
+        if at > 0 {
+            let first = edited(&|reply| reply.calls.truncate(at));
+            options.push(vec![first, edited(&|reply| drop(reply.calls.drain(..at)))]);
+        }
+        for arguments in smaller(&serde_json::from_str(&call.arguments).unwrap_or_default()) {
+            options.push(vec![edited(&|reply| reply.calls[at].arguments = arguments.to_string())]);
+        }
+    }
+    options
+}
+
+/// The value with one field or item less, at any depth. Strings and numbers stay as they are,
+/// since the user's own values tell a better story than the least ones.
+fn smaller(value: &Value) -> Vec<Value> {
+    let mut options = Vec::new();
+    let mut offer = |edit: &dyn Fn(&mut Value)| {
+        let mut copy = value.clone();
+        edit(&mut copy);
+        options.push(copy);
+    };
+    for (key, field) in value.as_object().into_iter().flatten() {
+        offer(&|copy| drop(copy.as_object_mut().map(|fields| fields.shift_remove(key))));
+        smaller(field).iter().for_each(|less| offer(&|copy| copy[key] = less.clone()));
+    }
+    for (at, item) in value.as_array().into_iter().flatten().enumerate() {
+        offer(&|copy| drop(copy.as_array_mut().map(|items| items.remove(at))));
+        smaller(item).iter().for_each(|less| offer(&|copy| copy[at] = less.clone()));
+    }
+    options
+}

@@ -1,0 +1,67 @@
+//! What the closure given to `explore` may return.
+
+use std::sync::Arc;
+
+use swarm_core::models::ToolSpec;
+use swarm_core::{Conversation, Declaration, Model, Swarm};
+
+use super::player::Referee;
+
+/// A swarm, or a tuple of a swarm and the dependencies that each of its conversations takes.
+#[diagnostic::on_unimplemented(
+    message = "the explorer cannot start a conversation with `{Self}`",
+    note = "return the swarm, followed by any dependencies after its header's semicolon: \
+            `|model| (Support::new(model, db), auth)`"
+)]
+pub trait Subject<S: Declaration> {
+    #[doc(hidden)]
+    fn start(self, referee: Referee<S::Context>, context: S::Context) -> Start<S>;
+}
+
+/// A fresh conversation.
+pub struct Start<S> {
+    pub(super) chat: Conversation<S>,
+    /// For each agent, all that it can ever be offered.
+    pub(super) repertoires: Vec<Vec<Arc<ToolSpec>>>,
+}
+
+impl<S: Declaration> Start<S> {
+    fn new<D>(
+        swarm: Swarm<S, D>,
+        referee: Referee<S::Context>,
+        converse: impl FnOnce(&Swarm<S, D>) -> Conversation<S>,
+    ) -> Self {
+        // The items of an `each` step share a name, so only their order tells a script whose
+        // reply is whose.
+        let swarm = swarm.only_model(Model::new(referee.clone())).each_concurrency(1).hook(referee);
+        let agents = swarm.graph().members.iter();
+        let repertoires = agents.map(|member| swarm.tool_specs(&member.agent.key.name)).collect();
+        Self { chat: converse(&swarm), repertoires }
+    }
+}
+
+impl<S: Declaration> Subject<S> for Swarm<S, ()> {
+    fn start(self, referee: Referee<S::Context>, context: S::Context) -> Start<S> {
+        Start::new(self, referee, |swarm| swarm.conversation(context))
+    }
+}
+
+macro_rules! with_dependencies {
+    ($($name:ident: $Type:ident),*) => {
+        impl<S: Declaration, $($Type: Send + Sync + 'static),*> Subject<S>
+            for (Swarm<S, ($($Type,)*)>, $($Type),*)
+        {
+            fn start(self, referee: Referee<S::Context>, context: S::Context) -> Start<S> {
+                let (swarm, $($name),*) = self;
+                Start::new(swarm, referee, |swarm| swarm.conversation(context, $($name),*))
+            }
+        }
+    };
+}
+
+with_dependencies!(a: A);
+with_dependencies!(a: A, b: B);
+with_dependencies!(a: A, b: B, c: C);
+with_dependencies!(a: A, b: B, c: C, d: D);
+with_dependencies!(a: A, b: B, c: C, d: D, e: E);
+with_dependencies!(a: A, b: B, c: C, d: D, e: E, f: F);

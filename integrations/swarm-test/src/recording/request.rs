@@ -1,0 +1,117 @@
+//! The part of a request that is the same in every run, and that a replay compares.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use swarm_core::history::Role;
+use swarm_core::models::Request;
+use swarm_core::{Image, Message};
+
+#[derive(Clone, PartialEq)]
+pub(super) struct Asked {
+    pub agent: String,
+    pub instructions: Arc<str>,
+    pub tools: Arc<[Tool]>,
+    pub messages: Vec<Arc<Said>>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Tool {
+    name: String,
+    description: String,
+    parameters: Value,
+}
+
+/// A message without its ids, times and costs.
+#[derive(PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Said {
+    from: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    text: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    images: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    calls: Vec<Called>,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Called {
+    name: String,
+    arguments: String,
+    result: String,
+}
+
+impl From<&Request<'_>> for Asked {
+    fn from(request: &Request<'_>) -> Self {
+        let tools = request.tools.iter().map(|tool| Tool {
+            name: tool.name().into(),
+            description: tool.description().into(),
+            parameters: Value::clone(tool.parameters()),
+        });
+        Self {
+            agent: request.agent.into(),
+            instructions: request.instructions.as_ref().into(),
+            tools: tools.collect(),
+            messages: request.messages.iter().map(|message| Arc::new(said(message))).collect(),
+        }
+    }
+}
+
+fn said(message: &Message) -> Said {
+    let calls = message.calls.iter().map(|call| Called {
+        name: call.name.clone(),
+        arguments: call.arguments.clone(),
+        result: call.result.clone(),
+    });
+    let kind = if message.role == Role::Person { "person " } else { "" };
+    Said {
+        from: format!("{kind}{}", message.author),
+        text: message.text.clone(),
+        images: message.images.iter().map(describe).collect(),
+        calls: calls.collect(),
+    }
+}
+
+/// Tells images apart without their bytes, and without the parts of a link that can sign it.
+fn describe(image: &Image) -> String {
+    if let Some((media_type, data)) = image.inline() {
+        // FNV-1a, as std's hash may change between releases.
+        let hash = data.bytes().fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| {
+            (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+        });
+        return format!("{media_type} {hash:016x}");
+    }
+    let link = image.url().split(['?', '#']).next().unwrap_or_default();
+    let link = link.split_once("//").map_or(link, |(_, rest)| rest);
+    let (authority, path) = link.split_once('/').unwrap_or((link, ""));
+    format!("{}/{path}", authority.rsplit('@').next().unwrap_or_default())
+}
+
+/// Lines to take a difference of.
+impl fmt::Display for Asked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut section = |title: &str, text: &str| {
+            writeln!(f, "{title}:")?;
+            text.split('\n').try_for_each(|line| writeln!(f, "  {line}"))
+        };
+        section(&format!("instructions of {}", self.agent), &self.instructions)?;
+        for Tool { name, description, parameters } in self.tools.iter() {
+            section(&format!("tool {name}"), &format!("{description}\n{parameters:#}"))?;
+        }
+        for Said { from, text, images, calls } in self.messages.iter().map(Arc::as_ref) {
+            if !text.is_empty() || calls.is_empty() {
+                section(&format!("{from} says"), text)?;
+            }
+            images.iter().try_for_each(|image| section("image", image))?;
+            for Called { name, arguments, result } in calls {
+                section(&format!("{from} calls {name} {arguments}"), result)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,9 @@
+//! The explorer, and record and replay.
+
+mod desk;
+mod finding;
+mod kinds_of_swarm;
+mod pasted;
+mod recording;
+mod support;
+mod vault;
