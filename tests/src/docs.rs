@@ -2,3 +2,12 @@
 
 #[doc = include_str!("../../docs/models.md")]
 mod models {}
+
+#[doc = include_str!("../../docs/tutorial.md")]
+mod tutorial {}
+
+#[doc = include_str!("../../docs/conversations.md")]
+mod conversations {}
+
+#[doc = include_str!("../../docs/flows.md")]
+mod flows {}

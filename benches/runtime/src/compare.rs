@@ -1,0 +1,151 @@
+//! Clients against one server, interleaved, each in a process of its own.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use serde::Deserialize;
+
+use crate::server::{self, Totals};
+use crate::{cargo, median};
+
+const ROUNDS: usize = 7;
+
+struct Client {
+    name: &'static str,
+    program: PathBuf,
+    arguments: &'static [&'static str],
+}
+
+#[derive(Clone, Copy)]
+struct Workload {
+    name: &'static str,
+    runs: usize,
+    concurrency: usize,
+}
+
+#[derive(Deserialize)]
+struct Metered {
+    cpu_us: f64,
+    lookups: usize,
+    peak_in_flight: f64,
+    memory_kib: f64,
+}
+
+struct Sample {
+    cpu_us_per_request: f64,
+    kib_per_run: f64,
+    bytes_per_request: f64,
+}
+
+struct Bench {
+    url: String,
+    totals: Arc<Totals>,
+}
+
+impl Bench {
+    fn new() -> Self {
+        let totals = Arc::<Totals>::default();
+        Self { url: server::start(Arc::clone(&totals)), totals }
+    }
+
+    fn sample(&self, client: &Client, Workload { name, runs, concurrency }: Workload) -> Sample {
+        let arguments = [self.url.clone(), name.into(), runs.to_string(), concurrency.to_string()];
+        let output = Command::new(&client.program)
+            .args(client.arguments)
+            .args(arguments)
+            .output()
+            .expect("a client");
+        let log = String::from_utf8_lossy(&output.stderr);
+        let metered = log.lines().last().and_then(|line| serde_json::from_str(line).ok());
+        let metered: Metered =
+            metered.unwrap_or_else(|| panic!("{} failed on {name}: {log:.2000}", client.name));
+
+        let steps: usize =
+            name.split('-').nth(1).and_then(|steps| steps.parse().ok()).expect("steps");
+        let requests = self.totals.requests.swap(0, Relaxed);
+        assert_eq!(
+            requests,
+            runs * (steps + 1),
+            "{} made the wrong number of requests",
+            client.name
+        );
+        assert!(metered.lookups >= runs * steps / 2, "{} skipped calls", client.name);
+        Sample {
+            cpu_us_per_request: metered.cpu_us / requests as f64,
+            kib_per_run: metered.memory_kib / metered.peak_in_flight,
+            bytes_per_request: self.totals.bytes.swap(0, Relaxed) as f64 / requests as f64,
+        }
+    }
+
+    /// Prints each client's median, and the median of its ratios to the floor in the same round.
+    fn row(&self, clients: &[Client], workload: Workload, unit: &str, figure: fn(&Sample) -> f64) {
+        let round = |_| clients.iter().map(|client| self.sample(client, workload)).collect();
+        let rounds: Vec<Vec<Sample>> = (0..ROUNDS).map(round).collect();
+        println!("{}, {} at once, {unit}", workload.name, workload.concurrency);
+        for (index, client) in clients.iter().enumerate() {
+            let own = median(rounds.iter().map(|round| figure(&round[index])).collect());
+            let ratio = median(
+                rounds.iter().map(|round| figure(&round[index]) / figure(&round[0])).collect(),
+            );
+            let bytes = rounds[0][index].bytes_per_request;
+            println!("  {:<12}{own:>9.1}{ratio:>8.2}x  ({bytes:.0} bytes a request)", client.name);
+        }
+    }
+
+    fn cpu_row(&self, clients: &[Client], name: &'static str, runs: usize, concurrency: usize) {
+        self.row(clients, Workload { name, runs, concurrency }, "CPU µs a request", |it| {
+            it.cpu_us_per_request
+        });
+    }
+}
+
+fn own_clients() -> Vec<Client> {
+    let program = std::env::current_exe().expect("this program");
+    vec![
+        Client { name: "floor", program: program.clone(), arguments: &["floor-client"] },
+        Client { name: "swarm-core", program, arguments: &["swarm-client"] },
+    ]
+}
+
+fn build_peers() -> [Client; 3] {
+    let peers =
+        [("rig", "bench-rig"), ("swarms-rs", "bench-swarms"), ("autoagents", "bench-autoagents")];
+    let target = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../peers/target");
+    let mut build = cargo();
+    build.args([
+        "build",
+        "--release",
+        "--manifest-path",
+        "benches/peers/Cargo.toml",
+        "--target-dir",
+    ]);
+    assert!(build.arg(&target).status().expect("cargo").success(), "the peers did not build");
+    peers.map(|(name, program)| Client {
+        name,
+        program: target.join("release").join(program),
+        arguments: &[],
+    })
+}
+
+pub fn against_floor(with_peers: bool) {
+    let mut clients = own_clients();
+    clients.extend(with_peers.then(build_peers).into_iter().flatten());
+    let bench = Bench::new();
+    bench.cpu_row(&clients, "tools-10", 500, 1);
+    bench.cpu_row(&clients, "tools-200", 10, 1);
+    bench.cpu_row(&clients[..2], "handoffs-10", 500, 1);
+    bench.cpu_row(&clients[..2], "streamed-10", 500, 1);
+    let crowd = Workload { name: "tools-2-500", runs: 5_000, concurrency: 5_000 };
+    bench.row(&clients, crowd, "KiB a conversation", |it| it.kib_per_run);
+}
+
+/// Ten times the history, and ten times the conversations.
+pub fn scaling() {
+    let (bench, clients) = (Bench::new(), own_clients());
+    bench.cpu_row(&clients, "tools-200", 10, 1);
+    bench.cpu_row(&clients, "tools-2000", 1, 1);
+    bench.cpu_row(&clients, "tools-2-100", 500, 500);
+    bench.cpu_row(&clients, "tools-2-100", 5_000, 5_000);
+}

@@ -1,0 +1,142 @@
+//! Parallel stages, `each` and batches, on a model in this process.
+
+use std::time::{Duration, Instant};
+
+use swarm_core::Provider;
+use swarm_core::models::{ModelError, Reply, Request};
+use swarm_core::prelude::*;
+
+use crate::median;
+
+/// A model that takes a fixed time.
+pub struct Delayed<F>(pub Duration, pub F);
+
+impl<F: Fn(&Request<'_>) -> Reply + Send + Sync + 'static> Provider for Delayed<F> {
+    async fn reply(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
+        tokio::time::sleep(self.0).await;
+        Ok((self.1)(request))
+    }
+}
+
+/// Counts.
+#[tool]
+async fn numbers(count: usize) -> Vec<usize> {
+    (0..count).collect()
+}
+
+/// Works on one item.
+#[agent]
+fn worker() -> &'static str {
+    "Work."
+}
+
+macro_rules! with_wide_stage {
+    ($($name:ident)*) => {
+        $(
+            /// Works beside the others.
+            #[agent]
+            fn $name() -> &'static str {
+                "Work."
+            }
+        )*
+        swarm! {
+            Works() {
+                agents: [worker, $($name),*];
+                flow single = worker;
+                flow wide = $($name),* yield a0;
+                flow fan_out = numbers -> each worker;
+            }
+        }
+    };
+}
+
+with_wide_stage! {
+    a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 b0 b1 b2 b3 b4 b5 b6 b7 b8 b9 c0 c1 c2 c3 c4 c5 c6 c7 c8 c9
+    d0 d1 d2 d3 d4 d5 d6 d7 d8 d9 e0 e1 e2 e3 e4 e5 e6 e7 e8 e9
+}
+
+fn instant() -> Swarm<Works> {
+    Works::new(Model::from_fn(|_| Ok(Reply::text("done")))).max_each_items(10_000)
+}
+
+/// The median of seven runs on this clock, in milliseconds.
+fn millis(clock: impl Fn() -> Duration, work: impl AsyncFn()) -> f64 {
+    let runtime = bench_harness::runtime();
+    let once = |_| {
+        let start = clock();
+        runtime.block_on(work());
+        (clock() - start).as_secs_f64() * 1e3
+    };
+    median((0..7).map(once).collect())
+}
+
+pub fn report() {
+    let (epoch, slow) = (
+        Instant::now(),
+        Works::new(Model::new(Delayed(Duration::from_millis(100), |_: &Request<'_>| {
+            Reply::text("done")
+        }))),
+    );
+    let [one, fifty] = [Works::single, Works::wide].map(|flow| {
+        millis(
+            || epoch.elapsed(),
+            async || _ = slow.conversation(()).run(flow.clone(), "Go.").await.expect("a result"),
+        )
+    });
+    println!(
+        "a model of 100 ms: one step {one:.1} ms, 50 in parallel {fifty:.1} ms, {:.2}x",
+        fifty / one
+    );
+
+    let swarm = instant();
+    let [small, large] = [1_000_usize, 10_000].map(|count| {
+        millis(bench_harness::cpu_time, async || {
+            let run = swarm.conversation(()).run(Works::fan_out.with(count), "Go.").await;
+            assert_eq!(run.and_then(|run| run.into_result()).expect("a result").len(), count);
+        })
+    });
+    println!(
+        "each, CPU: 1,000 items {small:.1} ms, 10,000 items {large:.1} ms, {:.1}x",
+        large / small
+    );
+
+    let [small, large] = [1_000, 10_000].map(|count| {
+        millis(bench_harness::cpu_time, async || {
+            let items =
+                swarm.batch(Works::single, (), std::iter::repeat_n("Go.", count)).collect().await;
+            assert_eq!(items.iter().filter(|item| item.result.is_ok()).count(), count);
+        })
+    });
+    println!(
+        "batch, CPU: 1,000 tasks {small:.1} ms, 10,000 tasks {large:.1} ms, {:.1}x",
+        large / small
+    );
+
+    for (tasks, concurrency) in [("10000", "100"), ("100000", "100"), ("100000", "1000")] {
+        let program = std::env::current_exe().expect("this program");
+        let status =
+            std::process::Command::new(program).args(["batch-memory", tasks, concurrency]).status();
+        assert!(status.expect("a process").success());
+    }
+}
+
+pub fn batch_memory() {
+    let [tasks, concurrency] =
+        [2, 3].map(|at| std::env::args().nth(at).and_then(|it| it.parse().ok()).expect("a number"));
+    let swarm = Works::new(Model::new(Delayed(Duration::from_millis(1), |_: &Request<'_>| {
+        Reply::text("done")
+    })));
+    let before = bench_harness::memory_kib("RssAnon");
+    let mut peak = before;
+    bench_harness::runtime().block_on(async {
+        let batch = swarm.batch(Works::single, (), std::iter::repeat_n("Go.", tasks));
+        let mut items = batch.concurrency(concurrency).stream();
+        while let Some(item) = items.next().await {
+            item.result.expect("a result");
+            if item.index % 500 == 0 {
+                peak = peak.max(bench_harness::memory_kib("RssAnon"));
+            }
+        }
+    });
+    println!("streamed batch, {tasks} tasks, {concurrency} at once: {} KiB", peak - before);
+}

@@ -1,0 +1,119 @@
+//! A stateless Chat Completions server on loopback. The model's name is the workload:
+//!
+//! - `tools-10` calls `lookup` ten times, one call a reply, and then answers "done".
+//! - `handoffs-10` makes every second call a handoff.
+//! - `streamed-10` says eight words before each call, and the client asks for a stream.
+//! - `tools-2-500` gives each reply after 500 ms.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+use axum::body::Bytes;
+use axum::extract::{DefaultBodyLimit, State};
+use axum::response::IntoResponse;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+/// What the server has seen, so that a client cannot skip work unnoticed.
+#[derive(Default)]
+pub struct Totals {
+    pub requests: AtomicUsize,
+    pub bytes: AtomicUsize,
+}
+
+#[derive(Deserialize)]
+struct Request<'a> {
+    model: &'a str,
+    stream: Option<bool>,
+    messages: Vec<Message<'a>>,
+    tools: Vec<Tool<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Message<'a> {
+    role: &'a str,
+}
+
+#[derive(Deserialize)]
+struct Tool<'a> {
+    #[serde(borrow)]
+    function: Function<'a>,
+}
+
+#[derive(Deserialize)]
+struct Function<'a> {
+    name: &'a str,
+}
+
+/// Serves on a thread of its own until the process ends, and gives its base URL.
+pub fn start(totals: Arc<Totals>) -> String {
+    let runtime = bench_harness::runtime();
+    let listener = runtime.block_on(async {
+        let socket = tokio::net::TcpSocket::new_v4()?;
+        socket.bind(([127, 0, 0, 1], 0).into())?;
+        socket.listen(16_384)
+    });
+    let listener = listener.expect("a loopback port");
+    let url = format!("http://{}/v1", listener.local_addr().expect("an address"));
+    let app =
+        axum::Router::new().fallback(answer).layer(DefaultBodyLimit::disable()).with_state(totals);
+    std::thread::spawn(move || runtime.block_on(async { axum::serve(listener, app).await }));
+    url
+}
+
+async fn answer(State(totals): State<Arc<Totals>>, body: Bytes) -> impl IntoResponse {
+    totals.requests.fetch_add(1, Relaxed);
+    totals.bytes.fetch_add(body.len(), Relaxed);
+    let request: Request<'_> = serde_json::from_slice(&body).expect("a Chat Completions request");
+    let mut numbers = request.model.split('-').skip(1).map(|part| part.parse().expect("a number"));
+    let (steps, delay) = (numbers.next().unwrap_or(0), numbers.next());
+    if let Some(delay) = delay {
+        tokio::time::sleep(Duration::from_millis(delay as u64)).await;
+    }
+    let done = request.messages.iter().filter(|message| message.role == "tool").count();
+    let call = (done < steps).then(|| next_call(&request, done));
+    let finish = if call.is_some() { "tool_calls" } else { "stop" };
+    let usage = json!({ "prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15 });
+    let reply = |object: &str, choices: Value, usage: &Value| json!({ "id": "chatcmpl-1", "created": 1, "model": request.model, "object": object, "choices": choices, "usage": usage });
+    if request.stream != Some(true) {
+        let message = match call {
+            Some(call) => json!({ "role": "assistant", "content": null, "tool_calls": [call] }),
+            None => json!({ "role": "assistant", "content": "done" }),
+        };
+        let choices = json!([{ "index": 0, "message": message, "finish_reason": finish }]);
+        return (
+            [("content-type", "application/json")],
+            reply("chat.completion", choices, &usage).to_string(),
+        );
+    }
+    let words = if call.is_some() { "Let me look that one up for you. " } else { "done" };
+    let deltas = words.split_inclusive(' ').map(|word| json!({ "content": word }));
+    let deltas = deltas.chain(call.map(|mut call| {
+        call["index"] = 0.into();
+        json!({ "tool_calls": [call] })
+    }));
+    let chunks = deltas
+        .map(|delta| (json!([{ "index": 0, "delta": delta, "finish_reason": null }]), &Value::Null))
+        .chain([
+            (json!([{ "index": 0, "delta": {}, "finish_reason": finish }]), &Value::Null),
+            (json!([]), &usage),
+        ])
+        .map(|(choices, usage)| {
+            format!("data: {}\n\n", reply("chat.completion.chunk", choices, usage))
+        });
+    ([("content-type", "text/event-stream")], chunks.chain(["data: [DONE]\n\n".into()]).collect())
+}
+
+fn next_call(request: &Request<'_>, done: usize) -> Value {
+    let handoff = request
+        .tools
+        .iter()
+        .map(|tool| tool.function.name)
+        .find(|name| name.starts_with("transfer_"));
+    let function = match handoff.filter(|_| done % 2 == 1) {
+        Some(name) => json!({ "name": name, "arguments": "{}" }),
+        None => json!({ "name": "lookup", "arguments": format!(r#"{{"key":"k{done}"}}"#) }),
+    };
+    json!({ "id": format!("call_{done}"), "type": "function", "function": function })
+}
