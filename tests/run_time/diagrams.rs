@@ -188,14 +188,13 @@ fn graphviz_labels(name: &str, graph: &Graph) -> Vec<String> {
     )
 }
 
-fn mermaid_labels(name: &str, graph: &Graph) -> Vec<String> {
-    let library = std::env::var("MERMAID_JS").expect("run .ci/diagrams");
+fn mermaid_labels(library: &str, name: &str, graph: &Graph) -> Vec<String> {
     let source = Value::from(graph.to_mermaid()).to_string().replace('<', "\\u003c");
     let body = format!(
         "<script src='file://{library}'></script><script>
         mermaid.initialize({{ startOnLoad: false, securityLevel: 'loose' }});
         mermaid.render('picture', {source}).then(
-            ({{ svg }}) => {{ document.body.innerHTML = svg; report('.nodeLabel, span.edgeLabel') }},
+            ({{ svg }}) => {{ document.body.innerHTML = svg; report('text, foreignObject') }},
             error => {{ document.title = error }});
         </script>"
     );
@@ -205,8 +204,9 @@ fn mermaid_labels(name: &str, graph: &Graph) -> Vec<String> {
 /// Opens a page whose body calls `report`, and takes a picture of it.
 fn in_chromium(name: &str, body: &str) -> Vec<String> {
     let report = "function report(labels) {
-        const lines = label => label.innerText ?? [...label.querySelectorAll('text')].map(it => it.textContent).join(' ');
-        const texts = [...document.querySelectorAll(labels)].map(it => lines(it).replace(/\\s+/g, ' ').trim());
+        const parts = label => label.matches('g') ? [...label.querySelectorAll('text')] : [label];
+        const text = label => parts(label).map(part => part.textContent).join('');
+        const texts = [...document.querySelectorAll(labels)].map(text);
         const intruder = document.querySelector('svg :is(a, img, script, code, em, strong, li, math)');
         document.title = intruder?.outerHTML ?? JSON.stringify(texts).replace(/[<>&]/g, c => '\\\\u00' + c.charCodeAt(0).toString(16));
     }";
@@ -232,11 +232,14 @@ fn in_chromium(name: &str, body: &str) -> Vec<String> {
     serde_json::from_str(title).unwrap_or_else(|_| panic!("{name}: {title}"))
 }
 
-fn draws_every_text(labels: fn(&str, &Graph) -> Vec<String>) {
+fn draws_every_text(labels: impl Fn(&str, &Graph) -> Vec<String>) {
     let support = (labels("support", &Support::graph()), SUPPORT_TEXTS.map(String::from).to_vec());
     let texts = HOSTILE.map(|it| [it.into(), format!("flow f {it}"), format!("{it} if {it}")]);
     for (drawn, expected) in [support, (labels("hostile", &hostile()), texts.concat())] {
-        let missing: Vec<_> = expected.iter().filter(|text| !drawn.contains(text)).collect();
+        // Lines may break anywhere.
+        let ink = |text: &String| text.replace(|c: char| c.is_whitespace() || c == '\u{2060}', "");
+        let drawn: Vec<_> = drawn.iter().map(ink).collect();
+        let missing: Vec<_> = expected.iter().filter(|text| !drawn.contains(&ink(text))).collect();
         assert!(missing.is_empty(), "{missing:#?} are not among {drawn:#?}");
     }
 }
@@ -244,7 +247,10 @@ fn draws_every_text(labels: fn(&str, &Graph) -> Vec<String>) {
 #[test]
 #[ignore = "needs Mermaid and Chromium: run .ci/diagrams"]
 fn mermaid_draws_every_text_as_it_is() {
-    draws_every_text(mermaid_labels);
+    let libraries = std::env::var("MERMAID_LIBRARIES").expect("run .ci/diagrams");
+    for (place, library) in libraries.lines().enumerate() {
+        draws_every_text(|name, graph| mermaid_labels(library, &format!("{name}-{place}"), graph));
+    }
 }
 
 #[test]

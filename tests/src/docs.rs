@@ -11,3 +11,9 @@ mod conversations {}
 
 #[doc = include_str!("../../docs/flows.md")]
 mod flows {}
+
+#[doc = include_str!("../../docs/run-time.md")]
+mod run_time {}
+
+#[doc = include_str!("../../docs/visualising.md")]
+mod visualising {}

@@ -13,6 +13,11 @@ const CLASSES: [(Role, &str); 6] = [
     (Role::Junction, "junction"),
 ];
 
+const ROUTES: [Route; 6] =
+    [Route::Handoff, Route::Redirect, Route::Jump, Route::Next, Route::Aside, Route::Repeat];
+
+const WORD_JOINER: &str = "#8288;";
+
 pub(super) struct Mermaid<'p>(pub &'p Picture);
 
 impl fmt::Display for Mermaid<'_> {
@@ -40,7 +45,7 @@ impl fmt::Display for Mermaid<'_> {
             }
         }
         // Mermaid numbers the links in the order that they were written.
-        for route in [Route::Handoff, Route::Redirect, Route::Jump, Route::Repeat] {
+        for route in ROUTES {
             let all = frames.iter().flat_map(|frame| &frame.edges).chain(edges).enumerate();
             let places = all.filter(|(_, it)| it.route == route).map(|(at, _)| at.to_string());
             let places = places.collect::<Vec<_>>().join(",");
@@ -97,6 +102,10 @@ fn escape(text: &str) -> String {
             '(' | ',' | '\'' | '?' | '!' => true,
             _ => !c.is_ascii_punctuation(),
         };
+        // Mermaid 11 looks for `$$` and for icons after it has decoded the entities.
+        if (c == '$' && before.ends_with('$')) || (c == ':' && after.starts_with("fa-")) {
+            escaped += WORD_JOINER;
+        }
         if plain {
             escaped.push(c);
         } else {
