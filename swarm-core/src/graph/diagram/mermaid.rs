@@ -16,6 +16,10 @@ const CLASSES: [(Role, &str); 6] = [
 const ROUTES: [Route; 6] =
     [Route::Handoff, Route::Redirect, Route::Jump, Route::Next, Route::Aside, Route::Repeat];
 
+/// What Mermaid 11 looks for after it has decoded the entities: TeX, an icon, a line break and its
+/// own stand-ins for entities. An invisible joiner goes between the halves.
+const LATE_MARKUP: [(char, &str); 5] =
+    [('$', "$"), (':', "fa-"), ('\\', "n"), ('ﬂ', "°"), ('¶', "ß")];
 const WORD_JOINER: &str = "#8288;";
 
 pub(super) struct Mermaid<'p>(pub &'p Picture);
@@ -92,8 +96,6 @@ fn escape(text: &str) -> String {
         let plain = match c {
             // Mermaid finds this statement even inside quotes.
             ' ' => !before.ends_with("direction"),
-            // Mermaid's own stand-ins for entities start with these.
-            'ﬂ' | '¶' => false,
             '_' | '-' => {
                 before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric)
             }
@@ -102,8 +104,10 @@ fn escape(text: &str) -> String {
             '(' | ',' | '\'' | '?' | '!' => true,
             _ => !c.is_ascii_punctuation(),
         };
-        // Mermaid 11 looks for `$$` and for icons after it has decoded the entities.
-        if (c == '$' && before.ends_with('$')) || (c == ':' && after.starts_with("fa-")) {
+        if LATE_MARKUP
+            .iter()
+            .any(|(left, right)| before.ends_with(*left) && text[at..].starts_with(right))
+        {
             escaped += WORD_JOINER;
         }
         if plain {
