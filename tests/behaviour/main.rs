@@ -7,6 +7,7 @@ mod flows;
 mod hooks;
 mod language;
 mod limits;
+mod memory_store;
 mod random;
 mod routing;
 mod secrets;

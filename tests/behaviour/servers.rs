@@ -81,7 +81,7 @@ async fn a_handoff_is_answered_carries_its_note_and_is_the_same_streamed() {
 
             let items = server.requests()[2].items();
             let is_note =
-                |item| matches!(item, &Item::Result { ref text, .. } if text.contains("flat"));
+                |item: &Item| matches!(item, Item::Result { text, .. } if text.contains("flat"));
             assert!(items.iter().any(is_note), "{api}: {items:?}");
             let spoken = items.iter().filter(|item| matches!(item, Item::Assistant(_)));
             assert!(spoken.eq([&Item::Assistant("Which wheel?".into())]), "{api}: {items:?}");

@@ -1,78 +1,9 @@
 //! Conversations that save themselves, in a store that fails, loses answers and is raced.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use swarm_core::store::Store;
 
-use swarm_core::store::{Commit, Store, StoreError, Stored};
-use tokio::time::Instant;
-
+use crate::memory_store::{Fault, Memory};
 use crate::support::*;
-
-#[derive(Clone, Default)]
-struct Memory(Arc<Mutex<Shelf>>);
-
-#[derive(Default)]
-struct Shelf {
-    rows: HashMap<String, (Stored, Option<Instant>)>,
-    commits: usize,
-    /// Which commit goes wrong, counted from 1, and how.
-    fault: Option<(usize, Fault)>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Fault {
-    Fails,
-    LosesItsAnswer,
-    /// This commit and all that follow fail, as if the worker had died.
-    Dies,
-}
-
-impl Memory {
-    fn set_fault(&self, fault: Option<(usize, Fault)>) {
-        self.0.lock().unwrap().fault = fault;
-    }
-}
-
-impl Store for Memory {
-    async fn load(&self, id: &str) -> Result<Option<Stored>, StoreError> {
-        Ok(self.0.lock().unwrap().rows.get(id).map(|row| row.0.clone()))
-    }
-
-    async fn commit(&self, commit: &Commit) -> Result<(), StoreError> {
-        sleep(1).await;
-        let mut shelf = self.0.lock().unwrap();
-        shelf.commits += 1;
-        let fault = match shelf.fault {
-            Some((at, fault)) if shelf.commits == at => Some(fault),
-            Some((at, Fault::Dies)) if shelf.commits > at => Some(Fault::Dies),
-            _ => None,
-        };
-        if fault.is_none_or(|fault| fault == Fault::LosesItsAnswer) {
-            let row = shelf.rows.get(&commit.id);
-            let leased = row.and_then(|row| row.1).is_some_and(|end| end > Instant::now());
-            commit.check(row.map(|row| &row.0.revision), leased)?;
-            let mut records = row.map(|row| row.0.records.clone()).unwrap_or_default();
-            let known = records.len() - commit.first_record as usize;
-            records.extend(commit.records.iter().skip(known).cloned());
-            let stored =
-                Stored { revision: commit.revision.clone(), head: commit.head.clone(), records };
-            let lease = commit.lease.map(|lease| Instant::now() + lease);
-            shelf.rows.insert(commit.id.clone(), (stored, lease));
-        }
-        fault.map_or(Ok(()), |_| Err(StoreError::failed("the disk is full")))
-    }
-
-    async fn renew(&self, id: &str, writer: &str, lease: Duration) -> Result<(), StoreError> {
-        match self.0.lock().unwrap().rows.get_mut(id) {
-            Some((stored, Some(end))) if stored.revision.writer == writer => {
-                *end = Instant::now() + lease;
-                Ok(())
-            }
-            _ => Err(StoreError::Conflict),
-        }
-    }
-}
 
 /// Works for a while, once the store knows of it.
 #[tool]

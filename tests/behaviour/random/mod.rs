@@ -12,6 +12,7 @@ use fastrand::Rng;
 use serde_json::Value;
 use swarm_core::{Flow, OpenStep, Turn};
 
+use crate::memory_store::{Fault, Memory};
 use crate::support::*;
 use graph::Random;
 use items::{Watch, World};
@@ -57,6 +58,7 @@ impl Player {
             let waiting = self.decide();
             match result {
                 None if impatient && patience.as_millis() < 4 => return None,
+                Some(Err(error)) if matches!(error.kind(), ErrorKind::Store(_)) => {}
                 Some(result) if !waiting || result.is_err() => return Some(result),
                 _ => {}
             }
@@ -162,18 +164,36 @@ async fn histories_stay_valid_guards_hold_and_no_tool_starts_twice() {
     }
 }
 
+async fn assert_same_turn(number: usize, unbroken: &mut Player, other: &mut Player) {
+    let ending = |result: Option<Result<Turn, Error>>| {
+        let turn = result.unwrap().ok()?;
+        Some((turn.outcome(), turn.agent().to_owned(), turn.text().to_owned()))
+    };
+    let expected = ending(unbroken.play(number, false).await);
+    assert_eq!(ending(other.play(number, false).await), expected);
+    assert_eq!(other.story(), unbroken.story());
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_resumed_run_equals_an_unbroken_one() {
     for seed in seeds(40) {
         let [mut unbroken, mut resumed] = [false, true].map(|cut| Player::new(seed.0, false, cut));
         for number in 0..TURNS {
-            let ending = |result: Option<Result<Turn, Error>>| {
-                let turn = result.unwrap().ok()?;
-                Some((turn.outcome(), turn.agent().to_owned(), turn.text().to_owned()))
-            };
-            let expected = ending(unbroken.play(number, false).await);
-            assert_eq!(ending(resumed.play(number, false).await), expected);
-            assert_eq!(resumed.story(), unbroken.story());
+            assert_same_turn(number, &mut unbroken, &mut resumed).await;
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stored_run_with_failing_writes_equals_an_unbroken_one() {
+    for seed in seeds(20) {
+        let [mut unbroken, mut stored] = [(); 2].map(|()| Player::new(seed.0, false, false));
+        let (store, mut rng) = (Memory::default(), Rng::with_seed(seed.0));
+        for number in 0..TURNS {
+            stored.chat = stored.swarm.open(&store, "id", World::default()).await.unwrap();
+            let fault = if rng.bool() { Fault::Fails } else { Fault::LosesItsAnswer };
+            store.set_fault(Some((rng.usize(1..12), fault)));
+            assert_same_turn(number, &mut unbroken, &mut stored).await;
         }
     }
 }
