@@ -22,7 +22,11 @@ async fn refund(log: &Log) {
     sleep(50).await;
 }
 
-agents!(desk[work, refund]);
+/// Runs beside others.
+#[tool(concurrent)]
+async fn glance() {}
+
+agents!(desk[work, refund, glance]);
 
 swarm! { Shop(ctx: u32, log: Log, store: Memory) { agents: [desk]; start: desk; } }
 
@@ -177,4 +181,14 @@ async fn after_a_death_at_any_commit_the_lease_lapses_and_no_tool_runs_twice() {
         let unknown = statuses(&chat).iter().position(|status| *status == CallStatus::Interrupted);
         assert_eq!(unknown, [None, Some(0), Some(1), None][at - 2]);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn concurrent_calls_that_a_failed_write_held_back_all_run_later() {
+    let site = Site::new();
+    site.store.set_fault(Some((2, Fault::Fails)));
+    let mut chat = site.open().await;
+    chat.send("glance\nglance\nglance").await.unwrap_err();
+    chat.proceed().await.unwrap();
+    assert_eq!(statuses(&chat), [CallStatus::Ok; 3]);
 }

@@ -180,10 +180,11 @@ impl Engine<'_> {
                 };
                 match (progress, &open.stages[index]) {
                     (Ok(()), _) => {}
-                    (Err(Blocked), Stage::Started { .. }) if concurrent => overlapping = true,
                     (Err(Blocked), Stage::Held) => {
                         return self.hold_later_calls(place, agent, open, index);
                     }
+                    // Even in a halted run, the calls beside this one may have news to file.
+                    (Err(Blocked), _) if concurrent => overlapping = true,
                     (Err(Blocked), _) => return Err(Blocked),
                 }
             }

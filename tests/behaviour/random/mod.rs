@@ -194,6 +194,11 @@ async fn a_stored_run_with_failing_writes_equals_an_unbroken_one() {
             let fault = if rng.bool() { Fault::Fails } else { Fault::LosesItsAnswer };
             store.set_fault(Some((rng.usize(1..12), fault)));
             assert_same_turn(number, &mut unbroken, &mut stored).await;
+            // A turn that fails by itself reports that, even if its last write failed too.
+            if stored.chat.state().is_open() {
+                store.set_fault(None);
+                stored.chat.save().await.unwrap();
+            }
         }
     }
 }
