@@ -1,0 +1,123 @@
+//! Downloads one file, so that it is either whole or absent.
+
+use std::error::Error;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::path::Path;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use reqwest::header::{ETAG, RANGE};
+use reqwest::{Client, Response, StatusCode};
+use tokio::fs;
+use tokio::io::AsyncWriteExt;
+
+use crate::error::{AtPath, LoadError};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
+const STALL_TIMEOUT: Duration = Duration::from_secs(300);
+
+pub(crate) struct Download<'a> {
+    pub url: String,
+    pub token: Option<&'a str>,
+}
+
+impl Download<'_> {
+    /// Saves the file at `path`, and says whether the hub has it.
+    pub async fn save(&self, path: &Path) -> Result<bool, LoadError> {
+        let Some(mut response) = self.get(0).await? else { return Ok(false) };
+        let total = response.content_length();
+        let version = response.headers().get(ETAG).cloned();
+        // Named after the version, so that a download never continues with another's bytes.
+        let part = path.with_added_extension(format!("{}.part", fingerprint(&version)));
+        let kept = fs::metadata(&part).await.map_or(0, |part| part.len());
+        let mut start = 0;
+        if version.is_some()
+            && (1..total.unwrap_or(0)).contains(&kept)
+            && let Some(rest) = self.get(kept).await?
+            && rest.status() == StatusCode::PARTIAL_CONTENT
+            && rest.headers().get(ETAG) == version.as_ref()
+        {
+            (response, start) = (rest, kept);
+        }
+
+        let mut file = fs::File::options().create(true).append(true).open(&part).await.at(&part)?;
+        file.set_len(start).await.at(&part)?;
+        let name = path.file_name().unwrap_or_default().display();
+        let bar =
+            progress(format!("Downloading {name}"), total, "{decimal_bytes}/{decimal_total_bytes}");
+        bar.set_position(start);
+        bar.reset_eta();
+        while let Some(chunk) = response.chunk().await.map_err(|error| self.broke_off(&error))? {
+            file.write_all(&chunk).await.at(&part)?;
+            // No write may still be under way when an error releases the folder's lock.
+            file.flush().await.at(&part)?;
+            bar.inc(chunk.len() as u64);
+        }
+        if total.is_some_and(|total| total != bar.position()) {
+            return Err(self.failed("it has the wrong length; load the model again"));
+        }
+        file.sync_all().await.at(&part)?;
+        fs::rename(&part, path).await.at(path)?;
+        Ok(true)
+    }
+
+    async fn get(&self, offset: u64) -> Result<Option<Response>, LoadError> {
+        let client = Client::builder().connect_timeout(CONNECT_TIMEOUT).read_timeout(STALL_TIMEOUT);
+        let mut request = client.build().map_err(|error| self.unreachable(&error))?.get(&self.url);
+        if let Some(token) = self.token {
+            request = request.bearer_auth(token);
+        }
+        if offset > 0 {
+            request = request.header(RANGE, format!("bytes={offset}-"));
+        }
+        let response = request.send().await.map_err(|error| self.unreachable(&error))?;
+        match response.status() {
+            StatusCode::NOT_FOUND => Ok(None),
+            status if status.is_success() => Ok(Some(response)),
+            status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => {
+                Err(self.failed(format!(
+                    "the hub answered {status}; check the name, and set HF_TOKEN if the model is \
+                 private or gated"
+                )))
+            }
+            status => Err(self.failed(format!("the hub answered {status}"))),
+        }
+    }
+
+    fn unreachable(&self, error: &reqwest::Error) -> LoadError {
+        self.failed(format!(
+            "the hub cannot be reached ({}); a model needs the network once, or give the path of \
+             a folder that holds it",
+            root_cause(error)
+        ))
+    }
+
+    fn broke_off(&self, error: &reqwest::Error) -> LoadError {
+        let cause = root_cause(error);
+        self.failed(format!("the download broke off ({cause}); load the model again to resume it"))
+    }
+
+    pub fn failed(&self, reason: impl Into<String>) -> LoadError {
+        LoadError::Download { url: self.url.clone(), reason: reason.into() }
+    }
+}
+
+fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a dyn Error {
+    error.source().map_or(error, root_cause)
+}
+
+/// A short name for `value`, fit for a file.
+pub(crate) fn fingerprint(value: impl Hash) -> String {
+    format!("{:016x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(value))
+}
+
+/// A bar on standard error, drawn only when that is a terminal.
+pub(crate) fn progress(title: String, total: Option<u64>, count: &str) -> ProgressBar {
+    let style =
+        ProgressStyle::with_template(&format!("{{msg}} {{wide_bar}} {count}, {{eta}} left"));
+    total
+        .map_or_else(ProgressBar::no_length, ProgressBar::new)
+        .with_style(style.expect("the template is valid"))
+        .with_message(title)
+        .with_finish(ProgressFinish::AndClear)
+}

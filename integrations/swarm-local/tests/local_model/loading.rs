@@ -1,0 +1,239 @@
+//! Folders, downloads and the cache.
+
+use std::fs;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+use swarm_local::{LoadError, Loader};
+use tempfile::{TempDir, tempdir};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::{TcpListener, TcpStream};
+
+use crate::tiny;
+
+const NAME: &str = "acme/tiny";
+
+/// Serves the tiny model as the Hugging Face hub would.
+struct Hub {
+    files: TempDir,
+    cache: TempDir,
+    url: String,
+    /// Each request's file and first byte.
+    requests: Mutex<Vec<(String, usize)>>,
+    cuts_weights: AtomicBool,
+}
+
+impl Hub {
+    async fn start() -> Arc<Self> {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let hub = Arc::new(Self {
+            files: tempdir().unwrap(),
+            cache: tempdir().unwrap(),
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            requests: Mutex::default(),
+            cuts_weights: AtomicBool::new(false),
+        });
+        tiny::write(hub.files.path());
+        let server = hub.clone();
+        tokio::spawn(async move {
+            while let Ok((stream, _)) = listener.accept().await {
+                let server = server.clone();
+                tokio::spawn(async move { server.serve(stream).await });
+            }
+        });
+        hub
+    }
+
+    async fn serve(&self, mut stream: TcpStream) -> std::io::Result<()> {
+        let (mut name, mut start) = (String::new(), 0);
+        let mut lines = BufReader::new(&mut stream).lines();
+        while let Some(line) = lines.next_line().await?.filter(|line| !line.is_empty()) {
+            if let Some(rest) = line.strip_prefix("GET /acme/tiny/resolve/main/") {
+                name = rest.trim_end_matches(" HTTP/1.1").into();
+            } else if let Some(range) = line.strip_prefix("range: bytes=") {
+                start = range.trim_end_matches('-').parse().unwrap();
+            }
+        }
+        self.requests.lock().unwrap().push((name.clone(), start));
+        let Ok(file) = fs::read(self.files.path().join(&name)) else {
+            return stream.write_all(b"HTTP/1.1 404 No\r\ncontent-length: 0\r\n\r\n").await;
+        };
+        let status = if start > 0 { 206 } else { 200 };
+        let version: u64 = file.iter().copied().map(u64::from).sum();
+        let length = file.len() - start;
+        let head = format!(
+            "HTTP/1.1 {status} OK\r\netag: \"{version}\"\r\ncontent-length: {length}\r\n\r\n"
+        );
+        let is_cut = name == "model.safetensors" && self.cuts_weights.swap(false, Ordering::SeqCst);
+        let end = if is_cut { file.len() / 2 } else { file.len() };
+        stream.write_all(&[head.as_bytes(), &file[start..end]].concat()).await
+    }
+
+    fn loader(&self) -> Loader {
+        Loader::from_env().hub(&self.url, None).cache(self.cache.path())
+    }
+
+    /// The first byte of each request for the weights.
+    fn weight_requests(&self) -> Vec<usize> {
+        let requests = self.requests.lock().unwrap();
+        requests
+            .iter()
+            .filter(|(name, _)| name == "model.safetensors")
+            .map(|(_, start)| *start)
+            .collect()
+    }
+
+    fn cached(&self, name: &str) -> std::path::PathBuf {
+        self.cache.path().join("hub").join(NAME).join(name)
+    }
+}
+
+fn names_in(folder: &Path) -> Vec<String> {
+    let entries = fs::read_dir(folder).unwrap();
+    let mut names =
+        Vec::from_iter(entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()));
+    names.sort();
+    names
+}
+
+fn set_config(folder: &Path, key: &str, value: Value) {
+    let path = folder.join("config.json");
+    let mut config: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+    config[key] = value;
+    fs::write(path, config.to_string()).unwrap();
+}
+
+async fn closed_port() -> String {
+    format!("http://{}", TcpListener::bind("127.0.0.1:0").await.unwrap().local_addr().unwrap())
+}
+
+async fn refusal(loader: &Loader, source: impl AsRef<Path>) -> String {
+    loader.model(source).await.expect_err("it should not load").to_string()
+}
+
+#[tokio::test]
+async fn a_model_is_downloaded_and_quantised_once_and_then_needs_no_network() {
+    let hub = Hub::start().await;
+    let loader = hub.loader();
+    let (first, second) = tokio::join!(loader.model(NAME), loader.model(NAME));
+    first.and(second).unwrap();
+    assert_eq!(hub.weight_requests(), [0]);
+    assert_eq!(
+        names_in(&hub.cached("")),
+        ["config.json", "lock", "quantised.gguf", "tokenizer.json"]
+    );
+
+    let model = loader.hub(closed_port().await, None).model(NAME).await.unwrap();
+    assert_eq!(model.reply(&tiny::yes_or_no("Well?")).await.unwrap().calls[0].name, "verdict");
+}
+
+#[tokio::test]
+async fn an_interrupted_download_resumes_and_gives_the_same_model() {
+    let (hub, unbroken) = (Hub::start().await, Hub::start().await);
+    hub.cuts_weights.store(true, Ordering::SeqCst);
+    let error = refusal(&hub.loader(), NAME).await;
+    assert!(error.contains("broke off") && error.contains("model.safetensors"), "{error}");
+    assert!(!hub.cached("model.safetensors").exists());
+
+    hub.loader().model(NAME).await.unwrap();
+    unbroken.loader().model(NAME).await.unwrap();
+    assert!(hub.weight_requests().last().unwrap() > &0);
+    assert!(
+        fs::read(hub.cached("quantised.gguf")).unwrap()
+            == fs::read(unbroken.cached("quantised.gguf")).unwrap()
+    );
+}
+
+#[tokio::test]
+async fn a_file_that_changed_on_the_hub_is_not_resumed() {
+    let hub = Hub::start().await;
+    hub.cuts_weights.store(true, Ordering::SeqCst);
+    refusal(&hub.loader(), NAME).await;
+    let weights = hub.files.path().join("model.safetensors");
+    let mut bytes = fs::read(&weights).unwrap();
+    let lowest_byte_of_last_weight = bytes.len() - 4;
+    bytes[lowest_byte_of_last_weight] ^= 1;
+    fs::write(weights, bytes).unwrap();
+
+    hub.loader().model(NAME).await.unwrap();
+    assert_eq!(hub.weight_requests(), [0, 0]);
+}
+
+#[tokio::test]
+async fn a_damaged_download_is_fetched_again() {
+    let hub = Hub::start().await;
+    for name in ["config.json", "tokenizer.json", "model.safetensors"] {
+        let hub_file = hub.files.path().join(name);
+        let intact = fs::read(&hub_file).unwrap();
+        fs::write(&hub_file, "<html>Sign in to the Wi-Fi</html>").unwrap();
+        let error = refusal(&hub.loader(), NAME).await;
+        assert!(error.contains(name), "{error}");
+        fs::write(&hub_file, intact).unwrap();
+    }
+    hub.loader().model(NAME).await.unwrap();
+}
+
+#[tokio::test]
+async fn no_network_and_a_wrong_name_are_clear_errors() {
+    let hub = Hub::start().await;
+    let error = refusal(&hub.loader().hub(closed_port().await, None), NAME).await;
+    assert!(error.contains("cannot be reached") && error.contains("folder"), "{error}");
+    let error = refusal(&hub.loader(), "acme/tinny").await;
+    assert!(error.contains("acme/tinny") && error.contains("check the model's name"), "{error}");
+    for source in ["", "tiny", "./absent", "../absent", "a/b/c", "acme/tiny?x"] {
+        assert!(matches!(hub.loader().model(source).await, Err(LoadError::Source(_))), "{source}");
+    }
+}
+
+#[tokio::test]
+async fn an_unknown_architecture_is_refused_before_its_weights_are_downloaded() {
+    let changes = [
+        ("model_type", json!("mamba"), "`mamba`, and only `llama`"),
+        ("rope_scaling", json!({"rope_type": "llama3"}), "`rope_scaling`"),
+        ("attention_bias", json!(true), "`attention_bias`"),
+    ];
+    for (key, value, expected) in changes {
+        let hub = Hub::start().await;
+        set_config(hub.files.path(), key, value);
+        let error = refusal(&hub.loader(), NAME).await;
+        assert!(error.contains(NAME) && error.contains(expected), "{error}");
+        assert_eq!(hub.weight_requests(), [0; 0]);
+    }
+}
+
+#[tokio::test]
+async fn a_folder_is_left_as_it_is_and_its_changes_are_seen() {
+    let (folder, cache) = (tempdir().unwrap(), tempdir().unwrap());
+    let loader = Loader::from_env().cache(cache.path());
+    tiny::write(folder.path());
+    loader.model(folder.path()).await.unwrap();
+
+    fs::write(folder.path().join("model.safetensors"), "damaged").unwrap();
+    let error = refusal(&loader, folder.path()).await;
+    assert!(error.contains("model.safetensors"), "{error}");
+    assert_eq!(names_in(folder.path()), ["config.json", "model.safetensors", "tokenizer.json"]);
+}
+
+#[tokio::test]
+async fn weights_may_come_in_shards() {
+    let hub = Hub::start().await;
+    let folder = hub.files.path();
+    fs::remove_file(folder.join("model.safetensors")).unwrap();
+    let mut weight_map = serde_json::Map::new();
+    for (name, tensor) in tiny::weights() {
+        let shard = format!("{name}.safetensors");
+        tensor.save_safetensors(&name, folder.join(&shard)).unwrap();
+        weight_map.insert(name, json!(shard));
+    }
+    fs::write(
+        folder.join("model.safetensors.index.json"),
+        json!({"weight_map": weight_map}).to_string(),
+    )
+    .unwrap();
+
+    let request = tiny::yes_or_no("Well?");
+    let sharded = hub.loader().model(NAME).await.unwrap().reply(&request).await.unwrap();
+    assert_eq!(sharded, tiny::model().await.reply(&request).await.unwrap());
+}
