@@ -233,7 +233,7 @@ fn in_chromium(name: &str, body: &str) -> Vec<String> {
 }
 
 fn draws_every_text(labels: impl Fn(&str, &Graph) -> Vec<String>) {
-    let support = (labels("support", &Support::graph()), SUPPORT_TEXTS.map(String::from).to_vec());
+    let support = (labels("support", Support::graph()), SUPPORT_TEXTS.map(String::from).to_vec());
     let texts = HOSTILE.map(|it| [it.into(), format!("flow f {it}"), format!("{it} if {it}")]);
     for (drawn, expected) in [support, (labels("hostile", &hostile()), texts.concat())] {
         // Lines may break anywhere.

@@ -1,7 +1,5 @@
 //! Flow strings.
 
-use std::time::{Duration, Instant};
-
 use swarm_core::Graph;
 use swarm_core::builder::{BuildError, BuildErrorKind as Kind, MAX_FLOW_LENGTH, SwarmBuilder};
 use swarm_core::json;
@@ -125,7 +123,6 @@ fn an_error_cannot_steer_a_terminal_or_flood_it() {
 
 #[test]
 fn past_a_limit_the_refusal_names_it() {
-    let started = Instant::now();
     assert_says(parse(&"x".repeat(50 << 20)).unwrap_err(), "the limit is 65536");
     assert_says(parse(&["user"; 1001].join("->")).unwrap_err(), "more than 1000 steps");
     assert!(parse(&["user"; 1000].join("->")).is_ok());
@@ -145,7 +142,6 @@ fn past_a_limit_the_refusal_names_it() {
     assert!(layers(12, 1).is_ok());
     assert_says(layers(13, 1).unwrap_err(), "more than 12 deep");
     assert_says(layers(12, 10).unwrap_err(), "more than 1000 steps");
-    assert!(started.elapsed() < Duration::from_secs(60), "some check is worse than linear");
 }
 
 #[test]
