@@ -1,0 +1,305 @@
+//! All that happened, in order.
+//!
+//! The order comes from the structure, since many things can share a millisecond and the clocks of
+//! two workers can disagree.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use serde::Serialize;
+use serde_json::Value;
+use swarm_core::graph::{Callee, Flow};
+use swarm_core::history::{Call, Cause, Role, Timestamp, Transfer};
+use swarm_core::{Graph, Image, Message, PendingCall, Segment, State, Usage};
+
+use crate::context::Change;
+use crate::jobs::{Job, Step, jobs};
+use crate::map::Place;
+
+#[derive(Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Item {
+    Message {
+        #[serde(flatten)]
+        at: At,
+        role: Role,
+        /// What a flow told a step, which no person wrote.
+        brief: bool,
+        text: String,
+        images: Vec<String>,
+        tokens: (u64, u64),
+    },
+    Call {
+        #[serde(flatten)]
+        at: At,
+        name: String,
+        arguments: String,
+        result: String,
+        status: Value,
+        changes: Vec<Change>,
+    },
+    Transfer {
+        #[serde(flatten)]
+        at: At,
+        from: String,
+        cause: Cause,
+        note: Option<String>,
+        edge: (Place, Place),
+    },
+    /// What a step gave, or why it failed.
+    Output {
+        #[serde(flatten)]
+        at: At,
+        text: String,
+        failed: bool,
+    },
+    Step {
+        #[serde(flatten)]
+        at: At,
+        title: String,
+        status: &'static str,
+        edge: Option<(Place, Place)>,
+        items: Vec<Item>,
+    },
+    Parallel {
+        items: Vec<Item>,
+    },
+}
+
+/// Who acted, where on the map, and when.
+#[derive(Clone, Serialize)]
+pub struct At {
+    who: String,
+    place: Option<Place>,
+    start: Option<Timestamp>,
+    end: Option<Timestamp>,
+}
+
+impl At {
+    fn during(&self, start: Option<Timestamp>, end: Option<Timestamp>) -> Self {
+        Self { start, end, ..self.clone() }
+    }
+
+    fn millis(&self) -> u128 {
+        self.start.zip(self.end).map_or(0, |(start, end)| end.since(start).as_millis())
+    }
+}
+
+#[derive(Default, Serialize)]
+pub struct Cost {
+    #[serde(flatten)]
+    usage: Usage,
+    model_millis: u128,
+    tool_millis: u128,
+}
+
+pub struct Timeline {
+    pub items: Vec<Item>,
+    pub costs: BTreeMap<String, Cost>,
+}
+
+impl Timeline {
+    pub fn new(graph: &Graph, state: &State) -> Self {
+        let (history, open_steps) = (state.history(), state.open_steps());
+        let costs = state.usage_by_agent().iter();
+        let mut builder = Builder {
+            graph,
+            pending: state.pending(),
+            jobs: jobs(state, &open_steps),
+            costs: costs
+                .map(|(who, &usage)| (who.clone(), Cost { usage, ..Cost::default() }))
+                .collect(),
+        };
+        let mut items = Vec::new();
+        let mut transfers = history.transfers().iter().peekable();
+        let messages =
+            history.messages().iter().map(|message| &**message).chain(state.open_reply());
+        for (position, message) in messages.enumerate() {
+            while let Some(next) = transfers.next_if(|next| next.position <= position) {
+                items.push(transfer(next));
+            }
+            // Those at this position that have a caller go between the message's calls.
+            let comes_first = |job: &mut Job<'_>| {
+                job.position < position || job.position == position && job.caller.is_none()
+            };
+            while let Some(job) = builder.jobs.pop_front_if(comes_first) {
+                items.push(builder.job(&job));
+            }
+            let place = (message.role == Role::Agent).then(|| Place::Agent(message.author.clone()));
+            builder.message(message, place, Some(position), &mut items);
+        }
+        items.extend(transfers.map(transfer));
+        while let Some(job) = builder.jobs.pop_front() {
+            items.push(builder.job(&job));
+        }
+        Self { items, costs: builder.costs }
+    }
+}
+
+fn transfer(Transfer { from, to, cause, note, time, .. }: &Transfer) -> Item {
+    let edge = (Place::Agent(from.clone()), Place::Agent(to.clone()));
+    let at = At { who: to.clone(), place: Some(edge.1.clone()), start: None, end: Some(*time) };
+    Item::Transfer { at, from: from.clone(), cause: *cause, note: note.clone(), edge }
+}
+
+struct Builder<'s> {
+    graph: &'s Graph,
+    pending: Vec<PendingCall>,
+    jobs: VecDeque<Job<'s>>,
+    costs: BTreeMap<String, Cost>,
+}
+
+impl<'s> Builder<'s> {
+    /// `position` is the message's place in the history, if it is not a step's.
+    fn message(
+        &mut self,
+        message: &Message,
+        place: Option<Place>,
+        position: Option<usize>,
+        items: &mut Vec<Item>,
+    ) {
+        let who = message.author.clone();
+        let is_answer =
+            matches!(&place, Some(Place::Step(flow, at)) if self.is_user_step(flow, *at));
+        let at = At { who, place, start: message.asked, end: Some(message.time) };
+        if message.asked.is_some() {
+            self.cost(&at).model_millis += at.millis();
+        }
+        // A tool step's message is only a wrapper for its call.
+        if message.asked.is_some() || !message.text.is_empty() || message.calls.is_empty() {
+            items.push(Item::Message {
+                at: at.clone(),
+                role: message.role,
+                brief: message.role == Role::User && position.is_none() && !is_answer,
+                text: message.text.clone(),
+                images: message.images.iter().map(image).collect(),
+                tokens: (message.usage.input_tokens, message.usage.output_tokens),
+            });
+        }
+        let graph = self.graph;
+        let overlaps = |call: &Call| {
+            let agent = graph.members.iter().find(|it| it.agent.key.name == message.author);
+            let mut tools = agent.into_iter().flat_map(|member| member.agent.tools.iter());
+            call.started.is_some() && tools.any(|tool| tool.name == call.name && tool.concurrent)
+        };
+        for together in message.calls.chunk_by(|a, b| overlaps(a) && overlaps(b)) {
+            let mut calls = Vec::new();
+            for call in together {
+                let at = at.during(call.started, call.finished);
+                let is_its_flow = |job: &mut Job<'_>| {
+                    let tool = flow_named(graph, job.name).map_or(job.name, |it| &it.tool_name);
+                    Some(job.position) == position && call.started.is_some() && tool == call.name
+                };
+                match self.jobs.pop_front_if(is_its_flow) {
+                    Some(job) => items.push(self.job(&job)),
+                    None if call.started.is_some() => self.cost(&at).tool_millis += at.millis(),
+                    None => {}
+                }
+                calls.push(self.call(call, at));
+            }
+            items.extend(side_by_side(calls));
+        }
+    }
+
+    fn call(&self, call: &Call, at: At) -> Item {
+        let is_pending = |it: &PendingCall| it.tool() == call.name && it.path().name() == at.who;
+        let status = match (call.started, call.finished) {
+            (_, Some(_)) => serde_json::json!(call.status),
+            (Some(_), None) => "unfinished".into(),
+            (None, None) if self.pending.iter().any(is_pending) => "awaiting_approval".into(),
+            (None, None) => "waiting".into(),
+        };
+        Item::Call {
+            at,
+            name: call.name.clone(),
+            arguments: call.malformed_arguments.as_ref().unwrap_or(&call.arguments).clone(),
+            result: call.result.clone(),
+            status,
+            changes: call.changes.iter().map(Change::new).collect(),
+        }
+    }
+
+    fn job(&mut self, job: &Job<'_>) -> Item {
+        let place = Place::Flow(job.name.to_owned());
+        let edge = job.caller.map(|caller| (Place::Agent(caller.to_owned()), place.clone()));
+        self.step(&job.root, job.name, format!("flow {}", job.name), place, edge)
+    }
+
+    fn step(
+        &mut self,
+        step: &Step<'_>,
+        name: &str,
+        title: String,
+        place: Place,
+        edge: Option<(Place, Place)>,
+    ) -> Item {
+        let mut items = Vec::new();
+        for message in &step.messages {
+            self.message(message, Some(place.clone()), None, &mut items);
+        }
+        let flow = flow_named(self.graph, name);
+        let stage = |it: &Segment| {
+            let declared = flow.zip(it.index).and_then(|(flow, at)| flow.steps.get(at));
+            (it.round, declared.filter(|_| it.item.is_none()).map(|step| step.stage).or(it.index))
+        };
+        let children: Vec<_> = step.children.iter().collect();
+        for together in children.chunk_by(|(a, _), (b, _)| stage(a) == stage(b)) {
+            let steps = together.iter().map(|(segment, child)| {
+                let (own, index) = (&segment.name, segment.index.unwrap_or_default());
+                let (title, place) = match (segment.item, segment.round) {
+                    (Some(item), _) => (format!("{own}[{item}]"), place.clone()),
+                    (_, Some(round)) => {
+                        (format!("{own}, round {round}"), Place::Step(name.into(), index))
+                    }
+                    _ => (own.to_string(), Place::Step(name.into(), index)),
+                };
+                self.step(child, own, title, place, None)
+            });
+            items.extend(side_by_side(steps.collect()));
+        }
+
+        // A flow's result is told by the call or the message that follows it.
+        let is_told = |value: &Value| {
+            matches!(place, Place::Flow(_))
+                || step.messages.last().is_some_and(|last| *value == last.text)
+        };
+        let output = match step.output {
+            Some(Ok(value)) if is_told(value) => None,
+            Some(Ok(Value::String(text))) => Some((text.clone(), false)),
+            Some(Ok(value)) => Some((value.to_string(), false)),
+            Some(Err(reason)) => Some((reason.clone(), true)),
+            None => None,
+        };
+        let at =
+            At { who: name.into(), place: Some(place), start: step.started, end: step.finished };
+        items.extend(output.map(|(text, failed)| Item::Output {
+            at: at.during(None, at.end),
+            text,
+            failed,
+        }));
+        let status =
+            step.output.map_or("unfinished", |it| if it.is_ok() { "ok" } else { "failed" });
+        Item::Step { at, title, status, edge, items }
+    }
+
+    fn is_user_step(&self, flow: &str, index: usize) -> bool {
+        let step = flow_named(self.graph, flow).and_then(|flow| flow.steps.get(index));
+        step.is_some_and(|step| step.callee == Callee::User)
+    }
+
+    fn cost(&mut self, at: &At) -> &mut Cost {
+        self.costs.entry(at.who.clone()).or_default()
+    }
+}
+
+fn flow_named<'g>(graph: &'g Graph, name: &str) -> Option<&'g Flow> {
+    graph.flows.iter().find(|flow| flow.name == name)
+}
+
+fn side_by_side(items: Vec<Item>) -> Vec<Item> {
+    if items.len() > 1 { vec![Item::Parallel { items }] } else { items }
+}
+
+/// The bytes where the conversation has them. A link loses its query, which may sign it.
+fn image(image: &Image) -> String {
+    image.url().split('?').next().unwrap_or_default().to_owned()
+}

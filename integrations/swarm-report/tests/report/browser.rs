@@ -1,0 +1,225 @@
+//! The page in Chromium. The pages and their pictures are left in target/tmp/report.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use swarm_core::models::Reply;
+use swarm_core::{Image, UserMessage, json};
+
+use crate::chromium::Chromium;
+use crate::data::report;
+use crate::shop::{Shop, Support, cast, failed_check, late_parcel};
+
+fn scratch(name: &str) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("report");
+    std::fs::create_dir_all(&folder).unwrap();
+    folder.join(name)
+}
+
+/// Opens a report, which must raise no error and ask for nothing but itself.
+fn show(browser: &mut Chromium, name: &str, html: &str) {
+    let path = scratch(&format!("{name}.html"));
+    std::fs::write(&path, html).unwrap();
+    browser.open(&format!("file://{}", path.display()));
+    assert_eq!(browser.errors(), [""; 0]);
+    assert_eq!(browser.requests().iter().filter(|url| !url.starts_with("data:")).count(), 1);
+}
+
+/// Clicks the first step that has this text.
+fn choose(browser: &mut Chromium, text: &str) {
+    let index = browser.texts(".entry").iter().position(|entry| entry.contains(text)).unwrap();
+    browser.click(&format!(".entry[data-index='{index}']"));
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium: run .ci/browser"]
+async fn clicking_a_step_shows_where_the_conversation_stood() {
+    const TOO_BIG_FOR_A_DOUBLE: u64 = 9_007_199_254_740_993;
+    let mut chat = late_parcel(TOO_BIG_FOR_A_DOUBLE, Duration::ZERO).await;
+    let browser = &mut Chromium::start();
+    browser.emulate((1280, 900), "light");
+    show(browser, "paused", &report(&chat));
+    assert!(
+        browser.texts(".notice")[0].starts_with("Waiting for approval: orders/delivery/goodwill")
+    );
+    browser.screenshot(&scratch("paused.png"));
+
+    chat.approve(chat.pending()[0].id()).unwrap();
+    chat.proceed().await.unwrap();
+    show(browser, "approved", &report(&chat));
+    let (ada, order, refunds) = ("\"ada\"", "\"A-1\"", &*format!("[{TOO_BIG_FOR_A_DOUBLE}]"));
+    for (step, context, changed, here, arrows) in [
+        ("This is Ada", ["null", "null", "[]"], None, Some("triage"), 0),
+        ("Signed in.", [ada, "null", "[]"], Some("customer"), Some("triage"), 0),
+        ("brass telescope", [ada, order, "[]"], Some("order"), Some("orders"), 1),
+        ("Refunded.", [ada, order, refunds], Some("refunds"), Some("goodwill"), 3),
+        // A parallel step sees the context as it was when its stage began.
+        ("It left Ghent", [ada, order, "[]"], None, Some("carrier"), 3),
+        ("Your telescope", [ada, order, refunds], None, Some("orders"), 5),
+    ] {
+        choose(browser, step);
+        assert_eq!(browser.texts("#context dd"), context, "{step}");
+        assert_eq!(
+            browser.texts("#context .changed dt").first().map(|it| &**it),
+            changed,
+            "{step}"
+        );
+        assert_eq!(browser.texts(".here .name").first().map(|it| &**it), here, "{step}");
+        assert_eq!(browser.texts(".arrow.taken").len(), arrows, "{step}");
+    }
+    let up = json!({ "type": "keyDown", "key": "ArrowUp" });
+    browser.send("Input.dispatchKeyEvent", up);
+    assert!(browser.texts("[aria-current]")[0].starts_with("delivery"));
+    browser.click("#next");
+    assert!(browser.texts("[aria-current]")[0].contains("Your telescope"));
+    assert_eq!(browser.errors(), [""; 0]);
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium: run .ci/browser"]
+async fn markup_in_every_field_stays_text() {
+    let markup = |field: &str| format!("</script><!--<b onclick='x()'>&amp;{field}<img src=x.png>");
+    let call = |name: &str, key: &str| Reply::call(name, json!({ key: markup(key) }));
+    let replies = [
+        (
+            "triage",
+            call("sign_in", "account").and_raw_call("", markup("tool"), markup("malformed")),
+        ),
+        ("triage", call("transfer_to_orders", "note")),
+        ("orders", call("stock", "item").and_call("stock", json!({ "item": "lens" }))),
+        ("orders", Reply::call("delivery", json!({}))),
+        ("goodwill", Reply::text(markup("step"))),
+        ("orders", Reply::text(markup("answer").repeat(40))),
+    ];
+    let mut chat = Support::new(cast(replies, Duration::ZERO)).conversation(Shop::default());
+    let pixel = "data:image/gif;base64,R0lGODlhAQABAAAAACwAAAAAAQABAAACAkQBADs=";
+    let images =
+        [pixel, "https://example.invalid/a.png?signature"].map(|it| Image::from_url(it).unwrap());
+    chat.send(images.into_iter().fold(UserMessage::new(markup("user")), UserMessage::image))
+        .await
+        .unwrap();
+    chat.append_reply(markup("person"), markup("reply")).await.unwrap();
+
+    // Names reach a report through the graph and the saved state alike.
+    let mut graph = Support::graph().clone();
+    graph.name = markup("swarm").into();
+    let orders = &mut graph.members.to_mut()[1];
+    (orders.agent.key.name, orders.agent.description) =
+        (markup("agent").into(), markup("doc").into());
+    graph.members.to_mut()[0].handoffs.to_mut()[1].when.as_mut().unwrap().text =
+        markup("when").into();
+    graph.flows.to_mut()[0].name = markup("flow").into();
+    let state = serde_json::to_string(chat.state()).unwrap();
+    let state = state.replace("\"orders\"", &json!(markup("agent")).to_string());
+    let state = state.replace("\"refunds\"", &json!(markup("key")).to_string());
+    let state = state.replace("\"order\"", "\"__proto__\"");
+    let html = swarm_report::html(&graph, &serde_json::from_str(&state).unwrap()).unwrap();
+
+    let browser = &mut Chromium::start();
+    show(browser, "markup", &html);
+    for (field, selector) in [
+        ("swarm", "h1"),
+        ("swarm", "head title"),
+        ("user", ".user .text"),
+        ("tool", ".tool"),
+        ("malformed", ".arguments"),
+        ("account", "ins"),
+        ("account", "#context dd"),
+        ("key", "#context dt"),
+        ("note", ".note"),
+        ("item", ".parallel .result"),
+        ("step", ".step .text"),
+        ("answer", "details"),
+        ("person", ".person .who"),
+        ("reply", ".person .text"),
+        ("agent", ".transfer .who"),
+        ("agent", "#costs td"),
+        ("agent", "#summary"),
+        ("doc", ".box title"),
+        ("when", ".arrow title"),
+    ] {
+        let shown = browser.texts(selector);
+        assert!(shown.iter().any(|text| text.contains(&markup(field))), "{field}: {shown:?}");
+    }
+    assert!(browser.texts("#context dt").contains(&"__proto__".into()));
+    assert_eq!(browser.texts("b, [onclick], img:not([src^='data:'])").len(), 0);
+    assert_eq!(
+        browser.eval("[...document.images].map(it => it.naturalWidth)"),
+        json!([1, 1]),
+        "the user's, and the flow's copy"
+    );
+    assert!(!html.contains("signature"));
+    let parse = "try { document.body.innerHTML = '<b>'; 'parsed' } catch { 'refused' }";
+    assert_eq!(browser.eval(parse), "refused");
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium: run .ci/browser"]
+async fn it_fits_wide_and_narrow_windows_in_light_and_dark_with_parallel_steps_side_by_side() {
+    let html = report(&late_parcel(5, Duration::from_millis(15)).await);
+    let browser = &mut Chromium::start();
+    let mut backgrounds = Vec::new();
+    for (name, size) in [("wide", (1200, 1340)), ("narrow", (390, 1900))] {
+        for scheme in ["light", "dark"] {
+            browser.emulate(size, scheme);
+            show(browser, "parcel", &html);
+            choose(browser, "Refunded.");
+            browser.eval("scrollTo(0, 0)");
+            browser.screenshot(&scratch(&format!("{name}-{scheme}.png")));
+            let fits =
+                "document.documentElement.scrollWidth <= document.documentElement.clientWidth";
+            assert_eq!(browser.eval(fits), true, "{name}");
+            let tops = browser
+                .eval("[...document.querySelector('.parallel').children].map(it => it.offsetTop)");
+            assert_eq!(tops[0], tops[1], "{name}");
+            backgrounds.push(browser.eval("getComputedStyle(document.body).backgroundColor"));
+        }
+    }
+    assert_ne!(backgrounds[0], backgrounds[1]);
+
+    browser.emulate((1200, 1500), "light");
+    show(browser, "failed", &report(&failed_check().await));
+    browser.screenshot(&scratch("failed.png"));
+    assert!(browser.texts(".notice")[0].starts_with("The last turn is unfinished"));
+    show(
+        browser,
+        "empty",
+        &report(&Support::new(cast([], Duration::ZERO)).conversation(Shop::default())),
+    );
+    assert_eq!(browser.texts(".notice"), ["Nothing has been said yet."]);
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium: run .ci/browser"]
+async fn two_thousand_steps_open_and_can_be_clicked() {
+    let replies = (0..1_000).flat_map(|turn| {
+        let call = Reply::call("sign_in", json!({ "account": format!("account {turn}") }));
+        [("triage", call), ("triage", Reply::text("Welcome back. ".repeat(12)))]
+    });
+    let mut chat = Support::new(cast(replies, Duration::ZERO)).conversation(Shop::default());
+    for turn in 0..1_000 {
+        chat.send(format!("Message {turn}.")).await.unwrap();
+    }
+    let started = Instant::now();
+    let html = report(&chat);
+    println!("written in {:?}: {} bytes", started.elapsed(), html.len());
+
+    let browser = &mut Chromium::start();
+    browser.emulate((1280, 900), "light");
+    // The first page would also pay for starting the browser.
+    show(browser, "short", &report(&failed_check().await));
+    browser.send("Performance.enable", json!({ "timeDomain": "threadTicks" }));
+    show(browser, "long", &html);
+    let painted = browser.eval("new Promise(done => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))");
+    let metrics = browser.send("Performance.getMetrics", json!({}));
+    let busy =
+        metrics["metrics"].as_array().unwrap().iter().find(|it| it["name"] == "TaskDuration");
+    println!(
+        "painted after {painted} ms, with {} s of its main thread's CPU",
+        busy.unwrap()["value"]
+    );
+
+    assert_eq!(browser.texts("#position"), ["Step 4,000 of 4,000"]);
+    choose(browser, "Message 500.");
+    assert_eq!(browser.texts("#context dd")[0], "\"account 499\"");
+}

@@ -1,0 +1,6 @@
+//! The run report: its data, and the page in a real browser.
+
+mod browser;
+mod chromium;
+mod data;
+mod shop;
