@@ -26,7 +26,9 @@ async fn refund(log: &Log) {
 #[tool(concurrent)]
 async fn glance() {}
 
-agents!(desk[work, refund, glance]);
+agents!(desk[work, refund, glance], left, right);
+
+swarm! { Pair() { agents: [left, right]; flow both = left, right; } }
 
 swarm! { Shop(ctx: u32, log: Log, store: Memory) { agents: [desk]; start: desk; } }
 
@@ -191,4 +193,14 @@ async fn concurrent_calls_that_a_failed_write_held_back_all_run_later() {
     chat.send("glance\nglance\nglance").await.unwrap_err();
     chat.proceed().await.unwrap();
     assert_eq!(statuses(&chat), [CallStatus::Ok; 3]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_turn_that_finishes_after_a_failed_write_is_saved_whole() {
+    let model = Paced::new(|request| (request.agent.len() as u64 * 10, Ok(say("Done."))));
+    let (swarm, store) = (Pair::new(model.model()), Memory::default());
+    store.set_fault(Some((2, Fault::Fails)));
+    let mut chat = swarm.open(&store, "s9", ()).await.unwrap();
+    assert_eq!(chat.run(Pair::both, "Go.").await.unwrap().outputs().len(), 2);
+    assert_eq!(saved(&swarm.open(&store, "s9", ()).await.unwrap()), saved(&chat));
 }

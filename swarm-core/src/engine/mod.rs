@@ -134,6 +134,10 @@ impl<'a> Engine<'a> {
         if self.in_flight > 0 {
             return None;
         }
+        if progress.is_ok() {
+            // It finished in spite of a failed write, so its last commit holds all of it.
+            self.halt.take_if(|error| matches!(error.kind(), ErrorKind::Store(_)));
+        }
         let outcome = match progress {
             Ok(outcome) => outcome,
             Err(Blocked) => Outcome::Paused,
