@@ -1,105 +1,175 @@
-//! `tracing` spans, named as OpenTelemetry's conventions for generative AI name them.
+//! `tracing` spans, named as version 0.1.0 of OpenTelemetry's GenAI conventions names them.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tracing::field::{Empty, display};
 use tracing::{Span, info_span};
 
 use super::performer::Performer;
-use crate::engine::{Error, ErrorKind, Event, EventKind, Ran, Run, Segment, StepPath, Turn};
+use crate::engine::{
+    Error, ErrorKind, Event, EventKind, Program, Ran, Run, Segment, StepPath, Turn,
+};
 use crate::graph::Tool;
 use crate::history::{Message, Role, Usage};
 use crate::models::{Model, Reply, Request};
 
-/// The span of a turn, and those of the agents and steps at work in it.
-pub(super) struct Spans {
-    turn: Span,
-    open: HashMap<Vec<Segment>, Span>,
+/// The spans of one turn, if a subscriber wants them.
+pub(super) struct Spans(Option<Box<Trace>>);
+
+struct Trace {
+    /// The agents and flows at work, by their paths.
+    open: HashMap<Vec<Segment>, Invocation>,
+    turn: Invocation,
+    finished: bool,
     /// Tells agents from flows and tools, which a path alone does not.
-    program: Option<std::sync::Arc<crate::engine::Program>>,
+    program: Arc<Program>,
+    conversation_id: Option<String>,
+}
+
+/// The span of an agent, a flow or a turn, with the tokens of all the requests below it.
+struct Invocation {
+    span: Span,
+    usage: Usage,
+}
+
+impl Drop for Invocation {
+    fn drop(&mut self) {
+        record_usage(&self.span, self.usage);
+    }
+}
+
+/// A span's name is part of its call site, so this cannot be a function.
+macro_rules! invocation {
+    ($operation:literal, $parent:expr, $name:expr, $description:expr, $conversation_id:expr) => {
+        Invocation {
+            span: info_span!(
+                parent: $parent,
+                $operation,
+                otel.name = format_args!("{} {}", $operation, $name),
+                otel.status_code = Empty,
+                error.type = Empty,
+                gen_ai.operation.name = $operation,
+                gen_ai.agent.name = $name,
+                gen_ai.agent.description = Some($description).filter(|text| !text.is_empty()),
+                gen_ai.conversation.id = $conversation_id,
+                gen_ai.usage.input_tokens = Empty,
+                gen_ai.usage.output_tokens = Empty,
+            ),
+            usage: Usage::default(),
+        }
+    };
 }
 
 impl Spans {
     pub fn new(performer: &Performer<'_>) -> Self {
-        let name = &*performer.shared.program.graph.name;
-        let turn = info_span!(
-            "invoke_workflow",
-            otel.name = format_args!("invoke_workflow {name}"),
-            otel.status_code = Empty,
-            error.type = Empty,
-            gen_ai.operation.name = "invoke_workflow",
-            gen_ai.workflow.name = name,
-            gen_ai.conversation.id = performer.conversation_id,
-        );
-        let program =
-            (!turn.is_disabled()).then(|| std::sync::Arc::clone(&performer.shared.program));
-        Self { turn, open: HashMap::new(), program }
+        let (program, id) = (&performer.shared.program, performer.conversation_id);
+        let turn = invocation!("invoke_workflow", &Span::current(), &*program.graph.name, "", id);
+        Self((!turn.span.is_disabled()).then(|| {
+            Box::new(Trace {
+                open: HashMap::new(),
+                turn,
+                finished: false,
+                program: Arc::clone(program),
+                conversation_id: id.map(str::to_owned),
+            })
+        }))
     }
 
     pub fn are_recorded(&self) -> bool {
-        self.program.is_some()
+        self.0.is_some()
     }
 
     /// The span of the agent or step at this path, opened with those above it if need be.
     pub fn around(&mut self, path: &StepPath) -> Span {
-        let Some(program) = &self.program else { return Span::none() };
-        let mut span = self.turn.clone();
-        for (depth, segment) in path.segments().iter().enumerate() {
-            let name = &*segment.name;
-            let open = || match program.flow_named(name) {
-                Some(_) => info_span!(
-                    parent: &span,
-                    "invoke_workflow",
-                    otel.name = format_args!("invoke_workflow {name}"),
-                    otel.status_code = Empty,
-                    error.type = Empty,
-                    gen_ai.operation.name = "invoke_workflow",
-                    gen_ai.workflow.name = name,
-                ),
-                None if program.agent_named(name).is_some() || depth == 0 => info_span!(
-                    parent: &span,
-                    "invoke_agent",
-                    otel.name = format_args!("invoke_agent {name}"),
-                    otel.status_code = Empty,
-                    error.type = Empty,
-                    gen_ai.operation.name = "invoke_agent",
-                    gen_ai.agent.name = name,
-                ),
-                // A tool step has the span of its call, and needs no other.
-                None => Span::none(),
-            };
-            let own = self.open.entry(path.segments()[..=depth].to_vec()).or_insert_with(open);
-            if !own.is_none() {
-                span = own.clone();
-            }
-        }
-        span
+        self.0.as_mut().map_or_else(Span::none, |trace| trace.around(path.segments()))
     }
 
     pub fn observe(&mut self, event: &Event) {
+        if let Some(trace) = &mut self.0 {
+            trace.observe(event);
+        }
+    }
+
+    pub fn finish(&mut self, result: &Result<Turn, Error>) {
+        let failure = result.as_ref().err().map(|error| error_type(error.kind()));
+        let mut trace = self.0.take();
+        if let Some(error) = &failure {
+            let turn = trace.as_ref().and_then(|trace| trace.turn.span.id());
+            tracing::warn!(parent: turn, error, "the turn failed");
+        }
+        if let Some(trace) = &mut trace {
+            trace.finished = true;
+            if let Some(error) = &failure {
+                trace.fail(error);
+            }
+        }
+    }
+}
+
+impl Trace {
+    fn around(&mut self, path: &[Segment]) -> Span {
+        let Some((own, above)) = path.split_last() else { return self.turn.span.clone() };
+        if let Some(open) = self.open.get(path) {
+            return open.span.clone();
+        }
+        if above.is_empty() {
+            // Outside flows there is one speaker at a time, so the one before has finished.
+            self.open.clear();
+        }
+        let parent = self.around(above);
+        let (name, id, graph) = (&*own.name, self.conversation_id.as_deref(), &self.program.graph);
+        let agent = self.program.agent_named(name).map(|agent| &graph.members[agent].agent);
+        let opened = if let Some(flow) = self.program.flow_named(name) {
+            invocation!("invoke_workflow", &parent, name, &*graph.flows[flow].description, id)
+        } else if agent.is_some() || above.is_empty() {
+            let description = agent.map_or("", |agent| &*agent.description);
+            invocation!("invoke_agent", &parent, name, description, id)
+        } else {
+            // A tool step has the span of its call, and needs no other.
+            return parent;
+        };
+        self.open.entry(path.to_vec()).or_insert(opened).span.clone()
+    }
+
+    fn observe(&mut self, event: &Event) {
+        let path = event.path.segments();
         match &event.kind {
-            _ if !self.are_recorded() => {}
+            EventKind::Usage(usage) => {
+                self.turn.usage += *usage;
+                for depth in 1..=path.len() {
+                    if let Some(open) = self.open.get_mut(&path[..depth]) {
+                        open.usage += *usage;
+                    }
+                }
+            }
             EventKind::Transfer(transfer) => {
-                tracing::info!(parent: &self.turn, from = transfer.from, to = transfer.to, cause = %transfer.cause, "transfer");
+                let (from, to, cause) = (&transfer.from, &transfer.to, transfer.cause);
+                tracing::info!(parent: &self.turn.span, from, to, %cause, "transfer");
                 self.open.clear();
             }
             EventKind::StepFinished(step) => {
-                if let (Some(span), Err(_)) =
-                    (self.open.remove(event.path.segments()), &step.output)
-                {
-                    record_failure(&span, "step_failed");
+                if let (Some(open), Err(_)) = (self.open.remove(path), &step.output) {
+                    record_failure(&open.span, "StepFailed");
                 }
             }
             _ => {}
         }
     }
 
-    pub fn finish(&mut self, result: &Result<Turn, Error>) {
-        self.open.clear();
-        if let Err(error) = result {
-            record_failure(&self.turn, &error_type(error.kind()));
-            tracing::warn!(parent: &self.turn, error = error_type(error.kind()), "the turn failed");
+    fn fail(&self, error_type: &str) {
+        for invocation in self.open.values().chain([&self.turn]) {
+            record_failure(&invocation.span, error_type);
+        }
+    }
+}
+
+/// A turn that was cancelled, or could not begin, must not look like one that went well.
+impl Drop for Trace {
+    fn drop(&mut self) {
+        if !self.finished {
+            self.fail("Aborted");
         }
     }
 }
@@ -119,13 +189,15 @@ pub(super) fn chat(parent: &Span, model: &Model, request: &Request<'_>, content:
             other => other,
         },
         gen_ai.request.model = model.name(),
+        gen_ai.request.stream = request.on_delta.map(|_| true),
         gen_ai.agent.name = request.agent,
         gen_ai.usage.input_tokens = Empty,
         gen_ai.usage.output_tokens = Empty,
         gen_ai.usage.cache_read.input_tokens = Empty,
-        gen_ai.usage.cache_creation.input_tokens = Empty,
+        gen_ai.usage.cache_write.input_tokens = Empty,
         gen_ai.usage.reasoning.output_tokens = Empty,
         gen_ai.system_instructions = Empty,
+        gen_ai.tool.definitions = Empty,
         gen_ai.input.messages = Empty,
         gen_ai.output.messages = Empty,
     );
@@ -136,6 +208,15 @@ pub(super) fn chat(parent: &Span, model: &Model, request: &Request<'_>, content:
             "gen_ai.system_instructions",
             display(json!([text_part(&request.instructions)])),
         );
+        let tools = request.tools.iter().map(|tool| {
+            json!({
+                "type": "function",
+                "name": tool.name(),
+                "description": tool.description(),
+                "parameters": tool.parameters(),
+            })
+        });
+        span.record("gen_ai.tool.definitions", display(tools.collect::<Value>()));
         span.record("gen_ai.input.messages", display(messages));
     }
     span
@@ -150,23 +231,13 @@ pub(super) fn record_reply(
     if span.is_disabled() {
         return;
     }
-    for (field, tokens) in [
-        ("gen_ai.usage.input_tokens", usage.input_tokens),
-        ("gen_ai.usage.output_tokens", usage.output_tokens),
-        ("gen_ai.usage.cache_read.input_tokens", usage.cached_tokens),
-        ("gen_ai.usage.cache_creation.input_tokens", usage.cache_write_tokens),
-        ("gen_ai.usage.reasoning.output_tokens", usage.reasoning_tokens),
-    ] {
-        // OpenTelemetry's integers are signed, and an unsigned one would be exported as text.
-        span.record(field, i64::try_from(tokens).unwrap_or(i64::MAX));
-    }
+    record_usage(span, usage);
     match reply {
         Err(error) => record_failure(span, &error_type(error)),
         Ok(reply) if content => {
             let calls =
                 reply.calls.iter().map(|call| call_part(&call.id, &call.name, &call.arguments));
-            let reason = if reply.calls.is_empty() { "stop" } else { "tool_call" };
-            let message = json!({ "role": "assistant", "parts": parts(&reply.text, calls), "finish_reason": reason });
+            let message = json!({ "role": "assistant", "parts": parts(&reply.text, calls) });
             span.record("gen_ai.output.messages", display(json!([message])));
         }
         Ok(_) => {}
@@ -182,6 +253,7 @@ pub(super) fn tool(parent: &Span, tool: &Tool, run: &Run, content: bool) -> Span
         error.type = Empty,
         gen_ai.operation.name = "execute_tool",
         gen_ai.tool.name = &*tool.name,
+        gen_ai.tool.description = &*tool.description,
         gen_ai.tool.type = "function",
         gen_ai.tool.call.id = run.call_id,
         gen_ai.tool.call.arguments = content.then(|| display(json!(run.arguments))),
@@ -190,25 +262,42 @@ pub(super) fn tool(parent: &Span, tool: &Tool, run: &Run, content: bool) -> Span
 }
 
 pub(super) fn record_run(span: &Span, tool: &str, ran: &Ran, content: bool) {
+    // An error's text can quote an argument. An event with no span reaches the log but no trace.
+    let parent = span.id().filter(|_| content);
     match ran {
         Ran::Returned(Ok(output), _) if content => {
             _ = span.record("gen_ai.tool.call.result", display(&output.value))
         }
         Ran::Returned(Ok(_), _) | Ran::Refused(_) => {}
         Ran::Returned(Err(error), _) => {
-            record_failure(span, "tool_error");
+            record_failure(span, "ToolError");
             if let Some(error) = error.hidden() {
-                tracing::error!(parent: span, tool, error, "a tool failed");
+                tracing::error!(parent: parent, tool, error, "a tool failed");
             }
         }
         Ran::Panicked(panic) => {
-            record_failure(span, "panic");
-            tracing::error!(parent: span, tool, panic, "a tool panicked");
+            record_failure(span, "Panic");
+            tracing::error!(parent: parent, tool, panic, "a tool panicked");
         }
         Ran::TimedOut { .. } => {
-            record_failure(span, "timeout");
+            record_failure(span, "Timeout");
             tracing::warn!(parent: span, tool, "a tool timed out");
         }
+    }
+}
+
+/// Leaves out a count of zero, which is what a provider gives when it was told none.
+fn record_usage(span: &Span, usage: Usage) {
+    let counts = [
+        ("gen_ai.usage.input_tokens", usage.input_tokens),
+        ("gen_ai.usage.output_tokens", usage.output_tokens),
+        ("gen_ai.usage.cache_read.input_tokens", usage.cached_tokens),
+        ("gen_ai.usage.cache_write.input_tokens", usage.cache_write_tokens),
+        ("gen_ai.usage.reasoning.output_tokens", usage.reasoning_tokens),
+    ];
+    for (field, tokens) in counts.into_iter().filter(|(_, tokens)| *tokens > 0) {
+        // OpenTelemetry's integers are signed, and an unsigned one would be exported as text.
+        span.record(field, i64::try_from(tokens).unwrap_or(i64::MAX));
     }
 }
 
@@ -244,5 +333,6 @@ fn text_part(text: &str) -> Value {
 }
 
 fn call_part(id: &str, name: &str, arguments: &str) -> Value {
+    let arguments: Value = serde_json::from_str(arguments).unwrap_or_else(|_| arguments.into());
     json!({ "type": "tool_call", "id": id, "name": name, "arguments": arguments })
 }
