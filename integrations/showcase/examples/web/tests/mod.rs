@@ -1,0 +1,5 @@
+mod browser;
+#[path = "../../../../swarm-report/tests/report/chromium.rs"]
+mod chromium;
+mod harness;
+mod sockets;
