@@ -1,13 +1,13 @@
 //! `#[data]`.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::{Attribute, Data, DeriveInput, Field};
 
 use crate::errors::Errors;
 use crate::options;
 use crate::source::{mention, type_text};
-use crate::support::{anonymous, probe, site};
+use crate::support::{TREE_DEPTH, anonymous, site, trees};
 
 pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     let mut errors = Errors::default();
@@ -69,11 +69,15 @@ fn has(attributes: &[Attribute], attribute: &str, word: &str) -> bool {
 /// Lets a swarm notice that a model could supply its context or a dependency.
 fn identity(input: &DeriveInput, fields: &[&Field]) -> TokenStream {
     let (ident, site) = (&input.ident, site(&input.ident));
-    let fields = fields.iter().map(|field| probe(&field.ty, "DATA_ID"));
+    let levels = (0..TREE_DEPTH).filter_map(|depth| {
+        let trees = trees(fields.iter().map(|field| &field.ty), depth);
+        let name = format_ident!("FIELDS_{}", depth + 1);
+        (!trees.is_empty()).then(|| quote!(const #name: &'static [__swarm::Tree] = &[#(#trees),*];))
+    });
     quote! {
         impl __swarm::Data for #ident {
-            const INNER: __swarm::primitive::u64 = __swarm::data_id(#site);
-            const FIELDS: &'static [__swarm::primitive::u64] = &[#(#fields),*];
+            const ID: __swarm::primitive::u64 = __swarm::data_id(#site);
+            #(#levels)*
         }
     }
 }

@@ -56,6 +56,27 @@ pub fn default_crate() -> TokenStream {
     quote!(::swarm_core)
 }
 
+/// Where to say something that other libraries take as an option.
+fn redirection(attribute: &str, key: &str) -> Option<&'static str> {
+    Some(match (attribute, key) {
+        (_, "description" | "desc" | "doc") => "write the description as a doc comment (`/// …`)",
+        ("agent", "instructions" | "prompt" | "system" | "preamble") => {
+            "return the instructions from the function's body"
+        }
+        ("agent", "model" | "temperature") => "set it on the swarm, with `model_for`",
+        ("agent", "handoffs") => "declare handoffs in `swarm!`, as in `triage -> billing;`",
+        ("agent", "requires") => "say it in `swarm!`, as in `billing requires ctx.signed_in;`",
+        ("param", "min" | "max" | "minimum" | "maximum") => {
+            "write `range = 1..=50`, or `range = 1..`"
+        }
+        ("param", "min_length" | "max_length") => "write `length = 1..=50`, or `length = ..=50`",
+        ("param", "optional" | "required") => {
+            "a parameter is optional if it is an `Option` or has a `default`"
+        }
+        _ => return None,
+    })
+}
+
 /// Calls `read` for each entry, and returns whether all could be read.
 pub fn parse(
     tokens: TokenStream,
@@ -67,6 +88,11 @@ pub fn parse(
     let what = format!("an option of `#[{attribute}]`");
     let mut seen = Vec::new();
     let mut entry = |input: ParseStream<'_>, errors: &mut Errors| {
+        if let Ok(token) = input.fork().parse::<Ident>()
+            && let Some(help) = redirection(attribute, &token.to_string())
+        {
+            return Err(error(&token, format!("`{token}` is not {what}"), help));
+        }
         let (key, token) = errors.keyword(input, &what, keys)?;
         if seen.contains(&key) {
             return Err(error(token, format!("`{key}` is given twice"), "keep one of them"));

@@ -3,6 +3,8 @@
 use proc_macro2::{Delimiter, Ident, Spacing, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::ext::IdentExt;
+use syn::visit_mut::{self, VisitMut};
+use syn::{Expr, ExprField, ExprMethodCall, PatIdent};
 
 /// An identifier without its `r#`.
 pub fn name(ident: &Ident) -> String {
@@ -102,6 +104,34 @@ pub fn mention(tokens: &impl ToTokens, variable: &str) -> Option<Ident> {
         dots = if is_dot { dots + 1 } else { 0 };
     }
     None
+}
+
+/// The outside variables whose fields or methods an expression uses: `db` in `db.is_open()`.
+pub fn receivers(expression: &Expr) -> Vec<Ident> {
+    #[derive(Default)]
+    struct Search {
+        used: Vec<Ident>,
+        bound: Vec<Ident>,
+    }
+    impl VisitMut for Search {
+        fn visit_pat_ident_mut(&mut self, pattern: &mut PatIdent) {
+            self.bound.push(pattern.ident.clone());
+        }
+
+        fn visit_expr_mut(&mut self, expression: &mut Expr) {
+            if let Expr::Field(ExprField { base: receiver, .. })
+            | Expr::MethodCall(ExprMethodCall { receiver, .. }) = expression
+                && let Expr::Path(path) = &**receiver
+            {
+                self.used.extend(path.path.get_ident().cloned());
+            }
+            visit_mut::visit_expr_mut(self, expression);
+        }
+    }
+    let mut search = Search::default();
+    search.visit_expr_mut(&mut expression.clone());
+    search.used.retain(|variable| !search.bound.contains(variable));
+    search.used
 }
 
 #[cfg(test)]

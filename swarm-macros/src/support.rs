@@ -2,14 +2,19 @@
 
 use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
+use syn::Type;
 
 use crate::source::type_text;
+use crate::types;
+
+/// How many levels of fields `swarm_core` follows in search of a forged type.
+pub const TREE_DEPTH: usize = 4;
 
 /// Wraps generated items so that they add no name and no warning to the user's module.
 pub fn anonymous(krate: &TokenStream, items: TokenStream) -> TokenStream {
     quote! {
         #[allow(dead_code, deprecated, private_interfaces, unreachable_code, unused_imports)]
-        #[allow(unused_qualifications, unused_variables, clippy::all, clippy::pedantic, clippy::nursery)]
+        #[allow(unused_mut, unused_qualifications, unused_variables, clippy::all, clippy::pedantic, clippy::nursery)]
         const _: () = {
             use #krate::__private::{self as __swarm, resolution::*};
             #items
@@ -72,16 +77,26 @@ pub fn step_output(ty: &impl ToTokens) -> TokenStream {
     quote!(<#ty as __swarm::Returns<{ #fallible }, { #steers }>>::Output)
 }
 
-/// A `Written`: the type as `spelling` has it, and the identity of `ty`.
+/// A `Written`: the type as `spelling` has it, and the id of `ty`.
 pub fn written(spelling: &impl ToTokens, ty: &impl ToTokens) -> TokenStream {
-    let (text, identity) = (type_text(spelling), probe(ty, "IDENTITY"));
-    quote!(__swarm::Written { text: #text, identity: #identity })
+    let (text, id) = (type_text(spelling), probe(ty, "DATA_ID"));
+    quote!(__swarm::Written::new(#text, #id))
+}
+
+/// The `Tree` of each type in `types` that could be `#[data]`, to `depth` levels of fields.
+pub fn trees<'a>(types: impl IntoIterator<Item = &'a Type>, depth: usize) -> Vec<TokenStream> {
+    let mut leaves: Vec<_> = types.into_iter().flat_map(types::leaves).collect();
+    leaves.sort_by_cached_key(type_text);
+    leaves.dedup_by_key(|leaf| type_text(leaf));
+    leaves.iter().map(|leaf| probe(leaf, &format!("TREE_{depth}"))).collect()
 }
 
 /// Text that differs between any two items, even those of one name in one module.
 pub fn site(ident: &Ident) -> TokenStream {
     let name = ident.to_string();
-    quote!(__swarm::concat!(::core::module_path!(), ::core::line!(), ":", ::core::column!(), #name))
+    quote!(
+        __swarm::concat!(::core::file!(), ::core::module_path!(), ::core::line!(), ":", ::core::column!(), #name)
+    )
 }
 
 pub fn text(text: impl ToTokens) -> TokenStream {

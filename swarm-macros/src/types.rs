@@ -1,6 +1,5 @@
 //! What can be told from a type's spelling. Everything else is left to probes.
 
-use proc_macro2::TokenStream;
 use syn::visit_mut::{self, VisitMut};
 use syn::{GenericArgument, Lifetime, PathArguments, Type, parse_quote, parse_quote_spanned};
 
@@ -62,6 +61,31 @@ pub fn constituents(ty: &Type) -> Vec<&Type> {
     parts.into_iter().flat_map(constituents).chain([ty]).collect()
 }
 
+/// The innermost constituents, but for text and primitives.
+pub fn leaves(ty: &Type) -> impl Iterator<Item = &Type> {
+    let is_leaf = |part: &&Type| constituents(part).len() == 1;
+    let is_plain =
+        |part: &Type| is_primitive(part) || split(part).is_some_and(|(name, _)| name == "String");
+    constituents(ty).into_iter().filter(is_leaf).filter(move |part| !is_plain(part))
+}
+
+pub fn is_primitive(ty: &Type) -> bool {
+    split(ty).is_some_and(|(name, _)| {
+        let family = name.trim_end_matches(|last: char| last.is_ascii_digit());
+        matches!(family, "u" | "i" | "f" | "usize" | "isize" | "bool" | "char" | "str")
+    })
+}
+
+/// Whether it is a reference, or has a lifetime other than `'static`.
+pub fn borrows(ty: &Type) -> bool {
+    let Type::Path(path) = ty else { return matches!(ty, Type::Reference(_)) };
+    let is_scoped = |argument: &GenericArgument| matches!(argument, GenericArgument::Lifetime(lifetime) if lifetime.ident != "static");
+    argument_of(ty, "Cow").is_some()
+        || path.path.segments.iter().any(|segment| {
+            matches!(&segment.arguments, PathArguments::AngleBracketed(it) if it.args.iter().any(is_scoped))
+        })
+}
+
 /// Whether `test` holds for the type or for any type inside it.
 pub fn any(ty: &Type, test: fn(&Type) -> bool) -> bool {
     struct Search(fn(&Type) -> bool, bool);
@@ -118,26 +142,25 @@ pub fn elided(ty: &Type) -> Type {
 }
 
 /// The owned type with the same JSON: `String` for `&str`, `Value` for `impl Serialize`.
-pub fn owned(ty: &Type, krate: &TokenStream) -> Type {
-    struct Own<'a>(&'a TokenStream);
-    impl VisitMut for Own<'_> {
+pub fn owned(ty: &Type) -> Type {
+    struct Own;
+    impl VisitMut for Own {
         fn visit_type_mut(&mut self, ty: &mut Type) {
-            let krate = self.0;
             let borrowed = match &*ty {
                 Type::Reference(reference) => Some(&*reference.elem),
                 _ => argument_of(ty, "Cow"),
             };
             match (borrowed.map(peel), &*ty) {
-                (Some(inner), _) if is_str(inner) => *ty = parse_quote!(#krate::__private::String),
+                (Some(inner), _) if is_str(inner) => *ty = parse_quote!(__swarm::String),
                 (Some(Type::Slice(slice)), _) => {
                     let item = &slice.elem;
-                    *ty = parse_quote!(#krate::__private::Vec<#item>);
+                    *ty = parse_quote!(__swarm::Vec<#item>);
                 }
                 (Some(inner), _) => {
                     *ty = inner.clone();
                     return self.visit_type_mut(ty);
                 }
-                (None, Type::ImplTrait(_)) => *ty = parse_quote!(#krate::__private::Value),
+                (None, Type::ImplTrait(_)) => *ty = parse_quote!(__swarm::Value),
                 (None, Type::Never(never)) => {
                     *ty = parse_quote_spanned!(never.bang_token.span=> ())
                 }
@@ -148,6 +171,6 @@ pub fn owned(ty: &Type, krate: &TokenStream) -> Type {
         }
     }
     let mut ty = unscoped(ty);
-    Own(krate).visit_type_mut(&mut ty);
+    Own.visit_type_mut(&mut ty);
     ty
 }

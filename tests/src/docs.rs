@@ -17,3 +17,6 @@ mod run_time {}
 
 #[doc = include_str!("../../docs/visualising.md")]
 mod visualising {}
+
+#[doc = include_str!("../../docs/language.md")]
+mod language {}

@@ -86,7 +86,13 @@ async fn list<'a>(
 
 /// Count words.
 #[tool]
-fn count(texts: Vec<String>, _history: &History) -> Result<impl swarm_core::serde::Serialize, String> {
+fn count(
+    texts: Vec<String>,
+    _history: &History,
+) -> Result<impl swarm_core::serde::Serialize, String> {
+    if texts.is_empty() {
+        return Err("nothing to count".to_owned());
+    }
     Ok(HashMap::from([("texts", texts.len())]))
 }
 
@@ -165,12 +171,63 @@ swarm! {
     }
 }
 
-fn main() {
-    let _: fn(Model, Db) -> Swarm<Support> = Support::new;
-    let _: swarm_core::Flow<Support, (String, ()), String> = Support::research;
-    let _: swarm_core::Flow<Support, (), Plan> = Support::refine;
-    let _: swarm_core::Flow<Support, (String, ()), (Vec<String>, String)> = Support::both;
-    let graph = Support::graph();
-    assert_eq!(graph.members[0].handoffs.len(), 3);
-    assert_eq!(graph.members[0].agent.tools[0].jumps[0].name, "order-desk");
+#[cfg(test)]
+mod tests {
+    use swarm_core::models::{Reply, ScriptedModel};
+    use swarm_core::{Destination, Flow};
+
+    use super::*;
+
+    #[test]
+    fn flows_have_the_types_of_their_steps() {
+        let _: Flow<Support, (String, ()), String> = Support::research;
+        let _: Flow<Support, (), Plan> = Support::refine;
+        let _: Flow<Support, (String, ()), (Vec<String>, String)> = Support::both;
+        let stages: Vec<_> =
+            Support::graph().flows[0].steps.iter().map(|step| step.stage).collect();
+        assert_eq!(stages, [0, 1, 2, 2, 3, 4]);
+    }
+
+    #[tokio::test]
+    async fn tools_stay_callable() {
+        let mut shop = Shop::default();
+        let goto = sign_in("ada", &mut shop, &Db).await.unwrap();
+        assert_eq!(goto.destination(), Some(Destination::Agent("order-desk")));
+        assert_eq!(shop.customer.as_deref(), Some("ada"));
+    }
+
+    #[tokio::test]
+    async fn a_jump_carries_its_payload_and_conditions_read_arguments() {
+        let script = ScriptedModel::new([
+            Reply::call("log-in", json!({ "username": "debtor" })),
+            Reply::call("refund", json!({})).and_call("refund", json!({ "amount": 101 })),
+        ]);
+        let swarm = Support::new(script.model(), Db);
+        let mut chat = swarm.conversation(Shop::default(), Auth);
+        chat.send("Hello").await.unwrap();
+        assert!(
+            script.requests()[1].instructions.contains(r#"Help Some("debtor") with A-1 None."#)
+        );
+        assert_eq!(chat.pending().len(), 1, "only the larger refund waits");
+    }
+
+    #[tokio::test]
+    async fn a_when_text_quotes_the_context() {
+        let script = ScriptedModel::new([Reply::text("Hello.")]);
+        let shop = Shop { customer: Some("ada".to_owned()), ..Shop::default() };
+        Support::new(script.model(), Db).conversation(shop, Auth).send("Hello").await.unwrap();
+        let tools = &script.requests()[0].tools;
+        let handoff = tools.iter().find(|tool| tool.name() == "transfer_to_billing").unwrap();
+        assert!(handoff.description().contains(r#"Some("ada") asks about {money}"#));
+    }
+
+    #[tokio::test]
+    async fn until_reads_a_typed_output() {
+        let plan = || Reply::answer(json!({ "steps": [] }));
+        let verdict = |approved| Reply::answer(json!({ "approved": approved }));
+        let script = ScriptedModel::new([plan(), verdict(false), plan(), verdict(true)]);
+        let mut chat = Support::new(script.model(), Db).conversation(Shop::default(), Auth);
+        chat.run(Support::refine, "Plan a trip").await.unwrap();
+        script.finish();
+    }
 }

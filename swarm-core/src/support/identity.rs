@@ -3,36 +3,36 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
-use crate::graph::validate::{each, hash};
+use crate::graph::validate::{each, hash, same};
 
-/// Which `#[data]` type something is, and which it holds. Zero stands for any other type.
+/// A `#[data]` type, and those in its fields. Any other type has the id zero.
 #[derive(Clone, Copy, Debug)]
-pub struct Identity {
-    /// The type itself.
-    pub own: u64,
-    /// The type inside any standard containers.
-    pub inner: u64,
-    /// The `inner` of each of that type's fields.
-    pub fields: &'static [u64],
+pub struct Tree {
+    pub id: u64,
+    pub fields: &'static [Tree],
 }
 
-impl Identity {
-    pub const UNKNOWN: Self = Self { own: 0, inner: 0, fields: &[] };
+impl Tree {
+    pub const UNKNOWN: Self = Self { id: 0, fields: &[] };
 
-    pub(super) const fn holds(&self, id: u64) -> bool {
-        let mut holds = self.inner == id;
-        each!(_, field in self.fields => { holds |= *field == id });
-        holds && id != 0
+    const fn holds(&self, id: u64) -> bool {
+        let mut holds = self.id == id;
+        each!(_, field in self.fields => { holds = holds || field.holds(id) });
+        holds
     }
 }
 
 /// A `#[data]` type, or a standard container of one.
 ///
-/// These are separate constants so that a recursive type makes no const cycle.
+/// Each `FIELDS_n` goes `n` levels down, and is built from the level before. One constant for all
+/// levels would be a const cycle in a recursive type.
 pub trait Data {
-    const OWN: u64 = Self::INNER;
-    const INNER: u64;
-    const FIELDS: &'static [u64];
+    const ID: u64;
+    const IS_CONTAINER: bool = false;
+    const FIELDS_1: &'static [Tree] = &[];
+    const FIELDS_2: &'static [Tree] = &[];
+    const FIELDS_3: &'static [Tree] = &[];
+    const FIELDS_4: &'static [Tree] = &[];
 }
 
 /// `site` says where the type is defined.
@@ -43,9 +43,12 @@ pub const fn data_id(site: &str) -> u64 {
 macro_rules! containers {
     ($([$($generics:tt)*] $container:ty),*) => {$(
         impl<T: Data, $($generics)*> Data for $container {
-            const OWN: u64 = 0;
-            const INNER: u64 = T::INNER;
-            const FIELDS: &'static [u64] = T::FIELDS;
+            const ID: u64 = T::ID;
+            const IS_CONTAINER: bool = true;
+            const FIELDS_1: &'static [Tree] = T::FIELDS_1;
+            const FIELDS_2: &'static [Tree] = T::FIELDS_2;
+            const FIELDS_3: &'static [Tree] = T::FIELDS_3;
+            const FIELDS_4: &'static [Tree] = T::FIELDS_4;
         }
     )*};
 }
@@ -54,3 +57,109 @@ containers!(
     [] Option<T>, [] Box<T>, [] Arc<T>, [] Vec<T>, [] VecDeque<T>, [const N: usize] [T; N],
     [] BTreeSet<T>, [S] HashSet<T, S>, [K] BTreeMap<K, T>, [K, S] HashMap<K, T, S>
 );
+
+/// A type as the user wrote it.
+#[derive(Clone, Copy, Debug)]
+pub struct Written {
+    pub text: &'static str,
+    pub identity: Identity,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Identity {
+    /// Zero unless it is itself a `#[data]` type.
+    pub own: u64,
+    pub fields: Supplied,
+}
+
+/// The types that come with a parameter that the model supplies: its own, and its fields'. Empty
+/// for text and numbers, for a rejected parameter and for any other type.
+#[derive(Clone, Copy, Debug)]
+pub struct Supplied(pub &'static [Tree]);
+
+impl Supplied {
+    pub const fn contains(&self, id: &u64) -> bool {
+        Tree { id: 0, fields: self.0 }.holds(*id)
+    }
+}
+
+impl Written {
+    pub const fn new(text: &'static str, id: u64) -> Self {
+        Self { text, identity: Identity { own: id, fields: Supplied(&[]) } }
+    }
+
+    /// A parameter, which is `accepted` if it has a schema.
+    pub const fn input(text: &'static str, accepted: bool, trees: &'static [Tree]) -> Self {
+        let fields = Supplied(if accepted { trees } else { &[] });
+        Self { text, identity: Identity { own: 0, fields } }
+    }
+
+    /// Whether the model, in supplying this parameter, would supply a `trusted`.
+    pub(super) const fn holds(&self, trusted: &Self) -> bool {
+        let supplied = self.identity.fields;
+        if trusted.identity.own != 0 {
+            return supplied.contains(&trusted.identity.own);
+        }
+        // Only its spelling is known. A `String` in the header makes no other `String` special.
+        const COMMON: [&str; 6] = ["String", "Value", "PathBuf", "Duration", "Url", "Uuid"];
+        matches!(supplied.0, [Tree { id: 0, .. }, ..])
+            && trusted.is_named_in(self.text)
+            && matches!(trusted.name().as_bytes(), [b'A'..=b'Z', ..])
+            && !trusted.is_among(&COMMON)
+    }
+
+    /// Whether two types look like one: by id if they have them, or else by spelling.
+    pub(super) const fn is_like(&self, other: &Self) -> bool {
+        let id = self.identity.own;
+        id == other.identity.own && (id != 0 || self.is_spelt_like(other))
+    }
+
+    pub(super) const fn is_spelt_like(&self, other: &Self) -> bool {
+        same(self.name(), other.name())
+    }
+
+    /// Whether it is one of `names`, with or without a path or arguments.
+    pub(super) const fn is_among(&self, names: &[&str]) -> bool {
+        let head = self.name().split_at(word_end(self.name(), 0)).0;
+        each!(_, name in names => {
+            if same(name, head) {
+                return true;
+            }
+        });
+        false
+    }
+
+    /// Whether its name is a word of `text`, as `Db` is of `Arc<Db>`.
+    pub(super) const fn is_named_in(&self, text: &str) -> bool {
+        let mut start = 0;
+        while start < text.len() {
+            let end = word_end(text, start);
+            if same(text.split_at(end).0.split_at(start).1, self.name()) {
+                return true;
+            }
+            start = end + 1;
+        }
+        false
+    }
+
+    /// `Db` for `crate::store::Db`.
+    const fn name(&self) -> &str {
+        let mut start = 0;
+        loop {
+            match self.text.as_bytes().split_at(word_end(self.text, start)) {
+                (path, [b':', b':', ..]) => start = path.len() + 2,
+                _ => return self.text.split_at(start).1,
+            }
+        }
+    }
+}
+
+const fn word_end(text: &str, mut position: usize) -> usize {
+    let (bytes, len) = (text.as_bytes(), text.len());
+    while position < len
+        && matches!(bytes[position], b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | 128..)
+    {
+        position += 1;
+    }
+    position
+}

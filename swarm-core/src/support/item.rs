@@ -3,8 +3,8 @@
 use std::any::{TypeId, type_name};
 use std::borrow::Cow;
 
-use super::Identity;
-use crate::graph::validate::{Message, hash, list, text, tool_clash};
+use super::Written;
+use crate::graph::validate::{Message, each, hash, list, text, tool_clash};
 use crate::graph::{Agent, AgentKey, Tool};
 use crate::tools::{AgentCode, ToolCode};
 
@@ -30,9 +30,6 @@ pub trait AgentItem: 'static {
 }
 
 /// An item's parameters, as nested pairs, and its result. Anything else has `Signature<false>`.
-///
-/// They are defaulted parameters of its struct, since a private type may stand there but not in
-/// an associated type.
 pub trait Signature<const IS_ITEM: bool> {
     type Inputs;
     type Returns;
@@ -41,6 +38,18 @@ pub trait Signature<const IS_ITEM: bool> {
 impl<T> Signature<false> for T {
     type Inputs = ();
     type Returns = ();
+}
+
+/// Takes a pair apart. An item's types reach its `Signature` through this bound, since a private
+/// type may stand in a `where` clause but not in an associated type.
+pub trait Pair {
+    type First;
+    type Second;
+}
+
+impl<First, Second> Pair for (First, Second) {
+    type First = First;
+    type Second = Second;
 }
 
 /// What a swarm checks about an item and the graph does not hold.
@@ -60,13 +69,33 @@ pub struct Facts {
 impl Facts {
     pub const UNKNOWN: &'static Self =
         &Self { name: "", sound: false, context: None, dependencies: &[], inputs: &[], tools: &[] };
+
+    pub(super) const fn is_sound(&self) -> bool {
+        let mut sound = self.sound;
+        each!(_, tool in self.tools => { sound &= tool.sound });
+        sound
+    }
+
+    pub(super) const fn with_tools(&'static self) -> WithTools {
+        WithTools { next: Some(self), rest: self.tools }
+    }
 }
 
-/// A type as the user wrote it.
-#[derive(Clone, Copy, Debug)]
-pub struct Written {
-    pub text: &'static str,
-    pub identity: Identity,
+/// An item, and then each of its tools.
+pub(super) struct WithTools {
+    next: Option<&'static Facts>,
+    rest: &'static [&'static Facts],
+}
+
+impl WithTools {
+    pub(super) const fn next(&mut self) -> Option<&'static Facts> {
+        let item = self.next;
+        (self.next, self.rest) = match self.rest {
+            [tool, rest @ ..] => (Some(*tool), rest),
+            [] => (None, self.rest),
+        };
+        item
+    }
 }
 
 /// An item's types, for swarms that are checked at run time.
@@ -165,6 +194,13 @@ pub const fn require_distinct(agent: &Agent, position: usize) {
     {
         panic!("{}", Message::new(template, &[text(&agent.key.name), name]).as_str());
     }
+}
+
+/// The body of an item whose signature could not be read. The compiler has almost surely said why.
+/// If not, this fails the build rather than the program.
+pub fn unreadable<Item>() -> ! {
+    const { assert!(size_of::<Item>() > 0, "the signature of a tool or an agent could not be read") };
+    rejected()
 }
 
 /// The body of a stand-in.

@@ -65,9 +65,14 @@ probes! {
         const ANSWER: fn() -> Parameters = Parameters::answer::<T>, else || rejected();
     }
     impl[T: Data] T {
-        const DATA_ID: u64 = T::INNER, else 0;
-        const IDENTITY: Identity = Identity { own: T::OWN, inner: T::INNER, fields: T::FIELDS }, else Identity::UNKNOWN;
+        const DATA_ID: u64 = if T::IS_CONTAINER { 0 } else { T::ID }, else 0;
+        const TREE_0: Tree = Tree { id: T::ID, fields: &[] }, else Tree::UNKNOWN;
+        const TREE_1: Tree = Tree { id: T::ID, fields: T::FIELDS_1 }, else Tree::UNKNOWN;
+        const TREE_2: Tree = Tree { id: T::ID, fields: T::FIELDS_2 }, else Tree::UNKNOWN;
+        const TREE_3: Tree = Tree { id: T::ID, fields: T::FIELDS_3 }, else Tree::UNKNOWN;
+        const TREE_4: Tree = Tree { id: T::ID, fields: T::FIELDS_4 }, else Tree::UNKNOWN;
     }
+    impl[T: Into<String>] T { const IS_TEXT: bool = true, else false; }
     impl[T: Number] T { const IS_NUMBER: bool = true, else false; }
     impl[T] Option<T> { const IS_OPTION: bool = true, else false; }
     impl[T] Vec<T> { const IS_LIST: bool = true, else false; }
@@ -168,7 +173,7 @@ impl<T> FallbackRange for Probe<T> {}
 
 /// The traits that generated code needs in scope, under no name that could shadow the user's.
 pub mod resolution {
-    pub use super::super::{Boxed as _, Displayed as _, Infallible as _};
+    pub use super::super::{Boxed as _, Displayed as _, Infallible as _, Text as _};
     pub use super::super::{LastResort as _, Serialized as _};
     pub use super::{Fallback as _, FallbackFor as _, FallbackRange as _};
 }

@@ -10,6 +10,7 @@ use std::fmt::Display;
 
 use serde::Serialize;
 
+use super::rejected;
 use crate::tools::{Goto, ToolError, ToolOutput, ToolResult};
 
 /// The same distinction among types.
@@ -77,22 +78,24 @@ pub trait Serialized {
 
 impl<T: Serialize> Serialized for Returned<T> {
     fn swarm_output(self) -> ToolResult {
-        opaque_output(self)
+        self.0.output()
     }
 }
 
-/// For an `impl Trait`, which no probe can name.
+/// The one real bound, for an `impl Trait`, which no probe can name.
 #[diagnostic::on_unimplemented(
-    message = "a model cannot read `{Self}`, because it cannot be serialised",
+    message = "the model cannot read `{Self}`, because it cannot be serialised",
     label = "return `impl Serialize`, or name the type"
 )]
-pub trait Readable: Serialize {}
+pub trait Readable {
+    fn output(self) -> ToolResult;
+}
 
 #[diagnostic::do_not_recommend]
-impl<T: Serialize> Readable for T {}
-
-pub fn opaque_output(returned: Returned<impl Readable>) -> ToolResult {
-    Ok(ToolOutput { value: serde_json::to_value(returned.0)?, jump: None })
+impl<T: Serialize> Readable for T {
+    fn output(self) -> ToolResult {
+        Ok(ToolOutput { value: serde_json::to_value(self)?, jump: None })
+    }
 }
 
 pub trait Boxed {
@@ -117,28 +120,26 @@ impl<E: Display> Displayed for &Returned<E> {
 
 pub trait LastResort: Sized {
     fn swarm_output(self) -> ToolResult {
-        Err(ToolError::internal("the tool's result cannot be serialised"))
+        rejected()
     }
 
     fn swarm_failure(self) -> ToolError {
         ToolError::internal("the tool failed with an error that cannot be displayed")
     }
+
+    fn swarm_text(self) -> Cow<'static, str> {
+        rejected()
+    }
 }
 
 impl<T> LastResort for &mut Returned<T> {}
 
-#[diagnostic::on_unimplemented(
-    message = "an agent returns its instructions as text, and `{Self}` is not text",
-    label = "return `String` or `&str`",
-    note = "to have the model answer with a type, write `#[agent(output = T)]`"
-)]
-pub trait Instructions {
-    fn text(self) -> Cow<'static, str>;
+pub trait Text {
+    fn swarm_text(self) -> Cow<'static, str>;
 }
 
-#[diagnostic::do_not_recommend]
-impl<T: Into<String>> Instructions for T {
-    fn text(self) -> Cow<'static, str> {
-        Cow::Owned(self.into())
+impl<T: Into<String>> Text for Returned<T> {
+    fn swarm_text(self) -> Cow<'static, str> {
+        Cow::Owned(self.0.into())
     }
 }

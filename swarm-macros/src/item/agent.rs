@@ -1,10 +1,10 @@
 //! What `#[agent]` generates.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
-use syn::spanned::Spanned;
+use quote::{format_ident, quote};
 use syn::{Type, parse_quote};
 
+use super::blame::{Need, require_data};
 use super::{Item, Role};
 use crate::source::{self, type_text};
 use crate::support::{Extent, check, list, local, option, probe, require, site, text};
@@ -12,12 +12,12 @@ use crate::types;
 
 pub fn expand(item: &Item) -> TokenStream {
     let (ident, options) = (&item.ident, &item.options);
-    let (krate, paths) = (&options.krate, &options.tools);
+    let paths = &options.tools;
     // Naming each path once gives one error if it does not resolve.
     let tools: Vec<_> = (0..paths.len()).map(|index| format_ident!("__SwarmTool{index}")).collect();
     let output = match &options.output {
-        Some(output) => types::owned(output, krate),
-        None => parse_quote!(#krate::__private::String),
+        Some(output) => types::owned(output),
+        None => parse_quote!(__swarm::String),
     };
 
     let (name, site) = (item.name(), site(ident));
@@ -52,22 +52,24 @@ pub fn expand(item: &Item) -> TokenStream {
             }
         }
         const __SWARM_AGENT: &__swarm::graph::Agent = &<#ident as __swarm::AgentItem>::AGENT;
-        #goto #checks
+        #checks
     };
-    item.marker(&output, &tools, items)
+    let marker = item.marker(&output, &tools, items);
+    quote!(#marker #goto)
 }
 
 fn instructions(item: &Item) -> TokenStream {
     let Some(returns) = item.returns.as_ref().filter(|_| item.callable) else {
-        return quote!(__swarm::sync_instructions(|_, _| __swarm::rejected()));
+        let stand_in = item.stand_in();
+        return quote!(__swarm::sync_instructions(|_, _| #stand_in));
     };
     let (scope, arguments) = (local("scope"), local("arguments"));
     let (bindings, call) = item.call(None);
-    let returned = Ident::new("__swarm_returned", returns.span());
+    let returned = local("returned");
     let text = if type_text(returns) == "&'static str" {
         quote!(__swarm::Cow::Borrowed(#returned))
     } else {
-        quote_spanned!(returns.span()=> __swarm::Instructions::text(#returned))
+        quote!(__swarm::Returned(#returned).swarm_text())
     };
     let statements = quote!(#bindings let #returned = #call; __swarm::Ok(#text));
     if item.is_async {
@@ -95,13 +97,18 @@ fn goto(item: &Item) -> TokenStream {
         parameters.push(quote!(#variable: #ty));
         payload.push(quote!((#name, #encode(&#variable))));
     }
+    // Outside the anonymous constant, so that the compiler calls it `billing::goto`.
+    let krate = &item.options.krate;
     quote! {
+        #[allow(dead_code, deprecated, private_interfaces, unused_imports, unused_qualifications)]
+        #[allow(clippy::all, clippy::pedantic, clippy::nursery)]
         impl #ident {
             #[doc = #doc]
-            pub fn goto<Targets: __swarm::Lists<Self, Position>, Position>(
+            pub fn goto<__Targets: #krate::__private::Lists<Self, __Position>, __Position>(
                 #(#parameters,)*
-                #message: impl ::core::convert::Into<__swarm::String>,
-            ) -> __swarm::Goto<Targets> {
+                #message: impl ::core::convert::Into<#krate::__private::String>,
+            ) -> #krate::Goto<__Targets> {
+                use #krate::__private::{self as __swarm, resolution::*};
                 __swarm::jump(#name, [#(#payload),*], #message.into())
             }
         }
@@ -118,7 +125,7 @@ fn checks(item: &Item, tools: &[Ident], output: &Type) -> TokenStream {
             quote!(!#is_agent),
             &format!("`{name}` is an agent, not a tool"),
             &format!(
-                "hand off to it in `swarm!` with `{ident} -> {name};`, or call it through a one-step flow"
+                "hand off to it with an edge, as in `a -> {name};`, or call it through a one-step flow"
             ),
         );
         let problem = format!("`{name}` is not a tool");
@@ -128,9 +135,16 @@ fn checks(item: &Item, tools: &[Ident], output: &Type) -> TokenStream {
         checks.extend(check(quote!(#not_an_agent #is_tool #distinct;)));
     }
     if let Some(spelling) = &item.options.output {
-        checks.extend(check(item.require_data(spelling, output, "IS_INPUT", |culprit| {
-            format!("the model cannot give the output of `{ident}`, because `{culprit}` has no schema or cannot be deserialised")
-        })));
+        let problem = format!("the model cannot give the output of `{ident}`");
+        checks.extend(check(require_data(spelling, output, Need::Output, &problem)));
+    }
+    if let Some(returns) = &item.returns {
+        checks.extend(check(require(
+            returns,
+            probe(&types::owned(returns), "IS_TEXT"),
+            &format!("`{ident}` must return its instructions as text, not `{}`", type_text(returns)),
+            "return `String` or `&str`; for the model to answer with a type, write `#[agent(output = T)]`",
+        )));
     }
     for ty in item.dependencies() {
         let is_key = probe(ty, "IS_CALL_KEY");

@@ -1,6 +1,6 @@
 //! `#[param(default = .., range = .., length = ..)]`.
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Literal, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Attribute, Expr, ExprRange, Lit, Meta, RangeLimits, Type, parse_quote};
@@ -28,13 +28,16 @@ struct Interval {
 }
 
 impl Interval {
-    fn read(entry: &Entry<'_>) -> syn::Result<Self> {
+    /// Only where values are `counts` is there a last one before an excluded end.
+    fn read(entry: &Entry<'_>, counts: bool) -> syn::Result<Self> {
         let written: ExprRange = entry.value("1..=50")?;
         let min = written.start.as_ref().map(ToTokens::to_token_stream);
         let max = match (&written.end, &written.limits) {
             (None, _) => None,
             (Some(end), RangeLimits::Closed(_)) => Some(quote!(#end)),
-            (Some(end), RangeLimits::HalfOpen(_)) if matches!(literal(end), Some(Lit::Int(_))) => {
+            (Some(end), RangeLimits::HalfOpen(_))
+                if counts && matches!(literal(end), Some(Lit::Int(_))) =>
+            {
                 Some(quote!(#end - 1))
             }
             (Some(_), RangeLimits::HalfOpen(_)) => {
@@ -55,7 +58,7 @@ impl Interval {
 }
 
 impl Bounds {
-    pub fn read(&mut self, attribute: &Attribute, errors: &mut Errors) {
+    pub fn read(&mut self, attribute: &Attribute, declared: &Type, errors: &mut Errors) {
         let Meta::List(list) = &attribute.meta else {
             let help = "write it as in `#[param(default = 10, range = 1..=50)]`";
             return errors.add(attribute, "`#[param]` needs options", help);
@@ -67,8 +70,8 @@ impl Bounds {
                     self.default = Some(parse_quote!(::core::default::Default::default()));
                 }
                 "default" => self.default = Some(entry.value("10")?),
-                "range" => self.range = Some(Interval::read(entry)?),
-                _ => self.length = Some(Interval::read(entry)?),
+                "range" => self.range = Some(Interval::read(entry, !is_float(declared))?),
+                _ => self.length = Some(Interval::read(entry, true)?),
             }
             Ok(())
         });
@@ -86,6 +89,7 @@ impl Bounds {
             parameter = quote!(#with_default(#parameter, &{ let value: #ty = #value; value }));
         }
         if let Some(Interval { min, max, .. }) = &self.range {
+            let [min, max] = [min, max].map(|bound| Some(widened(bound.clone()?, declared)));
             let (min, max) = (option(min.as_ref()), option(max.as_ref()));
             let with_range = probe(owned, "with_range");
             parameter = quote!(#with_range(#parameter, #min, #max));
@@ -162,12 +166,33 @@ fn typed_default(default: &Expr, declared: &Type) -> (Type, TokenStream) {
     let ty = types::argument_of(declared, "Option").filter(|_| is_plain).unwrap_or(declared);
     let value = match default {
         Expr::Array(_) if types::is_borrowed_data(ty) => quote!(&#default),
+        _ if types::is_primitive(ty) => widened(quote!(#default), ty),
         _ if matches!(default, Expr::Array(_)) || string(default).is_some() => {
             quote_spanned!(default.span()=> #default.into())
         }
         _ => quote!(#default),
     };
     (types::unscoped(ty), value)
+}
+
+fn is_float(declared: &Type) -> bool {
+    let bare = type_text(types::argument_of(declared, "Option").unwrap_or(declared));
+    bare == "f32" || bare == "f64"
+}
+
+/// Lets `0..=1` bound a float.
+fn widened(number: TokenStream, declared: &Type) -> TokenStream {
+    let widen = |token| match token {
+        TokenTree::Literal(literal)
+            if let Ok(whole) = literal.to_string().replace('_', "").parse() =>
+        {
+            let mut widened = Literal::f64_unsuffixed(whole);
+            widened.set_span(literal.span());
+            widened.into()
+        }
+        other => other,
+    };
+    if is_float(declared) { number.into_iter().map(widen).collect() } else { number }
 }
 
 /// The default, if it is a number that the compiler knows.

@@ -12,7 +12,7 @@ const HANDOFF_PREFIX: &str = "transfer_to_";
 
 pub fn item(item: &mut Item, function: &mut Function, errors: &mut Errors) {
     name(item, errors);
-    if item.description.is_empty() {
+    if item.description.is_empty() && item.options.complete {
         let help = match item.kind {
             Kind::Tool => "add a doc comment (`/// …`): it tells the model what the tool is for",
             Kind::Agent => {

@@ -4,10 +4,12 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::Type;
 
+use super::blame::{Need, require_data};
 use super::{Item, Kind};
 use crate::source::{self, type_text};
-use crate::support::{anonymous, check, list, local, option, pairs, probe, require, written};
-use crate::types;
+use crate::support::{
+    TREE_DEPTH, anonymous, check, list, local, option, pairs, probe, trees, written,
+};
 
 impl Item {
     /// The struct, and `items` with all that both kinds implement. `returns` is what a flow sees,
@@ -35,20 +37,21 @@ impl Item {
         let items = anonymous(
             krate,
             quote! {
-                impl<Inputs, Returns> __swarm::Signature<true> for #ident<Inputs, Returns> {
-                    type Inputs = Inputs;
-                    type Returns = Returns;
+                impl<__Inputs, __Returns> __swarm::Signature<true> for #ident
+                where
+                    (#inputs, #returns): __swarm::Pair<First = __Inputs, Second = __Returns>,
+                {
+                    type Inputs = __Inputs;
+                    type Returns = __Returns;
                 }
                 #joins #checks #items
             },
         );
         quote! {
             #doc
-            #[allow(dead_code, deprecated, non_camel_case_types, private_interfaces, clippy::all, clippy::pedantic)]
-            #[allow(missing_debug_implementations, unreachable_pub, unused_qualifications)]
-            #visibility struct #ident<__Inputs = #inputs, __Returns = #returns> {
-                types: #krate::__private::PhantomData<fn(__Inputs) -> __Returns>,
-            }
+            #[allow(dead_code, missing_debug_implementations, non_camel_case_types, unreachable_pub)]
+            #[allow(clippy::all, clippy::pedantic)]
+            #visibility struct #ident {}
             #items
         }
     }
@@ -78,44 +81,16 @@ impl Item {
         let mut checks = TokenStream::new();
         for (parameter, input) in self.inputs() {
             let (name, ty) = (&input.name, &parameter.ty);
-            let mut statements = self.require_data(ty, &input.owned, "IS_INPUT", |culprit| {
-                format!("the model cannot supply `{name}`, because `{culprit}` has no schema or cannot be deserialised")
-            });
+            let problem = format!("the model cannot supply `{name}`");
+            let mut statements = require_data(ty, &input.owned, Need::Parameter, &problem);
             if self.kind == Kind::Agent {
-                statements.extend(self.require_data(ty, &input.owned, "SERIALIZES", |culprit| {
-                    format!("the payload `{name}` cannot be saved, because `{culprit}` cannot be serialised")
-                }));
+                let problem = format!("the payload `{name}` cannot be saved");
+                statements.extend(require_data(ty, &input.owned, Need::Serialize, &problem));
             }
             statements.extend(input.bounds.checks(name, ty, &input.owned));
             checks.extend(check(statements));
         }
         checks
-    }
-
-    /// Requires `fact` of `actual`, and blames the innermost part of `spelling` that lacks it.
-    pub(super) fn require_data(
-        &self,
-        spelling: &Type,
-        actual: &impl ToTokens,
-        fact: &str,
-        problem: impl Fn(&str) -> String,
-    ) -> TokenStream {
-        let blame = |culprit: &Type, holds: TokenStream| {
-            let name = type_text(culprit);
-            require(culprit, holds, &problem(&name), &remedy(culprit, fact))
-        };
-        let whole = probe(actual, fact);
-        let mut parts = types::constituents(spelling);
-        parts.retain(|part| !types::is_str(part));
-        let Some(last) = parts.pop() else { return TokenStream::new() };
-        if parts.is_empty() {
-            return blame(last, whole);
-        }
-        let krate = &self.options.krate;
-        let parts =
-            parts.into_iter().map(|part| blame(part, probe(&types::owned(part, krate), fact)));
-        let last = blame(last, quote!(false));
-        quote!(if !#whole { #(#parts)* #last })
     }
 
     /// Its `Facts`.
@@ -124,8 +99,10 @@ impl Item {
         let context = option(self.context().map(|ty| written(ty, ty)));
         let dependencies = self.dependencies().map(|ty| written(ty, ty));
         let inputs = self.inputs().map(|(parameter, input)| {
-            let (name, ty) = (&input.name, written(&parameter.ty, &input.owned));
-            quote!((#name, #ty))
+            let (name, text) = (&input.name, type_text(&parameter.ty));
+            let (accepted, trees) =
+                (probe(&input.owned, "IS_INPUT"), trees([&input.owned], TREE_DEPTH));
+            quote!((#name, __swarm::Written::input(#text, #accepted, &[#(#trees),*])))
         });
         let tools = tools.iter().map(|tool| probe(tool, "TOOL_FACTS"));
         quote! {
@@ -166,24 +143,14 @@ impl Item {
         (quote!(#(#bindings)*), quote!(#ident(#(#variables),*) #wait))
     }
 
+    /// The body of an item that cannot be called.
+    pub(super) fn stand_in(&self) -> TokenStream {
+        let ident = &self.ident;
+        quote!(__swarm::unreadable::<#ident>())
+    }
+
     /// Boxes `body` as a future. If that is not `Send`, the error stands on the function's name.
     pub(super) fn boxed(&self, body: TokenStream) -> TokenStream {
         quote_spanned!(self.ident.span()=> __swarm::boxed(async move { #body }))
-    }
-}
-
-fn remedy(culprit: &Type, fact: &str) -> String {
-    let name = type_text(culprit);
-    match types::split(culprit) {
-        Some((goto, _)) if goto == "Goto" => {
-            "return the `Goto` itself, or a `Result` of it; `Goto::stay` makes no jump".to_owned()
-        }
-        Some((shared, _)) if shared == "History" || shared == "CallKey" => {
-            format!("take `&{name}`")
-        }
-        _ if fact == "IS_INPUT" => format!(
-            "add `#[data]` to `{name}`, or derive `swarm_core::schemars::JsonSchema` and `Deserialize`"
-        ),
-        _ => format!("add `#[data]` to `{name}`, or derive `Serialize`"),
     }
 }

@@ -4,8 +4,10 @@
 //! namespace alone, so one `use` imports both.
 
 mod agent;
+mod blame;
 mod bounds;
 mod check;
+mod function;
 mod marker;
 mod options;
 mod parameter;
@@ -13,9 +15,9 @@ mod tool;
 
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::parse::{Parse, ParseStream};
-use syn::{Attribute, FnArg, GenericParam, ReturnType, Signature, Type, Visibility};
+use syn::{FnArg, GenericParam, ReturnType, Type, Visibility};
 
+use self::function::Function;
 use self::options::Options;
 use self::parameter::{Input, Parameter, Role};
 use crate::docs::Description;
@@ -41,39 +43,6 @@ impl Kind {
             Self::Tool => "a tool",
             Self::Agent => "an agent",
         }
-    }
-}
-
-/// A function with its body left as tokens, which may be half typed.
-struct Function {
-    attributes: Vec<Attribute>,
-    visibility: Visibility,
-    signature: Signature,
-    body: TokenStream,
-}
-
-impl Parse for Function {
-    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
-        Ok(Self {
-            attributes: input.call(Attribute::parse_outer)?,
-            visibility: input.parse()?,
-            signature: input.parse()?,
-            body: input.parse()?,
-        })
-    }
-}
-
-impl ToTokens for Function {
-    fn to_tokens(&self, tokens: &mut TokenStream) {
-        let Self { attributes, visibility, signature, body } = self;
-        // The signature and the doc comment mean something here that Clippy does not know of.
-        tokens.extend(quote! {
-            #(#attributes)*
-            #[allow(clippy::doc_markdown, clippy::missing_errors_doc, clippy::missing_panics_doc)]
-            #[allow(clippy::must_use_candidate, clippy::needless_pass_by_value, clippy::ptr_arg)]
-            #[allow(clippy::trivially_copy_pass_by_ref, clippy::unused_async)]
-            #visibility #signature #body
-        });
     }
 }
 
@@ -158,7 +127,7 @@ fn read(kind: Kind, options: Options, function: &mut Function, errors: &mut Erro
     let mut parameters = Vec::new();
     for argument in &mut signature.inputs {
         if let FnArg::Typed(argument) = argument {
-            parameters.push(Parameter::read(argument, &options.krate, errors));
+            parameters.push(Parameter::read(argument, errors));
         }
     }
     let mut returns = match &signature.output {
@@ -217,8 +186,7 @@ fn not_a_function(
         callable: false,
         sound: false,
     });
-    if let Err(error) = syn::parse2::<Function>(tokens.clone()) {
-        errors.push(error);
-    }
-    quote!(#stand_in #errors)
+    // The compiler has reported the syntax error already, and better.
+    let function = function::hollow(tokens);
+    quote!(#[allow(unused_variables)] #function #stand_in #errors)
 }

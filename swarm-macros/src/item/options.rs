@@ -1,7 +1,7 @@
 //! The options of `#[tool]` and `#[agent]`.
 
 use proc_macro2::{Ident, TokenStream};
-use syn::parse::{Parse, ParseStream};
+use syn::parse::ParseStream;
 use syn::{Expr, LitStr, Path, Token, Type, bracketed};
 
 use super::Kind;
@@ -63,7 +63,7 @@ fn flag(key: &Ident, stands_alone: bool) -> syn::Result<bool> {
 fn paths(input: ParseStream<'_>) -> syn::Result<Vec<Path>> {
     let list;
     bracketed!(list in input);
-    Ok(list.parse_terminated(Path::parse, Token![,])?.into_iter().collect())
+    Ok(list.parse_terminated(Path::parse_mod_style, Token![,])?.into_iter().collect())
 }
 
 fn millis(literal: &LitStr) -> syn::Result<u64> {

@@ -42,12 +42,17 @@ pub struct Input {
 }
 
 impl Parameter {
-    pub fn read(argument: &mut PatType, krate: &TokenStream, errors: &mut Errors) -> Self {
+    pub fn read(argument: &mut PatType, errors: &mut Errors) -> Self {
         let (ours, others) = argument.attrs.drain(..).partition::<Vec<_>, _>(|attribute| {
             attribute.path().is_ident("doc") || attribute.path().is_ident("param")
         });
         argument.attrs = others;
         let before = errors.count();
+        if let Some(cfg) = argument.attrs.iter().find(|attribute| attribute.path().is_ident("cfg"))
+        {
+            let help = "write two versions of the function, each with its own `#[cfg]`";
+            errors.add(cfg, "a parameter of a tool or an agent cannot have `#[cfg]`", help);
+        }
         let ident = match &*argument.pat {
             Pat::Ident(pattern) => pattern.ident.clone(),
             _ => Ident::new("unnamed", Span::mixed_site()),
@@ -63,7 +68,7 @@ impl Parameter {
             _ if is_supplied_by_model(argument, errors) => Role::Input(Box::new(Input {
                 name,
                 description: Description::of(&ours),
-                owned: types::owned(&ty, krate),
+                owned: types::owned(&ty),
                 bounds: Bounds::default(),
             })),
             _ => Role::Unknown { from_model: true },
@@ -71,7 +76,7 @@ impl Parameter {
         let mut parameter = Self { ident, ty, role, callable: errors.count() == before };
         for attribute in ours.iter().filter(|attribute| attribute.path().is_ident("param")) {
             match &mut parameter.role {
-                Role::Input(input) => input.bounds.read(attribute, errors),
+                Role::Input(input) => input.bounds.read(attribute, &parameter.ty, errors),
                 Role::Unknown { .. } => {}
                 Role::Context { .. } | Role::Dependency(_) => errors.add(
                     attribute,
@@ -182,8 +187,6 @@ fn is_optional_borrow(ty: &Type) -> bool {
 
 fn is_supplied_by_model(argument: &PatType, errors: &mut Errors) -> bool {
     let ty = &*argument.ty;
-    let borrows =
-        |ty: &Type| matches!(ty, Type::Reference(_)) || types::argument_of(ty, "Cow").is_some();
     let outer = types::argument_of(ty, "Option").filter(|_| is_optional_borrow(ty)).unwrap_or(ty);
     let inner = match peel(outer) {
         Type::Reference(reference) => &reference.elem,
@@ -192,7 +195,7 @@ fn is_supplied_by_model(argument: &PatType, errors: &mut Errors) -> bool {
     if !matches!(&*argument.pat, Pat::Ident(_)) {
         let help = "give it one, and take the value apart in the body";
         errors.add(&argument.pat, "the model needs a name for this parameter", help);
-    } else if types::any(inner, borrows) {
+    } else if types::any(inner, types::borrows) {
         errors.add(
             ty,
             format!("the model cannot supply `{}`, because it borrows", type_text(ty)),

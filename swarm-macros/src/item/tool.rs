@@ -1,18 +1,20 @@
 //! What `#[tool]` generates.
 
-use proc_macro2::TokenStream;
-use quote::quote;
+use proc_macro2::{Ident, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
 use syn::{Expr, Type, parse_quote};
 
-use super::Item;
+use super::blame::{Need, require_data};
+use super::{Item, Role};
 use crate::source::{expression_text, mention, type_text};
-use crate::support::{Extent, check, local, option, probe, require, step_output, text, verdict};
+use crate::support::{check, local, option, probe, require, step_output, text, verdict};
 use crate::types;
 
 pub fn expand(item: &Item) -> TokenStream {
     let (ident, options) = (&item.ident, &item.options);
     let declared = item.returns.clone().unwrap_or_else(|| parse_quote!(()));
-    let returns = types::owned(&declared, &options.krate);
+    let returns = types::owned(&declared);
     let (alias, output) = (quote!(__SwarmReturns), quote!(__SwarmOutput));
     let (steers, jumps) = (probe(&alias, "STEERS"), probe(&alias, "JUMPS"));
     let jumps_to_agents = probe(&alias, "JUMPS_TO_AGENTS");
@@ -35,6 +37,7 @@ pub fn expand(item: &Item) -> TokenStream {
     let approval = option(options.approval.as_ref().map(|it| condition(item, it)));
     let types = item.types(&output);
     let checks = item.returns.as_ref().map(|declared| result_checks(item, declared));
+    let key_checks = key_checks(item);
 
     let items = quote! {
         type #alias = #returns;
@@ -58,7 +61,7 @@ pub fn expand(item: &Item) -> TokenStream {
                 (__swarm::tool(#body, #parameter_code, #timeout, #requires, #approval), #types)
             }
         }
-        #checks
+        #checks #key_checks
     };
     item.marker(&returns, &[], items)
 }
@@ -75,17 +78,16 @@ fn success(declared: &Type) -> &Type {
 
 fn body(item: &Item, declared: &Type) -> TokenStream {
     if !item.callable {
-        return quote!(__swarm::blocking_body(|_| __swarm::rejected()));
+        let stand_in = item.stand_in();
+        return quote!(__swarm::blocking_body(|_| #stand_in));
     }
     let [invocation, scope, arguments, returned, result] =
         ["invocation", "scope", "arguments", "returned", "result"].map(local);
     let (bindings, call) = item.call(Some(&quote!(#invocation.draft)));
     let output = if types::any(success(declared), types::is_opaque) {
-        let value = proc_macro2::Ident::new(
-            "returned",
-            returned.span().located_at(syn::spanned::Spanned::span(success(declared))),
-        );
-        Extent::of(success(declared)).call("opaque_output", quote!(#value))
+        let value = Ident::new("__swarm_value", success(declared).span());
+        let output = quote_spanned!(value.span()=> __swarm::Readable::output(#value));
+        quote!({ let #value = #returned.0; #output })
     } else {
         quote!(#returned.swarm_output())
     };
@@ -94,8 +96,8 @@ fn body(item: &Item, declared: &Type) -> TokenStream {
         #bindings
         let #result = __swarm::Returned(#call).swarm_split();
         match #result {
-            __swarm::Ok(#returned) => #output,
-            __swarm::Err(#returned) => __swarm::Err(#returned.swarm_failure()),
+            __swarm::Ok(mut #returned) => #output,
+            __swarm::Err(mut #returned) => __swarm::Err(#returned.swarm_failure()),
         }
     };
     if item.is_async {
@@ -122,11 +124,26 @@ fn condition(item: &Item, condition: &Expr) -> TokenStream {
     }
 }
 
+/// A call gets its key when it starts, which is after its conditions are judged.
+fn key_checks(item: &Item) -> TokenStream {
+    let conditions = [&item.options.requires, &item.options.approval];
+    let mut checks = TokenStream::new();
+    for parameter in &item.parameters {
+        let used = conditions.iter().find_map(|condition| parameter.mention_in(condition));
+        if let (Role::Dependency(ty), Some(used)) = (&parameter.role, used) {
+            let is_key = probe(ty, "IS_CALL_KEY");
+            let problem = "a call has no `CallKey` until it starts, so a condition cannot read it";
+            checks.extend(check(require(&used, quote!(!#is_key), problem, "read it in the body")));
+        }
+    }
+    checks
+}
+
 fn result_checks(item: &Item, declared: &Type) -> TokenStream {
     let (ident, alias) = (&item.ident, quote!(__SwarmReturns));
-    let mut statements = item.require_data(success(declared), &quote!(__SwarmOutput), "SERIALIZES", |culprit| {
-        format!("the model cannot read the result of `{ident}`, because `{culprit}` cannot be serialised")
-    });
+    let problem = format!("the model cannot read the result of `{ident}`");
+    let mut statements =
+        require_data(success(declared), &quote!(__SwarmOutput), Need::Serialize, &problem);
 
     let help = "a `Goto` lists up to 16 functions that have `#[agent]`; to give data, put it in the message";
     let targets = match types::argument_of(success(declared), "Goto").map(types::peel) {

@@ -1,13 +1,14 @@
 //! What `swarm!` generates: the swarm's type, its constructor, and the run of the validator.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::{format_ident, quote};
+use quote::{format_ident, quote, quote_spanned};
 
 use super::flow_types::{self, flow_inputs, flow_result};
 use super::graph::Emitter;
 use super::header::{self, dependency_alias};
 use super::model::{Callee, Swarm};
 use super::rustdoc;
+use super::syntax::short_name;
 use crate::source::type_text;
 use crate::support::{anonymous, check, local, option, probe, require, written};
 
@@ -46,17 +47,19 @@ pub fn swarm(swarm: &Swarm) -> TokenStream {
             #[allow(unexpected_cfgs)]
             const _: () = {
                 #[cfg(rust_analyzer)]
-                fn names() {
+                fn __swarm_names() {
                     #(let _ = (#paths, __swarm::PhantomData::<#paths>);)*
                 }
             };
         },
     );
+    let conditions = attributes.iter().filter(|attribute| attribute.path().is_ident("cfg"));
     quote! {
         #(#attributes)*
         #[doc = #listing]
         #[allow(dead_code, missing_debug_implementations, clippy::doc_markdown)]
         #visibility struct #name;
+        #(#conditions)*
         #generated
     }
 }
@@ -84,14 +87,17 @@ fn items(swarm: &Swarm) -> TokenStream {
             "name a function that has `#[agent]`",
         ));
         let check = check(statements);
-        items.extend(quote! {
-            type #alias = #path;
-            #[diagnostic::do_not_recommend]
-            impl __swarm::HasAgent<#alias> for #name {
+        // On the agent's name, where a conflict with the same agent under another name belongs.
+        let span = short_name(path).span();
+        let (mut name, mut agent) = (name.clone(), alias.clone());
+        name.set_span(span);
+        agent.set_span(span);
+        items.extend(quote_spanned! {span=>
+            impl __swarm::HasAgent<#agent> for #name {
                 const INDEX: __swarm::primitive::usize = #index;
             }
-            #check
         });
+        items.extend(quote!(type #alias = #path; #check));
     }
     for (index, path) in swarm.step_tools.iter().enumerate() {
         let (text, alias) = (type_text(path), tool_alias(index));
@@ -172,7 +178,6 @@ fn methods(swarm: &Swarm) -> TokenStream {
     });
     quote! {
         /// Makes the swarm, from its model and the dependencies in its header.
-        #[allow(unused_mut)]
         pub fn new(#model: __swarm::Model, #(#names: #types),*) -> __swarm::Swarm<Self> {
             let mut #environment = __SWARM_ROSTER.environment();
             #(__swarm::Probe::<#types>::provide(&mut #environment, #names);)*

@@ -165,8 +165,8 @@ fn dependency(header: &Header, position: usize, Binding { ty, .. }: &Binding) ->
         statements.extend(require(
             ty,
             quote!(!#same),
-            &format!("dependencies are found by type, and `{name}` is `{text}` too"),
-            &format!("wrap one of them in a struct of its own, such as `struct Replica({text});`"),
+            &format!("dependencies are found by type, and `{name}` has this type too"),
+            "wrap one of them in a struct of its own, so that their types differ",
         ));
         clashes.push(same);
     }

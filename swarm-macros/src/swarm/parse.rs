@@ -2,8 +2,8 @@
 
 use proc_macro2::{Ident, TokenTree};
 use syn::ext::IdentExt;
+use syn::parse::ParseStream;
 use syn::parse::discouraged::Speculative;
-use syn::parse::{Parse, ParseStream};
 use syn::{
     Attribute, Error, Expr, LitStr, Path, Result, Token, braced, bracketed, parenthesized, token,
 };
@@ -68,7 +68,7 @@ impl Parser<'_> {
         }
         if input.is_empty() || input.parse::<Option<Token![;]>>()?.is_some() {
             return Ok(());
-        } else if !starts_statement(input) && !(input.peek(Token![,]) && is_list_item(input)) {
+        } else if !starts_statement(input) && !is_list_item(input) {
             let message = "expected `;` here\nhelp: each statement ends with a semicolon";
             return Err(Error::new(input.span(), message));
         }
@@ -89,7 +89,7 @@ impl Parser<'_> {
         input.parse::<Token![:]>()?;
         let statement = match key {
             "agents" => {
-                let agents = list(input, key, Path::parse);
+                let agents = list(input, key, Path::parse_mod_style);
                 self.statements.push(Statement::Agents(agents.clone().ok()));
                 return agents.map(drop);
             }
@@ -260,7 +260,7 @@ impl Parser<'_> {
             self.errors.keyword(input, "a word of a flow", &["each"])?;
         }
         let start = input.span();
-        let path = input.parse().map_err(|_| {
+        let path = input.call(Path::parse_mod_style).map_err(|_| {
             Error::new(start, "expected a step\nhelp: name an agent, a tool, a flow or `user`")
         })?;
         let mut inputs = None;
@@ -305,7 +305,7 @@ fn is_list_item(input: ParseStream<'_>) -> bool {
 
 fn name(input: ParseStream<'_>) -> Result<Ident> {
     let start = input.span();
-    let path: Path = input.parse().map_err(|_| {
+    let path = input.call(Path::parse_mod_style).map_err(|_| {
         Error::new(
             start,
             "expected a name\nhelp: write an agent's name as it is in `agents:`, without quotes",

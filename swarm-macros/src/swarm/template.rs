@@ -1,6 +1,6 @@
 //! A `when` text, which can quote the context as `{ctx.field}` or `{ctx.field:?}`.
 
-use proc_macro2::{Ident, TokenStream, TokenTree};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 use syn::{Expr, LitStr};
 
@@ -62,8 +62,9 @@ impl Template {
 
 /// `ctx.field`, with every token placed on the literal.
 fn quotation(source: &str, literal: &LitStr, context: Option<&Ident>) -> syn::Result<TokenStream> {
-    let parsed =
-        LitStr::new(source, literal.span()).parse::<Expr>().unwrap_or(Expr::Verbatim(quote!()));
+    let parsed = LitStr::new(source, Span::mixed_site().located_at(literal.span()))
+        .parse::<Expr>()
+        .unwrap_or(Expr::Verbatim(quote!()));
     let mut tokens = quote!(#parsed).into_iter();
     match (tokens.next(), context) {
         (Some(TokenTree::Ident(root)), Some(context)) if name(&root) == name(context) => {

@@ -31,6 +31,10 @@ pub(super) const fn check(graph: &Graph, scratch: &mut [usize], report: &mut Rep
     nests
 }
 
+const fn max(a: usize, b: usize) -> usize {
+    if a > b { a } else { b }
+}
+
 /// What each flow does, counting the flows inside it.
 struct Summary<'a> {
     graph: &'a Graph,
@@ -56,13 +60,13 @@ impl Summary<'_> {
                     waiting = Some(index);
                     continue;
                 }
-                self.summarise(index, flow);
+                let deepest_inner = self.summarise(index, flow);
                 progressed = true;
-                if self.depths[index] == MAX_FLOW_DEPTH + 1 {
+                if self.depths[index] > MAX_FLOW_DEPTH && deepest_inner <= MAX_FLOW_DEPTH {
                     nests = false;
                     report.add(
                         Place::Flow(index),
-                        "`{}` nests flows more than {} deep\nhelp: write the steps of an inner flow in its place",
+                        "`{}` nests flows more than {} deep, where one under `each` counts twice\nhelp: write the steps of an inner flow in its place",
                         &[text(&flow.name), Message::number(MAX_FLOW_DEPTH).as_str()],
                     );
                 }
@@ -89,17 +93,19 @@ impl Summary<'_> {
         None
     }
 
-    const fn summarise(&mut self, index: usize, flow: &Flow) {
-        let mut depth = 1;
+    /// Returns the depth of the deepest flow inside it.
+    const fn summarise(&mut self, index: usize, flow: &Flow) -> usize {
+        let (mut depth, mut deepest_inner) = (1, 0);
         each!(_, step in list(&flow.steps) => {
             self.asks[index] |= self.asks(step) as usize;
             self.writes[index] |= self.writes(step) as usize;
-            match step.callee {
-                Callee::Flow(inner) if self.depths[inner] >= depth => depth = self.depths[inner] + 1,
-                _ => {}
-            }
+            let Callee::Flow(inner) = step.callee else { continue };
+            // Under `each`, a flow's saved state nests twice as deep.
+            depth = max(depth, self.depths[inner] + 1 + step.each as usize);
+            deepest_inner = max(deepest_inner, self.depths[inner]);
         });
         self.depths[index] = depth;
+        deepest_inner
     }
 
     const fn break_cycle(&mut self, mut index: usize, report: &mut Report) {

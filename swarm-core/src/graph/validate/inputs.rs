@@ -133,7 +133,7 @@ const fn problem(graph: &Graph, flow: &Flow, step: &Step, fit: Fit) -> Option<Me
     let Fit::Mismatch(position) = fit else { return None };
     let (source, parameter) = (&steps[inputs[position]], &taken[position]);
     let (wanted, found) = (text(&parameter.type_name), output(graph, source));
-    let gives = if step.each && position == 0 { "the items of " } else { "" };
+    let each = if step.each && position == 0 { "each " } else { "" };
     let help = match source.callee {
         Callee::Agent(index)
             if list(&graph.members)[index].agent.output.is_none() && !source.each =>
@@ -143,13 +143,13 @@ const fn problem(graph: &Graph, flow: &Flow, step: &Step, fit: Fit) -> Option<Me
         _ => "change one of the types, or put a tool between them that converts it",
     };
     Some(Message::new(
-        "`{}` takes `{}: {}`, but `{}` gives {}`{}`\nhelp: {}",
+        "`{}{}` takes `{}: {}`, but `{}` gives `{}`\nhelp: {}",
         &[
+            each,
             name,
             text(&parameter.name),
             wanted,
             step_name(graph, source.callee),
-            gives,
             found.as_str(),
             help,
         ],

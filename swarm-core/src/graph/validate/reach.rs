@@ -87,7 +87,8 @@ impl Walk<'_> {
             if !self.opened && offers_everyone(self.graph, speaker) {
                 self.opened = true;
                 each!(index, member in list(&self.graph.members) => {
-                    let withheld = self.marks[index] & (GATED | STEP) != 0;
+                    let marks = self.marks[index];
+                    let withheld = marks & GATED != 0 || marks & (STEP | NAMED) == STEP;
                     if !withheld && required_payload(&member.agent).is_none() {
                         self.mark(index, ACTIVE, false);
                     }

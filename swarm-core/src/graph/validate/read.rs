@@ -4,7 +4,6 @@ use std::borrow::Cow;
 
 use crate::graph::{Agent, Callee, Graph, List, Member, Parameter, Text, Then};
 
-#[expect(clippy::ptr_arg, reason = "a `Cow` does not dereference in a constant")]
 pub(crate) const fn text(text: &Text) -> &str {
     match text {
         Cow::Borrowed(text) => text,

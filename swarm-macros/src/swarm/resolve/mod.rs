@@ -1,12 +1,15 @@
 //! From names to indices. A rule with an unknown name is reported and left out.
 
+mod conditions;
+mod flows;
+
 use std::collections::HashMap;
 
 use proc_macro2::Ident;
 use quote::quote;
-use syn::{Path, parse_quote};
+use syn::Path;
 
-use super::model::{Callee, Flow, Handoff, Member, Named, Redirect, Step, Swarm, Target, Then};
+use super::model::{Callee, Flow, Handoff, Member, Named, Redirect, Swarm, Target, Then};
 use super::syntax::{self, Clauses, Declaration, Statement, short_name};
 use super::template::Template;
 use crate::errors::{Errors, closest, list};
@@ -38,6 +41,7 @@ pub fn swarm(declaration: Declaration, errors: &mut Errors) -> Swarm {
     }
     // Last, since an explicit edge refines a pair wherever it stands.
     peers.iter().for_each(|group| resolver.peers(group));
+    resolver.conditions();
     resolver.swarm
 }
 
@@ -326,98 +330,5 @@ impl Resolver<'_> {
                 }
             }
         }
-    }
-
-    fn flow(&mut self, written: syntax::Flow) {
-        let Some(Callee::Flow(index)) = self.names.get(&name(&written.name)).copied() else {
-            return;
-        };
-        if !self.swarm.flows[index].steps.is_empty() {
-            return;
-        }
-        let before = self.errors.count();
-        let mut steps: Vec<Step> = Vec::new();
-        for step in &written.steps {
-            let earlier =
-                &steps[..steps.iter().take_while(|earlier| earlier.stage < step.stage).count()];
-            let role = format!("`{}` takes the output of", short_name(&step.path));
-            let inputs = match &step.inputs {
-                Some(tokens) => tokens
-                    .iter()
-                    .filter_map(|token| self.step(earlier, token, &role, "an earlier step"))
-                    .collect(),
-                None => (0..earlier.len())
-                    .filter(|index| earlier[*index].stage + 1 == step.stage)
-                    .collect(),
-            };
-            let (callee, named) = (self.callee(&step.path), step.inputs.is_some());
-            steps.push(Step {
-                path: step.path.clone(),
-                callee,
-                stage: step.stage,
-                each: step.each,
-                inputs,
-                named,
-            });
-        }
-        let role = format!("`{}` yields", written.name);
-        let yields =
-            written.yields.and_then(|token| self.step(&steps, &token, &role, "one of its steps"));
-        let sound = self.errors.count() == before && !steps.is_empty();
-        if steps.is_empty() {
-            // It could not be read. One harmless step keeps the validator quiet about it.
-            let (path, callee) = (parse_quote!(user), Callee::User);
-            steps.push(Step {
-                path,
-                callee,
-                stage: 0,
-                each: false,
-                inputs: Vec::new(),
-                named: false,
-            });
-            self.swarm.sound = false;
-        }
-        self.swarm.sound &= sound || steps.iter().all(|step| !step.each || !step.inputs.is_empty());
-        let flow = &mut self.swarm.flows[index];
-        (flow.steps, flow.repeat, flow.until) = (steps, written.repeat, written.until);
-        (flow.yields, flow.sound) = (yields, sound);
-    }
-
-    fn callee(&mut self, path: &Path) -> Callee {
-        let same = |other: &Path| type_text(other) == type_text(path);
-        let callee = match self.names.get(&name(short_name(path))).copied() {
-            Some(Callee::Agent(index)) if same(&self.swarm.members[index].path) => {
-                Callee::Agent(index)
-            }
-            Some(callee) if path.get_ident().is_some() => callee,
-            _ if path.is_ident("user") => Callee::User,
-            _ => match self.swarm.step_tools.iter().position(same) {
-                Some(index) => Callee::Tool(index),
-                None => {
-                    self.swarm.step_tools.push(path.clone());
-                    Callee::Tool(self.swarm.step_tools.len() - 1)
-                }
-            },
-        };
-        self.mention(callee, short_name(path));
-        callee
-    }
-
-    /// The last of `steps` that has this name.
-    fn step(&mut self, steps: &[Step], token: &Ident, role: &str, what: &str) -> Option<usize> {
-        let names: Vec<_> = steps.iter().map(|step| name(short_name(&step.path))).collect();
-        if let Some(position) = names.iter().rposition(|step| *step == name(token)) {
-            self.mention(steps[position].callee, token);
-            return Some(position);
-        }
-        let help = match closest(&name(token), names.iter().map(String::as_str)) {
-            Some(guess) => format!("did you mean `{guess}`?"),
-            None if names.is_empty() => {
-                "a first step takes the flow's own inputs, so name none".to_owned()
-            }
-            None => format!("name {}", list(names.iter().map(String::as_str), "or")),
-        };
-        self.errors.add(token, format!("{role} `{token}`, which is not {what}"), help);
-        None
     }
 }

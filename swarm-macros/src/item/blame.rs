@@ -1,0 +1,68 @@
+//! Checks that a type is data, with the blame on `Sku` rather than on `Vec<Sku>`.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::Type;
+
+use crate::source::type_text;
+use crate::support::{probe, require};
+use crate::types;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Need {
+    /// A schema, and `Deserialize`.
+    Parameter,
+    /// The same, for an agent's `output`.
+    Output,
+    Serialize,
+}
+
+/// `require` statements about `actual`, which blame the innermost part of `spelling` at fault.
+pub fn require_data(
+    spelling: &Type,
+    actual: &impl ToTokens,
+    need: Need,
+    problem: &str,
+) -> TokenStream {
+    let fact = if need == Need::Serialize { "SERIALIZES" } else { "IS_INPUT" };
+    let blame = |culprit: &Type, holds: TokenStream| {
+        let (reason, help) = explain(culprit, need, std::ptr::eq(culprit, spelling));
+        require(
+            culprit,
+            holds,
+            &format!("{problem}, because `{}` {reason}", type_text(culprit)),
+            &help,
+        )
+    };
+    let whole = probe(actual, fact);
+    let mut parts = types::constituents(spelling);
+    parts.retain(|part| !types::is_primitive(part));
+    let Some(last) = parts.pop() else { return TokenStream::new() };
+    if parts.is_empty() {
+        return blame(last, whole);
+    }
+    let parts = parts.into_iter().map(|part| blame(part, probe(&types::owned(part), fact)));
+    let last = blame(last, quote!(false));
+    quote!(if !#whole { #(#parts)* #last })
+}
+
+fn explain(culprit: &Type, need: Need, is_whole: bool) -> (&'static str, String) {
+    let name = type_text(culprit);
+    let head = types::split(culprit).map(|(head, _)| head).unwrap_or_default();
+    let mut help = match (head.as_str(), need) {
+        ("Goto", _) => {
+            "return the `Goto` itself, or a `Result` of it; `Goto::stay` makes no jump".to_owned()
+        }
+        (_, Need::Serialize) => format!("add `#[data]` to `{name}`, or derive `Serialize`"),
+        _ => format!(
+            "add `#[data]` to `{name}`, or derive `Deserialize` and `swarm_core::schemars::JsonSchema`"
+        ),
+    };
+    if need == Need::Parameter && is_whole {
+        help += &format!("; if it is a dependency, take `&{name}`");
+    }
+    match need {
+        Need::Serialize => ("cannot be serialised", help),
+        Need::Parameter | Need::Output => ("has no schema or cannot be deserialised", help),
+    }
+}

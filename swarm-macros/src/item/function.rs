@@ -1,0 +1,72 @@
+//! The user's function, on its way through the macro.
+
+use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::parse::{Parse, ParseStream};
+use syn::{Attribute, Signature, Visibility};
+
+/// A function with its body left as tokens, which may be half typed.
+pub struct Function {
+    pub attributes: Vec<Attribute>,
+    pub visibility: Visibility,
+    pub signature: Signature,
+    body: TokenStream,
+}
+
+impl Parse for Function {
+    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        Ok(Self {
+            attributes: input.call(Attribute::parse_outer)?,
+            visibility: input.parse()?,
+            signature: input.parse()?,
+            body: input.parse()?,
+        })
+    }
+}
+
+impl ToTokens for Function {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let Self { attributes, visibility, signature, body } = self;
+        // The signature and the doc comment mean something here that Clippy does not know of.
+        tokens.extend(quote! {
+            #(#attributes)*
+            #[allow(clippy::doc_markdown, clippy::missing_errors_doc, clippy::missing_panics_doc)]
+            #[allow(clippy::must_use_candidate, clippy::needless_pass_by_value, clippy::ptr_arg)]
+            #[allow(clippy::trivially_copy_pass_by_ref, clippy::unused_async)]
+            #visibility
+        });
+        // An empty `<>` of ours keeps the compiler from suggesting a type parameter for a misspelt
+        // type. Its error then equals the one from our copies of that type, and is shown once.
+        let mut generics = signature.generics.params.is_empty().then(|| quote!(<>));
+        for token in signature.to_token_stream() {
+            let is_name = matches!(&token, TokenTree::Ident(ident) if *ident == signature.ident);
+            tokens.extend([token]);
+            tokens.extend(generics.take_if(|_| is_name));
+        }
+        body.to_tokens(tokens);
+    }
+}
+
+/// The signature of a function that cannot be parsed, less the attributes that only we understand.
+/// Its body would only add errors about the parameters that were lost.
+pub fn hollow(function: TokenStream) -> TokenStream {
+    let strip = |token| match token {
+        TokenTree::Group(group) if group.delimiter() == Delimiter::Parenthesis => {
+            let (mut kept, mut tokens) = (TokenStream::new(), group.stream().into_iter());
+            while let Some(token) = tokens.next() {
+                match token {
+                    TokenTree::Punct(punct) if punct.as_char() == '#' => drop(tokens.next()),
+                    _ => kept.extend([token]),
+                }
+            }
+            let mut stripped = Group::new(Delimiter::Parenthesis, kept);
+            stripped.set_span(group.span());
+            stripped.into()
+        }
+        TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => {
+            Group::new(Delimiter::Brace, quote!(::core::unreachable!())).into()
+        }
+        other => other,
+    };
+    function.into_iter().map(strip).collect()
+}
