@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measures `cargo check` on a large swarm, against the same code as plain functions.
 
-Run it from anywhere: benches/compile-time.py. It prints CPU seconds, the least of several runs,
+Usage: benches/compile-time.py [RUNS]. It prints CPU seconds, the least of three runs by default,
 and fails if a ratio is over its limit.
 """
 
@@ -17,7 +17,7 @@ ROOT = Path(__file__).resolve().parent.parent
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve()
 PROJECT = TARGET / "compile-time"
 TOOLS_PER_AGENT = 3
-RUNS = 3
+RUNS = int(sys.argv[1]) if len(sys.argv) > 1 else 3
 MAX_OVER_PLAIN = 5
 MAX_FOR_TENFOLD = 12
 

@@ -1,6 +1,6 @@
 //! Pieces of generated code that all the macros use. `__swarm` is `swarm_core::__private`.
 
-use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::Type;
 
@@ -14,7 +14,7 @@ pub const TREE_DEPTH: usize = 4;
 pub fn anonymous(krate: &TokenStream, items: TokenStream) -> TokenStream {
     quote! {
         #[allow(dead_code, deprecated, private_interfaces, unreachable_code, unused_imports)]
-        #[allow(unused_mut, unused_qualifications, unused_variables, clippy::all, clippy::pedantic, clippy::nursery)]
+        #[allow(unused_mut, unused_parens, unused_qualifications, unused_variables, clippy::all, clippy::pedantic, clippy::nursery)]
         const _: () = {
             use #krate::__private::{self as __swarm, resolution::*};
             #items
@@ -39,12 +39,13 @@ impl Extent {
         Self(first, spans.last().unwrap_or(first))
     }
 
-    /// A call of the support function `function` that seems to stand here.
+    /// A call of the support function `function` that seems to stand here. Only its parentheses
+    /// take these spans: an editor would follow and rename an identifier with the user's own.
     pub fn call(self, function: &str, arguments: TokenStream) -> TokenStream {
-        let function = Ident::new(function, self.0);
-        let mut arguments = Group::new(Delimiter::Parenthesis, arguments);
-        arguments.set_span(self.1);
-        quote_spanned!(self.0=> __swarm::#function #arguments)
+        let function = Ident::new(function, Span::call_site());
+        let path = quote!(__swarm::#function);
+        let arguments = quote_spanned!(self.1=> (#arguments));
+        quote_spanned!(self.0=> (#path) #arguments)
     }
 }
 

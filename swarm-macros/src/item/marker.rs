@@ -8,7 +8,7 @@ use super::blame::{Need, require_data};
 use super::{Item, Kind};
 use crate::source::{self, type_text};
 use crate::support::{
-    TREE_DEPTH, anonymous, check, list, local, option, pairs, probe, trees, written,
+    Extent, TREE_DEPTH, anonymous, check, list, local, option, pairs, probe, trees, written,
 };
 
 impl Item {
@@ -151,6 +151,7 @@ impl Item {
 
     /// Boxes `body` as a future. If that is not `Send`, the error stands on the function's name.
     pub(super) fn boxed(&self, body: TokenStream) -> TokenStream {
-        quote_spanned!(self.ident.span()=> __swarm::boxed(async move { #body }))
+        Extent::of(&self.ident)
+            .call("boxed", quote_spanned!(self.ident.span()=> async move { #body }))
     }
 }

@@ -88,15 +88,9 @@ fn items(swarm: &Swarm) -> TokenStream {
         ));
         let check = check(statements);
         // On the agent's name, where a conflict with the same agent under another name belongs.
-        let span = short_name(path).span();
-        let (mut name, mut agent) = (name.clone(), alias.clone());
-        name.set_span(span);
-        agent.set_span(span);
-        items.extend(quote_spanned! {span=>
-            impl __swarm::HasAgent<#agent> for #name {
-                const INDEX: __swarm::primitive::usize = #index;
-            }
-        });
+        let has_agent = quote!(__swarm::HasAgent<#alias>);
+        let body = quote!({ const INDEX: __swarm::primitive::usize = #index; });
+        items.extend(quote_spanned!(short_name(path).span()=> impl #has_agent for (#name) #body));
         items.extend(quote!(type #alias = #path; #check));
     }
     for (index, path) in swarm.step_tools.iter().enumerate() {

@@ -130,7 +130,7 @@ impl Parser<'_> {
                 format!("an edge points from left to right\nhelp: {help}"),
             ));
         } else if ["agents", "start", "peers", "escalate"].iter().any(|key| from == key)
-            && !input.peek2(Ident::peek_any)
+            && !is_rule_word(input)
         {
             return Err(error(
                 &from,
@@ -291,10 +291,12 @@ fn is_flow(input: ParseStream<'_>) -> bool {
 fn starts_statement(input: ParseStream<'_>) -> bool {
     let ahead = input.fork();
     let is_rule = ahead.call(Ident::parse_any).is_ok()
-        && (ahead.peek(Token![->])
-            || ahead.peek(Token![=>])
-            || ahead.parse::<Ident>().is_ok_and(|word| word == "then" || word == "requires"));
+        && (ahead.peek(Token![->]) || ahead.peek(Token![=>]) || is_rule_word(&ahead));
     is_rule || is_setting(input) || is_flow(input) || input.peek(Token![#])
+}
+
+fn is_rule_word(input: ParseStream<'_>) -> bool {
+    input.fork().parse::<Ident>().is_ok_and(|word| word == "then" || word == "requires")
 }
 
 /// Whether the `,` here stands between two statements.
