@@ -53,7 +53,7 @@ async fn a_nested_chat_stands_among_its_callers_calls_with_parallel_steps_togeth
     assert_eq!(timeline(&chat), format!("{OPENING} {flow} delivery:ok orders"));
 
     let saved: State = serde_json::from_str(&serde_json::to_string(chat.state()).unwrap()).unwrap();
-    assert_eq!(swarm_report::html(&Support::graph(), &saved).unwrap(), report(&chat));
+    assert_eq!(swarm_report::html(Support::graph(), &saved).unwrap(), report(&chat));
 }
 
 #[tokio::test]
@@ -108,14 +108,14 @@ async fn tokens_and_time_are_counted_by_agent_and_a_flows_time_is_not_its_caller
 #[tokio::test]
 async fn a_state_from_another_swarm_is_shown_and_a_newer_one_is_refused() {
     let (chat, check) = (late_parcel(5, Duration::ZERO).await, failed_check().await);
-    let html = swarm_report::html(&Depot::graph(), chat.state()).unwrap();
+    let html = swarm_report::html(Depot::graph(), chat.state()).unwrap();
     assert!(
         html.contains("Postage refunded.") && data(&html)["map"].to_string().contains("triage")
     );
-    assert!(swarm_report::html(&Support::graph(), check.state()).unwrap().contains("3 kg"));
+    assert!(swarm_report::html(Support::graph(), check.state()).unwrap().contains("3 kg"));
 
     let newer = serde_json::from_value(json!({ "version": 99 })).unwrap();
-    let error = swarm_report::html(&Support::graph(), &newer).unwrap_err();
+    let error = swarm_report::html(Support::graph(), &newer).unwrap_err();
     assert!(error.to_string().contains("format 99"), "{error}");
 }
 

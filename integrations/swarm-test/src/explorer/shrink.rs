@@ -18,10 +18,9 @@ pub(super) async fn shrink<S: Declaration>(
     mut best: Failure,
     has_time: impl Fn() -> bool,
 ) -> Failure {
-    let edits: [fn(&[Arc<Move>]) -> Vec<Moves>; 3] = [cuts, simplifications, shortcuts];
     let mut is_shrinking = true;
     while std::mem::take(&mut is_shrinking) {
-        for edit in edits {
+        for edit in [cuts, simplifications, shortcuts] {
             let (mut candidates, mut next) = (edit(&best.moves), 0);
             while let Some(candidate) = candidates.get_mut(next).filter(|_| has_time()) {
                 let player = explorer.play(std::mem::take(candidate), None, &mut ()).await;

@@ -259,3 +259,12 @@ async fn hidden_calls_are_made_with_their_schemas_and_a_guarded_flow_is_not_run_
         );
     }
 }
+
+#[tokio::test]
+async fn a_swarm_built_at_run_time_is_explored_in_a_spawned_task() {
+    let mut builder = swarm_core::builder::SwarmBuilder::<Case>::new("Court");
+    builder.agent::<greeter>().agent::<judge>().start("greeter").handoffs("greeter", ["judge"]);
+    let explorer = explore(move |model| builder.build(model).unwrap(), Case::default());
+    let found = tokio::spawn(async move { explorer.run().await }).await.unwrap().unwrap_err();
+    assert_eq!(calls(&found), ["transfer_to_judge"], "{found}");
+}
