@@ -37,12 +37,16 @@ type Finished = Result<(), Box<dyn std::error::Error>>;
 
 #[tokio::main]
 async fn main() -> Finished {
+    run(env::args().nth(1).as_deref()).await
+}
+
+pub(crate) async fn run(decision: Option<&str>) -> Finished {
     if env::var_os("SWARM_MODEL").is_none() {
         println!("SWARM_MODEL is not set, so the model's replies are scripted.");
     }
     let url = env::var("SWARM_DATABASE").unwrap_or_else(|_| "sqlite://refunds.db".into());
     let store = Store::connect(url).await?;
-    match env::args().nth(1).as_deref() {
+    match decision {
         None => ask(&store).await,
         Some("approve") => decide(&store, true).await,
         Some("reject") => decide(&store, false).await,

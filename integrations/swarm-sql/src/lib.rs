@@ -1,4 +1,4 @@
-//! Stored conversations for `swarm-core`, on SQLite or PostgreSQL.
+//! Stored conversations, and memory across them, for `swarm-core`, on SQLite or PostgreSQL.
 //!
 //! ```no_run
 //! # async fn open() -> Result<(), swarm_core::Error> {
@@ -8,8 +8,18 @@
 
 mod database;
 mod listing;
+mod memory;
 mod store;
 
 pub use listing::{Listing, Page, Summary};
+pub use memory::{Memories, Memory, MemoryScope, Recollection, recall};
 pub use store::Store;
 pub use swarm_core::store::Status;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/durability.md")]
+struct DurabilityPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/memory.md")]
+struct MemoryPage;

@@ -143,17 +143,20 @@ impl swarm_core::store::Store for Store {
 
     /// Supposes that the writer knows the latest revision, so that the usual commit reads nothing.
     async fn commit(&self, commit: &Commit) -> Result<(), StoreError> {
-        let (mut stored, mut leased) = (commit.base.clone(), false);
+        let base = commit.base.as_ref();
+        if commit.check(base, false).is_ok() && self.swap(commit, base).await? {
+            return Ok(());
+        }
         for _ in 0..COMMIT_ATTEMPTS {
+            let latest = self.database.read(LATEST, &[conversation_id(&commit.id)?]).await?.pop();
+            let (stored, leased) = match latest {
+                Some((number, writer, leased)) => (Some(revision(number, writer)?), leased),
+                None => (None, false),
+            };
             commit.check(stored.as_ref(), leased)?;
             if self.swap(commit, stored.as_ref()).await? {
                 return Ok(());
             }
-            let latest = self.database.read(LATEST, &[conversation_id(&commit.id)?]).await?.pop();
-            (stored, leased) = match latest {
-                Some((number, writer, leased)) => (Some(revision(number, writer)?), leased),
-                None => (None, false),
-            };
         }
         Err(StoreError::Conflict)
     }
