@@ -1,0 +1,13 @@
+//! A misspelt input
+
+use swarm_core::prelude::*;
+use swarm_ui_tests::{critic, writer};
+
+swarm! {
+    Desk() {
+        agents: [writer, critic];
+        flow review = writer -> critic(writter);
+    }
+}
+
+fn main() {}

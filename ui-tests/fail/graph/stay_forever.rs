@@ -1,0 +1,15 @@
+//! `then stay` with no way out
+
+use swarm_core::prelude::*;
+use swarm_ui_tests::{billing, triage};
+
+swarm! {
+    Desk() {
+        agents: [triage, billing];
+        start: triage;
+        triage -> billing;
+        billing then stay;
+    }
+}
+
+fn main() {}

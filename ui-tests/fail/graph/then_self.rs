@@ -1,0 +1,15 @@
+//! `then` naming the same agent
+
+use swarm_core::prelude::*;
+use swarm_ui_tests::{billing, triage};
+
+swarm! {
+    Desk() {
+        agents: [triage, billing];
+        start: triage;
+        triage -> billing;
+        billing then billing;
+    }
+}
+
+fn main() {}

@@ -1,0 +1,20 @@
+//! Two agents with one `name`
+
+use swarm_core::prelude::*;
+use swarm_ui_tests::triage;
+
+/// Helps customers.
+#[agent(name = "triage")]
+fn clerk() -> &'static str {
+    "Help."
+}
+
+swarm! {
+    Desk() {
+        agents: [triage, clerk];
+        start: triage;
+        triage -> clerk;
+    }
+}
+
+fn main() {}

@@ -1,0 +1,14 @@
+//! A misspelt agent after `=>`
+
+use swarm_core::prelude::*;
+use swarm_ui_tests::{billing, triage};
+
+swarm! {
+    Desk() {
+        agents: [triage, billing];
+        start: triage;
+        triage => Billing if true;
+    }
+}
+
+fn main() {}

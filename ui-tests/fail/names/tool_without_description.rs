@@ -1,0 +1,22 @@
+//! A tool without a doc comment
+
+use swarm_core::prelude::*;
+
+// Search the catalogue.
+#[tool]
+fn search() {}
+
+/// Helps customers.
+#[agent(tools = [search])]
+fn clerk() -> &'static str {
+    "Help."
+}
+
+swarm! {
+    Desk() {
+        agents: [clerk];
+        start: clerk;
+    }
+}
+
+fn main() {}

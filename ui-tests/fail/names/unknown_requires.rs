@@ -1,0 +1,15 @@
+//! A misspelt agent before `requires`
+
+use swarm_core::prelude::*;
+use swarm_ui_tests::{billing, triage};
+
+swarm! {
+    Desk() {
+        agents: [triage, billing];
+        start: triage;
+        triage -> billing;
+        biling requires true;
+    }
+}
+
+fn main() {}

@@ -1,0 +1,15 @@
+//! A misspelt word after `then`
+
+use swarm_core::prelude::*;
+use swarm_ui_tests::{billing, triage};
+
+swarm! {
+    Desk() {
+        agents: [triage, billing];
+        start: triage;
+        triage -> billing;
+        billing then bakc;
+    }
+}
+
+fn main() {}

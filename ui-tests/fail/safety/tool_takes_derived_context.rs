@@ -1,0 +1,30 @@
+//! A context with its own derives, taken from the model
+
+use swarm_core::prelude::*;
+
+use swarm_core::schemars::JsonSchema;
+use swarm_core::serde::{Deserialize, Serialize};
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(crate = "swarm_core::serde")]
+#[schemars(crate = "swarm_core::schemars")]
+struct Cart;
+
+/// Search the catalogue.
+#[tool]
+fn search(_carts: Vec<Cart>) {}
+
+/// Helps customers.
+#[agent(tools = [search])]
+fn clerk() -> &'static str {
+    "Help."
+}
+
+swarm! {
+    Desk(ctx: Cart) {
+        agents: [clerk];
+        start: clerk;
+    }
+}
+
+fn main() {}

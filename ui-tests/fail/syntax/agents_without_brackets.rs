@@ -1,0 +1,14 @@
+//! `agents:` without its brackets
+
+use swarm_core::prelude::*;
+use swarm_ui_tests::{billing, triage};
+
+swarm! {
+    Desk() {
+        agents: triage, billing;
+        start: triage;
+        triage -> billing;
+    }
+}
+
+fn main() {}

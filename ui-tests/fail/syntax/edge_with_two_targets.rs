@@ -1,0 +1,14 @@
+//! An edge with two targets
+
+use swarm_core::prelude::*;
+use swarm_ui_tests::{billing, orders, triage};
+
+swarm! {
+    Desk() {
+        agents: [triage, billing, orders];
+        start: triage;
+        triage -> billing, orders;
+    }
+}
+
+fn main() {}

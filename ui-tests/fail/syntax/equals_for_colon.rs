@@ -1,0 +1,13 @@
+//! `=` in place of `:`
+
+use swarm_core::prelude::*;
+use swarm_ui_tests::triage;
+
+swarm! {
+    Desk() {
+        agents = [triage];
+        start: triage;
+    }
+}
+
+fn main() {}

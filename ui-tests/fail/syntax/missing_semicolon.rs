@@ -1,0 +1,15 @@
+//! A missing semicolon
+
+use swarm_core::prelude::*;
+use swarm_ui_tests::{billing, triage};
+
+swarm! {
+    Desk() {
+        agents: [triage, billing];
+        start: triage;
+        triage -> billing
+        billing -> triage;
+    }
+}
+
+fn main() {}

@@ -1,0 +1,24 @@
+//! A misspelt option of `#[param]`
+
+use swarm_core::prelude::*;
+
+/// Search the catalogue.
+#[tool]
+fn search(#[param(defualt = 5)] limit: u32) -> u32 {
+    limit
+}
+
+/// Helps customers.
+#[agent(tools = [search])]
+fn clerk() -> &'static str {
+    "Help."
+}
+
+swarm! {
+    Desk() {
+        agents: [clerk];
+        start: clerk;
+    }
+}
+
+fn main() {}

@@ -1,0 +1,13 @@
+//! An agent in quotes
+
+use swarm_core::prelude::*;
+use swarm_ui_tests::triage;
+
+swarm! {
+    Desk() {
+        agents: [triage];
+        start: "triage";
+    }
+}
+
+fn main() {}

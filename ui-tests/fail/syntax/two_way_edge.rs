@@ -1,0 +1,14 @@
+//! An edge that points both ways
+
+use swarm_core::prelude::*;
+use swarm_ui_tests::{billing, triage};
+
+swarm! {
+    Desk() {
+        agents: [triage, billing];
+        start: triage;
+        triage <-> billing;
+    }
+}
+
+fn main() {}

@@ -1,0 +1,14 @@
+//! `when` on a `=>` edge
+
+use swarm_core::prelude::*;
+use swarm_ui_tests::{billing, triage};
+
+swarm! {
+    Desk() {
+        agents: [triage, billing];
+        start: triage;
+        triage => billing when "money is involved";
+    }
+}
+
+fn main() {}

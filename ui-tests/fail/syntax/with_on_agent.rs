@@ -1,0 +1,14 @@
+//! `with` on an edge to an agent
+
+use swarm_core::prelude::*;
+use swarm_ui_tests::{billing, triage};
+
+swarm! {
+    Desk() {
+        agents: [triage, billing];
+        start: triage;
+        triage -> billing with nothing;
+    }
+}
+
+fn main() {}

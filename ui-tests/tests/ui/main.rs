@@ -1,0 +1,9 @@
+//! The compile errors, their catalogue, and the validator behind them.
+//!
+//! After a change of wording, `TRYBUILD=overwrite cargo test -p swarm-ui-tests --test ui` writes
+//! the snapshots anew, and a second such run the catalogue.
+
+mod cases;
+mod catalogue;
+mod snapshots;
+mod validator;
