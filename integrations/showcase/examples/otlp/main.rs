@@ -54,8 +54,8 @@ async fn main() -> Result<(), Box<dyn Error>> {
         println!("{}: {}", turn.agent(), turn.text());
     }
 
-    // Spans wait in a batch, which this sends. A failed turn has spans too.
-    let exported = provider.shutdown();
+    // A failed turn has spans too. `shutdown` alone would send them, but not report a failure.
+    let exported = provider.force_flush().and(provider.shutdown());
     turn?;
     exported.map_err(|error| format!("no collector took the spans: {error}"))?;
     println!("The spans are exported, as the service `travel-desk`.");

@@ -95,8 +95,9 @@ impl Drop for Server {
     }
 }
 
+/// Has no certificates, since loading them would take most of a test's time.
 fn client() -> Client {
-    Client::builder().no_proxy().timeout(PATIENCE).build().unwrap()
+    Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE).build().unwrap()
 }
 
 #[derive(Clone)]
