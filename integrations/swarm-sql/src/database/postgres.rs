@@ -1,7 +1,11 @@
 //! PostgreSQL, through a pool. Every operation is one statement, and so one round trip.
 
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use sqlx::pool::PoolConnection;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions, PgRow};
 use sqlx::{ConnectOptions, Connection, Executor, PgConnection, PgPool};
 use swarm_core::store::StoreError;
@@ -10,8 +14,11 @@ use super::{Schema, Value};
 
 const CONNECTIONS: u32 = 16;
 
-/// How long to wait for a connection, and then for an answer.
+/// How long the server may stay silent.
 const PATIENCE: Duration = Duration::from_secs(30);
+
+/// How long to queue for a connection to a server that is answering others.
+const LONGEST_QUEUE: Duration = Duration::from_secs(600);
 
 /// A connection that has rested for longer is tested before use, in case the server restarted.
 const TRUSTED_REST: Duration = Duration::from_secs(1);
@@ -23,7 +30,11 @@ const SESSION: &str = "
     WHERE current_setting('synchronous_commit') = 'off'";
 
 #[derive(Clone)]
-pub(crate) struct Postgres(PgPool);
+pub(crate) struct Postgres {
+    pool: PgPool,
+    /// Counts the connections handed out, to tell a long queue from a silent server.
+    served: Arc<AtomicU64>,
+}
 
 impl Postgres {
     /// `address` is the URL after its scheme and colon.
@@ -41,7 +52,7 @@ impl Postgres {
         })?;
         let pool = PgPoolOptions::new()
             .max_connections(CONNECTIONS)
-            .acquire_timeout(PATIENCE)
+            .acquire_timeout(LONGEST_QUEUE)
             .test_before_acquire(false)
             .before_acquire(|connection, about| {
                 Box::pin(async move {
@@ -51,13 +62,14 @@ impl Postgres {
             .after_connect(|connection, _| {
                 Box::pin(async move { connection.execute(SESSION).await.map(drop) })
             });
-        Ok(Self(pool.connect_lazy_with(options.disable_statement_logging())))
+        let pool = pool.connect_lazy_with(options.disable_statement_logging());
+        Ok(Self { pool, served: Arc::default() })
     }
 
     /// Uses a connection of its own: the pool would hide why a server cannot be reached, and would
     /// keep the migrator's lock after a failure.
     pub async fn migrate(&self, schema: &Schema) -> Result<(), StoreError> {
-        let options = self.0.connect_options();
+        let options = self.pool.connect_options();
         let mut connection =
             in_time(PgConnection::connect_with(&options)).await.map_err(|error| {
                 StoreError::failed(format!("cannot connect to PostgreSQL: {error}"))
@@ -84,10 +96,7 @@ impl Postgres {
             Value::Texts(texts) => query.bind(texts),
             Value::Vector(vector) => query.bind(vector),
         });
-        let mut connection = self.0.acquire().await.map_err(|error| match error {
-            sqlx::Error::PoolTimedOut => unanswered(),
-            error => StoreError::failed(error),
-        })?;
+        let mut connection = self.acquire().await?;
         let answer = tokio::time::timeout(PATIENCE, query.fetch_all(&mut *connection)).await;
         let answer = answer.map_err(|_| {
             connection.close_on_drop();
@@ -97,7 +106,22 @@ impl Postgres {
     }
 
     pub async fn close(&self) {
-        self.0.close().await;
+        self.pool.close().await;
+    }
+
+    async fn acquire(&self) -> Result<PoolConnection<sqlx::Postgres>, StoreError> {
+        let mut acquiring = pin!(self.pool.acquire());
+        loop {
+            let served = self.served.load(Ordering::Relaxed);
+            match tokio::time::timeout(PATIENCE, &mut acquiring).await {
+                Ok(connection) => {
+                    self.served.fetch_add(1, Ordering::Relaxed);
+                    return connection.map_err(StoreError::failed);
+                }
+                Err(_) if self.served.load(Ordering::Relaxed) == served => return Err(unanswered()),
+                Err(_) => {}
+            }
+        }
     }
 }
 

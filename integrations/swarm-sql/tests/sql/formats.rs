@@ -197,3 +197,8 @@ async fn this_build_carries_on_what_it_saves() {
     save(&directory).await;
     carry_on_both(&directory).await;
 }
+
+#[tokio::test]
+async fn format_1_is_carried_on() {
+    carry_on_both(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1")).await;
+}
