@@ -38,7 +38,7 @@ impl<C: Context> Swarm<Dynamic<C>> {
         Ok(self.window_at(index, steps))
     }
 
-    fn agent_index(&self, name: &str) -> Result<usize, BuildError> {
+    pub(super) fn agent_index(&self, name: &str) -> Result<usize, BuildError> {
         let agents = self.graph().members.iter().map(|member| &*member.agent.key.name).zip(0..);
         Directory::new("an agent that this swarm uses", agents).find(name)
     }

@@ -87,6 +87,11 @@ impl<C: Context> SwarmBuilder<C> {
         self
     }
 
+    /// The tools so far, in the order that they were added.
+    pub fn tools(&self) -> &[AnyTool<C>] {
+        &self.tools
+    }
+
     /// Supplies a dependency, for the agents and tools that take a `&T`.
     pub fn provide<T: Send + Sync + 'static>(&mut self, dependency: T) -> &mut Self {
         self.environment.provide(dependency);

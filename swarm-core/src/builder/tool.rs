@@ -55,6 +55,7 @@ impl<C: Context> AnyTool<C> {
             description: description.into().into(),
             parameters: parameters.names().map(describe).collect(),
             output: "JSON".into(),
+            origin: Some("`AnyTool::new`".into()),
             ..crate::__private::NO_TOOL
         };
         let body = Body::Async(Arc::new(move |call| {

@@ -65,6 +65,18 @@ impl<S: Declaration, D> Swarm<S, D> {
         let agent = self.shared.program.agent_named(agent);
         agent.map_or_else(Vec::new, |agent| self.shared.catalogue.of(agent))
     }
+
+    pub(crate) fn program(&self) -> &Program {
+        &self.shared.program
+    }
+
+    /// The same agents and settings, with a changed graph that the validator passed.
+    pub(crate) fn with_program(mut self, graph: Graph, code: Code) -> Self {
+        let (shared, program) = (Arc::make_mut(&mut self.shared), Program::new(graph, code));
+        shared.catalogue = Arc::new(Catalogue::new(&program));
+        shared.program = Arc::new(program);
+        self
+    }
 }
 
 macro_rules! with_conversation_dependencies {

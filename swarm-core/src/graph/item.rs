@@ -53,6 +53,8 @@ pub struct Tool {
     pub approval: bool,
     /// Its `requires` expression, as written.
     pub requires: Option<Text>,
+    /// Where a tool that was defined at run time comes from. `None` for a `#[tool]` function.
+    pub origin: Option<Text>,
 }
 
 /// A value that a model or an earlier step supplies.

@@ -173,6 +173,7 @@ pub const NO_TOOL: Tool = Tool {
     repeatable: false,
     approval: false,
     requires: None,
+    origin: None,
 };
 
 /// Stands in for something that is not an agent, in a program that will not compile.

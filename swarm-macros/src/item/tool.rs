@@ -55,6 +55,7 @@ pub fn expand(item: &Item) -> TokenStream {
                 repeatable: false #(|| #call_keys)*,
                 approval: #has_approval,
                 requires: #requires_text,
+                origin: __swarm::None,
             };
             #facts
             fn build() -> (__swarm::ToolCode, __swarm::Types) {
