@@ -1,0 +1,8 @@
+//! MCP in both directions. `.ci/mcp` runs the tests that need real servers and clients.
+
+#[cfg(target_os = "linux")]
+mod children;
+mod real_peers;
+mod serving;
+mod support;
+mod using;

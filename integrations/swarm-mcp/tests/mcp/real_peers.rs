@@ -1,0 +1,172 @@
+//! The reference servers, and the official Python client.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use swarm_core::history::CallStatus;
+use swarm_mcp::Connection;
+
+use crate::support::{Note, call, desk, ok, shell};
+
+const EVERYTHING: &str = "node_modules/@modelcontextprotocol/server-everything/dist/index.js";
+const SLOW: &str = "trigger-long-running-operation";
+
+fn installed(path: &str) -> PathBuf {
+    Path::new(&std::env::var_os("MCP_PEERS").expect("MCP_PEERS is not set: run .ci/mcp")).join(path)
+}
+
+fn beside_this_file(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/mcp").join(name)
+}
+
+/// The server over stdio, with its process id.
+async fn everything(test: &str) -> (Connection, String) {
+    let note = Note::new(test);
+    let mut command = shell(r#"echo $$ >"$NOTE"; exec node "$0""#);
+    command.arg(installed(EVERYTHING)).env("NOTE", &note.0);
+    (Connection::stdio("everything", command).await.unwrap(), note.read().await)
+}
+
+fn signal(name: &str, id: &str) {
+    assert!(shell(&format!("kill -s {name} {id}")).status().unwrap().success());
+}
+
+async fn use_everything(server: &Connection) {
+    let desk = desk(server.all_tools());
+    assert_eq!(call(&desk, "echo", json!({ "message": "héllo" })).await, ok("Echo: héllo"));
+    let sum = call(&desk, "get-sum", json!({ "a": "2", "b": 3 })).await;
+    assert_eq!(sum, ok("The sum of 2 and 3 is 5."));
+    assert_eq!(call(&desk, "get-sum", json!({ "a": 2 })).await.0, CallStatus::Invalid);
+    let (_, image) = call(&desk, "get-tiny-image", json!({})).await;
+    assert!(image.contains("[an image (image/png) is left out]") && image.len() < 200, "{image}");
+    let (_, weather) =
+        call(&desk, "get-structured-content", json!({ "location": "Chicago" })).await;
+    assert!(serde_json::from_str::<Value>(&weather).unwrap()["temperature"].is_number());
+}
+
+#[tokio::test]
+#[ignore = "needs server-everything: run .ci/mcp"]
+async fn everything_over_stdio_sees_no_api_key() {
+    let (server, _) = everything("stdio").await;
+    use_everything(&server).await;
+    let (_, variables) = call(&desk(server.all_tools()), "get-env", json!({})).await;
+    assert!(std::env::var_os("OPENAI_API_KEY").is_some());
+    assert!(variables.contains("PATH") && !variables.contains("API_KEY"));
+}
+
+#[tokio::test]
+#[ignore = "needs server-everything: run .ci/mcp"]
+async fn everything_over_http_until_it_dies() {
+    let note = Note::new("http");
+    let mut command = tokio::process::Command::new("node");
+    command.arg("--require").arg(beside_this_file("loopback.cjs"));
+    command.arg(installed(EVERYTHING)).arg("streamableHttp");
+    command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("NOTE", &note.0);
+    let quiet = command.stdout(Stdio::null()).stderr(Stdio::null());
+    let mut process = quiet.kill_on_drop(true).spawn().unwrap();
+    let url = format!("http://{}/mcp", note.read().await);
+    let server = Connection::http("everything", &url).await.unwrap();
+    use_everything(&server).await;
+
+    let desk = desk(server.all_tools()).tool_timeout(Duration::from_secs(20));
+    let kill = async {
+        tokio::time::sleep(Duration::from_millis(500)).await;
+        process.kill().await.unwrap();
+    };
+    let ((cut, _), ()) = tokio::join!(call(&desk, SLOW, json!({ "duration": 100 })), kill);
+    assert!(cut.is_error());
+    assert_eq!(call(&desk, "echo", json!({ "message": "hi" })).await.0, CallStatus::Failed);
+}
+
+#[tokio::test]
+#[ignore = "needs server-everything: run .ci/mcp"]
+async fn a_server_that_hangs_or_dies_is_a_tool_error() {
+    let (server, id) = everything("dies").await;
+    let patient = desk(server.all_tools());
+    let hasty = patient.clone().tool_timeout(Duration::from_millis(200));
+    let message = |text| json!({ "message": text });
+
+    signal("STOP", &id);
+    assert_eq!(call(&hasty, "echo", message("first")).await.0, CallStatus::TimedOut);
+    signal("CONT", &id);
+    assert_eq!(call(&patient, "echo", message("second")).await, ok("Echo: second"));
+
+    let kill = async {
+        tokio::time::sleep(Duration::from_millis(200)).await;
+        signal("KILL", &id);
+    };
+    let (cut, ()) = tokio::join!(call(&patient, SLOW, json!({ "duration": 100 })), kill);
+    assert_eq!(cut, (CallStatus::Failed, "Error: the tool failed.".into()));
+    assert_eq!(call(&patient, "echo", message("third")).await, cut);
+}
+
+#[tokio::test]
+#[ignore = "needs mcp-server-time: run .ci/mcp"]
+async fn the_time_server_converts_and_explains_its_errors() {
+    let mut command = Command::new(installed("python/bin/mcp-server-time"));
+    command.args(["--local-timezone", "UTC"]).env("OTEL_SDK_DISABLED", "true");
+    let desk = desk(Connection::stdio("time", command).await.unwrap().all_tools());
+    let to = |zone| json!({ "source_timezone": "UTC", "time": "12:00", "target_timezone": zone });
+
+    let (status, text) = call(&desk, "convert_time", to("Asia/Tokyo")).await;
+    assert!(status == CallStatus::Ok && text.contains("T21:00:00+09:00"), "{text}");
+    let (status, text) = call(&desk, "convert_time", to("Mars/Olympus")).await;
+    assert!(status == CallStatus::Failed && text.contains("Mars/Olympus"), "{text}");
+}
+
+#[tokio::test]
+#[ignore = "needs both servers: run .ci/mcp"]
+async fn a_server_that_outwaits_the_probe_connects_with_either_handshake() {
+    let late = |path| {
+        let mut command = shell(r#"sleep 11; exec "$0""#);
+        command.arg(installed(path)).env("OTEL_SDK_DISABLED", "true");
+        Connection::stdio("late", command)
+    };
+    let (current, legacy) = tokio::join!(
+        late("python/bin/mcp-server-time"),
+        late("node_modules/.bin/mcp-server-everything"),
+    );
+    current.unwrap().tool::<()>("convert_time").unwrap();
+    legacy.unwrap().tool::<()>("echo").unwrap();
+}
+
+/// Makes the calls with and without the older handshake, which must come to the same.
+async fn python(server: impl AsRef<std::ffi::OsStr>, calls: Value) -> Value {
+    let run = async |mode| {
+        let mut client = tokio::process::Command::new(installed("python/bin/python"));
+        client.arg(beside_this_file("client.py")).arg(mode).arg(&server).arg(calls.to_string());
+        let output = client.env("OTEL_SDK_DISABLED", "true").output().await.unwrap();
+        assert!(output.status.success(), "{mode}: {}", String::from_utf8_lossy(&output.stderr));
+        serde_json::from_slice::<Value>(&output.stdout).unwrap()
+    };
+    let (current, legacy) = tokio::join!(run("auto"), run("legacy"));
+    assert_eq!(current, legacy);
+    current
+}
+
+#[tokio::test]
+#[ignore = "needs the Python client: run .ci/mcp"]
+async fn the_python_client_calls_a_tool_and_a_flow_over_stdio() {
+    let example = std::env::current_exe().unwrap().parent().unwrap().with_file_name("examples");
+    let calls = json!([["add", { "left": 2 }], ["headline", { "text": "big news" }]]);
+    let report = python(example.join("mcp_server"), calls).await;
+    assert_eq!(report["texts"], json!(["3", r#"["BIG","NEWS"]"#]));
+    assert_eq!(report["tools"]["add"]["properties"]["left"]["maximum"], 100);
+}
+
+#[tokio::test]
+#[ignore = "needs the Python client: run .ci/mcp"]
+async fn the_python_client_meets_bounds_and_requires_over_http() {
+    let calls = json!([
+        ["count-stock", { "aisle": 2 }],
+        ["count-stock", { "aisle": 10 }],
+        ["count-stock", {}],
+        ["orders", {}],
+    ]);
+    let report = python(crate::serving::serve().await, calls).await;
+    assert_eq!(report["errors"], json!([false, true, true, true]));
+    assert_eq!(report["structured"][0], json!({ "item": "tea", "count": 20, "shelf": null }));
+    assert!(report["texts"][1].as_str().unwrap().contains("aisle"), "{report}");
+}
