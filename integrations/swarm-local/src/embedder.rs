@@ -9,13 +9,15 @@ use candle_nn::VarBuilder;
 use candle_transformers::models::bert::{BertModel, Config};
 use serde_json::Value;
 use swarm_core::models::{Embedder, ModelError};
-use tokenizers::{Encoding, Tokenizer, TruncationParams};
+use tokenizers::{Encoding, Tokenizer, TruncationDirection};
 
 use crate::error::{AtPath, LoadError, failure};
 use crate::files::Files;
 
 /// How many tokens are read at once. It is the length that sentence-transformers gives MiniLM.
 const WINDOW: usize = 256;
+/// The tokens that open and close each window.
+const MARKERS: usize = 2;
 
 pub(crate) struct LocalEmbedder {
     name: String,
@@ -25,6 +27,8 @@ pub(crate) struct LocalEmbedder {
 struct Encoder {
     network: BertModel,
     tokenizer: Tokenizer,
+    /// How many of the text's tokens a window holds.
+    window: usize,
     /// Whether the first token's vector stands for the text, rather than the mean of all.
     pools_first: bool,
 }
@@ -48,9 +52,8 @@ impl LocalEmbedder {
         let encoder = files.blocking(move |files| {
             let mut tokenizer =
                 files.parsed(&tokenizer_path, Tokenizer::from_file(&tokenizer_path))?;
-            let max_length = WINDOW.min(config.max_position_embeddings);
-            let windows = TruncationParams { max_length, ..TruncationParams::default() };
-            tokenizer.with_padding(None).with_truncation(Some(windows)).at(&tokenizer_path)?;
+            let window = WINDOW.min(config.max_position_embeddings).saturating_sub(MARKERS);
+            tokenizer.with_padding(None).with_truncation(None).at(&tokenizer_path)?;
             let mut tensors = HashMap::new();
             for shard in &shards {
                 let bytes = std::fs::read(shard).at(shard)?;
@@ -58,7 +61,7 @@ impl LocalEmbedder {
             }
             let weights = VarBuilder::from_tensors(tensors, DType::F32, &Device::Cpu);
             let network = BertModel::load(weights, &config).at(files.folder())?;
-            Ok(Arc::new(Encoder { network, tokenizer, pools_first }))
+            Ok(Arc::new(Encoder { network, tokenizer, window, pools_first }))
         });
         Ok(Self { name, encoder: encoder.await? })
     }
@@ -73,12 +76,8 @@ impl Embedder for LocalEmbedder {
         let mut vectors = Vec::with_capacity(texts.len());
         for &text in texts {
             let text = text.to_owned();
-            let mut encoding =
-                self.blocking(move |encoder| encoder.tokenizer.encode_fast(text, true)).await?;
-            // A long text is read a window at a time, so that its end counts too.
-            let rest = encoding.take_overflowing();
             let mut sum = Vec::new();
-            for window in [encoding].into_iter().chain(rest) {
+            for window in self.blocking(move |encoder| encoder.windows(&text)).await? {
                 let part = self.blocking(move |encoder| encoder.pool(&window)).await?;
                 sum.resize(part.len(), 0.0);
                 sum.iter_mut().zip(part).for_each(|(total, number)| *total += number);
@@ -104,6 +103,16 @@ impl LocalEmbedder {
 }
 
 impl Encoder {
+    /// Splits a long text, so that its end counts too. The tokenizer's own truncation would stop
+    /// reading after the first window.
+    fn windows(&self, text: &str) -> tokenizers::Result<Vec<Encoding>> {
+        let mut first = self.tokenizer.encode_fast(text, false)?;
+        first.truncate(self.window, 0, TruncationDirection::Right);
+        let rest = first.take_overflowing();
+        let windows = [first].into_iter().chain(rest);
+        windows.map(|window| self.tokenizer.post_process(window, None, true)).collect()
+    }
+
     /// The window's vector, weighted by its number of tokens.
     fn pool(&self, window: &Encoding) -> candle_core::Result<Vec<f32>> {
         let tokens = Tensor::new(window.get_ids(), &Device::Cpu)?.unsqueeze(0)?;

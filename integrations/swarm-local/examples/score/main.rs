@@ -75,6 +75,8 @@ fn is_right(turn: &Turn, case: &Case) -> bool {
         && calls.len() == case.calls.len()
         && calls.iter().zip(case.calls).all(is_expected)
         && turn.text().to_lowercase().contains(&case.fact.to_lowercase())
+        // An echo of the prompt holds the fact too, but is no answer.
+        && !calls.iter().any(|call| turn.text().contains(&call.arguments))
 }
 
 fn summarise(clock: &str, mut seconds: Vec<f64>) {

@@ -18,6 +18,8 @@ const NUMBER_WORDS: [&str; 13] = [
 /// The words of the instructions, the people's messages and the tools' results.
 pub(super) struct Evidence {
     words: HashSet<String>,
+    /// The numbers by value, however they were written.
+    amounts: HashSet<String>,
 }
 
 impl Evidence {
@@ -29,13 +31,14 @@ impl Evidence {
             }
             texts.extend(message.calls.iter().map(|call| call.result.as_str()));
         }
+        let amounts = texts.iter().copied().flat_map(amounts).collect();
         let mut words: HashSet<_> = texts.into_iter().flat_map(words).collect();
         for (number, word) in NUMBER_WORDS.iter().enumerate() {
             if words.contains(*word) {
                 words.insert(number.to_string());
             }
         }
-        Self { words }
+        Self { words, amounts }
     }
 
     /// Removes the arguments that the model made up, and names the first that `tool` requires.
@@ -60,10 +63,8 @@ impl Evidence {
                 fields.iter().all(|(name, item)| self.supports(name, item, schema))
             }
             _ if schema::offers(schema, value) => true,
-            Value::Number(number) => {
-                let digits = number.to_string();
-                words(digits.trim_end_matches(".0")).all(|word| self.words.contains(&word))
-            }
+            Value::Number(number) => amounts(&number.to_string())
+                .all(|amount| self.amounts.contains(&amount) || self.words.contains(&amount)),
             Value::String(text) => self.supports_text(parameter, text),
         }
     }
@@ -93,6 +94,17 @@ pub(super) fn words(text: &str) -> impl Iterator<Item = String> {
     let letters = text.split(|c: char| !c.is_alphabetic());
     let digits = text.split(|c: char| !c.is_ascii_digit());
     letters.chain(digits).filter(|word| !word.is_empty()).map(str::to_lowercase)
+}
+
+/// Each number in one spelling: `1250.5` for `1,250.50`, and `7` for `007`.
+fn amounts(text: &str) -> impl Iterator<Item = String> {
+    let runs = text.split(|c: char| !c.is_ascii_digit() && c != '.' && c != ',');
+    runs.map(|run| run.trim_matches(['.', ','])).filter(|run| !run.is_empty()).map(|run| {
+        let digits = run.replace(',', "");
+        let (whole, fraction) = digits.split_once('.').unwrap_or((&digits, ""));
+        let whole = whole.trim_start_matches('0');
+        format!("{whole:0>1}.{}", fraction.trim_end_matches('0')).trim_end_matches('.').to_owned()
+    })
 }
 
 pub(super) fn is_number(word: &str) -> bool {

@@ -78,6 +78,16 @@ async fn an_id_that_the_user_gave_is_used_and_one_that_they_did_not_is_asked_for
 }
 
 #[tokio::test]
+async fn a_number_counts_as_given_however_it_was_written() {
+    let model = tiny::model().await;
+    for (text, number) in [("Order 1,250.", 1250), ("Order 007", 7), ("Order $12.00", 12)] {
+        let id = json!({"type": "integer", "minimum": number, "maximum": number});
+        let reply = model.reply(&lookup(text, id)).await.unwrap();
+        assert_eq!(reply.calls[0].arguments, json!({"order_id": number}).to_string());
+    }
+}
+
+#[tokio::test]
 async fn a_value_that_the_schema_offers_need_not_be_quoted() {
     let reply = tiny::model().await.reply(&lookup("Order 1?", json!({"enum": ["latest"]}))).await;
     assert_eq!(reply.unwrap().calls[0].arguments, r#"{"order_id":"latest"}"#);
