@@ -202,3 +202,13 @@ async fn a_server_that_refuses_stream_options_is_asked_without() {
     .await;
     assert_eq!(ask(&server.model(Api::OpenAiChat), &hello(), true).await.1, "Hi.");
 }
+
+#[tokio::test]
+async fn reasoning_that_lacks_one_of_its_tags_is_no_answer() {
+    let quoted = "Close it with `</think>`.";
+    for (text, answer) in [("<think>A plan", ""), ("A plan</think>\nHi.", "Hi."), (quoted, quoted)]
+    {
+        let reply = read(stream(text.chars().map(|piece| json!({ "content": piece })))).await;
+        assert_eq!(reply, Reply::text(answer));
+    }
+}

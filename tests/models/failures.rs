@@ -330,3 +330,21 @@ async fn no_key_appears_in_errors_debug_output_logs_or_state() {
     shown += std::str::from_utf8(&log.0.lock().unwrap()).unwrap();
     assert!(!shown.contains("CANARY"), "{shown}");
 }
+
+#[tokio::test]
+async fn words_that_an_error_only_echoes_do_not_decide_its_kind() {
+    let echo = json!({ "type": "content_filter", "text": "What is a context window?" });
+    let daily = json!([{ "violations": [{ "quotaId": "RequestsPerDayPerProject" }] }]);
+    let upstream = json!({ "error": { "code": "context_length_exceeded" } }).to_string();
+    for (response, kind) in [
+        (error(400, json!({ "message": "Invalid function 'credit_balance'" })), BadRequest),
+        (error(400, json!({ "message": "no", "param": "content_filter" })), BadRequest),
+        (Raw::json(422, &json!({ "detail": [{ "msg": "no", "input": echo }] })), BadRequest),
+        (error(400, json!({ "message": "no", "code": "content_filter" })), Refusal),
+        (error(429, json!({ "message": "no", "details": daily })), Quota),
+        (error(400, json!({ "message": "no", "metadata": { "raw": upstream } })), ContextOverflow),
+    ] {
+        let error = failure(Api::OpenAiChat, response).await;
+        assert_eq!(error.kind(), kind, "{error}");
+    }
+}

@@ -85,3 +85,11 @@ async fn the_limit_in_flight_is_shared_by_derived_handles() {
     futures_util::future::try_join_all(asked).await.unwrap();
     assert_eq!(peak.load(SeqCst), 3);
 }
+
+#[tokio::test]
+async fn a_failed_fallback_reports_the_earlier_failures_too() {
+    let down = |why| Model::from_fn(move |_| Err(ModelError::new(ModelErrorKind::Server, why)));
+    let model = down("bad key").fallback(down("busy")).fallback(down("down"));
+    let error = model.reply(&hello()).await.unwrap_err();
+    assert_eq!(error.message(), "down; before that, busy; before that, bad key");
+}

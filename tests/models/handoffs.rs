@@ -4,11 +4,11 @@ use std::sync::{Arc, Mutex};
 
 use fastrand::Rng;
 use serde_json::json;
-use swarm_core::history::{CallStatus, Message, Role};
-use swarm_core::models::{Api, Reply, Request};
+use swarm_core::history::{CallStatus, Image, Message, Role};
+use swarm_core::models::{Api, ModelErrorKind, Reply, Request};
 use swarm_tests::mock::{Answer, Item, MockServer, Raw};
 
-use crate::{FORMATS, ask, request, step, stock, user};
+use crate::{FORMATS, ask, request, step, stock, tool, user};
 
 fn stock_call(id: &str) -> Reply {
     Reply::default().and_raw_call(id, "stock", r#"{"sku":"K2"}"#)
@@ -109,13 +109,15 @@ async fn reasoning_survives_streaming_and_saving_and_goes_only_to_its_issuer() {
 #[tokio::test]
 async fn claude_gets_back_only_thinking_whose_prefix_is_unchanged() {
     let server = MockServer::answering(|_| Reply::text("\n").and_call("stock", json!({}))).await;
-    let model = server.endpoint(Api::Anthropic).model("think").unwrap();
-    let mut history = vec![user("Hi")];
-    for (instructions, blocks) in [("A", 0), ("A", 1), ("B", 0), ("B", 1), ("A", 2)] {
-        let mut request = request(&history);
-        request.instructions = instructions.into();
-        history.push(step("desk", model.reply(&request).await.unwrap()));
-        assert_eq!(server.last_request().text.matches("signature").count(), blocks);
+    for api in [Api::Anthropic, Api::OpenRouter] {
+        let model = server.endpoint(api).model("claude-think").unwrap();
+        let mut history = vec![user("Hi")];
+        for (instructions, blocks) in [("A", 0), ("A", 1), ("B", 0), ("B", 1), ("A", 2)] {
+            let mut request = request(&history);
+            request.instructions = instructions.into();
+            history.push(step("desk", model.reply(&request).await.unwrap()));
+            assert_eq!(server.last_request().text.matches("signature").count(), blocks, "{api}");
+        }
     }
     server.finish();
 }
@@ -142,13 +144,34 @@ fn random_text(rng: &mut Rng) -> &'static str {
     pick(rng, &["", "", " \n", "Yes.", "A \"quoted\" \\ vélo 🚲\n", "ends with [", "\u{0}"])
 }
 
+fn random_user(rng: &mut Rng) -> Arc<Message> {
+    let mut message = Message::new(Role::User, "user", random_text(rng));
+    let (png, gif) = ("data:image/png;base64,iVBORw0KGgo=", "data:image/gif;base64,R0lGODlh");
+    let urls = [png, gif, "https://shop.example/a.png", "https://shop.example/a.gif"];
+    for _ in 0..rng.usize(..3) {
+        message.images.push(Image::from_url(pick(rng, &urls)).unwrap());
+    }
+    Arc::new(message)
+}
+
 fn random_reply(rng: &mut Rng) -> Reply {
     let mut reply = Reply::text(random_text(rng));
     for _ in 0..rng.usize(..3) {
         let id = pick(rng, &["call_", "fn.stock:", "é ", &"x".repeat(70)]).to_owned()
             + &rng.u64(..).to_string();
-        let name =
-            pick(rng, &["stock", "transfer_to_b", "", "no such.tool", &"é".repeat(80)]).to_owned();
+        let name = pick(
+            rng,
+            &[
+                "stock",
+                "transfer_to_b",
+                "",
+                "no such.tool",
+                "2fa",
+                &"-".repeat(64),
+                &"é".repeat(80),
+            ],
+        )
+        .to_owned();
         reply = reply.and_raw_call(id, name, pick(rng, &["{}", r#"{"sku":"K\"2"}"#]));
     }
     reply
@@ -162,17 +185,26 @@ async fn random_histories_are_legal_for_every_pair_of_providers() {
     let server = MockServer::answering(move |_| random_reply(&mut replies.lock().unwrap())).await;
     let named = Api::ALL.map(|api| (api, "think")).into_iter();
     let models: Vec<_> = named
-        .chain(["mistral", "deepseek-v4-think"].map(|name| (Api::OpenAiChat, name)))
+        .chain(["mistral", "deepseek-v4-think", "claude-think"].map(|name| (Api::OpenAiChat, name)))
         .map(|(api, name)| server.endpoint(api).model(name).unwrap())
         .collect();
-    let tools = [stock()];
+    let part = json!({ "type": "object", "properties": {
+        "kind": { "oneOf": [{ "const": "frame" }, { "type": "integer", "minimum": 1 }] },
+        "parts": { "type": "array", "items": { "$ref": "#/$defs/Part" } },
+    }, "required": ["kind", "parts"] });
+    let order =
+        json!({ "properties": { "top": { "$ref": "#/$defs/Part" } }, "$defs": { "Part": part } });
+    let note = json!({ "properties": { "on": { "type": ["string", "null"], "format": "date" } } });
+    let tags =
+        json!({ "properties": { "tags": { "type": "object", "additionalProperties": true } } });
+    let tools = [stock(), tool("order", order), tool("note", note), tool("tags", tags)];
     for seed in 0..models.len().pow(2) {
         let pair = [&models[seed / models.len()], &models[seed % models.len()]];
         let mut rng = Rng::with_seed(seed as u64);
         let (mut history, mut agent, mut model) = (Vec::new(), "a", pair[0]);
         for _ in 0..12 {
             match rng.usize(..10) {
-                0 | 1 => history.push(user(random_text(&mut rng))),
+                0 | 1 => history.push(random_user(&mut rng)),
                 2 => history.push(Arc::new(Message::new(Role::Person, "a", random_text(&mut rng)))),
                 3 => history = saved_and_loaded(&history),
                 4..7 => (agent, model) = (pick(&mut rng, &["a", "b", "c"]), pair[rng.usize(..2)]),
@@ -182,9 +214,19 @@ async fn random_histories_are_legal_for_every_pair_of_providers() {
                 &history[if rng.usize(..5) == 0 { rng.usize(..=history.len()) } else { 0 }..];
             let mut request =
                 Request::new(agent, pick(&mut rng, &[agent, agent, agent, ""]), window);
-            request.tools = tools[..usize::from(agent != "c")].to_vec();
+            request.tools = match agent {
+                "a" => tools.to_vec(),
+                "b" => tools[..1].to_vec(),
+                _ => Vec::new(),
+            };
             let (reply, _) = ask(model, &request, rng.bool()).await;
             assert_eq!(server.violations(), [""; 0], "seed {seed}, {model:?}");
+            if reply.as_ref().is_err_and(|error| error.kind() == ModelErrorKind::Unsupported) {
+                let newest = window.iter().rfind(|message| message.role == Role::User);
+                assert!(!newest.unwrap().images.is_empty());
+                history.push(user("Never mind."));
+                continue;
+            }
 
             let sent = server.last_request().items();
             let results = sent.iter().filter(|item| matches!(item, Item::Result { .. })).count();

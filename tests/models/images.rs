@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use swarm_core::history::{Image, ImageError, Message, Role};
-use swarm_core::json;
 use swarm_core::models::{Api, ModelErrorKind, Reply};
-use swarm_tests::mock::{Item, MockServer};
+use swarm_core::prelude::*;
+use swarm_core::{UserMessage, json};
+use swarm_tests::mock::{Answer, Item, MockServer, Raw};
 
 use crate::{FORMATS, request, user};
 
@@ -58,6 +59,7 @@ async fn every_api_gets_bytes_and_links() {
 async fn an_image_that_an_api_cannot_take_is_refused_once_and_then_passed_over() {
     for (api, image) in [
         (Api::Gemini, Image::from_bytes("GIF89a")),
+        (Api::Gemini, Image::from_url("https://shop.example/bike.GIF?size=2")),
         (Api::Ollama, Image::from_url(LINK)),
         (Api::Anthropic, png_of(8 << 20)),
     ] {
@@ -68,4 +70,57 @@ async fn an_image_that_an_api_cannot_take_is_refused_once_and_then_passed_over()
         model.reply(&request(&[shown, user("Never mind.")])).await.unwrap();
         assert!(server.last_request().text.contains("cannot be shown"));
     }
+}
+
+#[tokio::test]
+async fn an_image_that_the_server_refuses_fails_only_its_own_message() {
+    let server = MockServer::answering(|request| match request.text.contains(LINK) {
+        true => Answer::from(Raw::json(400, &json!({ "error": "It has expired." }))),
+        false => Reply::text("Fine.").into(),
+    })
+    .await;
+    let expired = showing("Look.", &[Image::from_url(LINK).unwrap()]);
+    let fresh = showing("Try this.", &[Image::from_bytes(PNG).unwrap()]);
+    for api in FORMATS {
+        let model = server.model(api);
+        let error = model.reply(&request(std::slice::from_ref(&expired))).await.unwrap_err();
+        assert_eq!(error.kind(), ModelErrorKind::BadRequest);
+        model.reply(&request(&[expired.clone(), fresh.clone()])).await.unwrap();
+        let sent = server.last_request().text;
+        assert!(sent.contains("cannot be shown") && sent.contains("iVBORw0KGgo="), "{sent}");
+    }
+}
+
+#[tokio::test]
+async fn a_signed_link_and_a_body_field_are_hidden_when_an_error_echoes_them() {
+    let server = MockServer::answering(|sent| Raw::json(400, &json!({ "error": sent.text }))).await;
+    let link = Image::from_url(format!("{LINK}?sig=CANARY%2F1")).unwrap();
+    let model = server.model(Api::OpenAiChat).body_field("auth", json!({ "keys": ["CANARY\"2"] }));
+    let error = model.reply(&request(&[showing("Look.", &[link])])).await.unwrap_err();
+    assert!(error.message().contains(LINK) && !error.message().contains("CANARY"), "{error}");
+}
+
+/// Describes.
+#[agent]
+fn describer() -> &'static str {
+    "Describe it."
+}
+
+/// Judges.
+#[agent]
+fn judge() -> &'static str {
+    "Judge it."
+}
+
+swarm! { Review() { agents: [describer, judge]; flow review = describer -> judge; } }
+
+#[tokio::test]
+async fn a_tasks_image_is_refused_at_a_later_step_that_cannot_take_it() {
+    let server = MockServer::script([Reply::text("A bike.")]).await;
+    let swarm =
+        Review::new(server.model(Api::OpenAi)).model_for::<judge>(server.model(Api::Gemini));
+    let task = UserMessage::new("Look.").image(Image::from_bytes("GIF89a").unwrap());
+    let error = swarm.conversation(()).run(Review::review, task).await.map(drop).unwrap_err();
+    assert!(error.to_string().contains("does not take GIF"), "{error}");
+    server.finish();
 }

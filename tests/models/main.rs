@@ -1,7 +1,9 @@
 //! Models and providers, against loopback servers.
 
 mod bent_servers;
+mod concessions;
 mod embeddings;
+mod endings;
 mod failures;
 mod handle;
 mod handoffs;

@@ -1,8 +1,10 @@
 //! What every provider does when all goes well.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 use swarm_core::Usage;
-use swarm_core::models::{Api, ModelErrorKind, Reply};
+use swarm_core::models::{Api, ModelErrorKind, Reply, Request};
 use swarm_tests::mock::{Answer, KEY, MockServer, Raw};
 
 use crate::{FORMATS, ask, calls, hello, request, step, user};
@@ -142,4 +144,27 @@ async fn gemini_is_asked_to_continue_an_unfinished_reply() {
     assert_eq!((&*reply.text, &*screen, reply.usage.output_tokens), ("One, two.", "One, two.", 5));
     assert_eq!(calls(&reply), [("stock", "{}")]);
     assert_eq!(options(&server), json!({ "continuationToken": "dG9rZW4=" }));
+}
+
+#[tokio::test]
+async fn a_message_that_is_edited_in_place_is_sent_as_it_now_is() {
+    let server = MockServer::answering(|_| Reply::text("Hi.")).await;
+    for api in FORMATS {
+        let mut history = [user("card 4111"), step("desk", Reply::text("Is it 4111?"))];
+        for redacted in [false, true] {
+            server.model(api).reply(&Request::new("desk", "", &history[..])).await.unwrap();
+            assert_eq!(server.last_request().text.contains("4111"), !redacted);
+            history.iter_mut().for_each(|message| Arc::make_mut(message).text = "[gone]".into());
+        }
+    }
+}
+
+#[tokio::test]
+async fn openrouter_is_asked_to_cache_only_for_claude() {
+    let server = MockServer::answering(|_| Reply::text("Hi.")).await;
+    let caching = json!({ "cache_control": { "type": "ephemeral" } });
+    for (name, expected) in [("anthropic/claude", caching), ("other/model", json!({}))] {
+        server.endpoint(Api::OpenRouter).model(name).unwrap().reply(&hello()).await.unwrap();
+        assert_eq!(options(&server), expected);
+    }
 }

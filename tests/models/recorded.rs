@@ -2,7 +2,7 @@
 //!
 //! `SWARM_RECORDINGS` names a folder with a subfolder for each API. Each JSON file in those has
 //! the `status`, `content_type` and `response` to serve, and in `expect` what the official SDK
-//! made of them.
+//! made of them. A file whose name starts like `ollama_` is replayed through that provider.
 
 use std::path::Path;
 
@@ -88,7 +88,9 @@ async fn recordings_match_the_official_sdks_whole_and_fail_when_cut() {
         for file in folder.read_dir().unwrap_or_else(|why| panic!("{}: {why}", folder.display())) {
             let path = file.unwrap().path();
             println!("{}", path.display());
-            let recording: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+            let recording: Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+            let name = path.file_name().unwrap().to_string_lossy();
+            let api = name.split('_').next().unwrap().parse().unwrap_or(api);
             let body = text(&recording["response"]);
             let (whole, screen) = replay(api, &recording, body).await;
             check(&recording["expect"], &whole, &screen);

@@ -48,8 +48,13 @@ async fn a_tool_without_parameters_has_an_empty_object() {
 #[tokio::test]
 async fn what_strict_mode_would_narrow_is_sent_as_it_is() {
     let map = json!({ "type": "object", "additionalProperties": { "type": "integer" } });
-    let values =
-        [map, json!({ "type": "object" }), json!({}), json!({ "type": "array", "items": {} })];
+    let values = [
+        map,
+        json!({ "type": "object" }),
+        object(json!({}), &[]),
+        json!({}),
+        json!({ "type": "array", "items": {} }),
+    ];
     let schemas = values.map(|value| object(json!({ "stock": value }), &["stock"]));
     for api in [Api::OpenAi, Api::Anthropic] {
         let request = sent(api, &schemas).await;
@@ -123,4 +128,14 @@ async fn schemas_written_elsewhere_are_made_legal() {
         assert_eq!(request.schema(1).get("required"), None);
         assert_eq!(request.schema(2)["required"], json!(["id"]));
     }
+}
+
+#[tokio::test]
+async fn a_schema_past_openais_limits_is_not_strict() {
+    let text = json!({ "type": "string" });
+    let deep = (0..11).fold(text.clone(), |inner, _| object(json!({ "a": inner }), &["a"]));
+    let wide = object((0..5001).map(|n| (format!("p{n}"), text.clone())).collect(), &[]);
+    let listed = json!({ "type": "integer", "enum": Vec::from_iter(0..1001) });
+    let request = sent(Api::OpenAi, &[deep, wide, object(json!({ "a": listed }), &["a"])]).await;
+    assert!(request.tools().iter().all(|tool| tool["strict"] == false));
 }

@@ -88,3 +88,10 @@ async fn a_server_that_is_down_says_what_to_set() {
     assert!(error.to_string().ends_with("set OPENAI_BASE_URL"), "{error}");
     assert!(!format!("{error:?}").contains("CANARY"));
 }
+
+#[test]
+fn a_bad_key_at_azure_names_azures_variable() {
+    let azure = Endpoint::new(Api::OpenAiChat).base_url("https://shop.openai.azure.com");
+    let error = azure.key("a\nb").model("m").unwrap_err();
+    assert!(error.message().ends_with("check AZURE_OPENAI_API_KEY"), "{error}");
+}

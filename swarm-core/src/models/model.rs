@@ -136,7 +136,7 @@ impl Model {
         let on_delta = request.on_delta.map(|_| &relay as _);
         let relayed = Request { on_delta, ..request.borrowed() };
 
-        let mut spent = Usage::default();
+        let (mut spent, mut earlier) = (Usage::default(), String::new());
         let mut outcome = self.ask(&relayed).await;
         for fallback in &self.0.fallbacks {
             let Err(error) = &outcome else { break };
@@ -145,6 +145,7 @@ impl Model {
             }
             tracing::warn!(kind = ?error.kind(), to = fallback.name(), "falling back");
             spent += error.usage();
+            earlier = format!("; before that, {error}{earlier}");
             if text_shown.load(Ordering::Relaxed) {
                 relay(Delta::Restart);
             }
@@ -152,7 +153,8 @@ impl Model {
         }
         match outcome {
             Ok(reply) => Ok(Reply { usage: reply.usage + spent, ..reply }),
-            Err(error) => {
+            Err(mut error) => {
+                error.0.message += &earlier;
                 spent += error.usage();
                 Err(error.with_usage(spent))
             }
@@ -160,7 +162,7 @@ impl Model {
     }
 
     /// Tries `other`, with its own settings, when this model and earlier fallbacks have failed.
-    /// A refusal is an answer, and is not passed on.
+    /// A refusal is an answer, and is not passed on. Settings made here later do not reach `other`.
     #[must_use]
     pub fn fallback(mut self, other: Model) -> Self {
         Arc::make_mut(&mut self.0).fallbacks.push(other);
@@ -212,7 +214,8 @@ impl Model {
         self.set(|settings| settings.strict_tools = Some(strict))
     }
 
-    /// Sets whether to ask Anthropic to cache prompts. On by default.
+    /// Sets whether to ask for prompt caching, at Anthropic and for Claude at OpenRouter. On by
+    /// default.
     #[must_use]
     pub fn prompt_caching(self, caching: bool) -> Self {
         self.set(|settings| settings.prompt_caching = caching)
@@ -225,7 +228,7 @@ impl Model {
     }
 
     /// Sets a field of each request's body. An object is merged into one that the provider
-    /// sends, and `null` removes a field that it would send.
+    /// sends, and `null` removes a field that it would send. Its strings are kept out of errors.
     #[must_use]
     pub fn body_field(self, name: impl Into<String>, value: impl Into<Value>) -> Self {
         self.set(|settings| settings.body_fields.push((name.into(), value.into())))
@@ -237,10 +240,11 @@ impl Model {
         self.set(|settings| settings.retries = retries)
     }
 
-    /// Sets how long one attempt may take. The default is 10 minutes.
+    /// Sets how long one attempt may take. The default is 10 minutes, and more for a stream while
+    /// it delivers content.
     #[must_use]
     pub fn timeout(self, timeout: Duration) -> Self {
-        self.set(|settings| settings.timeout = timeout)
+        self.set(|settings| settings.timeout = Some(timeout))
     }
 
     /// Sets how long a stream may be silent. The default is 5 minutes.

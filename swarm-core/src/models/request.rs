@@ -89,7 +89,7 @@ pub struct ToolSpec {
     name: String,
     description: String,
     parameters: Arc<Value>,
-    pub(crate) encoded: Memo,
+    pub(crate) encoded: Memo<Self>,
 }
 
 impl ToolSpec {

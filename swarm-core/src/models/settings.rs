@@ -29,13 +29,16 @@ pub struct Settings {
     pub body_fields: Vec<(String, Value)>,
     /// How often to repeat a request after a passing failure.
     pub retries: usize,
-    /// How long one attempt may take.
-    pub timeout: Duration,
+    /// How long one attempt may take. `None` allows 10 minutes, and more to a stream while it
+    /// delivers content.
+    pub timeout: Option<Duration>,
     /// How long a stream may be silent.
     pub idle_timeout: Duration,
     /// The application's own HTTP client.
     pub http_client: Option<reqwest::Client>,
 }
+
+pub(super) const TIMEOUT: Duration = Duration::from_secs(600);
 
 pub(super) static DEFAULT: Settings = Settings {
     max_output_tokens: None,
@@ -47,7 +50,7 @@ pub(super) static DEFAULT: Settings = Settings {
     headers: Vec::new(),
     body_fields: Vec::new(),
     retries: 2,
-    timeout: Duration::from_secs(600),
+    timeout: None,
     idle_timeout: Duration::from_secs(300),
     http_client: None,
 };

@@ -1,14 +1,17 @@
 //! The history as one agent sees it, in an order of roles that every API accepts.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use super::Request;
 use crate::history::{Call, Image, Message, ProviderState, Role};
 
-static BEGIN: LazyLock<Message> = LazyLock::new(|| Message::new(Role::User, "user", "Begin."));
-static CONTINUE: LazyLock<Message> =
-    LazyLock::new(|| Message::new(Role::User, "user", "Continue."));
+static BEGIN: LazyLock<Arc<Message>> = LazyLock::new(|| prompt("Begin."));
+static CONTINUE: LazyLock<Arc<Message>> = LazyLock::new(|| prompt("Continue."));
+
+fn prompt(text: &str) -> Arc<Message> {
+    Arc::new(Message::new(Role::User, "user", text))
+}
 
 /// One side's part in a request. See [`Request::entries`].
 #[derive(Clone, Debug)]
@@ -22,14 +25,14 @@ pub enum Entry<'a> {
 /// Something that the speaker reads, and did not write.
 #[derive(Clone, Copy, Debug)]
 pub struct Input<'a> {
-    pub(super) message: &'a Message,
+    pub(super) message: &'a Arc<Message>,
     pub(super) attributed: bool,
 }
 
 impl<'a> Input<'a> {
     /// The text, headed by its author where that is in doubt. Blank only beside images.
     pub fn text(&self) -> Cow<'a, str> {
-        let Message { role, author, text, images, .. } = self.message;
+        let Message { role, author, text, images, .. } = &**self.message;
         let text = if is_blank(text) && images.is_empty() { "(empty message)" } else { text };
         match role {
             _ if !self.attributed => text.into(),
@@ -48,7 +51,7 @@ impl<'a> Input<'a> {
 /// A reply of the speaker's own, or the calls of another agent.
 #[derive(Clone, Copy, Debug)]
 pub struct Step<'a> {
-    pub(super) message: &'a Message,
+    pub(super) message: &'a Arc<Message>,
     pub(super) own: bool,
 }
 
@@ -94,7 +97,7 @@ impl Request<'_> {
     }
 }
 
-fn add_input<'a>(entries: &mut Vec<Entry<'a>>, message: &'a Message) {
+fn add_input<'a>(entries: &mut Vec<Entry<'a>>, message: &'a Arc<Message>) {
     let attributed = message.role != Role::User;
     if let Some(Entry::User(inputs)) = entries.last_mut() {
         let follows_another = inputs.last().is_some_and(|input| input.attributed);

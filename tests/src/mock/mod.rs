@@ -16,7 +16,8 @@
 //!
 //! The model's name picks its habits: with `think` in it, it signs reasoning and demands it back;
 //! `picky` refuses a user message after a result; `mistral` does too, and wants ids of nine letters
-//! or digits; `deepseek` wants `reasoning_content` on calls.
+//! or digits; `deepseek` wants `reasoning_content` on calls; `claude` binds its
+//! `reasoning_details` to all that precedes them.
 
 mod answer;
 mod received;

@@ -150,12 +150,16 @@ impl Received {
         self.model().contains("think")
     }
 
-    /// What this server signs for this model. Anthropic's also covers the first `before` messages,
+    pub(super) fn is_claude(&self) -> bool {
+        self.model().contains("claude")
+    }
+
+    /// What this server signs for this model. Claude's also covers the first `before` messages,
     /// the system text and the tools.
     pub(super) fn signature(&self, before: usize) -> String {
         let mut hasher = DefaultHasher::new();
         (&self.server, self.model(), self.format as u8).hash(&mut hasher);
-        if self.format == Format::Anthropic {
+        if self.format == Format::Anthropic || self.is_claude() {
             (&self.body["system"], &self.body["tools"], &self.messages()[..before])
                 .hash(&mut hasher);
         }

@@ -14,7 +14,7 @@ pub(super) fn reply(request: &Received, reply: &Reply, number: usize) -> Raw {
     }
     let signature = request.thinks().then(|| request.signature(request.messages().len()));
     let (whole, events) = match request.format {
-        Format::Chat | Format::Other => chat(&reply, signature),
+        Format::Chat | Format::Other => chat(&reply, signature, request.is_claude()),
         Format::Responses => responses(&reply, signature, number),
         Format::Anthropic => anthropic(&reply, signature),
         Format::Gemini => gemini(&reply, signature),
@@ -48,10 +48,16 @@ fn with(mut value: Value, fields: Value) -> Value {
     value
 }
 
-fn chat(reply: &Reply, signature: Option<String>) -> (Value, Vec<Value>) {
+fn chat(reply: &Reply, mut signature: Option<String>, claude: bool) -> (Value, Vec<Value>) {
     let content = (!reply.text.is_empty()).then_some(&reply.text);
     let mut message = json!({ "role": "assistant", "content": content });
     let mut deltas = vec![json!({ "role": "assistant" })];
+    if let Some(signature) = signature.take_if(|_| claude) {
+        let details =
+            json!([{ "type": "reasoning.text", "text": THOUGHT, "signature": signature }]);
+        deltas.push(json!({ "reasoning_details": details }));
+        message["reasoning_details"] = details;
+    }
     if let Some(signature) = &signature {
         message["reasoning_content"] = format!("{THOUGHT}{signature}").into();
         deltas.extend([THOUGHT, signature].map(|piece| json!({ "reasoning_content": piece })));

@@ -18,6 +18,11 @@ pub(super) fn is_word(word: &str, longest: usize) -> bool {
     (1..=longest).contains(&word.len()) && word.bytes().all(legal)
 }
 
+/// Gemini's rule for the first character of a name.
+pub(super) fn starts_well(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
+}
+
 pub(super) fn check(request: &Received) -> Verdict {
     if request.format == Format::Other {
         return Ok(());
@@ -68,7 +73,7 @@ fn chat(request: &Received) -> Verdict {
     require(!usage_alone, "`stream_options` needs `stream`")?;
     let picky = ["mistral", "picky"].iter().any(|habit| request.model().contains(habit));
     let (mut previous, signature) = ("", request.signature(0));
-    for message in request.messages() {
+    for (before, message) in request.messages().iter().enumerate() {
         let (role, calls) = (text(&message["role"]), list(&message["tool_calls"]));
         let may_follow: &[&str] = match role {
             "system" => &[""],
@@ -82,6 +87,10 @@ fn chat(request: &Received) -> Verdict {
         require(!items(message).is_empty() || role == "system", "an empty message")?;
         previous = role;
 
+        for detail in list(&message["reasoning_details"]).iter().filter(|_| request.is_claude()) {
+            let bound = detail["signature"] == request.signature(before);
+            require(bound, "a signature is bound to a different conversation")?;
+        }
         let reasoning = message.get("reasoning_content");
         let is_own = reasoning.is_some_and(|reasoning| text(reasoning).ends_with(&signature));
         require(is_own || reasoning.is_none_or(|r| r == ""), "another model's reasoning")?;
@@ -160,7 +169,13 @@ fn gemini(request: &Received) -> Verdict {
             let valid = signature == PLACEHOLDER || signature == request.signature(0);
             require(valid, "a corrupted thought signature")?;
         }
-        require(parts.iter().all(|part| part["inlineData"]["mimeType"] != "image/gif"), "a GIF")?;
+        for part in parts {
+            let is_gif = part["inlineData"]["mimeType"] == "image/gif"
+                || text(&part["fileData"]["fileUri"]).ends_with(".gif");
+            require(!is_gif, "a GIF")?;
+            let mut names = ["functionCall", "functionResponse"].iter().filter_map(|f| part.get(f));
+            require(names.all(|named| starts_well(text(&named["name"]))), "a name starts badly")?;
+        }
     }
     results_come_together(request)
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::{Map, Value};
 
 use super::received::{list, text};
-use super::rules::{Verdict, is_word, require};
+use super::rules::{Verdict, is_word, require, starts_well};
 use super::{Format, Received};
 
 const COMMON: &str =
@@ -26,20 +26,32 @@ struct Walk<'a> {
     strict: bool,
     optional: usize,
     unions: usize,
+    properties: usize,
+    enum_values: usize,
 }
 
 pub(super) fn check(request: &Received) -> Verdict {
     let (format, tools) = (request.format, request.tools());
     require(request.body.get("tools").is_none() || !tools.is_empty(), "`tools` is empty")?;
     require(format != Format::Chat || tools.len() <= 128, "more than 128 tools")?;
+    require(format != Format::Gemini || tools.len() <= 512, "more than 512 tools")?;
     let (mut names, mut strict_tools) = (HashSet::new(), 0);
-    let mut walk = Walk { format, root: &Value::Null, strict: false, optional: 0, unions: 0 };
+    let mut walk = Walk {
+        format,
+        root: &Value::Null,
+        strict: false,
+        optional: 0,
+        unions: 0,
+        properties: 0,
+        enum_values: 0,
+    };
     for (position, tool) in tools.iter().enumerate() {
         let (name, root) = (text(&tool["name"]), request.schema(position));
         require(
             is_word(name, 64) && names.insert(name),
             format!("illegal or repeated tool {name:?}"),
         )?;
+        require(format != Format::Gemini || starts_well(name), format!("{name} starts badly"))?;
         require(format != Format::Responses || tool["strict"].is_boolean(), "strict is implied")?;
         let composed =
             ["anyOf", "oneOf", "allOf", "enum", "not"].iter().any(|k| root.get(k).is_some());
@@ -47,14 +59,17 @@ pub(super) fn check(request: &Received) -> Verdict {
         require(plain_object, format!("{name}: the root must be an object with properties"))?;
         (walk.root, walk.strict) = (root, tool["strict"] == true);
         strict_tools += usize::from(walk.strict);
-        walk.node(root).map_err(|why| format!("{name}: {why}"))?;
+        (walk.properties, walk.enum_values) = (0, 0);
+        walk.node(root, 0).map_err(|why| format!("{name}: {why}"))?;
     }
     let within_limits = strict_tools <= 20 && walk.optional <= 24 && walk.unions <= 16;
     require(format != Format::Anthropic || within_limits, "too much to enforce")
 }
 
 impl Walk<'_> {
-    fn node(&mut self, schema: &Value) -> Verdict {
+    /// `depth` counts the objects around this schema.
+    fn node(&mut self, schema: &Value, depth: usize) -> Verdict {
+        let depth = depth + usize::from(schema["type"] == "object");
         let node = schema.as_object().ok_or("a subschema is not an object")?;
         let allowed = match self.format {
             Format::Gemini => Some(GEMINI),
@@ -78,6 +93,10 @@ impl Walk<'_> {
         require(schema["type"] != "array" || node.contains_key("items"), "an array without items")?;
         if self.strict {
             self.strict_node(schema)?;
+            self.properties += schema["properties"].as_object().map_or(0, Map::len);
+            self.enum_values += list(&schema["enum"]).len();
+            let fits = depth <= 10 && self.properties <= 5000 && self.enum_values <= 1000;
+            require(fits || self.format == Format::Anthropic, "too large for strict mode")?;
         }
         let named = ["properties", "$defs"].map(|keyword| schema[keyword].as_object());
         let listed =
@@ -87,7 +106,7 @@ impl Walk<'_> {
         (named.into_iter().flatten().flat_map(Map::values))
             .chain(listed.into_iter().flatten())
             .chain(single.into_iter().flatten())
-            .try_for_each(|child| self.node(child))
+            .try_for_each(|child| self.node(child, depth))
     }
 
     fn strict_node(&mut self, schema: &Value) -> Verdict {

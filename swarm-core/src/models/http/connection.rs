@@ -1,6 +1,7 @@
 //! A server: how to send it a request, and how to word its failures.
 
 use std::error::Error;
+use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION};
@@ -9,6 +10,7 @@ use reqwest::{Client, ClientBuilder, Method, Request, Response, Url, redirect};
 use super::address::{is_azure, is_local, parse_base_url};
 use super::secrets::Secrets;
 use super::{read, retry};
+use crate::history::Message;
 use crate::models::{Api, Endpoint, ModelError, ModelErrorKind, Settings, wire};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -53,10 +55,18 @@ pub(super) fn causes(error: reqwest::Error) -> String {
     root.unwrap_or(&error).to_string()
 }
 
+/// The variables to check when a key is wrong.
+fn key_variables(api: Api, base: &Url) -> String {
+    match api {
+        Api::OpenAi | Api::OpenAiChat if is_azure(base) => "AZURE_OPENAI_API_KEY".to_owned(),
+        _ => api.key_variables().join(" or "),
+    }
+}
+
 impl Connection {
     pub fn new(endpoint: &Endpoint) -> Result<Self, ModelError> {
         let (api, url) = (endpoint.api, parse_base_url(endpoint)?);
-        let keys = api.key_variables().join(" or ");
+        let keys = key_variables(api, &url);
         let mut secrets = Secrets::default();
         secrets.add_url(&url);
 
@@ -137,13 +147,22 @@ impl Connection {
     }
 
     /// Adds who failed and what to check, and takes out every secret.
-    pub fn explain(&self, mut error: ModelError, model: &str, settings: &Settings) -> ModelError {
+    pub fn explain(
+        &self,
+        mut error: ModelError,
+        model: &str,
+        settings: &Settings,
+        messages: &[Arc<Message>],
+    ) -> ModelError {
         let mut secrets = self.secrets.clone();
         settings.headers.iter().for_each(|(_, value)| secrets.add(value.trim()));
+        settings.body_fields.iter().for_each(|(_, value)| secrets.add_strings(value));
+        let links = messages.iter().flat_map(|m| &m.images).filter(|i| i.inline().is_none());
+        links.filter_map(|link| link.url().parse().ok()).for_each(|url| secrets.add_url(&url));
         let (api, server) = (self.api, self.base.origin().ascii_serialization());
         let url = api.url_variables().join(" or ");
         let help = match (error.kind(), error.status()) {
-            (ModelErrorKind::Auth, _) => format!("; check {}", api.key_variables().join(" or ")),
+            (ModelErrorKind::Auth, _) => format!("; check {}", key_variables(api, &self.base)),
             (ModelErrorKind::Connection, _) => {
                 format!("; is a server running at {server}? If it is elsewhere, set {url}")
             }

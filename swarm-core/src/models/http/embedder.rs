@@ -7,7 +7,7 @@ use serde_json::json;
 use super::address::operation_url;
 use super::connection::{Connection, add_request_id, refusal, unreachable};
 use super::{read, retry};
-use crate::models::settings::DEFAULT;
+use crate::models::settings::{DEFAULT, TIMEOUT};
 use crate::models::view::is_blank;
 use crate::models::wire::parse;
 use crate::models::{Api, Embedder, Endpoint, ModelError, ModelErrorKind};
@@ -71,13 +71,13 @@ impl HttpEmbedder {
     async fn batch(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, ModelError> {
         let mut retries = 0;
         loop {
-            let error = match tokio::time::timeout(DEFAULT.timeout, self.exchange(texts)).await {
+            let error = match tokio::time::timeout(TIMEOUT, self.exchange(texts)).await {
                 Ok(Ok(vectors)) => return Ok(vectors),
                 Ok(Err(error)) => error,
                 Err(_) => ModelError::passing(ModelErrorKind::Timeout, "the request timed out"),
             };
             let Some(delay) = retry::delay(&error, retries, DEFAULT.retries) else {
-                return Err(self.connection.explain(error, &self.model, &DEFAULT));
+                return Err(self.connection.explain(error, &self.model, &DEFAULT, &[]));
             };
             retries += 1;
             tokio::time::sleep(delay).await;

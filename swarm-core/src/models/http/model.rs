@@ -1,6 +1,7 @@
 //! The provider behind every built-in API.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::pin::pin;
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 
 use reqwest::Url;
 
@@ -8,7 +9,8 @@ use super::address::operation_url;
 use super::connection::{Connection, add_request_id, refusal, unreachable};
 use super::{read, retry};
 use crate::history::Usage;
-use crate::models::wire::{Attempt, Draft, Format, Quirks, Target};
+use crate::models::settings::TIMEOUT;
+use crate::models::wire::{Attempt, Concessions, Draft, Format, Quirks, Target};
 use crate::models::{Api, Endpoint, ModelError, ModelErrorKind, Provider, Reply, Request};
 
 /// How often one reply may ask to be continued.
@@ -19,8 +21,8 @@ pub(crate) struct HttpModel {
     target: Target,
     url: Url,
     stream_url: Url,
-    /// Whether a request has gone through only with [`Attempt::bridged`].
-    needs_bridge: AtomicBool,
+    /// The [`Concessions`] that the server has asked for by name, and then accepted.
+    learned: AtomicU8,
 }
 
 impl HttpModel {
@@ -47,7 +49,7 @@ impl HttpModel {
         }
         let origin = connection.qualified(&name);
         let target = Target::new(format, name, origin);
-        Ok(Self { connection, target, url, stream_url, needs_bridge: AtomicBool::new(false) })
+        Ok(Self { connection, target, url, stream_url, learned: AtomicU8::new(0) })
     }
 
     /// Fills the draft from one response, or from several if the API asks to go on.
@@ -55,6 +57,7 @@ impl HttpModel {
         &self,
         attempt: &Attempt<'_>,
         draft: &mut Draft<'_>,
+        progressed: &AtomicBool,
     ) -> Result<(), ModelError> {
         let settings = attempt.request.settings;
         let idle = attempt.streams().then_some(settings.idle_timeout);
@@ -66,7 +69,8 @@ impl HttpModel {
             let mut response = read::unless_silent(idle, sending).await?.map_err(unreachable)?;
             let outcome = if response.status().is_success() {
                 let decoder = decoder.get_or_insert_with(|| self.target.decoder());
-                let read = read::reply(&mut response, &mut **decoder, draft, idle).await;
+                let read =
+                    read::reply(&mut response, &mut **decoder, draft, idle, progressed).await;
                 read.and_then(|()| decoder.finish(draft))
             } else {
                 Err(Box::pin(refusal(&mut response)).await)
@@ -81,57 +85,49 @@ impl HttpModel {
     }
 }
 
-/// Signs that the server objects to something that a request can do without: reasoning that it
-/// cannot verify, as under another account's key, a strict schema, or counting a stream's usage.
-const EXTRAS: [&str; 10] = [
-    "signature",
-    "encrypted",
-    "`thinking`",
-    "'reasoning'",
-    "reasoning_content",
-    "reasoning_details",
-    "strict",
-    "schema",
-    "grammar",
-    "stream_options",
-];
-
-/// Another form of the request, which may meet the server's objection.
-fn concession<'a>(attempt: Attempt<'a>, error: &ModelError) -> Option<Attempt<'a>> {
-    let message = error.message().to_lowercase();
-    let invalid = error.kind() == ModelErrorKind::BadRequest;
-    let about_extras = invalid && EXTRAS.iter().any(|word| message.contains(word));
-    // A chat template words its complaint freely, and llama.cpp passes it on as a 500.
-    let about_roles = invalid || error.status() == Some(500) && message.contains("role");
-    let plain = about_extras.then_some(Attempt { plain: true, ..attempt });
-    let bridged = about_roles.then_some(Attempt { bridged: true, ..attempt });
-    plain.into_iter().chain(bridged).find(|other| other.differs_from(&attempt))
-}
-
 impl Provider for HttpModel {
     async fn reply(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
         let settings = request.settings;
-        let bridged = self.needs_bridge.load(Relaxed);
-        let mut attempt = Attempt { target: &self.target, request, plain: false, bridged };
-        let (mut spent, mut retries) = (Usage::default(), 0);
+        let concessions = Concessions(self.learned.load(Relaxed));
+        let mut attempt = Attempt { target: &self.target, request, concessions };
+        let (mut spent, mut retries, mut to_learn) = (Usage::default(), 0, Concessions::default());
+        let limit = settings.timeout.unwrap_or(TIMEOUT);
         loop {
             let mut draft = Draft::new(&attempt);
-            let outcome =
-                tokio::time::timeout(settings.timeout, self.exchange(&attempt, &mut draft));
-            let error = match outcome.await {
+            let progressed = AtomicBool::new(false);
+            let outcome = {
+                let mut exchange = pin!(self.exchange(&attempt, &mut draft, &progressed));
+                loop {
+                    match tokio::time::timeout(limit, exchange.as_mut()).await {
+                        // The default limit starts again for a stream that is delivering.
+                        Err(_) if settings.timeout.is_none() && progressed.swap(false, Relaxed) => {
+                        }
+                        outcome => break outcome,
+                    }
+                }
+            };
+            let error = match outcome {
                 Ok(Ok(())) => {
-                    if attempt.bridged != bridged {
-                        self.needs_bridge.store(true, Relaxed);
+                    if to_learn.0 != 0 {
+                        self.learned.fetch_or(to_learn.0, Relaxed);
                     }
                     return Ok(draft.into_reply(spent));
                 }
                 Ok(Err(error)) => error,
-                Err(_) => retry::timed_out("the reply took over", settings.timeout, "timeout"),
+                Err(_) => {
+                    let mut error = retry::timed_out("the reply took over", limit, "timeout");
+                    // Another try would be as slow, and be paid for again.
+                    error.0.passing = draft.kept == 0;
+                    error
+                }
             };
             spent += draft.reply.usage;
-            if let Some(other) = concession(attempt, &error) {
-                tracing::warn!(other.plain, other.bridged, "asking again in another form");
-                attempt = other;
+            if let Some((concession, lasting)) = attempt.concession_to(&error) {
+                tracing::warn!(?concession, "asking again in another form");
+                attempt.concessions = attempt.concessions.with(concession);
+                if lasting {
+                    to_learn = to_learn.with(concession);
+                }
                 draft.take_back();
             } else if let Some(delay) = retry::delay(&error, retries, settings.retries) {
                 retries += 1;
@@ -139,7 +135,8 @@ impl Provider for HttpModel {
                 tokio::time::sleep(delay).await;
             } else {
                 let error = error.with_usage(spent);
-                return Err(self.connection.explain(error, &self.target.model, settings));
+                let model = &self.target.model;
+                return Err(self.connection.explain(error, model, settings, &request.messages));
             }
         }
     }

@@ -1,6 +1,7 @@
 //! Keeping keys out of errors. Servers echo them, and a URL can hold one.
 
 use reqwest::Url;
+use serde_json::Value;
 
 /// Anything shorter is a stand-in like `x`, and hiding it would garble the message.
 const SHORTEST_SECRET: usize = 4;
@@ -16,6 +17,19 @@ impl Secrets {
             if secret.len() >= SHORTEST_SECRET {
                 self.0.extend([secret.to_owned(), url_encoded(secret), secret.replace('/', "\\/")]);
             }
+        }
+    }
+
+    pub fn add_strings(&mut self, value: &Value) {
+        match value {
+            Value::String(text) => {
+                let quoted = value.to_string();
+                self.add(text);
+                self.add(&quoted[1..quoted.len() - 1]);
+            }
+            Value::Array(items) => items.iter().for_each(|item| self.add_strings(item)),
+            Value::Object(fields) => fields.values().for_each(|field| self.add_strings(field)),
+            _ => {}
         }
     }
 

@@ -6,10 +6,10 @@ use super::body::{Body, Options, WriteJson, continued, joined};
 use super::draft::{Fields, add_part, bound_origin, count, into_items, into_text, parse};
 use super::layout::{Layout, Marks, Piece};
 use super::strict::{Vendor, strict};
-use super::{Attempt, Cached, Decoder, Draft, failure, legal, schema};
+use super::{Attempt, Cached, Concession, Decoder, Draft, failure, legal, schema};
 use crate::history::{Image, Usage};
 use crate::models::view::is_blank;
-use crate::models::{Entry, ModelError, ModelErrorKind, Settings, Step, ToolCall, ToolSpec};
+use crate::models::{Entry, ModelError, Settings, Step, ToolCall, ToolSpec};
 
 /// The API requires a cap.
 const DEFAULT_MAX_TOKENS: u32 = 16_000;
@@ -28,7 +28,8 @@ pub(super) fn version(settings: &Settings) -> &'static str {
 }
 
 pub(super) fn encode(attempt: &Attempt<'_>, draft: &mut Draft<'_>) -> Result<Vec<u8>, ModelError> {
-    let Attempt { target, request, plain, .. } = *attempt;
+    let Attempt { target, request, .. } = *attempt;
+    let plain = attempt.concedes(Concession::NoReasoning);
     let settings = request.settings;
     let mut head = Vec::new();
     head.raw(r#"{"model":"#).json(&target.model);
@@ -42,13 +43,12 @@ pub(super) fn encode(attempt: &Attempt<'_>, draft: &mut Draft<'_>) -> Result<Vec
     let mut body = Body::new(&head, request.messages.len());
     let mut budget = if attempt.strict(true) { STRICT_BUDGET } else { [0; 3] };
     let tools = request.tools.iter().map(|spec| {
-        let cost =
-            target.cached(&spec.encoded, Cached::StrictCost, [false; 2], || strict_cost(spec));
+        let cost = target.cached(spec, Cached::StrictCost, [false; 2], || strict_cost(spec));
         let strict = budget.iter().zip(cost).all(|(left, cost)| left >= cost);
         if strict {
             budget.iter_mut().zip(cost).for_each(|(left, cost)| *left -= cost);
         }
-        target.cached(&spec.encoded, Cached::Tool, [strict, false], || tool(spec, strict))
+        target.cached(spec, Cached::Tool, [strict, false], || tool(spec, strict))
     });
     body.list(r#","tools":["#, tools, "]");
     body.push(r#","messages":["#);
@@ -56,7 +56,11 @@ pub(super) fn encode(attempt: &Attempt<'_>, draft: &mut Draft<'_>) -> Result<Vec
         match entry {
             Entry::User(inputs) => {
                 body.item(r#"{"role":"user","content":"#);
-                body.list("[", inputs.iter().map(|i| target.parts(i, text_part, image_part)), "]}");
+                body.list(
+                    "[",
+                    inputs.iter().map(|i| attempt.parts(i, text_part, image_part)),
+                    "]}",
+                );
             }
             Entry::Assistant(step) => {
                 // Thinking is valid only after the very system text, tools and messages that it
@@ -66,7 +70,7 @@ pub(super) fn encode(attempt: &Attempt<'_>, draft: &mut Draft<'_>) -> Result<Vec
                     .flatten();
                 let flags = [step.own, state.is_some()];
                 let encode = || messages(&step, state);
-                body.push(target.cached(&step.message.encoded, Cached::Step, flags, encode));
+                body.push(target.cached(step.message, Cached::Step, flags, encode));
             }
         }
     }
@@ -209,11 +213,11 @@ impl Decoder for Reader {
         let mut event: Value = parse(data)?;
         match event.text("type") {
             "message_start" => {
-                draft.keep(data.len())?;
+                draft.keep_json(data)?;
                 self.message(event.remove("message"), draft)?;
             }
             "content_block_start" => {
-                draft.keep(data.len())?;
+                draft.keep_json(data)?;
                 let block = event.remove("content_block");
                 draft.show(block.text("text"));
                 add_part(&mut self.blocks, (event["index"].as_u64(), block))?;
@@ -245,20 +249,14 @@ impl Decoder for Reader {
     }
 
     fn finish(&mut self, draft: &mut Draft<'_>) -> Result<(), ModelError> {
-        match self.stop.text("stop_reason") {
-            _ if !draft.ended => return Err(failure::cut()),
+        match self.stop["stop_reason"].as_str().unwrap_or("null") {
+            _ if !draft.ended => return Err(draft.cut()),
             "pause_turn" => return Err(failure::cut()),
-            "max_tokens" => return Err(failure::length()),
-            "model_context_window_exceeded" => {
-                let why = "the reply ran into the end of the model's context window";
-                return Err(ModelError::new(ModelErrorKind::ContextOverflow, why));
-            }
             "refusal" => {
                 let explanation = self.stop["stop_details"]["explanation"].as_str();
                 return Err(failure::refusal(explanation.unwrap_or("it gave no reason")));
             }
-            reason @ "schema_enforcement_failed" => return Err(failure::botched(reason)),
-            _ => {}
+            reason => failure::ending(reason)?,
         }
         let mut layout = Layout::default();
         for (_, mut block) in self.blocks.drain(..) {

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::failure;
 use crate::history::{ProviderState, Usage};
 use crate::models::{Delta, ModelError, ModelErrorKind, Reply, Request};
 
@@ -10,6 +11,10 @@ use crate::models::{Delta, ModelError, ModelErrorKind, Reply, Request};
 pub(crate) const MAX_REPLY_BYTES: usize = 16 << 20;
 /// The limit on the calls and blocks of one reply.
 const MAX_PARTS: usize = 4096;
+/// The limit on JSON elements, each of which takes far more memory than text.
+const MAX_ELEMENTS: usize = 1_000_000;
+/// How much of a stream's unreadable text is kept for the error.
+const MAX_SKIPPED_BYTES: usize = 8 << 10;
 
 /// Reads one format's responses.
 pub(crate) trait Decoder: Send {
@@ -34,7 +39,11 @@ pub(crate) struct Draft<'a> {
     pub(super) prefix: Option<u64>,
     /// The text that the caller has seen.
     shown: String,
-    kept: usize,
+    /// What the stream held that was neither an event of this format nor a keep-alive.
+    pub(super) skipped: String,
+    /// The bytes of content so far.
+    pub kept: usize,
+    kept_elements: usize,
 }
 
 impl<'a> Draft<'a> {
@@ -47,7 +56,9 @@ impl<'a> Draft<'a> {
             continuation: None,
             origin: &attempt.target.origin,
             prefix: None,
+            skipped: String::new(),
             kept: 0,
+            kept_elements: 0,
         }
     }
 
@@ -84,6 +95,35 @@ impl<'a> Draft<'a> {
         if self.kept > MAX_REPLY_BYTES { Err(too_large(MAX_REPLY_BYTES)) } else { Ok(()) }
     }
 
+    /// Counts JSON that the decoder holds on to in parsed form.
+    pub(super) fn keep_json(&mut self, json: &str) -> Result<(), ModelError> {
+        self.keep(json.len())?;
+        if self.kept > MAX_ELEMENTS {
+            self.kept_elements += elements(json);
+        }
+        check_elements(self.kept_elements)
+    }
+
+    /// Notes text in a stream that is no event, and fails if it is an error.
+    pub fn skip(&mut self, text: &str) -> Result<(), ModelError> {
+        let room = MAX_SKIPPED_BYTES.saturating_sub(self.skipped.len());
+        // A short line within an error that spans several can look like a keep-alive.
+        if room == 0 || self.skipped.is_empty() && is_keep_alive(text) {
+            return Ok(());
+        }
+        self.skipped.extend([&text[..text.floor_char_boundary(room)], " "]);
+        failure::stray(text).or_else(|| failure::stray(&self.skipped)).map_or(Ok(()), Err)
+    }
+
+    /// The error for a stream without a proper end, with what came instead.
+    pub(super) fn cut(&self) -> ModelError {
+        let mut error = failure::cut();
+        if !self.skipped.is_empty() {
+            error.0.message.extend(["; the server sent: ", self.skipped.trim_end()]);
+        }
+        error
+    }
+
     pub(super) fn set_state(&mut self, data: String) {
         let origin = match self.prefix {
             Some(prefix) => bound_origin(self.origin, prefix),
@@ -91,6 +131,36 @@ impl<'a> Draft<'a> {
         };
         self.reply.provider_state = Some(ProviderState { origin, data });
     }
+}
+
+/// Such as `ping`, `[KEEP-ALIVE]`, `{}` or `{"type":"heartbeat"}`.
+fn is_keep_alive(text: &str) -> bool {
+    let mut words = text.split(|c: char| !c.is_alphanumeric());
+    let first = words.find(|word| !["", "type", "event", "object"].contains(word));
+    let known = ["ping", "pong", "keep", "keepalive", "heartbeat"];
+    first.is_none_or(|first| known.iter().any(|word| word.eq_ignore_ascii_case(first)))
+}
+
+/// Counts the commas and opening brackets outside strings.
+fn elements(json: &str) -> usize {
+    let (mut bytes, mut in_string, mut found) = (json.bytes(), false, 0);
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => in_string = !in_string,
+            b'\\' => _ = bytes.next(),
+            b',' | b'[' | b'{' if !in_string => found += 1,
+            _ => {}
+        }
+    }
+    found
+}
+
+fn check_elements(found: usize) -> Result<(), ModelError> {
+    if found > MAX_ELEMENTS {
+        let why = format!("the response has more than {MAX_ELEMENTS} JSON elements");
+        return Err(ModelError::new(ModelErrorKind::TooLarge, why));
+    }
+    Ok(())
 }
 
 pub(super) fn bound_origin(origin: &str, prefix: u64) -> String {
@@ -112,9 +182,12 @@ pub(crate) fn too_large(limit: usize) -> ModelError {
 }
 
 pub(crate) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, ModelError> {
+    if json.len() > MAX_ELEMENTS {
+        check_elements(elements(json))?;
+    }
     serde_json::from_str(json).map_err(|error| match error.is_eof() {
-        true => super::failure::cut(),
-        false => super::failure::malformed(&error.to_string()),
+        true => failure::cut(),
+        false => failure::malformed(&error.to_string()),
     })
 }
 

@@ -4,9 +4,10 @@ use serde_json::{Value, json};
 
 use super::body::{Body, Options, WriteJson, continued, joined};
 use super::draft::{Fields, add_part, count, into_items, into_text, parse};
+use super::images::linked_format;
 use super::layout::{Layout, Piece, marked, marks};
-use super::{Attempt, Cached, Decoder, Draft, failure, legal, schema};
-use crate::history::{Image, Usage};
+use super::{Attempt, Cached, Concession, Decoder, Draft, failure, legal, schema};
+use crate::history::{Call, Image, Usage};
 use crate::models::view::is_blank;
 use crate::models::{Entry, ModelError, Step, ToolCall, ToolSpec};
 
@@ -18,7 +19,8 @@ pub(super) fn encode(
     attempt: &Attempt<'_>,
     continuation: Option<String>,
 ) -> Result<Vec<u8>, ModelError> {
-    let Attempt { target, request, plain, .. } = *attempt;
+    let Attempt { target, request, .. } = *attempt;
+    let plain = attempt.concedes(Concession::NoReasoning);
     let mut head = b"{".to_vec();
     if !is_blank(&request.instructions) {
         head.raw(r#""systemInstruction":{"parts":[{"text":"#)
@@ -27,24 +29,22 @@ pub(super) fn encode(
     }
     let mut body = Body::new(&head, request.messages.len());
     let tools = request.tools.iter();
-    let tools =
-        tools.map(|spec| target.cached(&spec.encoded, Cached::Tool, [false; 2], || tool(spec)));
+    let tools = tools.map(|spec| target.cached(spec, Cached::Tool, [false; 2], || tool(spec)));
     body.list(r#""tools":[{"functionDeclarations":["#, tools, "]}],");
     body.push(r#""contents":["#);
     for entry in request.entries() {
         match entry {
             Entry::User(inputs) => {
                 body.item(r#"{"role":"user","parts":"#);
-                body.list("[", inputs.iter().map(|i| target.parts(i, text_part, image_part)), "]}");
+                body.list(
+                    "[",
+                    inputs.iter().map(|i| attempt.parts(i, text_part, image_part)),
+                    "]}",
+                );
             }
             Entry::Assistant(step) => {
                 let encode = || contents(&step, step.state(&target.origin).filter(|_| !plain));
-                body.push(target.cached(
-                    &step.message.encoded,
-                    Cached::Step,
-                    [step.own, plain],
-                    encode,
-                ));
+                body.push(target.cached(step.message, Cached::Step, [step.own, plain], encode));
             }
         }
     }
@@ -78,10 +78,15 @@ fn image_part(image: &Image) -> Value {
     if let Some((media_type, data)) = image.inline() {
         return json!({ "inlineData": { "mimeType": media_type, "data": data } });
     }
-    let path = image.url().split(['?', '#']).next().unwrap_or_default().to_lowercase();
-    let format = ["png", "webp"].into_iter().find(|format| path.ends_with(format));
-    let media_type = format!("image/{}", format.unwrap_or("jpeg"));
+    let media_type = format!("image/{}", linked_format(image));
     json!({ "fileData": { "mimeType": media_type, "fileUri": image.url() } })
+}
+
+/// Gemini also wants a letter or `_` first.
+fn name(call: &Call) -> String {
+    let name = legal::name(call);
+    let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
+    if starts_well { name.into_owned() } else { format!("_{name:.63}") }
 }
 
 fn contents(step: &Step<'_>, state: Option<&str>) -> Vec<u8> {
@@ -94,14 +99,13 @@ fn contents(step: &Step<'_>, state: Option<&str>) -> Vec<u8> {
             if std::mem::take(&mut first_call) {
                 marks.entry(SIGNATURE).or_insert(FOREIGN_SIGNATURE.into());
             }
-            let (id, name, args) = (legal::id(call), legal::name(call), legal::arguments(call));
+            let (id, name, args) = (legal::id(call), name(call), legal::arguments(call));
             Some(marked(json!({ "functionCall": { "id": id, "name": name, "args": args } }), marks))
         }
     });
     let results = step.calls().iter().map(|call| {
         let key = if call.status.is_error() { "error" } else { "output" };
-        let (id, name, response) =
-            (legal::id(call), legal::name(call), json!({ key: call.result }));
+        let (id, name, response) = (legal::id(call), name(call), json!({ key: call.result }));
         json!({ "functionResponse": { "id": id, "name": name, "response": response } })
     });
     let said = json!({ "role": "model", "parts": parts.collect::<Value>() });
@@ -150,7 +154,7 @@ impl Reader {
         if part["thought"] != true {
             draft.show(part.text("text"));
         } else if part[SIGNATURE].is_null() {
-            return Ok(());
+            return draft.keep(part.text("text").len());
         }
         match self.parts.last_mut() {
             Some(open) if is_bare_text(open) && is_bare_text(&part) => {
@@ -158,7 +162,7 @@ impl Reader {
                 draft.keep(part.text("text").len())
             }
             _ => {
-                draft.keep(part.to_string().len())?;
+                draft.keep_json(&part.to_string())?;
                 add_part(&mut self.parts, part)
             }
         }
@@ -181,7 +185,7 @@ impl Decoder for Reader {
     }
 
     fn finish(&mut self, draft: &mut Draft<'_>) -> Result<(), ModelError> {
-        let last = self.last.take().ok_or_else(failure::cut)?;
+        let last = self.last.take().ok_or_else(|| draft.cut())?;
         let explained = format!("{} {}", last.text("finishReason"), last.text("finishMessage"));
         match last.text("finishReason") {
             "STOP" => {}

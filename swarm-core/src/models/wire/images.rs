@@ -1,10 +1,12 @@
 //! Which images an API can be sent.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::body::joined;
-use super::{Cached, Target};
-use crate::history::{Image, Role};
+use super::{Attempt, Cached, Concession};
+use crate::history::{Image, Message, Role};
 use crate::models::view::is_blank;
 use crate::models::{Input, ModelError, ModelErrorKind, Request};
 
@@ -15,11 +17,32 @@ pub(super) struct ImageRules {
     pub max_base64: usize,
 }
 
+/// The format of a linked image, as far as its path tells.
+pub(super) fn linked_format(image: &Image) -> &'static str {
+    let path = image.url().split(['?', '#']).next().unwrap_or_default().to_lowercase();
+    ["png", "webp", "gif"].into_iter().find(|format| path.ends_with(format)).unwrap_or("jpeg")
+}
+
+fn is_gif(image: &Image) -> bool {
+    image.inline().map_or_else(|| linked_format(image) == "gif", |(kind, _)| kind == "image/gif")
+}
+
+/// The user's newest message. In a flow that is the task, though a step's brief follows it.
+fn newest<'a>(request: &'a Request<'_>) -> Option<&'a Arc<Message>> {
+    request.messages.iter().rfind(|message| message.role == Role::User && !is_brief(message))
+}
+
+/// A brief quotes earlier steps, each under a line like `[drafter]`.
+fn is_brief(message: &Message) -> bool {
+    let heading = || message.text.strip_prefix('[')?.split_once('\n')?.0.strip_suffix(']');
+    message.images.is_empty() && heading().is_some()
+}
+
 impl ImageRules {
     fn objection(self, image: &Image) -> Option<String> {
         match image.inline() {
             None if !self.links => Some("takes an image's bytes, but not its URL".into()),
-            Some(("image/gif", _)) if !self.gif => Some("does not take GIF images".into()),
+            _ if !self.gif && is_gif(image) => Some("does not take GIF images".into()),
             Some((_, data)) if data.len() > self.max_base64 => {
                 Some(format!("takes images of at most {} MiB in base64", self.max_base64 >> 20))
             }
@@ -30,8 +53,9 @@ impl ImageRules {
     /// Refuses the user's newest message if it cannot be sent whole. An older image becomes a
     /// note instead, or it would bar the conversation from this API for good.
     pub fn check_newest(self, request: &Request<'_>) -> Result<(), ModelError> {
-        let newest = request.messages.iter().rfind(|message| message.role == Role::User);
-        match newest.and_then(|message| message.images.iter().find_map(|i| self.objection(i))) {
+        match newest(request)
+            .and_then(|message| message.images.iter().find_map(|i| self.objection(i)))
+        {
             Some(why) => {
                 Err(ModelError::new(ModelErrorKind::Unsupported, format!("the API {why}")))
             }
@@ -40,7 +64,7 @@ impl ImageRules {
     }
 }
 
-impl Target {
+impl Attempt<'_> {
     /// An input as content parts, with commas between them.
     pub(super) fn parts<'a>(
         &self,
@@ -48,13 +72,17 @@ impl Target {
         text_part: fn(&str) -> Value,
         image_part: fn(&Image) -> Value,
     ) -> &'a [u8] {
-        self.cached(&input.message.encoded, Cached::Parts, [input.attributed, false], || {
+        let withheld = self.concedes(Concession::NoOldImages)
+            && !newest(self.request).is_some_and(|newest| Arc::ptr_eq(newest, input.message));
+        self.target.cached(input.message, Cached::Parts, [input.attributed, withheld], || {
             let text = input.text();
-            let images =
-                input.images().iter().map(|image| match self.image_rules().objection(image) {
-                    None => image_part(image),
-                    Some(_) => text_part("[An image that this model cannot be shown]"),
-                });
+            let images = input.images().iter().map(|image| {
+                if withheld || self.target.image_rules().objection(image).is_some() {
+                    text_part("[An image that this model cannot be shown]")
+                } else {
+                    image_part(image)
+                }
+            });
             joined((!is_blank(&text)).then(|| text_part(&text)).into_iter().chain(images))
         })
     }

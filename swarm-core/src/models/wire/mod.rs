@@ -3,6 +3,7 @@
 mod anthropic;
 mod body;
 mod chat;
+mod concession;
 mod draft;
 mod failure;
 mod gemini;
@@ -13,13 +14,16 @@ mod responses;
 mod schema;
 mod strict;
 
+use std::sync::Arc;
+
 pub(super) use chat::Quirks;
+pub(super) use concession::{Concession, Concessions};
 pub(super) use draft::{Decoder, Draft, MAX_REPLY_BYTES, parse, too_large};
 pub(super) use failure::from_response;
 pub(super) use legal::Fingerprint;
 
-use super::{ModelError, Request};
-use crate::history::Memo;
+use super::{ModelError, Request, ToolSpec};
+use crate::history::{Memo, Message};
 use images::ImageRules;
 
 /// One of the four protocols.
@@ -45,10 +49,24 @@ pub(super) struct Target {
 pub(super) struct Attempt<'a> {
     pub target: &'a Target,
     pub request: &'a Request<'a>,
-    /// Leaves out reasoning and strict schemas, after a server has refused them.
-    pub plain: bool,
-    /// Puts no user message directly after a result, after a server has refused that.
-    pub bridged: bool,
+    pub concessions: Concessions,
+}
+
+/// What keeps its own encodings.
+trait Encoded: Sized {
+    fn memo(&self) -> &Memo<Self>;
+}
+
+impl Encoded for Message {
+    fn memo(&self) -> &Memo<Self> {
+        &self.encoded
+    }
+}
+
+impl Encoded for ToolSpec {
+    fn memo(&self) -> &Memo<Self> {
+        &self.encoded
+    }
 }
 
 /// What a cached encoding is of.
@@ -70,7 +88,7 @@ impl Target {
     /// The encoding of `what` for this model. `flags` are all else that `encode` depends on.
     fn cached<'a>(
         &self,
-        memo: &'a Memo,
+        of: &'a Arc<impl Encoded>,
         what: Cached,
         flags: [bool; 2],
         encode: impl Fn() -> Vec<u8>,
@@ -84,7 +102,7 @@ impl Target {
             (_, Format::Gemini) => 4,
         };
         let flags = u64::from(flags[0]) << 1 | u64::from(flags[1]);
-        memo.get(owner << 8 | (what as u64) << 2 | flags, encode)
+        of.memo().get(of, owner << 8 | (what as u64) << 2 | flags, encode)
     }
 
     pub fn decoder(&self) -> Box<dyn Decoder> {
@@ -127,7 +145,7 @@ impl Attempt<'_> {
     pub fn encode(&self, draft: &mut Draft<'_>) -> Result<Vec<u8>, ModelError> {
         self.target.image_rules().check_newest(self.request)?;
         match self.target.format {
-            Format::Chat(quirks) => chat::encode(self, quirks),
+            Format::Chat(quirks) => chat::encode(self, quirks, draft),
             Format::Responses => responses::encode(self),
             Format::Anthropic => anthropic::encode(self, draft),
             Format::Gemini => gemini::encode(self, draft.continuation.take()),
@@ -135,12 +153,17 @@ impl Attempt<'_> {
     }
 
     /// Whether the two would send different bodies.
-    pub fn differs_from(&self, other: &Self) -> bool {
+    fn differs_from(&self, other: &Self) -> bool {
         let body = |attempt: &Self| attempt.encode(&mut Draft::new(attempt)).ok();
         body(self) != body(other)
     }
 
+    fn concedes(&self, concession: Concession) -> bool {
+        self.concessions.contains(concession)
+    }
+
     fn strict(&self, by_default: bool) -> bool {
-        !self.plain && self.request.settings.strict_tools.unwrap_or(by_default)
+        !self.concedes(Concession::NoStrictTools)
+            && self.request.settings.strict_tools.unwrap_or(by_default)
     }
 }

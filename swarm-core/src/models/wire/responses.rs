@@ -6,13 +6,14 @@ use serde_json::{Value, json};
 use super::body::{Body, Options, WriteJson, continued, joined};
 use super::draft::{Fields, add_part, count, into_items, into_text, parse};
 use super::layout::{Layout, Piece, marked, marks};
-use super::{Attempt, Cached, Decoder, Draft, failure, legal, strict};
+use super::{Attempt, Cached, Concession, Decoder, Draft, failure, legal, strict};
 use crate::history::{Image, Usage};
 use crate::models::view::is_blank;
 use crate::models::{Entry, ModelError, Settings, Step, ToolCall, ToolSpec};
 
 pub(super) fn encode(attempt: &Attempt<'_>) -> Result<Vec<u8>, ModelError> {
-    let Attempt { target, request, plain, .. } = *attempt;
+    let Attempt { target, request, .. } = *attempt;
+    let plain = attempt.concedes(Concession::NoReasoning);
     let mut head = Vec::new();
     head.raw(r#"{"model":"#).json(&target.model);
     if !is_blank(&request.instructions) {
@@ -20,25 +21,25 @@ pub(super) fn encode(attempt: &Attempt<'_>) -> Result<Vec<u8>, ModelError> {
     }
     let mut body = Body::new(&head, request.messages.len());
     let strict = attempt.strict(true);
-    let tools = request.tools.iter().map(|spec| {
-        target.cached(&spec.encoded, Cached::Tool, [strict, false], || tool(spec, strict))
-    });
+    let tools = request
+        .tools
+        .iter()
+        .map(|spec| target.cached(spec, Cached::Tool, [strict, false], || tool(spec, strict)));
     body.list(r#","tools":["#, tools, "]");
     body.push(r#","input":["#);
     for entry in request.entries() {
         match entry {
             Entry::User(inputs) => {
                 body.item(r#"{"type":"message","role":"user","content":"#);
-                body.list("[", inputs.iter().map(|i| target.parts(i, text_part, image_part)), "]}");
+                body.list(
+                    "[",
+                    inputs.iter().map(|i| attempt.parts(i, text_part, image_part)),
+                    "]}",
+                );
             }
             Entry::Assistant(step) => {
                 let encode = || items(&step, step.state(&target.origin).filter(|_| !plain));
-                body.push(target.cached(
-                    &step.message.encoded,
-                    Cached::Step,
-                    [step.own, plain],
-                    encode,
-                ));
+                body.push(target.cached(step.message, Cached::Step, [step.own, plain], encode));
             }
         }
     }
@@ -138,7 +139,7 @@ impl Decoder for Reader {
                 draft.show(event.text("delta"));
             }
             "response.output_item.done" => {
-                draft.keep(data.len())?;
+                draft.keep_json(data)?;
                 add_part(&mut self.streamed_items, event.remove("item"))?;
             }
             kind @ ("response.completed" | "response.incomplete" | "response.failed") => {
@@ -148,6 +149,7 @@ impl Decoder for Reader {
                 self.response = Some(Response { status, ..response });
                 draft.ended = true;
             }
+            kind if kind.ends_with(".delta") => draft.keep(event.text("delta").len())?,
             "error" => return Err(failure::reported(&event)),
             _ if !event["error"].is_null() => return Err(failure::reported(&event)),
             _ => {}
@@ -165,7 +167,7 @@ impl Decoder for Reader {
     }
 
     fn finish(&mut self, draft: &mut Draft<'_>) -> Result<(), ModelError> {
-        let response = self.response.take().ok_or_else(failure::cut)?;
+        let response = self.response.take().ok_or_else(|| draft.cut())?;
         draft.reply.usage = usage(&response.usage);
         // llama.cpp calls a reply completed even when the cap stopped it.
         let at_cap = output_cap(draft.request.settings) == Some(draft.reply.usage.output_tokens);

@@ -60,6 +60,11 @@ fn close(schema: &mut Value, vendor: Vendor, depth: usize, counts: &mut Counts) 
         close(child, vendor, depth + 1, counts)?;
     }
     if node.get("type").is_some_and(|kind| kind == "object") {
+        // Below the root, an open object that lists no properties is meant to take any.
+        let lists_none = node.get("properties")?.as_object()?.is_empty();
+        if depth > 1 && lists_none && !node.contains_key("additionalProperties") {
+            return None;
+        }
         close_object(node, vendor, counts)
     } else {
         (!node.contains_key("properties")).then_some(())

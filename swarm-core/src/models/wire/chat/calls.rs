@@ -50,8 +50,7 @@ fn is_object(text: &str) -> bool {
 
 impl Fragment {
     pub fn size(&self) -> usize {
-        let extra = self.extra_content.as_ref().map_or(0, |extra| extra.to_string().len());
-        self.call.id.len() + self.call.name.len() + self.call.arguments.len() + extra
+        self.call.id.len() + self.call.name.len() + self.call.arguments.len()
     }
 
     /// Whether `next` is another call, though nothing in its index says so.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::models::wire::draft::{Fields, into_text};
+use crate::models::wire::draft::{Fields, into_text, parse};
 use crate::models::{Request, ToolCall};
 
 const THINK: &str = "<think>";
@@ -53,7 +53,20 @@ impl Text {
         if self.released { answer } else { "" }
     }
 
-    pub fn into_answer(mut self) -> String {
+    /// `parsed` says that the server has given the reasoning apart.
+    pub fn into_answer(mut self, parsed: bool) -> String {
+        if self.start == 0 && self.all.trim_start().starts_with(THINK) {
+            return String::new();
+        }
+        // Some templates put the opening tag in the prompt. A tag in backticks is only quoted.
+        if self.start == 0
+            && !parsed
+            && let Some((before, answer)) = self.all.split_once(THINK_END)
+            && !before.contains(THINK)
+            && !before.ends_with('`')
+        {
+            self.start = self.all.len() - answer.trim_start().len();
+        }
         self.all.drain(..self.start);
         self.all
     }
@@ -68,7 +81,7 @@ pub(super) fn calls(text: &str, request: &Request<'_>) -> Option<Vec<ToolCall>> 
     let mut calls = Vec::new();
     for block in text.strip_prefix(CALL).unwrap_or(text).split(CALL) {
         let block = block.trim_end();
-        let written = match serde_json::from_str(block.strip_suffix(CALL_END).unwrap_or(block)) {
+        let written = match parse(block.strip_suffix(CALL_END).unwrap_or(block)) {
             Ok(Value::Array(several)) => several,
             one => vec![one.ok()?],
         };

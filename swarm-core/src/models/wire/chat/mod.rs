@@ -28,6 +28,8 @@ pub(crate) struct Quirks {
     deepseek: bool,
     /// Every reply with calls needs a signature, whoever wrote it.
     google: bool,
+    /// Reasoning is valid only after what it first followed, and caching must be asked for.
+    claude: bool,
 }
 
 impl Quirks {
@@ -42,6 +44,7 @@ impl Quirks {
             mistral: host.ends_with(".mistral.ai")
                 || mistral_family.iter().any(|name| model.contains(name)),
             deepseek: host.ends_with(".deepseek.com") || model.starts_with("deepseek-v"),
+            claude: model.contains("claude"),
             google: host.ends_with(".googleapis.com"),
         }
     }

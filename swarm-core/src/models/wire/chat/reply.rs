@@ -9,9 +9,9 @@ use serde_json::value::RawValue;
 use super::calls::{self, Fragment, Function, WireCall};
 use super::{Echo, markup};
 use crate::history::Usage;
+use crate::models::ModelError;
 use crate::models::wire::draft::{Fields, add_part, count, into_items, into_text, parse};
 use crate::models::wire::{Decoder, Draft, failure};
-use crate::models::{ModelError, ModelErrorKind};
 
 #[derive(Deserialize)]
 struct Chunk<'a> {
@@ -105,10 +105,11 @@ impl Decoder for Reader {
 
     fn finish(&mut self, draft: &mut Draft<'_>) -> Result<(), ModelError> {
         // Either sign of the end will do, since some servers leave out one of them.
-        self.outcome
-            .take()
-            .or(draft.ended.then_some(Ok(())))
-            .unwrap_or_else(|| Err(failure::cut()))?;
+        match self.outcome.take() {
+            Some(outcome) => outcome?,
+            None if draft.ended && draft.skipped.is_empty() => {}
+            None => return Err(draft.cut()),
+        }
         if !self.refusal.is_empty() {
             return Err(failure::refusal(&self.refusal));
         }
@@ -123,7 +124,8 @@ impl Decoder for Reader {
             draft.set_state(data);
         }
         draft.reply.calls = self.calls.drain(..).map(|fragment| fragment.call).collect();
-        draft.reply.text = std::mem::take(&mut self.text).into_answer();
+        let parsed = self.echo.iter().flat_map(|echo| echo.message.values()).any(|v| v != "");
+        draft.reply.text = std::mem::take(&mut self.text).into_answer(parsed);
         if draft.reply.calls.is_empty()
             && let Some(calls) = markup::calls(&draft.reply.text, draft.request)
         {
@@ -138,6 +140,7 @@ impl Reader {
     /// Says whether the chunk had choices, even an empty list of them.
     fn chunk(&mut self, json: &str, draft: &mut Draft<'_>) -> Result<bool, ModelError> {
         let chunk: Chunk<'_> = parse(json)?;
+        let counts = chunk.usage.is_some();
         // Usage is cumulative, and some servers pad every other chunk with zeros.
         if let Some(usage) = chunk.usage.map(Usage::from).filter(|usage| !usage.is_zero()) {
             draft.reply.usage = usage;
@@ -145,7 +148,9 @@ impl Reader {
         if chunk.error.is_some() || chunk.choices.is_none() && chunk.message.is_some() {
             return Err(failure::reported(&parse(json)?));
         }
-        let Some(choices) = chunk.choices else { return Ok(false) };
+        let Some(choices) = chunk.choices else {
+            return if counts { Ok(false) } else { draft.skip(json).map(|()| false) };
+        };
         let only_one = choices.len() == 1;
         for choice in choices.into_iter().filter(|c| only_one || c.index.unwrap_or(0) == 0) {
             if let Some(error) = choice.error {
@@ -165,7 +170,7 @@ impl Reader {
             if let Some(Word(reason)) = choice.finish_reason.filter(|word| !word.0.is_empty())
                 && !matches!(self.outcome, Some(Err(_)))
             {
-                self.outcome = Some(outcome(&reason));
+                self.outcome = Some(failure::ending(&reason));
             }
         }
         Ok(true)
@@ -185,9 +190,12 @@ impl Reader {
         let legacy = legacy.map(|f| WireCall { function: Some(f), ..WireCall::default() });
         for fragment in listed.into_iter().chain(legacy).map(Fragment::from) {
             draft.keep(fragment.size())?;
+            if let Some(extra) = &fragment.extra_content {
+                draft.keep_json(&extra.to_string())?;
+            }
             if self.streamed {
                 calls::absorb(&mut self.calls, fragment)?;
-            } else if fragment.size() > 0 {
+            } else if fragment.size() > 0 || fragment.extra_content.is_some() {
                 add_part(&mut self.calls, fragment)?;
             }
         }
@@ -199,7 +207,10 @@ impl Reader {
             ("extra_content", content.extra_content),
         ] {
             let Some(value) = value else { continue };
-            draft.keep(value.as_str().map_or_else(|| value.to_string().len(), str::len))?;
+            match value.as_str() {
+                Some(text) => draft.keep(text.len())?,
+                None => draft.keep_json(&value.to_string())?,
+            }
             let fields = &mut self.echo.get_or_insert_default().message;
             match (fields.entry(name).or_insert(Value::Null), *value) {
                 (Value::String(text), Value::String(more)) => text.push_str(&more),
@@ -238,20 +249,5 @@ fn merge_details(details: &mut Vec<Value>, pieces: Vec<Value>) {
             }
             (_, piece) => details.push(piece),
         }
-    }
-}
-
-fn outcome(reason: &str) -> Result<(), ModelError> {
-    let is_any = |words: &[&str]| words.iter().any(|word| word.eq_ignore_ascii_case(reason));
-    if is_any(&["length", "max_tokens", "model_length"]) {
-        Err(failure::length())
-    } else if is_any(&["content_filter", "safety", "refusal", "sensitive"]) {
-        Err(failure::refusal(reason))
-    } else if is_any(&["error", "abort", "network_error", "insufficient_system_resource"]) {
-        Err(ModelError::passing(ModelErrorKind::Server, format!("the reply ended in `{reason}`")))
-    } else if is_any(&["malformed_function_call"]) {
-        Err(failure::botched(reason))
-    } else {
-        Ok(())
     }
 }

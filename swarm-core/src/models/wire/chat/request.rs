@@ -6,15 +6,22 @@ use super::{Echo, Quirks};
 use crate::history::{Call, Image};
 use crate::models::view::is_blank;
 use crate::models::wire::body::{Body, Options, WriteJson, joined};
-use crate::models::wire::{Attempt, Cached, Target, gemini, legal, strict};
+use crate::models::wire::draft::bound_origin;
+use crate::models::wire::{Attempt, Cached, Concession, Draft, gemini, legal, strict};
 use crate::models::{Entry, Input, ModelError, Step, ToolSpec};
 
 /// Mistral's API and chat templates refuse a user message directly after a tool's.
 /// Other servers get none of this, because small models copy it as their answer.
 const BRIDGE: &str = r#",{"role":"assistant","content":"One moment."}"#;
 
-pub(crate) fn encode(attempt: &Attempt<'_>, quirks: Quirks) -> Result<Vec<u8>, ModelError> {
-    let Attempt { target, request, plain, bridged } = *attempt;
+pub(crate) fn encode(
+    attempt: &Attempt<'_>,
+    quirks: Quirks,
+    draft: &mut Draft<'_>,
+) -> Result<Vec<u8>, ModelError> {
+    let Attempt { target, request, .. } = *attempt;
+    let reasons = !attempt.concedes(Concession::NoReasoning);
+    let bridged = quirks.mistral || attempt.concedes(Concession::Bridge);
     let mut head = Vec::with_capacity(target.model.len() + request.instructions.len() * 9 / 8 + 96);
     head.raw(r#"{"model":"#).json(&target.model);
     let model_end = head.len();
@@ -26,33 +33,33 @@ pub(crate) fn encode(attempt: &Attempt<'_>, quirks: Quirks) -> Result<Vec<u8>, M
 
     let mut body = Body::new(model, request.messages.len());
     let strict = attempt.strict(quirks.openai);
-    let tools = request.tools.iter().map(|spec| {
-        target.cached(&spec.encoded, Cached::Tool, [strict, false], || tool(spec, strict))
-    });
+    let tools = request
+        .tools
+        .iter()
+        .map(|spec| target.cached(spec, Cached::Tool, [strict, false], || tool(spec, strict)));
     body.list(r#","tools":["#, tools, "]");
     body.push(system);
     let mut after_results = false;
     for entry in request.entries() {
         match entry {
             Entry::User(inputs) => {
-                if after_results && (bridged || quirks.mistral) {
+                if after_results && bridged {
                     body.push(BRIDGE);
                 }
-                user(&mut body, target, &inputs);
+                user(&mut body, attempt, &inputs);
             }
             Entry::Assistant(step) => {
                 after_results = !step.calls().is_empty();
-                let encode =
-                    || assistant(&step, step.state(&target.origin).filter(|_| !plain), quirks);
-                body.push(target.cached(
-                    &step.message.encoded,
-                    Cached::Step,
-                    [step.own, plain],
-                    encode,
-                ));
+                let bound = (quirks.claude && step.message.provider_state.is_some())
+                    .then(|| bound_origin(&target.origin, body.fingerprint()));
+                let origin = bound.as_deref().unwrap_or(&target.origin);
+                let echoes = reasons && (bound.is_none() || step.state(origin).is_some());
+                let encode = || assistant(&step, step.state(origin).filter(|_| echoes), quirks);
+                body.push(target.cached(step.message, Cached::Step, [step.own, echoes], encode));
             }
         }
     }
+    draft.prefix = quirks.claude.then(|| body.fingerprint());
     body.finish(options(attempt, quirks), request.settings)
 }
 
@@ -66,9 +73,12 @@ fn options(attempt: &Attempt<'_>, quirks: Quirks) -> Options {
     let effort: &[_] =
         if quirks.openrouter { &["reasoning", "effort"] } else { &["reasoning_effort"] };
     options.set(effort, settings.reasoning_effort.as_deref());
+    let caches = quirks.openrouter && quirks.claude && settings.prompt_caching;
+    options.set(&["cache_control", "type"], caches.then_some("ephemeral"));
     if attempt.streams() {
+        let counts = !attempt.concedes(Concession::NoStreamOptions);
         options.set(&["stream"], Some(true));
-        options.set(&["stream_options", "include_usage"], (!attempt.plain).then_some(true));
+        options.set(&["stream_options", "include_usage"], counts.then_some(true));
     }
     options
 }
@@ -84,15 +94,15 @@ fn tool(spec: &ToolSpec, strict: bool) -> Vec<u8> {
 }
 
 /// One message for all the inputs, since many chat templates insist that roles alternate.
-fn user<'a>(body: &mut Body<'a>, target: &Target, inputs: &[Input<'a>]) {
+fn user<'a>(body: &mut Body<'a>, attempt: &Attempt<'_>, inputs: &[Input<'a>]) {
     body.item(r#"{"role":"user","content":"#);
     if inputs.iter().any(|input| !input.images().is_empty()) {
-        let parts = inputs.iter().map(|input| target.parts(input, text_part, image_part));
+        let parts = inputs.iter().map(|input| attempt.parts(input, text_part, image_part));
         return body.list("[", parts, "]}");
     }
     for (position, input) in inputs.iter().enumerate() {
         let quoted =
-            target.cached(&input.message.encoded, Cached::Text, [input.attributed, false], || {
+            attempt.target.cached(input.message, Cached::Text, [input.attributed, false], || {
                 let text = input.text();
                 let mut quoted = Vec::with_capacity(text.len() + 2);
                 quoted.json(&text);
