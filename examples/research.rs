@@ -75,7 +75,7 @@ fn script() -> tour::Script {
     tour::Script {
         user: &["Heat pumps in cold climates"],
         model: vec![
-            Reply::answer(json!({ "answer": ["Do they work in frost?", "What do they cost?"] })),
+            Reply::answer(json!(["Do they work in frost?", "What do they cost?"])),
             Reply::text("Modern ones still heat at -25 °C."),
             Reply::text("More to buy than a boiler, and less to run."),
             report("They work in frost."),

@@ -38,7 +38,8 @@ pub enum Point<'p, 'r> {
     Request(&'p mut Request<'r>),
     /// A reply, before it is streamed, stored or acted on. A refusal fails the turn.
     Reply(&'p mut Reply),
-    /// A tool call, after any approval and before it runs. A refusal is its result.
+    /// A tool call, after any approval and before it runs. A refusal is its result. A nested chat
+    /// is shown through the requests and calls inside it.
     Call {
         /// The tool's name.
         tool: &'p str,

@@ -212,3 +212,26 @@ mod deepest {
         assert_eq!(chat.proceed().await.unwrap().text(), "Done.");
     }
 }
+
+#[tokio::test]
+async fn a_callers_requires_is_judged_again_after_an_approval_in_its_nested_chat() {
+    agents!(door);
+    swarm! {
+        Gated(ctx: Account, log: Log) {
+            agents: [door, desk, clerk];
+            start: door;
+            door -> desk;
+            desk requires !ctx.frozen;
+            desk -> press;
+            flow press = clerk -> publish;
+        }
+    }
+    let (model, log) =
+        (script([to("desk"), calls(["press"]), say("News."), say("Hi.")]), Log::default());
+    let mut chat = Gated::new(model.model(), log.clone()).conversation(Account::default());
+    let turn = chat.send("Publish.").await.unwrap();
+    chat.context_mut().frozen = true;
+    chat.approve(turn.pending()[0].id()).unwrap();
+    assert_eq!(chat.proceed().await.unwrap().agent(), "door");
+    assert_eq!(log.entries(), [""; 0]);
+}

@@ -91,7 +91,7 @@ fn a_wrong_type_is_refused_before_anything_runs() {
         ("Writer -> sum", "sum", "but `Writer` gives `String`"),
         ("user -> show", "show", "but `user` gives `String`"),
         ("Writer -> each measure", "measure", "`each measure` needs a list"),
-        ("split -> each show", "show", "the items of `Vec<String>`"),
+        ("split -> each show", "show", "gives `Vec<String>`"),
         ("split -> each measure -> show", "show", "gives `Vec<usize>`"),
         ("measure -> both", "both", "but `measure` gives `usize`"),
         ("both -> sum", "sum", "gives `(Vec<String>, usize)`"),

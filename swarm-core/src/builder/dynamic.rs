@@ -22,7 +22,10 @@ impl<C: Context> Swarm<Dynamic<C>> {
     /// The flow with this name, ready to run. Its result is JSON.
     pub fn flow(&self, name: &str) -> Result<Flow<Dynamic<C>, (), Value>, BuildError> {
         let flows = self.graph().flows.iter().map(|flow| &*flow.name).zip(0..);
-        Directory::new("a flow of this swarm", flows).find(name).map(Flow::at)
+        let index = Directory::new("a flow of this swarm", flows).find(name)?;
+        let mut flow = Flow::at(index);
+        flow.name = Some(self.graph().flows[index].name.to_string());
+        Ok(flow)
     }
 
     /// Gives the agent with this name its own model, as [`Swarm::model_for`] does by type.

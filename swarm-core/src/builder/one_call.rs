@@ -32,7 +32,9 @@ pub async fn run_flow(
     while builder.agent_directory().knows(&name) {
         name.push('_');
     }
-    if let Some(span) = notation::mention(flow, &builder.step_directory(), Callee::User) {
+    let parsed = notation::parse(flow, &builder.step_directory()).unwrap_or_default();
+    let mut steps = parsed.steps.iter().zip(parsed.spans);
+    if let Some((_, span)) = steps.find(|(step, _)| step.callee == Callee::User) {
         let error = BuildError::new(BuildErrorKind::Wiring, "one call cannot wait for a person");
         let help = "build the swarm with `SwarmBuilder`, and keep its conversation";
         return Err(error.at(span).in_flow(&name, flow).with_help(help).into());

@@ -112,11 +112,16 @@ impl<C: Context> SwarmBuilder<C> {
     }
 
     /// Sets the agents and flows that `from` may hand off to, in place of any that it had.
+    /// A [`route`](Self::route) to one of them, earlier or later, refines that edge.
     pub fn handoffs(&mut self, from: &str, to: impl IntoIterator<Item: Into<String>>) -> &mut Self {
-        self.forget(from, |rule| matches!(rule, Rule::Handoff(_)));
-        for to in to {
+        let targets: Vec<String> = to.into_iter().map(Into::into).collect();
+        let listed = Directory::new("a target", targets.iter().map(|to| (to.as_str(), ())));
+        self.forget(from, |rule| matches!(rule, Rule::Handoff(edge) if !edge.is_refined() || !listed.knows(&edge.to)));
+        let refinements = std::mem::take(&mut self.rules);
+        for to in targets {
             self.route(Route::new(from, to));
         }
+        self.rules.extend(refinements);
         self
     }
 

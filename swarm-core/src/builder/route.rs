@@ -146,3 +146,9 @@ impl Round<'_> {
         read.map_err(|cause| self.fault.get_or_init(|| ArgumentError(cause))).ok()
     }
 }
+
+impl Edge {
+    pub fn is_refined(&self) -> bool {
+        self.when.is_some() || self.guard.is_some() || self.carry.is_some()
+    }
+}

@@ -73,9 +73,14 @@ impl Console {
             if error.as_ref().is_some_and(&is_handled) {
                 return Ok(error);
             }
-            // A store that failed may still owe the turn's last commit.
-            let unsaved = matches!(error.as_ref().map(Error::kind), Some(ErrorKind::Store(_)));
-            can_retry = unsaved || is_cut_short(chat);
+            can_retry = match error.as_ref().map(Error::kind) {
+                // A store that failed may still owe the turn's last commit.
+                Some(ErrorKind::Store(_)) => true,
+                Some(
+                    ErrorKind::RoundsExhausted { .. } | ErrorKind::Jumped(_) | ErrorKind::Tool(_),
+                ) => false,
+                _ => is_cut_short(chat),
+            };
         }
     }
 

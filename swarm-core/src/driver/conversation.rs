@@ -67,7 +67,8 @@ impl<S: Declaration> Conversation<S> {
         flow: Flow<S, Inputs, Output>,
         task: impl Into<UserMessage>,
     ) -> Result<FlowRun<Output>, Error> {
-        FlowRun::new(self.session.drive(flow.command(task.into())?, None).await?)
+        let command = flow.command(&self.session.shared.program, task.into())?;
+        FlowRun::new(self.session.drive(command, None).await?)
     }
 
     /// As [`send`](Self::send), reporting each event as it happens.
@@ -86,7 +87,8 @@ impl<S: Declaration> Conversation<S> {
         flow: Flow<S, Inputs, Output>,
         task: impl Into<UserMessage>,
     ) -> Events<'_> {
-        Events::new(&mut self.session, flow.command(task.into()))
+        let command = flow.command(&self.session.shared.program, task.into());
+        Events::new(&mut self.session, command)
     }
 
     /// Adds a reply by a person whom the application brought in. No agent speaks.

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::engine::{Command, Error, ErrorKind, Outcome, Turn};
+use crate::engine::{Command, Error, ErrorKind, Outcome, Program, Turn};
 use crate::history::UserMessage;
 use crate::tools::Context;
 
@@ -35,6 +35,8 @@ pub trait HasAgent<A> {
 /// `(A, (B, ()))`.
 pub struct Flow<S, Inputs, Output> {
     pub(crate) index: usize,
+    /// Swarms built at run time share a type, so their flows go by name.
+    pub(crate) name: Option<String>,
     pub(crate) inputs: Vec<Result<Value, String>>,
     types: PhantomData<fn(S, Inputs) -> Output>,
 }
@@ -42,7 +44,7 @@ pub struct Flow<S, Inputs, Output> {
 impl<S, Inputs, Output> Flow<S, Inputs, Output> {
     #[doc(hidden)]
     pub const fn at(index: usize) -> Self {
-        Self { index, inputs: Vec::new(), types: PhantomData }
+        Self { index, name: None, inputs: Vec::new(), types: PhantomData }
     }
 }
 
@@ -50,7 +52,7 @@ impl<S, Next: Serialize, Rest, Output> Flow<S, (Next, Rest), Output> {
     /// Gives the next parameter of the flow's first step.
     pub fn with(mut self, input: impl Into<Next>) -> Flow<S, Rest, Output> {
         self.inputs.push(serde_json::to_value(input.into()).map_err(|error| error.to_string()));
-        Flow { index: self.index, inputs: self.inputs, types: PhantomData }
+        Flow { index: self.index, name: self.name, inputs: self.inputs, types: PhantomData }
     }
 }
 
@@ -66,10 +68,14 @@ impl Runnable for () {}
 impl Runnable for (String, ()) {}
 
 impl<S, Inputs: Runnable, Output> Flow<S, Inputs, Output> {
-    pub(super) fn command(self, task: UserMessage) -> Result<Command, Error> {
+    pub(super) fn command(self, program: &Program, task: UserMessage) -> Result<Command, Error> {
+        let unknown = |name| ErrorKind::Input(format!("this swarm has no flow `{name}`"));
+        let flow = self.name.map_or(Ok(self.index), |name| {
+            program.flow_named(&name).ok_or_else(|| unknown(name))
+        })?;
         let inputs = self.inputs.into_iter().collect::<Result<_, _>>();
         let unwritable = |cause| ErrorKind::Input(format!("a flow's input is not JSON: {cause}"));
-        Ok(Command::Run { flow: self.index, inputs: inputs.map_err(unwritable)?, task })
+        Ok(Command::Run { flow, inputs: inputs.map_err(unwritable)?, task })
     }
 }
 
@@ -112,6 +118,11 @@ impl<Output> std::ops::Deref for FlowRun<Output> {
 
 impl<S, Inputs, Output> Clone for Flow<S, Inputs, Output> {
     fn clone(&self) -> Self {
-        Self { index: self.index, inputs: self.inputs.clone(), types: PhantomData }
+        Self {
+            index: self.index,
+            name: self.name.clone(),
+            inputs: self.inputs.clone(),
+            types: PhantomData,
+        }
     }
 }

@@ -118,6 +118,8 @@ impl<'a> Driver<'a> {
         self.engine.begin(command, now())?;
         self.running = true;
         loop {
+            // Effects that are ready at once must not keep a timeout or another task from running.
+            tokio::task::coop::consume_budget().await;
             let mut result = self.engine.advance(now()).map(Box::new);
             if self.link.is_some() {
                 Box::pin(self.commit(&mut result)).await?;

@@ -116,7 +116,8 @@ pub(super) fn reason_for_model(error: ErrorKind) -> String {
     match error {
         ErrorKind::Refused(reason) => reason,
         error => {
-            tracing::error!(%error);
+            // Outside any span, since a panic can quote what traces must not hold.
+            tracing::error!(parent: None, %error);
             "a check failed".into()
         }
     }

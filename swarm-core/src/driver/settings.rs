@@ -66,7 +66,7 @@ impl<S: Declaration, D> Swarm<S, D> {
     }
 
     pub(crate) fn window_at(self, agent: usize, steps: usize) -> Self {
-        self.set(|settings| settings.agents[agent].window = Some(steps))
+        self.set(|settings| settings.agents[agent].window = Some(steps.max(1)))
     }
 
     /// Gives one agent its own model, with that model's settings: `model_for::<billing>(model)`.
@@ -78,7 +78,7 @@ impl<S: Declaration, D> Swarm<S, D> {
         self.model_at(S::INDEX, model)
     }
 
-    /// Shows one agent only the last `steps` messages, each with all of its calls and results,
+    /// Shows one agent only the last `steps` messages (at least one), each with its results,
     /// and always the user's newest. The stored history stays whole.
     #[must_use]
     pub fn window_for<Agent>(self, steps: usize) -> Self

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Engine;
 use super::tool_call::into_text;
+use super::{Engine, StepPath};
 use crate::graph::Callee;
 
 /// What each agent step is told about its flow.
@@ -69,30 +69,36 @@ pub(super) fn brief(said: &[Said], with_this_round: bool) -> Option<String> {
 }
 
 impl Engine<'_> {
-    pub(super) fn awareness(&self, flow: usize, step: usize) -> String {
-        let (graph, mut text) = (&self.program.graph, String::new());
-        let is_agent = matches!(graph.flows[flow].steps[step].callee, Callee::Agent(_));
-        if self.policy.awareness == Awareness::Off
-            || !is_agent
-            || graph.flows[flow].steps.len() == 1
-        {
-            return text;
+    pub(super) fn awareness(&self, callee: Callee, path: &StepPath) -> String {
+        let program = self.program;
+        if self.policy.awareness == Awareness::Off || !matches!(callee, Callee::Agent(_)) {
+            return String::new();
         }
-        let outline = graph.outline_at(flow);
-        let step = outline.step_at(step);
-        _ = write!(
-            text,
-            "You are `{}`, one step of the flow `{}`.",
-            step.name(),
-            graph.flows[flow].name
-        );
-        for (label, names) in [("Before you", step.before()), ("After you", step.after())] {
-            if !names.is_empty() {
+        // Its place in its own flow, then that flow's place in the one around it, and so on.
+        let places = || {
+            path.segments().windows(2).rev().filter_map(|pair| {
+                let outline = program.graph.outline_at(program.flow_named(&pair[0].name)?);
+                Some((outline, outline.step_at(pair[1].index?)))
+            })
+        };
+        let before = places().map(|(_, step)| step.before()).find(|names| !names.is_empty());
+        let after = places().map(|(_, step)| step.after()).find(|names| !names.is_empty());
+        let Some((flow, step)) = places().next() else { return String::new() };
+        if places().all(|(flow, _)| flow.steps().len() == 1) {
+            return String::new();
+        }
+        let mut text =
+            format!("You are `{}`, one step of the flow `{}`.", step.name(), flow.name());
+        for (label, names) in [("Before you", before), ("After you", after)] {
+            if let Some(names) = names {
                 _ = write!(text, " {label}: {}.", names.join(", "));
             }
         }
         if self.policy.awareness == Awareness::Structure {
-            _ = write!(text, " The whole flow: {}", self.program.flows[flow].shape);
+            _ = write!(text, " The whole flow: {flow}");
+            for (outer, _) in places().skip(1) {
+                _ = write!(text, "; within `{}`: {outer}", outer.name());
+            }
         }
         text
     }

@@ -59,7 +59,20 @@ impl Engine<'_> {
                     return Err(ErrorKind::Input(reason.into()).into());
                 }
                 let answer = self.user_message(message);
-                self.data.progress.user_wait = Some(UserWait::Answered(Arc::new(answer)));
+                let progress = &mut self.data.progress;
+                progress.user_wait = Some(UserWait::Answered(Arc::new(answer)));
+                // The turn keeps its outputs, but the last one has already reported its cost.
+                progress.tally = Tally::starting_at(progress.tally.start);
+            }
+            Command::Run { flow, inputs, .. }
+                if inputs.len() > self.program.flows[flow].parameters.names().count() =>
+            {
+                let (name, given) = (&self.program.graph.flows[flow].name, inputs.len());
+                let takes = self.program.flows[flow].parameters.names().count();
+                let reason = format!(
+                    "the flow `{name}` takes {takes} inputs beside its task, and got {given}"
+                );
+                return Err(ErrorKind::Input(reason).into());
             }
             Command::Send(_) if self.program.graph.start.is_none() => {
                 let reason =

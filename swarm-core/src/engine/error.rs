@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::tool_call::into_text;
 use super::{Limit, StepPath, Turn};
 use crate::models::ModelError;
 use crate::tools::ToolError;
@@ -90,7 +91,7 @@ pub enum ErrorKind {
     /// The tool of this name returned a jump inside a flow, which no step can leave.
     #[error("the tool `{0}` tried to jump out of the flow")]
     Jumped(String),
-    /// A flow's step could not run or go on, for this reason.
+    /// A flow's step could not run or go on, or a condition could not read a value.
     #[error("{0}")]
     Step(String),
     /// A flow ran out of rounds before its `until` held.
@@ -146,6 +147,9 @@ impl ErrorKind {
         match self {
             Self::Model(_) => "its model request failed".into(),
             Self::Limit { .. } => "it reached a limit".into(),
+            Self::RoundsExhausted { last, .. } => {
+                format!("{self}. The last round gave: {}", into_text(last.clone()))
+            }
             other => other.for_record(),
         }
     }

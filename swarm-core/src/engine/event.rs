@@ -28,7 +28,7 @@ impl Event {
 
     /// Whether it comes from a step of a flow, whose text is not addressed to the user.
     pub fn in_flow(&self) -> bool {
-        self.path.segments().len() > 1
+        self.path.is_in_flow()
     }
 }
 

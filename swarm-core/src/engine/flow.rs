@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::brief::Said;
+use super::brief::{Said, brief};
 use super::state::{Answer, unusable};
 use super::step::{StepResult, StepRun, StepWork};
 use super::tool_call::into_text;
@@ -172,7 +172,7 @@ impl Engine<'_> {
                 let author = job.root.path.name();
                 let message = self.message(Role::Agent, author, into_text(value.clone()));
                 self.data.history.push(message);
-                self.data.progress.tally.answer = Some(Answer { author: author.into(), value });
+                self.data.progress.tally.answer = Answer::result(author, value);
             }
             Err(_) if self.closing() => {}
             Err(error) => return self.stop(error),
@@ -269,7 +269,7 @@ impl Engine<'_> {
                 0 => run.inputs.clone(),
                 _ => step.inputs.iter().map(|&source| run.stage.output(source)).collect(),
             };
-            let briefing = self.awareness(flow_index, index);
+            let briefing = self.awareness(step.callee, &path);
             let branch = match inputs.first_mut().filter(|_| step.each).map(Value::take) {
                 Some(Value::Array(items)) => {
                     // Each run reads its own item, and not the whole list.
@@ -288,6 +288,14 @@ impl Engine<'_> {
                 }
                 None => self.start_step(path, step.callee, inputs, &run.said, briefing),
             };
+            if step.callee == Callee::User && step.inputs.len() > 1 {
+                let stage = run
+                    .said
+                    .iter()
+                    .filter(|said| said.step.is_some_and(|it| step.inputs.contains(&it)));
+                let text = brief(&stage.cloned().collect::<Vec<_>>(), true).unwrap_or_default();
+                self.data.progress.tally.answer = Answer::remark(&flow.name, &text);
+            }
             run.stage.running.push((index, branch));
         }
     }
@@ -303,7 +311,7 @@ impl Engine<'_> {
     ) -> Blocking<StepResult> {
         let started = |branches: &Branches| branches.running.len() + branches.outputs.len();
         if (started(&run.branches) + run.items.len()) as u64 > self.policy.each_items {
-            return Ok(Err(self.reached(Limit::EachItems(self.policy.each_items))));
+            return Ok(Err(self.reached(place, Limit::EachItems(self.policy.each_items))));
         }
         loop {
             let progress = run

@@ -21,16 +21,18 @@ impl Engine<'_> {
             history: &self.data.history,
             key: None,
         };
-        let message = match catch_unwind(AssertUnwindSafe(|| condition(scope, values))) {
+        let error = match catch_unwind(AssertUnwindSafe(|| condition(scope, values))) {
             Ok(Ok(holds)) => return Ok(holds),
-            Ok(Err(unreadable)) => unreadable.0,
-            Err(panic) => panic_text(&*panic),
+            Ok(Err(cause)) => ErrorKind::Step(format!("{} cannot be judged: {cause}", describe())),
+            Err(panic) => {
+                ErrorKind::Panic { source_code: describe(), message: panic_text(&*panic) }
+            }
         };
         // A broken guard must not keep a new message from closing the old turn.
         if self.closing() {
             return Ok(false);
         }
-        self.stop(ErrorKind::Panic { source_code: describe(), message })
+        self.stop(place.blame(error))
     }
 
     /// An absent guard holds.
@@ -56,6 +58,13 @@ impl Engine<'_> {
     pub(super) fn may_run(&mut self, place: Place<'_>, id: ToolId) -> Blocking<bool> {
         if let ToolId::OfAgent { agent, .. } = id
             && !self.may_speak(place, agent)?
+        {
+            return Ok(false);
+        }
+        // A nested chat works for its caller, whose `requires` can lapse while it is paused.
+        if let [caller, _, ..] = place.path.segments()
+            && let Some(caller) = self.program.agent_named(&caller.name)
+            && !self.may_speak(place, caller)?
         {
             return Ok(false);
         }
@@ -89,7 +98,7 @@ impl Engine<'_> {
         agent: usize,
     ) -> impl Iterator<Item = Offer> + use<> {
         let member = &self.program.graph.members[agent];
-        let in_flow = place.path.segments().len() > 1;
+        let in_flow = place.path.is_in_flow();
         let tools = (0..member.agent.tools.len()).map(Offer::Tool);
         let handoffs = (0..if in_flow { 0 } else { member.handoffs.len() }).map(Offer::Handoff);
         tools.chain(handoffs).chain(member.agent.output.as_ref().map(|_| Offer::FinalAnswer))

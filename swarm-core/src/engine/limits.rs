@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Awareness, Engine, Error, ErrorKind};
+use super::{Awareness, Engine, Error, ErrorKind, Place};
 use crate::history::Cause;
 
 /// The settings that the engine reads.
@@ -141,12 +141,12 @@ impl Engine<'_> {
                 progress.tally.handoffs += 1;
             }
             Cause::Jump | Cause::Redirect | Cause::Then => progress.tally.transfers += 1,
-            Cause::Escalation | Cause::Requires => {}
+            Cause::Escalation | Cause::Requires | Cause::Recovery => {}
         }
     }
 
     /// The error for a limit. A turn's own count starts again, so that `proceed` can go on.
-    pub(super) fn reached(&mut self, limit: Limit) -> Error {
+    pub(super) fn reached(&mut self, place: Place<'_>, limit: Limit) -> Error {
         let tally = &mut self.data.progress.tally;
         match limit {
             Limit::Handoffs(_) => tally.handoffs = 0,
@@ -157,8 +157,7 @@ impl Engine<'_> {
         let transfers =
             self.data.history.transfers().get(tally.start.transfers..).unwrap_or_default();
         let first = transfers.first().map(|transfer| transfer.from.as_str());
-        let first = first
-            .or(self.data.active_agent(self.program).map(|agent| self.program.agent_name(agent)));
+        let first = first.or(place.path.segments().first().map(|outermost| &*outermost.name));
         let path = first.into_iter().chain(transfers.iter().map(|transfer| transfer.to.as_str()));
         ErrorKind::Limit { limit, path: path.map(String::from).collect() }.into()
     }

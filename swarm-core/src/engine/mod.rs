@@ -69,6 +69,13 @@ struct Place<'p> {
     snapshot: Option<&'p SharedContext>,
 }
 
+impl Place<'_> {
+    /// The error, naming this step if the place is inside a flow.
+    fn blame(self, error: impl Into<Error>) -> Error {
+        if self.path.is_in_flow() { error.into().at(self.path) } else { error.into() }
+    }
+}
+
 /// One run of a conversation, from a [`Command`] until it answers, pauses or fails.
 pub(crate) struct Engine<'a> {
     program: &'a Program,

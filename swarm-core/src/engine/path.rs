@@ -53,6 +53,10 @@ impl StepPath {
         Self(segments.into())
     }
 
+    pub(super) fn is_in_flow(&self) -> bool {
+        self.0.len() > 1
+    }
+
     /// The levels, outermost first.
     pub fn segments(&self) -> &[Segment] {
         &self.0

@@ -31,14 +31,16 @@ pub(super) enum Heard {
     Reply(Box<OpenReply>),
     AskAgain,
     Failed(ErrorKind),
+    /// The application's code broke before any request was made.
+    Unprepared(ErrorKind),
 }
 
 impl Engine<'_> {
     pub(super) fn ask(&mut self, place: Place<'_>, ask: Ask) -> Blocking<Ticket> {
         self.unless_halted()?;
         if let Some(limit) = self.spent_budget() {
-            let error = self.reached(limit);
-            return self.stop(error);
+            let error = self.reached(place, limit);
+            return self.stop(place.blame(error));
         }
         self.vetting.clear();
         self.requests_in_flight += 1;
@@ -80,6 +82,11 @@ impl Engine<'_> {
         let Asked { at, usage, reply } = *asked;
         let reply = match reply {
             Ok(reply) => reply,
+            Err(error @ (ErrorKind::Panic { .. } | ErrorKind::SavedState(_)))
+                if usage.requests == 0 =>
+            {
+                return Ok(Heard::Unprepared(error));
+            }
             Err(error) => return Ok(Heard::Failed(error)),
         };
         let failed = |kind, message: String| {

@@ -90,12 +90,17 @@ impl<'a> Engine<'a> {
                     None => Phase::Listen { ticket: self.ask_active(attempts)? },
                 },
                 Phase::Listen { ticket } => match self.hear(place, *ticket, attempts, &[])? {
-                    Heard::Reply(open) => {
-                        self.note_answer(&open.message.author, &open.message.text);
-                        Phase::Call(open)
-                    }
+                    Heard::Reply(open) => Phase::Call(open),
                     Heard::AskAgain => Phase::Speak,
                     Heard::Failed(error) => {
+                        self.halt(error);
+                        Phase::Speak
+                    }
+                    Heard::Unprepared(error) => {
+                        // A payload comes from a model, and must not leave the conversation stuck.
+                        if let Some(seat) = &mut self.data.progress.active {
+                            seat.broken = !seat.payload.0.is_empty();
+                        }
                         self.halt(error);
                         Phase::Speak
                     }
@@ -113,14 +118,16 @@ impl<'a> Engine<'a> {
         (agent, Place { path: &self.program.agents[agent].path, snapshot: None })
     }
 
-    /// Who speaks in place of the active agent: the start agent if its `requires` has lapsed, or
-    /// else the target of its first true `=>`.
+    /// Who speaks in place of the active agent: the start agent if it cannot go on, or else
+    /// the target of its first true `=>`.
     fn find_stand_in(&mut self) -> Blocking<Option<Entry>> {
         self.unless_halted()?;
         let ((agent, place), graph) = (self.active(), &self.program.graph);
         let start = graph.start.unwrap_or(agent);
-        if !self.may_speak(place, agent)?
-            && let Verdict::Granted(entry) = self.propose(start, Cause::Requires, None)?
+        let is_broken = self.data.progress.active.as_ref().is_some_and(|seat| seat.broken);
+        let cause = if is_broken { Cause::Recovery } else { Cause::Requires };
+        if (is_broken || !self.may_speak(place, agent)?)
+            && let Verdict::Granted(entry) = self.propose(start, cause, None)?
         {
             return Ok(Some(entry));
         }
@@ -151,7 +158,7 @@ impl<'a> Engine<'a> {
     ) -> Blocking<Ticket> {
         if attempts.requests >= self.policy.requests {
             attempts.requests = 0;
-            let error = self.reached(Limit::Requests(self.policy.requests));
+            let error = self.reached(self.active().1, Limit::Requests(self.policy.requests));
             return self.stop(error);
         }
         let summary = self.data.progress.summary.clone();
@@ -193,11 +200,20 @@ impl<'a> Engine<'a> {
             (true, Some(_)) => Phase::Finished(Outcome::Answered),
             (false, _) => Phase::Speak,
         };
-        if let Some(value) = typed_answer {
-            attempts.bad_answers = 0;
-            self.data.progress.tally.answer =
-                Some(Answer { author: open.message.author.clone(), value });
-        }
+        let Message { author, text, .. } = &open.message;
+        let answer = match (typed_answer, &after, &route) {
+            (Some(value), ..) => {
+                attempts.bad_answers = 0;
+                Answer::result(author, value)
+            }
+            (None, Phase::Then, _) => Answer::result(author, text.as_str().into()),
+            (None, Phase::Finished(_), _) | (None, _, Route::Finish(_)) if !text.is_empty() => {
+                Answer::remark(author, text)
+            }
+            _ => None,
+        };
+        let tally = &mut self.data.progress.tally;
+        tally.answer = answer.or(tally.answer.take());
         self.data.history.push(open.finish());
         Ok(match route {
             Route::Stay => after,
@@ -223,7 +239,7 @@ impl<'a> Engine<'a> {
             }
             Verdict::Refused(reason) => reason,
             Verdict::AtLimit(limit) => {
-                let error = self.reached(limit);
+                let error = self.reached(self.active().1, limit);
                 self.halt(error);
                 "there have been too many transfers".into()
             }
@@ -298,13 +314,6 @@ impl<'a> Engine<'a> {
             Then::Back => self.propose_return()?,
         };
         Ok(entry.map_or(Phase::Finished(Outcome::Answered), |entry| self.enter(entry)))
-    }
-
-    fn note_answer(&mut self, author: &str, text: &str) {
-        if !text.is_empty() {
-            self.data.progress.tally.answer =
-                Some(Answer { author: author.into(), value: text.into() });
-        }
     }
 
     fn finish(&mut self, outcome: Outcome) -> Outcome {

@@ -43,7 +43,7 @@ pub(crate) struct Data {
 pub(super) struct Progress {
     /// `None` means the start agent.
     pub active: Option<Seat>,
-    /// Who `then back` returns to, last first. Each agent is here at most once.
+    /// Who `then back` returns to, last first.
     pub senders: Vec<Seat>,
     pub work: Option<Work>,
     pub approvals: Vec<Approval>,
@@ -60,6 +60,39 @@ pub(super) struct Progress {
 pub(super) struct Seat {
     pub agent: String,
     pub payload: Arc<Arguments>,
+    /// Its instructions have failed on this payload.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub broken: bool,
+}
+
+impl Seat {
+    pub fn new(agent: String, payload: Arc<Arguments>) -> Self {
+        Self { agent, payload, broken: false }
+    }
+
+    /// Checks it against the swarm as it is now, and fills in any default that the agent has gained.
+    fn adopt(&mut self, program: &Program) -> Result<(), Error> {
+        let (name, swarm) = (&self.agent, &program.graph.name);
+        let agent = program.agent_named(name);
+        let agent = agent.ok_or_else(|| {
+            unusable(format!("it names the agent `{name}`, which `{swarm}` lacks"))
+        })?;
+        let mut declared = program.graph.members[agent].agent.parameters.iter();
+        if let Some(missing) =
+            declared.find(|it| it.required && !self.payload.0.contains_key(&*it.name))
+        {
+            return Err(unusable(format!("the payload of `{name}` has no `{}`", missing.name)));
+        }
+        for (parameter, value) in program.code.agents[agent]
+            .parameters
+            .decode(self.payload.0.clone())
+            .unwrap_or_default()
+            .0
+        {
+            Arc::make_mut(&mut self.payload).0.entry(parameter).or_insert(value);
+        }
+        Ok(())
+    }
 }
 
 /// An unfinished turn.
@@ -101,6 +134,19 @@ impl Tally {
 pub(super) struct Answer {
     pub author: String,
     pub value: Value,
+    /// It is no result: a question from an agent with an `output`, or what a `user` step is shown.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub remark: bool,
+}
+
+impl Answer {
+    pub fn result(author: &str, value: Value) -> Option<Self> {
+        Some(Self { author: author.into(), value, remark: false })
+    }
+
+    pub fn remark(author: &str, text: &str) -> Option<Self> {
+        Some(Self { author: author.into(), value: text.into(), remark: true })
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -200,13 +246,8 @@ impl State {
         };
         let Data { context, progress, .. } = &mut self.data;
         *context = typed(context)?;
-        for seat in progress.active.iter().chain(&progress.senders) {
-            if program.agent_named(&seat.agent).is_none() {
-                let (agent, swarm) = (&seat.agent, &program.graph.name);
-                return Err(unusable(format!(
-                    "it names the agent `{agent}`, which `{swarm}` lacks"
-                )));
-            }
+        for seat in progress.active.iter_mut().chain(&mut progress.senders) {
+            seat.adopt(program)?;
         }
         if matches!(progress.work, Some(Work::Chat(_))) && program.graph.start.is_none() {
             return Err(unusable(format!("`{}` has no `start` agent", program.graph.name)));

@@ -17,7 +17,7 @@ use super::{
     Ticket, ToolId,
 };
 use crate::graph::{Callee, FINAL_ANSWER_TOOL};
-use crate::history::{Call, Message, Role, Timestamp};
+use crate::history::{Call, CallStatus, Message, Role, Timestamp};
 use crate::tools::{Arguments, Jump, SharedContext, ToolError};
 
 pub(super) type StepResult = Result<Value, Error>;
@@ -80,6 +80,17 @@ impl StepRun {
     }
 }
 
+impl StepWork {
+    /// Whether trying again after this error would repeat a call.
+    fn is_spent_by(&self, error: &Error) -> bool {
+        match self {
+            Self::Tool(open) => open.stages.is_empty(),
+            Self::Agent(_) => matches!(error.kind(), ErrorKind::Jumped(_)),
+            _ => false,
+        }
+    }
+}
+
 impl Engine<'_> {
     pub(super) fn begin_step(
         &mut self,
@@ -119,10 +130,13 @@ impl Engine<'_> {
                     StepWork::Agent(AgentRun { payload: Arc::new(payload), phase, attempts })
                 })
             }
-            Callee::Tool(tool) => code.step_tools[tool]
-                .parameters
-                .decode_positional(inputs)
-                .map(|arguments| StepWork::Tool(self.open_step_call(&run.path, arguments))),
+            Callee::Tool(tool) => {
+                code.step_tools[tool].parameters.decode_positional(inputs).map(|arguments| {
+                    let open = self.open_step_call(&run.path, arguments);
+                    self.emit(&run.path, || EventKind::call(&open.message.calls[0]));
+                    StepWork::Tool(open)
+                })
+            }
             Callee::Flow(flow) => {
                 let said = said.iter().map(Said::inherited).collect();
                 Ok(StepWork::Flow(Box::new(FlowRun::new(self.program, flow, inputs, said))))
@@ -130,9 +144,7 @@ impl Engine<'_> {
             Callee::User => {
                 // The person answers what was said last, so the paused turn shows that.
                 if let Some(last) = said.last() {
-                    let answer =
-                        Answer { author: last.author.clone(), value: last.text.as_ref().into() };
-                    self.data.progress.tally.answer = Some(answer);
+                    self.data.progress.tally.answer = Answer::remark(&last.author, &last.text);
                 }
                 self.data.progress.user_wait = Some(UserWait::Waiting);
                 Ok(StepWork::User)
@@ -146,7 +158,6 @@ impl Engine<'_> {
     /// A tool step is a reply with one call, so that approvals and recovery work as for any call.
     fn open_step_call(&mut self, path: &StepPath, arguments: Arguments) -> Box<OpenReply> {
         let call = Call::new("step", path.name(), Value::from(arguments.0.clone()).to_string());
-        self.emit(path, || EventKind::call(&call));
         let message =
             Message { calls: vec![call], ..self.message(Role::Agent, path.name(), String::new()) };
         Box::new(OpenReply { message, stages: vec![Stage::Queued(arguments)] })
@@ -184,8 +195,7 @@ impl Engine<'_> {
             _ => Err(unusable(format!("the step `{path}` is of another kind"))),
         };
         if let Err(error) = &result
-            && let (StepWork::Tool(_), _) | (StepWork::Agent(_), ErrorKind::Jumped(_)) =
-                (&*work, error.kind())
+            && work.is_spent_by(error)
         {
             *work = StepWork::Failed(error.kind().for_model());
         }
@@ -239,7 +249,14 @@ impl Engine<'_> {
                 Err(ErrorKind::Tool(ToolError::new(open.message.calls[0].result.clone())))
             }
         };
-        messages.push(Arc::new(open.finish()));
+        let message = Arc::new(open.finish());
+        // A refused call ran nothing, so it can be made again once its `requires` holds.
+        if let [Call { status: CallStatus::Refused, arguments, .. }] = &message.calls[..]
+            && let Ok(arguments) = serde_json::from_str(arguments)
+        {
+            *open = *self.open_step_call(place.path, arguments);
+        }
+        messages.push(message);
         Ok(result.map_err(Error::from))
     }
 
@@ -269,8 +286,8 @@ impl Engine<'_> {
                         Heard::Reply(open) => *phase = Phase::Call(open),
                         Heard::AskAgain => {}
                         Heard::Failed(error @ ErrorKind::Model(_)) => return Ok(Err(error.into())),
-                        Heard::Failed(error) => {
-                            return self.stop(Error::from(error).at(place.path));
+                        Heard::Failed(error) | Heard::Unprepared(error) => {
+                            return self.stop(place.blame(error));
                         }
                     }
                 }
@@ -284,7 +301,7 @@ impl Engine<'_> {
                     if attempts.requests >= self.policy.step_requests {
                         attempts.requests = 0;
                         return Ok(Err(
-                            self.reached(Limit::StepRequests(self.policy.step_requests))
+                            self.reached(place, Limit::StepRequests(self.policy.step_requests))
                         ));
                     }
                     let offers = self.offers(place, agent)?;

@@ -149,7 +149,8 @@ impl Engine<'_> {
             }
             Ran::TimedOut { still_running } => {
                 if still_running {
-                    self.halt(ErrorKind::ToolStillRunning(open.message.calls[index].name.clone()));
+                    let tool = open.message.calls[index].name.clone();
+                    self.halt(place.blame(ErrorKind::ToolStillRunning(tool)));
                 }
                 self.close(
                     place,

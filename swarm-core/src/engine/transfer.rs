@@ -8,6 +8,14 @@ use super::{Action, Blocked, Blocking, Engine, EventKind, Input, Limit, Ticket};
 use crate::history::{Cause, Transfer};
 use crate::tools::Arguments;
 
+/// How many steps `then back` can retrace.
+const MAX_SENDERS: usize = 32;
+
+/// Whether the active agent cannot go on, so that it yields whatever a hook says.
+fn is_forced(cause: Cause) -> bool {
+    matches!(cause, Cause::Requires | Cause::Recovery)
+}
+
 pub(super) enum Verdict {
     Granted(Entry),
     /// With the reason, worded for the model.
@@ -82,8 +90,7 @@ impl Engine<'_> {
             }
             match self.vet(to, &transfer)? {
                 Ok(note) => transfer.note = note,
-                // An agent whose `requires` has lapsed cannot stay, whatever a hook says.
-                Err(_) if cause == Cause::Requires => {}
+                Err(_) if is_forced(cause) => {}
                 Err(reason) => return Ok(Verdict::Refused(reason)),
             }
         }
@@ -97,7 +104,7 @@ impl Engine<'_> {
             Verdict::Granted(entry) => Ok(Some(entry)),
             Verdict::Refused(_) => Ok(None),
             Verdict::AtLimit(limit) => {
-                let error = self.reached(limit);
+                let error = self.reached(self.active().1, limit);
                 self.stop(error)
             }
         }
@@ -105,7 +112,7 @@ impl Engine<'_> {
 
     /// `then back`: to the sender, with the payload that it had.
     pub(super) fn propose_return(&mut self) -> Blocking<Option<Entry>> {
-        let Some(Seat { agent, payload }) = self.data.progress.senders.last().cloned() else {
+        let Some(Seat { agent, payload, .. }) = self.data.progress.senders.last().cloned() else {
             return Ok(None);
         };
         let Some(to) = self.program.agent_named(&agent) else { return Ok(None) };
@@ -120,7 +127,7 @@ impl Engine<'_> {
         {
             return Ok(Some(entry));
         }
-        let error = self.reached(limit);
+        let error = self.reached(self.active().1, limit);
         self.halt(error);
         Ok(None)
     }
@@ -130,21 +137,23 @@ impl Engine<'_> {
         Entry { agent, mut transfer, payload, going_back }: Entry,
     ) -> Phase {
         let (from, place) = self.active();
-        let leaving = Seat { agent: transfer.from.clone(), payload: self.seat_payload(from) };
+        let leaving = Seat::new(transfer.from.clone(), self.seat_payload(from));
         let progress = &mut self.data.progress;
         progress.tally.escalated |= transfer.cause == Cause::Escalation;
-        if from != agent || transfer.cause == Cause::Jump {
-            progress.active = Some(Seat { agent: transfer.to.clone(), payload });
+        if from != agent || matches!(transfer.cause, Cause::Jump | Cause::Recovery) {
+            progress.active = Some(Seat::new(transfer.to.clone(), payload));
         }
         if from == agent {
             return Phase::Speak;
         }
-        if transfer.cause == Cause::Requires {
+        if is_forced(transfer.cause) {
             progress.senders.clear();
         } else if going_back {
             progress.senders.pop();
         } else {
-            progress.senders.retain(|sender| sender.agent != leaving.agent);
+            if progress.senders.len() >= MAX_SENDERS {
+                progress.senders.remove(0);
+            }
             progress.senders.push(leaving);
         }
         transfer.position = self.data.history.messages().len();

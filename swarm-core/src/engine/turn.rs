@@ -35,7 +35,8 @@ pub struct Turn {
     outcome: Outcome,
     agent: String,
     text: String,
-    typed: Option<Value>,
+    /// In a list, so that a saved `null` is not taken for no result.
+    result: Option<[Value; 1]>,
     opening: Option<Arc<Message>>,
     messages: Vec<Arc<Message>>,
     transfers: Vec<Transfer>,
@@ -60,20 +61,18 @@ impl Turn {
         &self.text
     }
 
-    /// The last answer as a `T`: an agent's `output`, or a flow's result.
+    /// The last answer as a `T`: an agent's `output`, or a flow's result. An error while an
+    /// agent with an `output` has only spoken in plain text.
     pub fn output<T: DeserializeOwned>(&self) -> Result<T, Error> {
         if matches!(self.outcome, Outcome::Paused | Outcome::Failed) {
             return Err(ErrorKind::Unfinished.into());
         }
-        let output = match &self.typed {
-            Some(value) => T::deserialize(value),
-            // A saved turn cannot tell a `null` answer from none, but its text can.
-            None => T::deserialize(Value::from(self.text()))
-                .or_else(|_| serde_json::from_str(&self.text)),
-        };
-        output.map_err(|error| {
-            ErrorKind::InvalidOutput { agent: self.agent.clone(), reason: error.to_string() }.into()
-        })
+        let invalid =
+            |reason| ErrorKind::InvalidOutput { agent: self.agent.clone(), reason }.into();
+        match &self.result {
+            Some([value]) => T::deserialize(value).map_err(|error| invalid(error.to_string())),
+            None => Err(invalid("it has not given its final answer".into())),
+        }
     }
 
     /// The messages that it added to the history, after the one that opened it.
@@ -91,7 +90,7 @@ impl Turn {
         &self.pending
     }
 
-    /// What it cost, flows included.
+    /// What it cost since the message or task that it answers, flows included.
     pub fn usage(&self) -> Usage {
         self.usage.total()
     }
@@ -139,8 +138,8 @@ impl Engine<'_> {
         }
         let (history, tally) = (&self.data.history, &self.data.progress.tally);
         let messages = since(history.messages(), tally.start.messages);
-        let (agent, value) = match tally.answer.clone() {
-            Some(Answer { author, value }) => (author, value),
+        let Answer { author: agent, value, remark } = match tally.answer.clone() {
+            Some(answer) => answer,
             None => {
                 let active = self
                     .data
@@ -150,13 +149,17 @@ impl Engine<'_> {
                     .last()
                     .filter(|_| !self.data.is_open())
                     .map(|message| message.author.as_str());
-                (last.or(active).unwrap_or_default().to_owned(), String::new().into())
+                Answer {
+                    author: last.or(active).unwrap_or_default().into(),
+                    value: "".into(),
+                    remark: true,
+                }
             }
         };
         Turn {
             outcome,
             agent,
-            typed: Some(&value).filter(|value| !value.is_string()).cloned(),
+            result: (!remark).then(|| [value.clone()]),
             text: into_text(value),
             opening: tally
                 .start

@@ -93,6 +93,8 @@ pub enum Cause {
     Manager,
     /// The active agent's `requires` stopped holding, so it yielded to the start agent.
     Requires,
+    /// The active agent's instructions failed on its payload, so it yielded to the start agent.
+    Recovery,
     /// A handoff limit was reached.
     Escalation,
 }

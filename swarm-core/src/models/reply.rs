@@ -36,7 +36,10 @@ impl Reply {
     }
 
     /// A reply that gives an agent's typed answer.
-    pub fn answer(arguments: Value) -> Self {
+    pub fn answer(answer: Value) -> Self {
+        // A struct's fields are the arguments, and anything else is the one argument.
+        let arguments =
+            if answer.is_object() { answer } else { serde_json::json!({ "answer": answer }) };
         Self::call(FINAL_ANSWER_TOOL, arguments)
     }
 

@@ -39,6 +39,7 @@ impl<T> Contains<T> for T {
 trait AnyContext: Any + Send + Sync {
     fn duplicate(&self) -> Arc<dyn AnyContext>;
     fn to_json(&self) -> serde_json::Result<Value>;
+    fn check_loads(&self, json: &Value) -> Result<(), String>;
 }
 
 impl<C: Context> AnyContext for C {
@@ -48,6 +49,10 @@ impl<C: Context> AnyContext for C {
 
     fn to_json(&self) -> serde_json::Result<Value> {
         serde_json::to_value(self)
+    }
+
+    fn check_loads(&self, json: &Value) -> Result<(), String> {
+        serde_path_to_error::deserialize::<_, C>(json).map(drop).map_err(|error| error.to_string())
     }
 }
 
@@ -89,7 +94,13 @@ impl SharedContext {
 
 impl Serialize for SharedContext {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.to_json().map_err(serde::ser::Error::custom)?.serialize(serializer)
+        use serde::ser::Error;
+        let json = self.to_json().map_err(S::Error::custom)?;
+        // JSON writes a NaN as `null`. Failing now keeps the last good save from being replaced.
+        self.0.check_loads(&json).map_err(|cause| {
+            S::Error::custom(format!("the context would not load again: {cause}"))
+        })?;
+        json.serialize(serializer)
     }
 }
 

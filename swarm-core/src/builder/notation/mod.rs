@@ -55,7 +55,7 @@ pub(super) fn mention(
     names: &Directory<Callee>,
     callee: Callee,
 ) -> Option<Range<usize>> {
-    let tokens = lexer::tokens(text).ok().filter(|_| text.len() <= MAX_FLOW_LENGTH)?;
+    let tokens = (text.len() <= MAX_FLOW_LENGTH).then(|| lexer::tokens(text).ok())??;
     let mut parser = Parser { text, names, tokens, next: 0, parsed: Parsed::default() };
     while parser.next < parser.tokens.len() {
         parser.next += usize::from(parser.starts_with_each());

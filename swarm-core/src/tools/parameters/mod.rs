@@ -1,6 +1,7 @@
 //! The parameters of a tool, a payload or a typed answer: their schema, and decoding against it.
 
 mod fit;
+mod floats;
 mod mismatch;
 mod parameter;
 mod schema;
@@ -67,12 +68,12 @@ impl Parameters {
             }
             properties.insert(parameter.name.into(), property);
         }
-        let mut schema = schema::neutral(&json!({
+        let mut schema = schema::neutral(&floats::with_range(json!({
             "type": "object",
             "properties": properties,
             "required": required,
             "$defs": generator.take_definitions(false),
-        }));
+        })));
         for parameter in &parameters {
             parameter.add_bounds(&mut schema["properties"][parameter.name]);
         }
@@ -87,7 +88,12 @@ impl Parameters {
         }
         // A flattened map takes the arguments that no field does.
         let open = root.get("additionalProperties").is_some_and(|others| others != false);
-        Self::assemble(schema::neutral(&root), Vec::new(), Some(read_as::<T>), open)
+        Self::assemble(
+            schema::neutral(&floats::with_range(root)),
+            Vec::new(),
+            Some(read_as::<T>),
+            open,
+        )
     }
 
     /// The parameters of a tool that is defined at run time, from its JSON Schema.
@@ -102,7 +108,11 @@ impl Parameters {
 
     fn assemble(schema: Value, typed: Vec<Parameter>, whole: Option<Reader>, open: bool) -> Self {
         let decoder = Decoder { shapes: Shapes::new(&schema), typed, whole, open };
-        Self { schema: Arc::new(schema), decoder: Arc::new(decoder), takes_note: false }
+        Self {
+            schema: Arc::new(floats::without_range(schema)),
+            decoder: Arc::new(decoder),
+            takes_note: false,
+        }
     }
 
     /// The same parameters, and the optional note that a handoff or a nested chat takes. It
@@ -131,14 +141,37 @@ impl Parameters {
     /// reads as its Rust type.
     pub(crate) fn decode(&self, mut given: Map<String, Value>) -> Result<Arguments, ArgumentError> {
         let note = self.takes_note.then(|| given.shift_remove(NOTE_PARAMETER)).flatten();
-        if !self.decoder.open {
-            given.retain(|given, _| self.names().any(|name| name == given));
+        let is_declared = |key: &String| self.names().any(|name| name == key);
+        if !self.decoder.open && !given.keys().all(is_declared) {
+            self.check_strays(&given)?;
+            given.retain(|key, _| is_declared(key));
         }
         let mut arguments = self.decoder.decode(given, Origin::Model)?;
         if let Some(note) = note.and_then(note_text) {
             arguments.insert(NOTE_PARAMETER.into(), note.into());
         }
         Ok(Arguments(arguments))
+    }
+
+    /// A stray argument is ignored, unless it looks meant for a parameter that is missing: by its
+    /// spelling, as a wrapper around it, or as all that was given.
+    fn check_strays(&self, given: &Map<String, Value>) -> Result<(), ArgumentError> {
+        let none_known = self.names().all(|name| !given.contains_key(name));
+        let missing = || self.names().filter(|name| !given.contains_key(*name));
+        let meant = |(key, value): &(&String, &Value)| {
+            let resembles = |name: &str| {
+                strsim::jaro(&text::shorten(key, 64).to_lowercase(), &name.to_lowercase()) > 0.85
+            };
+            self.names().all(|name| name != *key)
+                && missing().any(|name| none_known || resembles(name) || value.get(name).is_some())
+        };
+        let Some((key, _)) = given.iter().find(meant) else { return Ok(()) };
+        let names: Vec<String> = self.names().map(|name| format!("`{name}`")).collect();
+        Err(ArgumentError(format!(
+            "there is no `{}`; give {}",
+            text::shorten(key, 64),
+            names.join(", ")
+        )))
     }
 
     /// Decodes a call of the final-answer tool into the answer itself.
