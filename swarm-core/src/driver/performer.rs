@@ -117,7 +117,7 @@ pub(super) fn reason_for_model(error: ErrorKind) -> String {
         ErrorKind::Refused(reason) => reason,
         error => {
             // Outside any span, since a panic can quote what traces must not hold.
-            tracing::error!(parent: None, %error);
+            tracing::error!(parent: None, error = %error, "a hook failed");
             "a check failed".into()
         }
     }
