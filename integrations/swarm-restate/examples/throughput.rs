@@ -46,7 +46,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let desk = Conversations::new("Throughput", Desk::new(model), |swarm, journal| async move {
         Ok(swarm.open(&journal, journal.id(), ()).await?)
     })?;
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+    let listener = swarm_restate::listen("127.0.0.1:0".parse()?)?;
     let deployment = json!({ "uri": format!("http://{}", listener.local_addr()?), "force": true });
     tokio::spawn(HttpServer::new(Endpoint::builder().bind(desk).build()).serve(listener));
     let register = reqwest::Client::new().post(format!("{admin}/deployments"));
@@ -56,11 +56,11 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let client = Client::new(&ingress, "Throughput")?;
     converse(&client, 4).await?; // Warms the server and its connections up.
     println!("conversations at once  turns a second");
-    for conversations in [1, 16, 128] {
+    for conversations in [1, 16, 64] {
         let start = Instant::now();
         converse(&client, conversations).await?;
         let rate = (conversations * TURNS) as f64 / start.elapsed().as_secs_f64();
-        println!("{conversations:>21}  {rate:>14.0}");
+        println!("{conversations:>21}  {rate:>14.1}");
     }
     Ok(())
 }

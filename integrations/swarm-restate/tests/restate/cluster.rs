@@ -162,7 +162,7 @@ async fn work(folder: Folder) -> ! {
         .retry_policy_initial_interval(Duration::from_millis(20))
         .retry_policy_max_interval(Duration::from_millis(500));
     let service = desk::service(name, folder.clone()).into_service_definition().options(options);
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let listener = swarm_restate::listen("127.0.0.1:0".parse().unwrap()).unwrap();
     let address = listener.local_addr().unwrap().to_string();
     std::fs::write(folder.0.join(std::process::id().to_string()), address).unwrap();
     HttpServer::new(Endpoint::builder().bind(service).build()).serve(listener).await;

@@ -156,3 +156,10 @@ async fn bad_names_addresses_and_ids_are_refused_before_any_request() {
         assert_eq!(client.conversation(id).read().await.unwrap_err().kind(), ErrorKind::Input);
     }
 }
+
+#[tokio::test]
+async fn a_workers_connections_send_small_writes_at_once() {
+    let listener = swarm_restate::listen("127.0.0.1:0".parse().unwrap()).unwrap();
+    let _server = tokio::net::TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+    assert!(listener.accept().await.unwrap().0.nodelay().unwrap());
+}
