@@ -28,10 +28,15 @@ const LATEST: Sql = sql!(
      FROM swarm_conversations WHERE id = $1"
 );
 
-/// Appends the records `$8` from position `$7` on, if the statement given has written the head.
-macro_rules! with_records {
-    ($($write_head:tt)*) => { sql!(
-        ["" | "WITH written AS ("] $($write_head)* "RETURNING key" [";" | "), appended AS ("]
+struct HeadWrite {
+    alone: Sql,
+    /// Also appends the records `$8` from position `$7` on, if it has written the head.
+    with_records: Sql,
+}
+
+macro_rules! head_write {
+    ($($write_head:tt)*) => { HeadWrite { alone: sql!($($write_head)*), with_records: sql!(
+        ["" | "WITH written AS ("] $($write_head)* [";" | "RETURNING key), appended AS ("]
         "INSERT INTO swarm_records (conversation, position, record)"
         ["SELECT conversation.key, $7 + record.key, record.value
           FROM swarm_conversations conversation, json_each($8) record
@@ -39,16 +44,16 @@ macro_rules! with_records {
         | "SELECT key, $7 + number - 1, record
            FROM written, unnest($8) WITH ORDINALITY AS records (record, number)"]
         "ON CONFLICT DO NOTHING" ["" | ") SELECT key FROM written"]
-    ) };
+    ) } };
 }
 
-const CREATE: Sql = with_records!(
+const CREATE: HeadWrite = head_write!(
     "INSERT INTO swarm_conversations
          (id, revision, writer, status, head, leased_until, created, updated)
-     VALUES ($1, $2, $3, $4, $5, $6 +" NOW "," NOW "," NOW ") ON CONFLICT DO NOTHING"
+     VALUES ($1, $2, $3, $4, $5, $6 +" NOW "," NOW "," NOW ") ON CONFLICT (id) DO NOTHING"
 );
 
-const REPLACE: Sql = with_records!(
+const REPLACE: HeadWrite = head_write!(
     "UPDATE swarm_conversations
      SET revision = $2, writer = $3, status = $4, head = $5,
          leased_until = $6 +" NOW ", updated =" NOW "
@@ -58,10 +63,10 @@ const REPLACE: Sql = with_records!(
 
 const RENEW: Sql = sql!(
     "UPDATE swarm_conversations SET leased_until = $3 +" NOW "
-     WHERE id = $1 AND writer = $2 AND leased_until IS NOT NULL RETURNING key"
+     WHERE id = $1 AND writer = $2 AND leased_until IS NOT NULL"
 );
 
-const DELETE: Sql = sql!("DELETE FROM swarm_conversations WHERE id = $1 RETURNING key");
+const DELETE: Sql = sql!("DELETE FROM swarm_conversations WHERE id = $1");
 
 /// A write misses again only if the row changed in the meantime, and the rule still allows it.
 const COMMIT_ATTEMPTS: usize = 8;
@@ -97,7 +102,7 @@ impl Store {
     /// Deletes a conversation with its memories, and says whether there was one. A turn that is
     /// running in it starts no further tool, and fails with a conflict.
     pub async fn delete(&self, id: impl AsRef<str>) -> Result<bool, Error> {
-        Ok(self.database.write(DELETE, &[conversation_id(id.as_ref())?]).await? > 0)
+        Ok(self.database.write(DELETE, &[conversation_id(id.as_ref())?]).await?)
     }
 
     /// Finishes the writes under way and disconnects, for every clone. No commit depends on it,
@@ -121,8 +126,9 @@ impl Store {
         if let Some(expected) = expected {
             values.extend([number(expected.number)?, expected.writer.as_str().into()]);
         }
-        let sql = if expected.is_some() { REPLACE } else { CREATE };
-        Ok(self.database.write(sql, &values).await? > 0)
+        let write = if expected.is_some() { REPLACE } else { CREATE };
+        let sql = if commit.records.is_empty() { write.alone } else { write.with_records };
+        self.database.write(sql, &values).await
     }
 }
 
@@ -163,10 +169,7 @@ impl swarm_core::store::Store for Store {
 
     async fn renew(&self, id: &str, writer: &str, lease: Duration) -> Result<(), StoreError> {
         let values = [conversation_id(id)?, writer.into(), millis(lease).into()];
-        match self.database.write(RENEW, &values).await? {
-            0 => Err(StoreError::Conflict),
-            _ => Ok(()),
-        }
+        self.database.write(RENEW, &values).await?.then_some(()).ok_or(StoreError::Conflict)
     }
 }
 

@@ -13,6 +13,7 @@ use swarm_core::store::StoreError;
 use postgres::Postgres;
 pub(crate) use schema::Schema;
 use sqlite::Sqlite;
+use statement::Answer;
 pub(crate) use statement::{Sql, Value, name, sql, timestamp};
 
 #[derive(Clone)]
@@ -50,17 +51,17 @@ impl Database {
                 sqlite.read(sql.sqlite, values).await?.iter().map(Row::from_row).collect()
             }
             Self::Postgres(postgres) => {
-                postgres.run(sql.postgres, values).await?.iter().map(Row::from_row).collect()
+                postgres.run(sql.postgres, values).await?.rows.iter().map(Row::from_row).collect()
             }
         };
         rows.map_err(|error| StoreError::failed(format!("a row is damaged: {error}")))
     }
 
-    /// Runs `sql` durably, whole or not at all, and counts the rows that it returns.
-    pub async fn write(&self, sql: Sql, values: &[Value<'_>]) -> Result<usize, StoreError> {
+    /// Runs `sql` durably, whole or not at all, and says whether it changed a row.
+    pub async fn write(&self, sql: Sql, values: &[Value<'_>]) -> Result<bool, StoreError> {
         Ok(match self {
-            Self::Sqlite(sqlite) => sqlite.write(sql.sqlite, values).await?.len(),
-            Self::Postgres(postgres) => postgres.run(sql.postgres, values).await?.len(),
+            Self::Sqlite(sqlite) => sqlite.write(sql.sqlite, values).await?.changed > 0,
+            Self::Postgres(postgres) => postgres.run(sql.postgres, values).await?.changed > 0,
         })
     }
 

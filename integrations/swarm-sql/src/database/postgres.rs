@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use sqlx::pool::PoolConnection;
-use sqlx::postgres::{PgConnectOptions, PgPoolOptions, PgRow};
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions, PgQueryResult, PgRow};
 use sqlx::{ConnectOptions, Connection, Executor, PgConnection, PgPool};
 use swarm_core::store::StoreError;
 
-use super::{Schema, Value};
+use super::{Answer, Schema, Value};
 
 const CONNECTIONS: u32 = 16;
 
@@ -29,6 +29,23 @@ const SESSION: &str = "
     SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off'";
 
+/// sqlx would ignore any other, even a misspelt `sslmode`, and write its value to the log.
+const PARAMETERS: [&str; 13] = [
+    "application_name",
+    "dbname",
+    "host",
+    "hostaddr",
+    "options",
+    "password",
+    "port",
+    "sslcert",
+    "sslkey",
+    "sslmode",
+    "sslrootcert",
+    "statement-cache-capacity",
+    "user",
+];
+
 #[derive(Clone)]
 pub(crate) struct Postgres {
     pool: PgPool,
@@ -39,14 +56,7 @@ pub(crate) struct Postgres {
 impl Postgres {
     /// `address` is the URL after its scheme and colon.
     pub async fn connect(address: &str) -> Result<Self, StoreError> {
-        // An unescaped password would be read as a host, a database or a parameter, and be shown.
-        let after_host = address.trim_start_matches('/').split_once(['/', '?', '#']);
-        if after_host.is_some_and(|(_, rest)| rest.contains('@')) {
-            return Err(StoreError::failed(
-                "the PostgreSQL URL has an `@` after its host; in a password or a parameter, \
-                 write `@` as %40, `/` as %2F, `?` as %3F and `#` as %23",
-            ));
-        }
+        check_address(address).map_err(StoreError::failed)?;
         let options: PgConnectOptions = format!("postgres:{address}").parse().map_err(|error| {
             StoreError::failed(format!("the PostgreSQL URL is not valid: {error}"))
         })?;
@@ -89,7 +99,7 @@ impl Postgres {
         &self,
         sql: &'static str,
         values: &[Value<'_>],
-    ) -> Result<Vec<PgRow>, StoreError> {
+    ) -> Result<Answer<PgRow>, StoreError> {
         let query = values.iter().fold(sqlx::query(sql), |query, value| match *value {
             Value::Integer(number) => query.bind(number),
             Value::Text(text) => query.bind(text),
@@ -97,7 +107,8 @@ impl Postgres {
             Value::Vector(vector) => query.bind(vector),
         });
         let mut connection = self.acquire().await?;
-        let answer = tokio::time::timeout(PATIENCE, query.fetch_all(&mut *connection)).await;
+        let answer = Answer::gather(connection.fetch_many(query), PgQueryResult::rows_affected);
+        let answer = tokio::time::timeout(PATIENCE, answer).await;
         let answer = answer.map_err(|_| {
             connection.close_on_drop();
             unanswered()
@@ -122,6 +133,30 @@ impl Postgres {
                 Err(_) => {}
             }
         }
+    }
+}
+
+/// Refuses a URL whose password would be read as a host, a database or a parameter, and be shown.
+fn check_address(address: &str) -> Result<(), String> {
+    let address = address.strip_prefix("//").ok_or("a PostgreSQL URL starts with `postgres://`")?;
+    if address.split_once(['/', '?', '#']).is_some_and(|(_, after_host)| after_host.contains('@')) {
+        return Err("the PostgreSQL URL has an `@` after its host; in a password or a parameter, \
+                    write `@` as %40, `/` as %2F, `?` as %3F and `#` as %23"
+            .into());
+    }
+    let (_, query) = address.split_once('?').unwrap_or_default();
+    let mut parameters = query.split('&').filter(|parameter| !parameter.is_empty());
+    let is_known = |parameter: &str| {
+        parameter.split_once('=').is_some_and(|(name, _)| PARAMETERS.contains(&name))
+    };
+    match parameters.position(|parameter| !is_known(parameter)) {
+        // By its place, since its name may be the rest of a password.
+        Some(index) => Err(format!(
+            "parameter {} of the PostgreSQL URL is not one of {}; in a value, write `&` as %26",
+            index + 1,
+            PARAMETERS.join(", ")
+        )),
+        None => Ok(()),
     }
 }
 

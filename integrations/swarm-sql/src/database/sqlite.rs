@@ -7,16 +7,18 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use sqlx::sqlite::{
-    SqliteArguments, SqliteConnectOptions, SqlitePoolOptions, SqliteRow, SqliteSynchronous,
+    SqliteArguments, SqliteConnectOptions, SqlitePoolOptions, SqliteQueryResult, SqliteRow,
+    SqliteSynchronous,
 };
 use sqlx::{
-    Arguments, AssertSqlSafe, ConnectOptions, Connection, Executor, SqliteConnection, SqlitePool,
+    Arguments, AssertSqlSafe, ConnectOptions, Connection, Executor, SqlSafeStr, SqliteConnection,
+    SqlitePool,
 };
 use swarm_core::serde_json;
 use swarm_core::store::StoreError;
 use tokio::sync::{Mutex, mpsc, oneshot};
 
-use super::{Schema, Value};
+use super::{Answer, Schema, Value};
 
 const READERS: u32 = 4;
 const WRITES_PER_TRANSACTION: usize = 256;
@@ -36,7 +38,7 @@ pub(crate) struct Sqlite {
 struct Write {
     sql: &'static str,
     arguments: SqliteArguments,
-    done: oneshot::Sender<sqlx::Result<Vec<SqliteRow>>>,
+    done: oneshot::Sender<sqlx::Result<Answer<SqliteRow>>>,
 }
 
 impl Sqlite {
@@ -86,7 +88,7 @@ impl Sqlite {
         sql: &'static str,
         values: &[Value<'_>],
     ) -> Result<Vec<SqliteRow>, StoreError> {
-        let Some(readers) = &self.readers else { return self.write(sql, values).await };
+        let Some(readers) = &self.readers else { return Ok(self.write(sql, values).await?.rows) };
         let query = sqlx::query_with(sql, arguments(values)?);
         query.fetch_all(readers).await.map_err(StoreError::failed)
     }
@@ -95,7 +97,7 @@ impl Sqlite {
         &self,
         sql: &'static str,
         values: &[Value<'_>],
-    ) -> Result<Vec<SqliteRow>, StoreError> {
+    ) -> Result<Answer<SqliteRow>, StoreError> {
         let (done, outcome) = oneshot::channel();
         let write = Write { sql, arguments: arguments(values)?, done };
         self.queue.send(write).map_err(|_| closed())?;
@@ -149,8 +151,8 @@ async fn serve(
         if writes.len() > 1 {
             match together(writer, &writes).await {
                 Ok(answers) => {
-                    for (write, rows) in writes.drain(..).zip(answers) {
-                        _ = write.done.send(Ok(rows));
+                    for (write, answer) in writes.drain(..).zip(answers) {
+                        _ = write.done.send(Ok(answer));
                     }
                 }
                 // Each would wait as long again.
@@ -172,29 +174,43 @@ async fn serve(
 async fn together(
     writer: &mut SqliteConnection,
     writes: &[Write],
-) -> sqlx::Result<Vec<Vec<SqliteRow>>> {
+) -> sqlx::Result<Vec<Answer<SqliteRow>>> {
     writer.execute("BEGIN IMMEDIATE").await?;
     let mut answers = Vec::with_capacity(writes.len());
     for write in writes {
-        let query = sqlx::query_with(write.sql, write.arguments.clone());
-        answers.push(query.fetch_all(&mut *writer).await?);
+        answers.push(run(writer, write.sql, write.arguments.clone()).await?);
     }
     writer.execute("COMMIT").await?;
     Ok(answers)
 }
 
-/// Sends the whole transaction at once, as each trip to the connection's thread costs a wake-up.
+/// Sends the whole transaction at once, and in as few statements as it can, since each costs a
+/// wake-up between this task and the connection's thread.
 async fn alone(
     writer: &mut SqliteConnection,
     sql: &'static str,
     arguments: SqliteArguments,
-) -> sqlx::Result<Vec<SqliteRow>> {
-    let transaction = AssertSqlSafe(format!("BEGIN IMMEDIATE; {sql}; COMMIT"));
-    let answer = sqlx::query_with(transaction, arguments).fetch_all(&mut *writer).await;
+) -> sqlx::Result<Answer<SqliteRow>> {
+    // The first statement writes, and so waits for the lock. `BEGIN IMMEDIATE` would be counted as
+    // having changed the rows that the write before it did.
+    let transaction = match sql.contains(';') {
+        true => AssertSqlSafe(format!("BEGIN; {sql}; COMMIT")).into_sql_str(),
+        false => sql.into_sql_str(),
+    };
+    let answer = run(writer, transaction, arguments).await;
     if answer.is_err() {
         _ = writer.execute("ROLLBACK").await;
     }
     answer.map_err(|error| if is_busy(&error) { locked_out() } else { error })
+}
+
+async fn run(
+    writer: &mut SqliteConnection,
+    sql: impl SqlSafeStr,
+    arguments: SqliteArguments,
+) -> sqlx::Result<Answer<SqliteRow>> {
+    let parts = writer.fetch_many(sqlx::query_with(sql, arguments));
+    Answer::gather(parts, SqliteQueryResult::rows_affected).await
 }
 
 fn arguments(values: &[Value<'_>]) -> Result<SqliteArguments, StoreError> {

@@ -1,7 +1,10 @@
-//! Statements in both dialects, and the values that they take.
+//! Statements in both dialects, the values that they take and what they give.
 
 use std::time::{Duration, SystemTime};
 
+use futures_util::TryStreamExt;
+use futures_util::stream::BoxStream;
+use sqlx::Either;
 use swarm_core::history::Timestamp;
 use swarm_core::store::StoreError;
 
@@ -52,6 +55,28 @@ impl From<i64> for Value<'_> {
 impl<'a> From<&'a str> for Value<'a> {
     fn from(text: &'a str) -> Self {
         Self::Text(Some(text))
+    }
+}
+
+pub(crate) struct Answer<Row> {
+    pub rows: Vec<Row>,
+    /// How many rows a write has changed.
+    pub changed: u64,
+}
+
+impl<Row> Answer<Row> {
+    pub(super) async fn gather<Done>(
+        mut parts: BoxStream<'_, sqlx::Result<Either<Done, Row>>>,
+        changed_by: fn(&Done) -> u64,
+    ) -> sqlx::Result<Self> {
+        let mut answer = Self { rows: Vec::new(), changed: 0 };
+        while let Some(part) = parts.try_next().await? {
+            match part {
+                Either::Left(done) => answer.changed += changed_by(&done),
+                Either::Right(row) => answer.rows.push(row),
+            }
+        }
+        Ok(answer)
     }
 }
 

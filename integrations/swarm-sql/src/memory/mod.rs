@@ -9,7 +9,7 @@ use swarm_core::history::Timestamp;
 use swarm_core::models::EmbeddingModel;
 use swarm_core::serde::Serialize;
 use swarm_core::store::StoreError;
-use swarm_core::{Contains, Declaration, Error, Swarm, ToolError, tool};
+use swarm_core::{Contains, Declaration, Error, Swarm, ToolError, json, tool};
 
 use crate::Store;
 use crate::database::{Schema, Sql, Value, name, sql};
@@ -24,7 +24,7 @@ const TABLES: Schema = Schema {
     }],
 };
 
-const FORGET: Sql = sql!("DELETE FROM swarm_memories WHERE scope = $1 RETURNING key");
+const FORGET: Sql = sql!("DELETE FROM swarm_memories WHERE scope = $1");
 
 /// The finished turns of many conversations, found again by meaning. Cheap to clone.
 #[derive(Clone, Debug)]
@@ -97,7 +97,10 @@ pub async fn recall(
     };
     let now = Timestamp::from(std::time::SystemTime::now());
     let found = memories.0.search(scope, query, PASSAGES).await?;
-    let for_model = |Recollection { text, time, .. }| swarm_core::json!({ "days_ago": now.since(time).as_secs() / SECONDS_A_DAY, "text": text });
+    let for_model = |Recollection { text, time, .. }| {
+        let days_ago = now.since(time).as_secs() / SECONDS_A_DAY;
+        json!({ "days_ago": days_ago, "text": text })
+    };
     Ok(found.into_iter().map(for_model).collect())
 }
 

@@ -12,7 +12,7 @@ use crate::database::{Sql, Value, sql};
 
 const REMEMBER_UNSTORED: Sql = sql!(
     "INSERT INTO swarm_memories (scope, created, text)
-     SELECT $1," NOW ", value FROM" ["json_each($2)" | "unnest($2) AS value"] "RETURNING key"
+     SELECT $1," NOW ", value FROM" ["json_each($2)" | "unnest($2) AS value"]
 );
 
 /// Writes nothing unless the conversation `$3` still holds the message `$5`, at position `$4` or
@@ -25,7 +25,7 @@ const REMEMBER: Sql = sql!(
          SELECT 1 FROM swarm_records
          WHERE conversation = owner.key AND position >= $4
              AND" ["instr" | "strpos"] "(record, $5) > 0
-     )" ["" | "FOR KEY SHARE OF owner"] "RETURNING key"
+     )" ["" | "FOR KEY SHARE OF owner"]
 );
 
 pub(super) struct Recorder(pub Store);
@@ -73,12 +73,11 @@ impl Recorder {
         };
         let (position, message_id) = (history.messages().len() as i64 - 1, last.id.to_string());
         let values = [scope, texts, id.into(), position.into(), message_id.as_str().into()];
-        match self.0.database.write(REMEMBER, &values).await? {
-            0 => Err(StoreError::failed(format!(
+        self.0.database.write(REMEMBER, &values).await?.then_some(()).ok_or_else(|| {
+            StoreError::failed(format!(
                 "`{id}` has been deleted, or is kept in another database than the memory"
-            ))),
-            _ => Ok(()),
-        }
+            ))
+        })
     }
 }
 

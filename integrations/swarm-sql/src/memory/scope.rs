@@ -1,7 +1,11 @@
 //! Whose memories a conversation reads and adds to.
 
 use swarm_core::history::Change;
+use swarm_core::serde_json::Value;
 use swarm_core::{Turn, data};
+
+/// How a scope's field is saved, which finds it wherever in the context it is kept.
+const FIELD: &str = "memory_scope";
 
 /// Whose memories these are, such as a customer's id. It is the context, or a part of it.
 ///
@@ -25,13 +29,22 @@ impl MemoryScope {
     }
 
     /// Whether a tool left a scope during the turn, which then holds the words of two owners.
-    /// The field's name finds it wherever in the context it is kept.
     pub(super) fn was_left_in(turn: &Turn) -> bool {
         let leaves = |change: &Change| {
-            change.path.ends_with("/memory_scope")
-                && change.before.as_ref().is_some_and(|name| name.is_string())
+            let key = change.path.rsplit('/').next().unwrap_or_default();
+            change.before.as_ref().is_some_and(|before| names_a_scope(key, before))
         };
         let calls = turn.transcript().into_iter().flat_map(|message| &message.calls);
         calls.flat_map(|call| &call.changes).any(leaves)
+    }
+}
+
+/// Looks inside too, since a tool may drop a whole account with the scope in it.
+fn names_a_scope(key: &str, value: &Value) -> bool {
+    match value {
+        Value::String(_) => key == FIELD,
+        Value::Object(fields) => fields.iter().any(|(key, value)| names_a_scope(key, value)),
+        Value::Array(items) => items.iter().any(|item| names_a_scope("", item)),
+        _ => false,
     }
 }

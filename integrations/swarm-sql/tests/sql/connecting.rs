@@ -27,6 +27,7 @@ async fn a_bad_url_is_explained_without_its_password() {
     let socket = tokio::net::TcpSocket::new_v4().unwrap();
     socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let nobody = socket.local_addr().unwrap();
+    let (host, port) = (nobody.ip(), nobody.port());
     for (url, explanation) in [
         ("".into(), "starts with `sqlite://`"),
         ("desk.db".into(), "starts with `sqlite://`"),
@@ -38,6 +39,11 @@ async fn a_bad_url_is_explained_without_its_password() {
         (format!("postgres://ada:CANARY@{nobody}x/desk"), "invalid port"),
         (format!("postgres://ada:12/CANARY@{nobody}/desk"), "%2F"),
         (format!("postgres://ada:a@b?CANARY@{nobody}/desk"), "%3F"),
+        (format!("postgres:ada:CANARY@{nobody}/desk?host={host}&port={port}"), "`postgres://`"),
+        (format!("postgres:///ada:CANARY@{nobody}/desk?host={host}&port={port}"), "after its host"),
+        (format!("postgres://{nobody}/desk?sslpassword=CANARY"), "parameter 1 of"),
+        (format!("postgres://{nobody}/desk?password=a&CANARY"), "parameter 2 of"),
+        (format!("postgres://{nobody}/desk?user=ada&sslMode=verify-full"), "sslmode"),
     ] {
         let error = Store::connect(&url).await.unwrap_err();
         assert_says(&error, explanation);
@@ -69,6 +75,24 @@ async fn each_database_in_memory_is_its_own() {
     let (one, other) = (connect().await.unwrap().unwrap(), connect().await.unwrap().unwrap());
     open(&one, "t", &Journal(directory.file("t"))).await.send("hello").await.unwrap();
     assert!(one.read("t").await.unwrap().is_some() && other.read("t").await.unwrap().is_none());
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL; run .ci/databases"]
+async fn copied_rows_need_their_sequence_moved_on() {
+    let _running = SERVER.read().await;
+    let database = Database::postgres().await;
+    let (store, journal) = (database.store().await, Journal(database.file("t")));
+    open(&store, "copied", &journal).await.send("hello").await.unwrap();
+    database.execute("ALTER TABLE swarm_conversations ALTER key RESTART").await;
+    let mut chat = open(&store, "new", &journal).await;
+    assert_says(chat.save().await.unwrap_err(), "swarm_conversations_pkey");
+
+    let move_on = "SELECT setval(pg_get_serial_sequence('swarm_conversations', 'key'), max(key))
+                   FROM swarm_conversations";
+    database.execute(move_on).await;
+    chat.send("hello").await.unwrap();
+    assert_eq!(database.count("swarm_conversations").await, 2);
 }
 
 #[tokio::test]

@@ -14,6 +14,7 @@ use crate::database::{Database, assert_says};
 on_both!(
     an_agent_recalls_its_own_scope_and_no_other,
     a_scope_may_come_from_signing_in,
+    a_scope_that_is_dropped_with_its_account_is_left,
     a_search_is_exact_and_ordered,
     a_paused_turn_is_remembered_once_when_it_finishes,
     deleting_a_conversation_deletes_its_memories,
@@ -176,6 +177,58 @@ async fn a_scope_may_come_from_signing_in(database: &Database) {
     shop.memory.forget("ada").await.unwrap();
     assert_eq!(database.count("swarm_memories").await, 1);
     assert_eq!(database.count("swarm_embeddings").await, 1);
+}
+
+#[data]
+#[derive(Clone, Default)]
+struct Kiosk {
+    account: Option<MemoryScope>,
+    guest: MemoryScope,
+}
+
+impl Contains<MemoryScope> for Kiosk {
+    fn part(&self) -> &MemoryScope {
+        self.account.as_ref().unwrap_or(&self.guest)
+    }
+
+    fn part_mut(&mut self) -> &mut MemoryScope {
+        self.account.as_mut().unwrap_or(&mut self.guest)
+    }
+}
+
+/// Sign in, or out.
+#[tool]
+async fn switch(name: Option<String>, ctx: &mut Kiosk) {
+    ctx.account = name.map(MemoryScope::new);
+}
+
+/// Attends.
+#[agent(tools = [switch])]
+fn attendant() -> &'static str {
+    "Help."
+}
+
+swarm! {
+    Counter(ctx: Kiosk) {
+        agents: [attendant];
+        start: attendant;
+    }
+}
+
+async fn a_scope_that_is_dropped_with_its_account_is_left(database: &Database) {
+    let shop = Setting::new(database, Words::default()).await;
+    let model = Model::from_fn(|request| {
+        Ok(match request.messages.len() {
+            1 => Reply::call("switch", json!({})).and_call("switch", json!({ "name": "bo" })),
+            _ => Reply::text("Done."),
+        })
+    });
+    let swarm = shop.memory.equip(|_| Counter::new(model));
+    let ada = Kiosk { account: Some(MemoryScope::new("ada")), ..Kiosk::default() };
+    let mut chat = swarm.conversation(ada);
+    chat.send("My allergy is a secret. Now it is Bo's turn.").await.unwrap();
+    chat.send("bike").await.unwrap();
+    assert_eq!(shop.find("bo", "nuts").await, ["user: bike\nattendant: Done."]);
 }
 
 /// With more passages than one read holds.
