@@ -3,6 +3,7 @@
 //! Each macro parses, checks and expands. None stops at a mistake: it notes the error, mends its
 //! input and expands the rest, so that code which uses a broken item still compiles.
 
+mod blame;
 mod data;
 mod docs;
 mod errors;
@@ -66,4 +67,18 @@ pub fn agent(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn declare(input: TokenStream) -> TokenStream {
     swarm::expand(input.into()).into()
+}
+
+/// Removes an item, once the derives before this attribute have read it.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn erase(_: TokenStream, _: TokenStream) -> TokenStream {
+    TokenStream::new()
+}
+
+/// Lets a type keep the attributes of the derives that read its copy.
+#[doc(hidden)]
+#[proc_macro_derive(DataAttributes, attributes(serde, schemars, validate, garde))]
+pub fn data_attributes(_: TokenStream) -> TokenStream {
+    TokenStream::new()
 }

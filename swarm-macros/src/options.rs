@@ -60,6 +60,9 @@ pub fn default_crate() -> TokenStream {
 fn redirection(attribute: &str, key: &str) -> Option<&'static str> {
     Some(match (attribute, key) {
         (_, "description" | "desc" | "doc") => "write the description as a doc comment (`/// …`)",
+        ("data", "derive" | "Clone" | "Debug" | "Default" | "PartialEq") => {
+            "derive other traits below it, as in `#[derive(Clone, Debug)]`"
+        }
         ("agent", "instructions" | "prompt" | "system" | "preamble") => {
             "return the instructions from the function's body"
         }

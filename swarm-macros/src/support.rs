@@ -1,6 +1,6 @@
 //! Pieces of generated code that all the macros use. `__swarm` is `swarm_core::__private`.
 
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::Type;
 
@@ -20,6 +20,18 @@ pub fn anonymous(krate: &TokenStream, items: TokenStream) -> TokenStream {
             #items
         };
     }
+}
+
+/// An empty `<>` of ours after an item's name keeps the compiler from suggesting a type parameter
+/// for a misspelt type. Its error then equals the one from our copies of that type, and is shown once.
+pub fn with_empty_generics(item: TokenStream, name: &Ident) -> TokenStream {
+    let (mut tokens, mut generics) = (TokenStream::new(), Some(quote!(<>)));
+    for token in item {
+        let is_name = matches!(&token, TokenTree::Ident(ident) if ident == name);
+        tokens.extend([token]);
+        tokens.extend(generics.take_if(|_| is_name));
+    }
+    tokens
 }
 
 /// A variable that the user's expressions cannot see.

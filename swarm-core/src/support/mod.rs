@@ -37,7 +37,7 @@ pub use probe::*;
 pub use returns::*;
 pub use serde_json::Value;
 pub use steps::*;
-pub use swarm_macros::declare;
+pub use swarm_macros::{DataAttributes, declare, erase};
 
 use crate::graph::validate::each;
 pub use crate::graph::validate::{Fit, Place, Report, scratch_len};

@@ -64,6 +64,7 @@ probes! {
         const PARAMETER: fn(&'static str, &'static str) -> Parameter = Parameter::of::<T>, else |_, _| rejected();
         const ANSWER: fn() -> Parameters = Parameters::answer::<T>, else || rejected();
     }
+    impl[T: JsonSchema + DeserializeOwned + Serialize] T { const IS_FIELD: bool = true, else false; }
     impl[T: Data] T {
         const DATA_ID: u64 = if T::IS_CONTAINER { 0 } else { T::ID }, else 0;
         const TREE_0: Tree = Tree { id: T::ID, fields: &[] }, else Tree::UNKNOWN;
@@ -133,6 +134,22 @@ pub trait FallbackFor<T> {
 }
 
 impl<T> FallbackFor<T> for Probe<T> {}
+
+/// The result of some checks. If one fails, `Admits::Type` is an error that causes no others.
+pub struct Verdict<const PASSED: bool>;
+
+pub trait Admits<T> {
+    type Type;
+    fn pass(value: T) -> Self::Type;
+}
+
+impl<T> Admits<T> for Verdict<true> {
+    type Type = T;
+
+    fn pass(value: T) -> T {
+        value
+    }
+}
 
 /// A parameter that can have a `range`.
 pub trait Number {

@@ -4,8 +4,8 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use syn::{Type, parse_quote};
 
-use super::blame::{Need, require_data};
 use super::{Item, Role};
+use crate::blame::{Need, require_data};
 use crate::source::{self, type_text};
 use crate::support::{Extent, check, list, local, option, probe, require, site, text};
 use crate::types;

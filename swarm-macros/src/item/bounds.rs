@@ -8,7 +8,7 @@ use syn::{Attribute, Expr, ExprRange, Lit, Meta, RangeLimits, Type, parse_quote}
 use crate::docs::{literal, string};
 use crate::errors::{Errors, error};
 use crate::options::{self, Entry};
-use crate::source::{expression_text, type_text};
+use crate::source::{expression_text, mention, type_text};
 use crate::support::{option, probe, require};
 use crate::types;
 
@@ -36,9 +36,9 @@ impl Interval {
             (None, _) => None,
             (Some(end), RangeLimits::Closed(_)) => Some(quote!(#end)),
             (Some(end), RangeLimits::HalfOpen(_))
-                if counts && matches!(literal(end), Some(Lit::Int(_))) =>
+                if counts && !matches!(literal(end), Some(Lit::Float(_))) =>
             {
-                Some(quote!(#end - 1))
+                Some(quote!((#end) - 1))
             }
             (Some(_), RangeLimits::HalfOpen(_)) => {
                 return Err(error(&written, "this bound must include its end", "write `..=`"));
@@ -164,10 +164,24 @@ impl Bounds {
 fn typed_default(default: &Expr, declared: &Type) -> (Type, TokenStream) {
     let is_plain = literal(default).is_some() || matches!(default, Expr::Unary(_) | Expr::Array(_));
     let ty = types::argument_of(declared, "Option").filter(|_| is_plain).unwrap_or(declared);
+    if let Expr::Array(array) = default
+        && !array.elems.is_empty()
+        && array.elems.iter().all(|item| string(item).is_some())
+    {
+        let owned = types::owned(ty);
+        let (item, items) = (types::constituents(&owned)[0], array.elems.iter());
+        let value = quote_spanned!(default.span()=> [#(<#item>::from(#items)),*].into());
+        return (owned, value);
+    }
+    let is_constant = matches!(default, Expr::Path(_)) && mention(default, "None").is_none();
+    let wraps = types::split(ty).is_some_and(|(name, _)| name == "String" || name == "Option");
     let value = match default {
         Expr::Array(_) if types::is_borrowed_data(ty) => quote!(&#default),
         _ if types::is_primitive(ty) => widened(quote!(#default), ty),
-        _ if matches!(default, Expr::Array(_)) || string(default).is_some() => {
+        _ if matches!(default, Expr::Array(_))
+            || string(default).is_some()
+            || (is_constant && wraps) =>
+        {
             quote_spanned!(default.span()=> #default.into())
         }
         _ => quote!(#default),

@@ -3,7 +3,10 @@
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::parse::{Parse, ParseStream};
-use syn::{Attribute, Signature, Visibility};
+use syn::{Attribute, FnArg, ReturnType, Signature, Type, Visibility};
+
+use crate::support::with_empty_generics;
+use crate::types;
 
 /// A function with its body left as tokens, which may be half typed.
 pub struct Function {
@@ -35,16 +38,22 @@ impl ToTokens for Function {
             #[allow(clippy::trivially_copy_pass_by_ref, clippy::unused_async)]
             #visibility
         });
-        // An empty `<>` of ours keeps the compiler from suggesting a type parameter for a misspelt
-        // type. Its error then equals the one from our copies of that type, and is shown once.
-        let mut generics = signature.generics.params.is_empty().then(|| quote!(<>));
-        for token in signature.to_token_stream() {
-            let is_name = matches!(&token, TokenTree::Ident(ident) if *ident == signature.ident);
-            tokens.extend([token]);
-            tokens.extend(generics.take_if(|_| is_name));
+        if signature.generics.params.is_empty() && !lacks_lifetime(signature) {
+            tokens.extend(with_empty_generics(signature.to_token_stream(), &signature.ident));
+        } else {
+            signature.to_tokens(tokens);
         }
         body.to_tokens(tokens);
     }
+}
+
+/// Whether the compiler may suggest a lifetime parameter, which it would put inside our `<>`.
+fn lacks_lifetime(signature: &Signature) -> bool {
+    let elides = |ty: &Type| matches!(ty, Type::Reference(it) if it.lifetime.is_none());
+    let borrows =
+        |it: &&FnArg| matches!(it, FnArg::Typed(it) if types::any(&it.ty, types::borrows));
+    matches!(&signature.output, ReturnType::Type(_, ty) if types::any(ty, elides))
+        && signature.inputs.iter().filter(borrows).count() > 1
 }
 
 /// The signature of a function that cannot be parsed, less the attributes that only we understand.

@@ -4,8 +4,8 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::Type;
 
-use super::blame::{Need, require_data};
 use super::{Item, Kind};
+use crate::blame::{Need, require_data};
 use crate::source::{self, type_text};
 use crate::support::{
     Extent, TREE_DEPTH, anonymous, check, list, local, option, pairs, probe, trees, written,

@@ -4,7 +4,6 @@
 //! namespace alone, so one `use` imports both.
 
 mod agent;
-mod blame;
 mod bounds;
 mod check;
 mod function;
@@ -15,7 +14,7 @@ mod tool;
 
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::{FnArg, GenericParam, ReturnType, Type, Visibility};
+use syn::{Attribute, FnArg, GenericParam, ReturnType, Type, Visibility};
 
 use self::function::Function;
 use self::options::Options;
@@ -101,6 +100,12 @@ pub fn expand(kind: Kind, options: TokenStream, tokens: TokenStream) -> TokenStr
     let Ok(mut function) = syn::parse2::<Function>(tokens.clone()) else {
         return not_a_function(kind, options, tokens, errors);
     };
+    let is_ours = |it: &mut Attribute| it.path().is_ident("tool") || it.path().is_ident("agent");
+    for second in function.attributes.extract_if(.., is_ours) {
+        let problem = format!("`{}` is {} already", function.signature.ident, kind.with_article());
+        let help = "keep one attribute; to use an agent as a tool, call it through a one-step flow";
+        errors.add(second, problem, help);
+    }
     let mut item = read(kind, options, &mut function, &mut errors);
     if let Some(receiver) = function.signature.receiver() {
         let problem = format!("{} cannot take `self`", kind.with_article());

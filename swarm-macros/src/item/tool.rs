@@ -5,8 +5,8 @@ use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, Type, parse_quote};
 
-use super::blame::{Need, require_data};
 use super::{Item, Role};
+use crate::blame::{Need, require_data};
 use crate::source::{expression_text, mention, type_text};
 use crate::support::{check, local, option, probe, require, step_output, text, verdict};
 use crate::types;

@@ -2,6 +2,7 @@
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
+use syn::Path;
 
 use super::flow_types::{self, flow_inputs, flow_result};
 use super::graph::Emitter;
@@ -9,7 +10,8 @@ use super::header::{self, dependency_alias};
 use super::model::{Callee, Swarm};
 use super::rustdoc;
 use super::syntax::short_name;
-use crate::source::type_text;
+use crate::errors::closest;
+use crate::source::{name, type_text};
 use crate::support::{anonymous, check, local, option, probe, require, written};
 
 /// Naming each path once, in an alias, gives one error if it does not resolve.
@@ -89,8 +91,10 @@ fn items(swarm: &Swarm) -> TokenStream {
         let check = check(statements);
         // On the agent's name, where a conflict with the same agent under another name belongs.
         let has_agent = quote!(__swarm::HasAgent<#alias>);
-        let body = quote!({ const INDEX: __swarm::primitive::usize = #index; });
-        items.extend(quote_spanned!(short_name(path).span()=> impl #has_agent for (#name) #body));
+        let body = quote!(const INDEX: __swarm::primitive::usize = #index;);
+        items.extend(
+            quote_spanned!(short_name(path).span()=> impl #has_agent for (#name) { #body }),
+        );
         items.extend(quote!(type #alias = #path; #check));
     }
     for (index, path) in swarm.step_tools.iter().enumerate() {
@@ -102,10 +106,25 @@ fn items(swarm: &Swarm) -> TokenStream {
         let problem = format!("`{text}` cannot be a step");
         let help = "name an agent, a function that has `#[tool]`, a flow or `user`";
         statements.extend(require(path, probe(&alias, "IS_TOOL"), &problem, help));
-        let check = check(statements);
-        items.extend(quote!(type #alias = #path; #check));
+        let (definition, check) = (step_alias(swarm, &alias, path), check(statements));
+        items.extend(quote!(#definition #check));
     }
     items
+}
+
+/// Only the compiler knows whether a step names a tool, and it suggests only names in scope. So a
+/// flow or an agent that the step resembles is brought into scope, as a type parameter.
+fn step_alias(swarm: &Swarm, alias: &Ident, step: &Path) -> TokenStream {
+    let agents = swarm.members.iter().map(|it| &it.path).filter(|it| it.get_ident().is_none());
+    let mut hidden = agents.map(short_name).chain(swarm.flows.iter().map(|flow| &flow.name));
+    let resembles = |step: &Ident, other: &Ident| closest(&name(step), [&*name(other)]).is_some();
+    match step.get_ident().and_then(|step| hidden.find(|other| resembles(step, other))) {
+        Some(guess) => quote! {
+            #[allow(non_camel_case_types)]
+            type #alias<#guess = ()> = <(#step, #guess) as __swarm::Pair>::First;
+        },
+        None => quote!(type #alias = #step;),
+    }
 }
 
 fn roster(swarm: &Swarm) -> TokenStream {

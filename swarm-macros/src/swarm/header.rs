@@ -129,7 +129,13 @@ fn context_check(Binding { name, ty }: &Binding) -> TokenStream {
             "copy and save it",
             format!("add `#[data]` and `#[derive(Clone)]` to `{text}`{first}"),
         ),
-        (saves, "save it", format!("add `#[data]` to `{text}`{first}")),
+        (
+            saves,
+            "save it",
+            format!(
+                "add `#[data]` to `{text}`, and own its fields, with `String` for `&str`{first}"
+            ),
+        ),
         (
             clones,
             "copy it for a tool to change",

@@ -139,10 +139,18 @@ impl Parser<'_> {
             ));
         }
         let (key, _) = self.errors.keyword(input, "a rule", &["->", "=>", "then", "requires"])?;
-        Ok(match key {
-            "then" if from == "default" => Statement::DefaultThen(name(input)?),
-            "then" => Statement::Then { from, next: name(input)? },
-            _ => Statement::Requires { agent: from, guard: condition(input)? },
+        if key != "then" {
+            return Ok(Statement::Requires { agent: from, guard: condition(input)? });
+        }
+        let next = name(input)?;
+        if let Some(word) = input.parse::<Option<Token![if]>>()? {
+            let help = "use `a => b if …;`, which code takes whenever `a` is about to speak";
+            return Err(error(word, "`then` takes no condition", help));
+        }
+        Ok(if from == "default" {
+            Statement::DefaultThen(next)
+        } else {
+            Statement::Then { from, next }
         })
     }
 

@@ -5,5 +5,6 @@
 
 mod cases;
 mod catalogue;
+mod data;
 mod snapshots;
 mod validator;

@@ -25,6 +25,10 @@ impl Resolver<'_> {
                     let help =
                         format!("start the header with it: `{}(ctx: YourContext)`", header.name);
                     (format!("`{}` has no context for this condition to read", header.name), help)
+                } else if let Some(context) = context.as_ref().filter(|_| word == "ctx") {
+                    let problem =
+                        format!("the header of `{}` calls the context `{context}`", header.name);
+                    (problem, format!("write `{context}` here, or call it `ctx` in the header"))
                 } else if header.dependencies().any(|dependency| name(&dependency.name) == word) {
                     let help = "have a tool put what it needs in the context".to_owned();
                     (

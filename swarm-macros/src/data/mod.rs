@@ -1,5 +1,7 @@
 //! `#[data]`.
 
+mod fields;
+
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::{Attribute, Data, DeriveInput, Field};
@@ -7,7 +9,7 @@ use syn::{Attribute, Data, DeriveInput, Field};
 use crate::errors::Errors;
 use crate::options;
 use crate::source::{mention, type_text};
-use crate::support::{TREE_DEPTH, anonymous, site, trees};
+use crate::support::{TREE_DEPTH, anonymous, site, trees, with_empty_generics};
 
 pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     let mut errors = Errors::default();
@@ -29,10 +31,11 @@ pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
         ("Deserialize", quote!(serde::Deserialize)),
         ("JsonSchema", quote!(schemars::JsonSchema)),
     ];
-    let derives = traits
+    let derives: Vec<_> = traits
         .iter()
         .filter(|(name, _)| !has(&input.attrs, "derive", name))
-        .map(|(_, path)| quote!(#krate::#path));
+        .map(|(_, path)| quote!(#krate::#path))
+        .collect();
     let serde = type_text(&quote!(#krate::serde));
     let schemars = type_text(&quote!(#krate::schemars));
     let mut with_paths = input.clone();
@@ -40,7 +43,18 @@ pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     with_paths.attrs.push(syn::parse_quote!(#[schemars(crate = #schemars)]));
     let identity =
         input.generics.params.is_empty().then(|| anonymous(&krate, identity(input, &fields)));
-    quote!(#[derive(#(#derives),*)] #with_paths #identity #errors)
+    let checked =
+        fields::checked_impls(&with_paths, &krate).filter(|_| derives.len() == traits.len());
+    let impls = checked.unwrap_or_else(
+        || quote!(#[derive(#(#derives),*)] #[#krate::__private::erase] #with_paths),
+    );
+    // The schema of a field with `default` and `with` names `serde`, whatever `crate` says.
+    let derived = anonymous(&krate, quote!(use #krate::serde; #impls));
+    let mut original = with_paths.to_token_stream();
+    if input.generics.params.is_empty() {
+        original = with_empty_generics(original, &input.ident);
+    }
+    quote!(#[derive(#krate::__private::DataAttributes)] #original #derived #identity #errors)
 }
 
 fn fields(input: &DeriveInput) -> Option<Vec<&Field>> {

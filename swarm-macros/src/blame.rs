@@ -15,6 +15,8 @@ pub enum Need {
     /// The same, for an agent's `output`.
     Output,
     Serialize,
+    /// All three, for a field of a `#[data]` type.
+    Field,
 }
 
 /// `require` statements about `actual`, which blame the innermost part of `spelling` at fault.
@@ -24,7 +26,11 @@ pub fn require_data(
     need: Need,
     problem: &str,
 ) -> TokenStream {
-    let fact = if need == Need::Serialize { "SERIALIZES" } else { "IS_INPUT" };
+    let fact = match need {
+        Need::Parameter | Need::Output => "IS_INPUT",
+        Need::Serialize => "SERIALIZES",
+        Need::Field => "IS_FIELD",
+    };
     let blame = |culprit: &Type, holds: TokenStream| {
         let (reason, help) = explain(culprit, need, std::ptr::eq(culprit, spelling));
         require(
@@ -50,6 +56,9 @@ fn explain(culprit: &Type, need: Need, is_whole: bool) -> (&'static str, String)
     let name = type_text(culprit);
     let head = types::split(culprit).map(|(head, _)| head).unwrap_or_default();
     let mut help = match (head.as_str(), need) {
+        (_, Need::Field) => format!(
+            "add `#[data]` to `{name}`, or `#[serde(skip)]` to the field; a type from another crate needs its serde and schemars features"
+        ),
         ("Goto", _) => {
             "return the `Goto` itself, or a `Result` of it; `Goto::stay` makes no jump".to_owned()
         }
@@ -62,6 +71,7 @@ fn explain(culprit: &Type, need: Need, is_whole: bool) -> (&'static str, String)
         help += &format!("; if it is a dependency, take `&{name}`");
     }
     match need {
+        Need::Field => ("has no schema or cannot be saved", help),
         Need::Serialize => ("cannot be serialised", help),
         Need::Parameter | Need::Output => ("has no schema or cannot be deserialised", help),
     }
