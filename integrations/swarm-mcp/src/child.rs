@@ -21,7 +21,7 @@ const KEPT_ERROR_BYTES: usize = 2_000;
 pub(crate) struct Child {
     _server: tokio::process::Child,
     #[cfg(unix)]
-    _watchdog: tokio::process::Child,
+    _watchdog: io::PipeWriter,
     error_output: JoinHandle<Vec<u8>>,
 }
 
@@ -34,10 +34,14 @@ impl Child {
         let program = command.as_std().get_program().display().to_string();
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         #[cfg(unix)]
-        let _watchdog = watch(command)?;
+        let mut watchdog = watch(command)?;
         #[cfg(not(unix))]
         command.kill_on_drop(true);
         let mut server = command.spawn().map_err(|error| cannot_run(&program, &error))?;
+        #[cfg(unix)]
+        if let Some(id) = server.id() {
+            io::Write::write_all(&mut watchdog, format!("{id}\n").as_bytes())?;
+        }
         let (Some(stdin), Some(stdout), Some(stderr)) =
             (server.stdin.take(), server.stdout.take(), server.stderr.take())
         else {
@@ -46,7 +50,7 @@ impl Child {
         let child = Self {
             _server: server,
             #[cfg(unix)]
-            _watchdog,
+            _watchdog: watchdog,
             error_output: tokio::spawn(log(name.to_owned(), stderr)),
         };
         Ok((child, (stdout, stdin)))
@@ -80,16 +84,21 @@ pub(crate) fn with_few_variables(mut command: std::process::Command) -> Command 
 /// The system closes the pipe even if we are killed, when no destructor would run, and the group
 /// takes in the real server behind a launcher such as `npx`. The pauses let a server finish first
 /// on the end of its own input, and then on SIGTERM.
+///
+/// The shell's input is the server's id, since some launchers, such as `timeout`, move to a group
+/// of that id. It ignores the signals that stop a whole group when one member uses the terminal.
 #[cfg(unix)]
-fn watch(command: &mut Command) -> io::Result<tokio::process::Child> {
-    let script = "trap '' TERM HUP; read line; sleep 1; kill -s TERM 0; sleep 1; kill -s KILL 0";
+fn watch(command: &mut Command) -> io::Result<io::PipeWriter> {
+    let script = "trap '' TERM HUP TTIN TTOU; read server; read end; \
+        for signal in TERM KILL; do sleep 1; kill -s $signal -- ${server:+-$server} 0; done";
+    let (input, pipe) = io::pipe()?;
     let mut shell = std::process::Command::new("/bin/sh");
-    shell.args(["-c", script]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    shell.args(["-c", script]).stdin(input).stdout(Stdio::null()).stderr(Stdio::null());
     let watchdog = with_few_variables(shell).process_group(0).spawn();
     let watchdog = watchdog.map_err(|error| cannot_run("/bin/sh", &error))?;
     let group = watchdog.id().and_then(|id| id.try_into().ok());
     command.process_group(group.ok_or_else(|| io::Error::other("`/bin/sh` ended at once"))?);
-    Ok(watchdog)
+    Ok(pipe)
 }
 
 fn cannot_run(program: &str, error: &io::Error) -> io::Error {

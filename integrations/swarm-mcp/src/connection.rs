@@ -16,7 +16,7 @@ use swarm_core::builder::AnyTool;
 use swarm_core::{Context, ToolError};
 
 use crate::child::{Child, with_few_variables};
-use crate::error::printable;
+use crate::error::{printable, service_failure, transport_failure};
 use crate::{Error, content};
 
 /// Long enough for a launcher to download its server.
@@ -43,7 +43,7 @@ impl Connection {
     /// Starts a server as a child process. `name` stands for it in errors and logs.
     ///
     /// The child gets the variables that are set on `command` and a few harmless ones such as
-    /// `PATH` and `HOME`. It ends with the connection, and so does all that it started.
+    /// `PATH` and `HOME`. It ends with the connection, and so does its process group.
     pub async fn stdio(name: &str, command: std::process::Command) -> Result<Self, Error> {
         let (mut command, mut lifecycle) = (with_few_variables(command), either_handshake());
         loop {
@@ -145,7 +145,7 @@ impl Connection {
                 Err(ToolError::new(error.message))
             }
             Err(error) => {
-                let (server, cause) = (&self.0.name, printable(&error.to_string()));
+                let (server, cause) = (&self.0.name, printable(&service_failure(&error)));
                 Err(ToolError::internal(format!("the MCP server `{server}` failed: {cause}")))
             }
         }
@@ -173,17 +173,25 @@ async fn open<E: std::error::Error + Send + Sync + 'static, A>(
         let client = Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
         let client = ClientConfig::new(Default::default(), client);
         let service = client.serve_with_lifecycle(transport, lifecycle).await;
-        let service = service.map_err(|error| match error {
-            // Its own message leaves the reason out.
-            ClientInitializeError::LegacyFallbackFailed { fallback, .. } => *fallback,
-            error => error,
-        })?;
+        let service = service.map_err(handshake_failure)?;
         let tools = service.list_all_tools_with_max_pages(MAX_PAGES).await;
-        let tools = tools.map_err(|error| format!("it did not list its tools: {error}"))?.items;
+        let unlisted = |error| format!("it did not list its tools: {}", service_failure(&error));
+        let tools = tools.map_err(unlisted)?.items;
         Ok(Inner { name: name.to_owned(), service, tools, _child: None })
     };
     let silent = |_| Err(format!("it was not ready within {} seconds", START_UP.as_secs()).into());
     tokio::time::timeout(START_UP, Box::pin(opening)).await.unwrap_or_else(silent)
+}
+
+fn handshake_failure(error: ClientInitializeError) -> Cause {
+    match error {
+        // Its own message leaves the reason out.
+        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => {
+            handshake_failure(*fallback)
+        }
+        ClientInitializeError::TransportError { error, .. } => transport_failure(&error).into(),
+        error => error.into(),
+    }
 }
 
 fn failed(server: &str, cause: impl ToString) -> Error {

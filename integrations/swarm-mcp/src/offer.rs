@@ -64,7 +64,7 @@ impl Offer {
         let tool = Tool::new(declared.tool_name.clone(), description.clone(), schema);
 
         let run = move |arguments: JsonObject, caller: &Caller| -> Result<Running, _> {
-            let task = match arguments.get(TASK).map(content::text) {
+            let task = match arguments.get(TASK).filter(|it| !it.is_null()).map(content::text) {
                 Some(task) if takes_task && !task.trim().is_empty() => task,
                 _ if takes_task => {
                     let missing = format!("Invalid arguments: `{TASK}` is missing or blank");
@@ -95,7 +95,8 @@ impl Offer {
             | ErrorKind::ToolStillRunning(_)
             | ErrorKind::RoundsExhausted { .. } => error.kind().to_string(),
             _ => {
-                tracing::error!(tool = %self.tool.name, %error, "a call over MCP failed");
+                // Outside any span, since the error can quote what traces must not hold.
+                tracing::error!(parent: None, tool = %self.tool.name, %error, "a call over MCP failed");
                 "The tool failed.".into()
             }
         };

@@ -29,6 +29,18 @@ async fn a_server_and_its_children_end_when_the_connection_is_dropped() {
 }
 
 #[tokio::test]
+async fn a_launcher_that_makes_its_own_process_group_ends_too() {
+    let note = Note::new("regrouped");
+    let mut command = Command::new("timeout");
+    command.args(["100", "sh"]).args(stubborn("").get_args()).env("NOTE", &note.0);
+    let connecting = tokio::spawn(Connection::stdio("stubborn", command));
+    let ids = note.read().await;
+    assert_eq!(running(&ids), 2);
+    connecting.abort();
+    until("the server's end", || (running(&ids) == 0).then_some(())).await;
+}
+
+#[tokio::test]
 async fn a_server_and_its_children_end_when_the_owner_is_killed() {
     // The owner is this test, run again.
     if let Some(note) = std::env::var_os("OWNER_NOTE") {

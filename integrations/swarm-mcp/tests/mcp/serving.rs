@@ -140,6 +140,7 @@ async fn requires_is_judged_on_each_callers_own_context() {
     assert_eq!(call(&ada, "orders", json!({})).await, ok("Ada has no orders."));
     assert_eq!(call(&ada, "slogan", json!({ "task": "Tea" })).await, ok("Tea!"));
     assert_eq!(call(&ada, "slogan", json!({ "task": " " })).await.0, CallStatus::Failed);
+    assert!(call(&ada, "slogan", json!({ "task": null })).await.0.is_error());
     assert_eq!(call(&stranger, "orders", json!({})).await.0, CallStatus::Failed);
     let refused = call(&stranger, "slogan", json!({ "task": "Tea" })).await;
     assert_eq!(refused, (CallStatus::Failed, "Error: its `requires` does not hold".into()));
@@ -157,6 +158,30 @@ async fn web_pages_and_other_host_names_are_turned_away() {
         let headers = [(header.parse().unwrap(), value.parse().unwrap())].into_iter().collect();
         let connection = Connection::http_with_headers("shop", &url, headers).await;
         assert_eq!(connection.is_ok(), accepted, "{header}: {value}");
+    }
+}
+
+#[tokio::test]
+async fn a_server_that_is_gone_gives_the_cause_and_not_the_key_in_its_address() {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}/mcp?key=hunter2", listener.local_addr().unwrap());
+    let router = axum::Router::new().nest_service("/mcp", server().into_http_service());
+    let serving = tokio::spawn(async { axum::serve(listener, router).await });
+    let desk = desk(Connection::http("shop", &url).await.unwrap().all_tools());
+    serving.abort();
+    serving.await.unwrap_err();
+
+    let mut errors = vec![Connection::http("shop", &url).await.unwrap_err().to_string()];
+    let mut chat = desk.conversation(());
+    let mut events = chat.stream(r#"["mirror", {}]"#);
+    while let Some(event) = events.next().await {
+        if let EventKind::Result { error: Some(error), .. } = event.unwrap().kind {
+            errors.push(format!("{error:?}"));
+        }
+    }
+    assert_eq!(errors.len(), 2);
+    for error in errors {
+        assert!(error.contains("refused") && !error.contains("hunter2"), "{error}");
     }
 }
 
