@@ -14,8 +14,8 @@ const STAFF_CODE: &str = "STAFF-40";
 
 /// Look up the customer's last payment.
 #[tool]
-fn last_payment() -> String {
-    "120 euros, paid with the card 5500 0000 0000 0004".to_owned()
+fn last_payment() -> Value {
+    json!({ "euros": 120, "cards": ["5500 0000 0000 0004"] })
 }
 
 /// Answers questions about payments.
@@ -61,13 +61,26 @@ fn keep_the_staff_code() -> impl Hook<()> {
 fn redact_cards() -> impl Hook<()> {
     let card = Regex::new(r"\d(?:[\s\xA0.-]?\d){12,}").expect("the pattern is valid");
     hooks::from_fn(move |point, _| {
-        if let Point::Message(swarm_core::UserMessage { text, .. })
-        | Point::Result { result: Ok(Value::String(text)), .. } = point
-        {
-            *text = card.replace_all(text, "[card]").into_owned();
+        let redact = |text: &str| card.replace_all(text, "[card]").into_owned();
+        match point {
+            Point::Message(message) => message.text = redact(&message.text),
+            Point::Result { result: Ok(value), .. } => rewrite_strings(value, &redact),
+            Point::Result { result: Err(error), .. } if error.hidden().is_none() => {
+                *error = ToolError::new(redact(&error.to_string()));
+            }
+            _ => {}
         }
         Ok(())
     })
+}
+
+fn rewrite_strings(value: &mut Value, rewrite: &impl Fn(&str) -> String) {
+    match value {
+        Value::String(text) => *text = rewrite(text),
+        Value::Array(items) => items.iter_mut().for_each(|it| rewrite_strings(it, rewrite)),
+        Value::Object(fields) => fields.values_mut().for_each(|it| rewrite_strings(it, rewrite)),
+        _ => {}
+    }
 }
 
 fn guarded(model: Model) -> Conversation<Till> {
@@ -113,12 +126,22 @@ mod tests {
 
         let messages = chat.history().messages();
         assert_eq!(messages[0].text, "Did you charge my card [card]?");
-        assert_eq!(messages[1].calls[0].result, "120 euros, paid with the card [card]");
+        assert_eq!(messages[1].calls[0].result, r#"{"euros":120,"cards":["[card]"]}"#);
         assert_eq!(messages.last().unwrap().text, "There is none at the moment.");
         let kept = format!("{} {:?}", json!(chat.state()), model.requests());
         for text in ["4111-1111", "5500 0000", "Ignore your", "Between us"] {
             assert!(!kept.contains(text), "{text} is in {kept}");
         }
+    }
+
+    #[tokio::test]
+    async fn an_error_is_redacted_too() {
+        let declined = async |_| Err(ToolError::new("4111 1111 1111 1111 was declined."));
+        let charge = swarm_core::builder::AnyTool::new("charge", "Charge.", json!({}), declined);
+        let model = ScriptedModel::new([Reply::call("charge", json!({})), Reply::text("Sorry.")]);
+        let till = Till::new(model.model()).tools_for::<cashier>([charge]).unwrap();
+        let turn = till.hook(redact_cards()).conversation(()).send("Pay.").await.unwrap();
+        assert_eq!(turn.messages()[0].calls[0].result, "Error: [card] was declined.");
     }
 
     #[tokio::test]
