@@ -166,6 +166,20 @@ fn a_swarm_built_at_run_time_draws_alike() {
     assert_eq!(built.to_dot(), Pair::graph().to_dot());
 }
 
+#[test]
+fn the_agent_that_all_return_to_answers_the_user() {
+    swarm! {
+        Hub() {
+            agents: [triage, orders];
+            start: triage;
+            default then triage;
+        }
+    }
+    let mermaid = Hub::graph().to_mermaid();
+    assert_says(&mermaid, "a1 -->|\"then\"| a0");
+    assert_says(&mermaid, "a0 -->|\"then\"| the_user");
+}
+
 fn scratch(file: &str, content: &str) -> PathBuf {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("diagrams");
     std::fs::create_dir_all(&folder).unwrap();

@@ -102,6 +102,8 @@ impl Picture {
             // Every agent would have this edge, and it would hide the ones that matter.
             Then::User if graph.default_then == Then::User && member.then.is_none() => return,
             Then::User => self.marker("user", Role::Person),
+            // `default then a` also covers `a` itself, whose answer is then for the user.
+            Then::Agent(to) if to == index => self.marker("user", Role::Person),
             Then::Agent(to) => agent_id(to),
             Then::Stay => id.clone(),
             Then::End => self.marker("end", Role::Marker),
