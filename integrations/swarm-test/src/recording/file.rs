@@ -126,7 +126,8 @@ impl Answer {
                 Self { text, calls: calls.collect(), error: None, usage }
             }
             Err(error) => {
-                let (kind, message) = (format!("{:?}", error.kind()), error.message().to_owned());
+                let (kind, message) =
+                    (format!("{:?}", error.kind()), without_addresses(error.message()));
                 let failure = Failure { kind, message, status: error.status() };
                 Self { error: Some(failure), usage: error.usage(), ..Self::default() }
             }
@@ -143,6 +144,13 @@ impl Answer {
         let add = |reply: Reply, it: Call| reply.and_raw_call(it.id, it.name, it.arguments);
         Ok(self.calls.into_iter().fold(reply, add))
     }
+}
+
+/// An error can name the server, or where it redirects to.
+fn without_addresses(message: &str) -> String {
+    let words =
+        message.split(' ').map(|word| if word.contains("://") { "[address]" } else { word });
+    words.collect::<Vec<_>>().join(" ")
 }
 
 fn kind_named(name: &str) -> ModelErrorKind {

@@ -182,7 +182,7 @@ impl Tape {
                 true => c.escape_default().to_string(),
                 false => c.to_string(),
             };
-            self.secrets.hide(&it.to_string()).chars().map(escape).collect::<String>()
+            it.lines(&self.secrets).chars().map(escape).collect::<String>()
         });
         format!(
             "the request by `{agent}` differs from exchange {} of {path}; \

@@ -1,6 +1,5 @@
 //! The part of a request that is the same in every run, and that a replay compares.
 
-use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -8,6 +7,8 @@ use serde_json::Value;
 use swarm_core::history::Role;
 use swarm_core::models::Request;
 use swarm_core::{Image, Message};
+
+use super::secrets::Secrets;
 
 #[derive(Clone, PartialEq)]
 pub(super) struct Asked {
@@ -92,26 +93,27 @@ fn describe(image: &Image) -> String {
     format!("{}/{path}", authority.rsplit('@').next().unwrap_or_default())
 }
 
-/// Lines to take a difference of.
-impl fmt::Display for Asked {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Asked {
+    /// Lines to take a difference of. Secrets go first, as indenting would disguise a long one.
+    pub fn lines(&self, secrets: &Secrets) -> String {
+        let mut lines = String::new();
         let mut section = |title: &str, text: &str| {
-            writeln!(f, "{title}:")?;
-            text.split('\n').try_for_each(|line| writeln!(f, "  {line}"))
+            let text = secrets.hide(text).replace('\n', "\n  ");
+            lines += &format!("{}:\n  {text}\n", secrets.hide(title));
         };
-        section(&format!("instructions of {}", self.agent), &self.instructions)?;
+        section(&format!("instructions of {}", self.agent), &self.instructions);
         for Tool { name, description, parameters } in self.tools.iter() {
-            section(&format!("tool {name}"), &format!("{description}\n{parameters:#}"))?;
+            section(&format!("tool {name}"), &format!("{description}\n{parameters:#}"));
         }
         for Said { from, text, images, calls } in self.messages.iter().map(Arc::as_ref) {
             if !text.is_empty() || calls.is_empty() {
-                section(&format!("{from} says"), text)?;
+                section(&format!("{from} says"), text);
             }
-            images.iter().try_for_each(|image| section("image", image))?;
+            images.iter().for_each(|image| section("image", image));
             for Called { name, arguments, result } in calls {
-                section(&format!("{from} calls {name} {arguments}"), result)?;
+                section(&format!("{from} calls {name} {arguments}"), result);
             }
         }
-        Ok(())
+        lines
     }
 }

@@ -26,10 +26,13 @@ impl Secrets {
     pub fn add(&mut self, name: &str, value: &str) {
         // Arguments and results are JSON text, in which a secret may be spelt with escapes.
         let quoted = Value::from(value).to_string();
-        for (spelling, suffix) in [(value, ""), (&quoted[1..quoted.len() - 1], " in JSON")] {
+        for (spelling, suffix) in [(&quoted[1..quoted.len() - 1], " in JSON"), (value, "")] {
             let placeholder = format!("[secret {name}{suffix}]");
             self.0.retain(|(_, known)| *known != placeholder);
-            self.0.extend((!value.is_empty()).then(|| (spelling.to_owned(), placeholder)));
+            // A value's last name wins, since a replay may lack the variable that it came from.
+            if !value.is_empty() {
+                self.0.insert(0, (spelling.to_owned(), placeholder));
+            }
         }
         self.0.sort_by_key(|(secret, _)| std::cmp::Reverse(secret.len()));
     }

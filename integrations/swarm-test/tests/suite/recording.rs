@@ -141,6 +141,12 @@ async fn a_key_in_the_environment_is_hidden_unasked() {
     ask(desk(model.model()), &key).await.unwrap();
     let replay = Replay::open(scratch("key")).unwrap();
     assert_eq!(ask(desk(replay.model()), &key).await.unwrap().text(), key);
+
+    // Once it is named, a stand-in replaces it.
+    let model = Recorder::new(ScriptedModel::new([Reply::text(&key)]).model(), scratch("named"));
+    ask(desk(model.secret("crm", &key).model()), &key).await.unwrap();
+    let replay = Replay::open(scratch("named")).unwrap().secret("crm", "stand-in");
+    assert_eq!(ask(desk(replay.model()), "stand-in").await.unwrap().text(), "stand-in");
 }
 
 #[tokio::test]
@@ -174,4 +180,24 @@ async fn a_recording_that_cannot_be_written_fails_the_turn() {
         Recorder::new(ScriptedModel::new([Reply::text("Hi.")]).model(), file.join("x.json"));
     let error = ask(desk(model.model()), "Hi.").await.unwrap_err();
     assert!(error.to_string().starts_with("cannot write the recording"), "{error}");
+}
+
+#[tokio::test]
+async fn a_secret_of_several_lines_stays_out_of_a_difference() {
+    let (path, _) = recorded("lines").await;
+    let replay = Replay::open(path).unwrap().secret("pem", "first-half\nsecond-half");
+    ask(desk(replay.model()), "Use first-half\nsecond-half.").await.unwrap_err();
+    let difference = replay.check().unwrap_err().to_string();
+    assert!(difference.contains("+  Use [secret pem].\n"), "{difference}");
+}
+
+#[tokio::test]
+async fn a_recorded_error_names_no_address() {
+    let said = "is a server running at https://gateway.invalid/team-7 or not?";
+    let script =
+        ScriptedModel::new([]).then_error(ModelError::new(ModelErrorKind::Connection, said));
+    let model = Recorder::new(script.model(), scratch("address")).model();
+    assert!(ask(desk(model), "Hi.").await.unwrap_err().to_string().contains(said));
+    let text = std::fs::read_to_string(scratch("address")).unwrap();
+    assert!(text.contains("running at [address] or not?"), "{text}");
 }
