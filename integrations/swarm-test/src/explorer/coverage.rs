@@ -133,6 +133,10 @@ impl Tally {
         }
     }
 
+    pub fn has_heard(&self, speaker: &str) -> bool {
+        self.seen.contains(&(fingerprint(Mark::Spoke(speaker)), true))
+    }
+
     pub fn into_coverage(self, contexts: usize, out_of_time: bool) -> Coverage {
         let Self { steps, conversations, declared, seen } = self;
         let parts = declared.into_iter().map(|(kind, name, mark)| {

@@ -153,6 +153,10 @@ impl<S: Declaration> Explorer<'_, S> {
     }
 
     /// Plays one script with the same checks. It passes if the swarm no longer follows the script.
+    ///
+    /// # Panics
+    ///
+    /// If the script names an agent or a flow that the swarm lacks, and so would test nothing.
     pub async fn replay(&self, script: Script) -> Result<Coverage, Counterexample> {
         search::replay(self, script).await
     }

@@ -13,6 +13,9 @@ use super::corpus::{Corpus, Digest, Sight};
 use super::invariant::{AfterCall, Fault, Invariant};
 use super::script::Move;
 
+/// The model's error once it has no move left.
+pub(super) const SCRIPT_IS_OVER: &str = "the script is over";
+
 /// How many moves a conversation goes on for without seeing anything notable.
 const PATIENCE: usize = 24;
 /// The part of that which is lost on straying to a context that is not notable.
@@ -168,7 +171,7 @@ impl<C: Context> Provider for Referee<C> {
             },
         );
         next.and_then(|next| next.reply().cloned())
-            .ok_or_else(|| ModelError::new(ModelErrorKind::Other, "the script is over"))
+            .ok_or_else(|| ModelError::new(ModelErrorKind::Other, SCRIPT_IS_OVER))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use swarm_core::graph::{Callee, Graph};
-use swarm_core::{Conversation, Declaration, Event, Events, Flow};
+use swarm_core::{Conversation, Declaration, Event, Events, Flow, PendingCall};
 
 use super::Explorer;
 use super::adversary::Waiting;
@@ -13,7 +13,8 @@ use super::script::Move;
 
 /// Whoever follows a conversation as it goes.
 pub(super) trait Observer: Send {
-    fn acted(&mut self, _: &Move) {}
+    /// A decision is on the first of the pending calls.
+    fn acted(&mut self, _: &Move, _pending: &[PendingCall]) {}
     fn saw(&mut self, _: &Event) {}
 }
 
@@ -31,13 +32,14 @@ impl<S: Declaration> Explorer<'_, S> {
         let mut chat = (self.start)(referee.clone()).chat;
         loop {
             referee.check(chat.context(), None);
+            let pending = chat.pending();
             let waiting = match chat.state() {
-                state if !state.pending().is_empty() => Waiting::Decision,
+                _ if !pending.is_empty() => Waiting::Decision,
                 state if state.awaits_user() => Waiting::Answer,
                 _ => Waiting::Turn,
             };
             let Some(next) = referee.player().act(waiting, chat.context()) else { break };
-            observer.acted(&next);
+            observer.acted(&next, &pending);
             let Some(mut events) = self.begin(&mut chat, &next) else { continue };
             while let Some(event) = events.next().await {
                 let fault = match &event {

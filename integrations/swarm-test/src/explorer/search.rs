@@ -113,10 +113,30 @@ pub(super) async fn replay<S: Declaration>(
     script: Script,
 ) -> Result<Coverage, Counterexample> {
     let mut search = Search::new(explorer);
-    match search.converse(Some(script), 0).await {
-        Some(failure) => Err(explain(explorer, failure, None).await),
-        None => Ok(search.coverage(false)),
+    if let Some(failure) = search.converse(Some(script.clone()), 0).await {
+        return Err(explain(explorer, failure, None).await);
     }
+    let Start { chat, .. } = (explorer.start)(Referee::new(Player::default(), &[]));
+    let graph = chat.graph();
+    let has_flow = |name: &str| {
+        graph.flows.iter().any(|flow| flow.name == name)
+            || explorer.flows.iter().any(|(known, _)| known == name)
+    };
+    // The manager is `(manager)`, and a hook may ask the model under a name of its own.
+    let has_speaker = |name: &str| {
+        graph.members.iter().any(|member| member.agent.key.name == name)
+            || name.starts_with('(')
+            || search.tally.has_heard(name)
+    };
+    for played in &script.0 {
+        let (kind, name) = match &**played {
+            Move::Model { agent, .. } if !has_speaker(agent) => ("agent", agent),
+            Move::Flow { name, .. } if !has_flow(name) => ("flow", name),
+            _ => continue,
+        };
+        panic!("the script names the {kind} `{name}`, which `{}` lacks", graph.name);
+    }
+    Ok(search.coverage(false))
 }
 
 /// Plays a failure once more, to tell its story and to see that it repeats.

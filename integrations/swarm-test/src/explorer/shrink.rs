@@ -20,7 +20,7 @@ pub(super) async fn shrink<S: Declaration>(
 ) -> Failure {
     let mut is_shrinking = true;
     while std::mem::take(&mut is_shrinking) {
-        for edit in [cuts, simplifications, shortcuts] {
+        for edit in [cuts, simplifications, withdrawals, shortcuts] {
             let (mut candidates, mut next) = (edit(&best.moves), 0);
             while let Some(candidate) = candidates.get_mut(next).filter(|_| has_time()) {
                 let player = explorer.play(std::mem::take(candidate), None, &mut ()).await;
@@ -73,6 +73,25 @@ fn cuts(moves: &[Arc<Move>]) -> Vec<Moves> {
     };
     let ranges = sizes.take_while(|size| *size > 0).flat_map(cuts_of);
     ranges.map(|range| splice(moves, range, Vec::new())).collect()
+}
+
+/// Without a call and the decision on it, which cannot go one at a time. An answer may stand in.
+fn withdrawals(moves: &[Arc<Move>]) -> Vec<Moves> {
+    let mut candidates = Vec::new();
+    for decision in
+        (0..moves.len()).filter(|at| matches!(*moves[*at], Move::Approve | Move::Reject))
+    {
+        let undecided = splice(moves, decision..decision + 1, Vec::new());
+        for (at, played) in moves[..decision].iter().enumerate() {
+            let Move::Model { agent, reply } = &**played else { continue };
+            if !reply.calls.is_empty() {
+                let answer = Move::Model { agent: agent.clone(), reply: Reply::text(ANSWER) };
+                let options = [Vec::new(), vec![answer]].into_iter().chain(plainer(played));
+                candidates.extend(options.map(|with| splice(&undecided, at..at + 1, with)));
+            }
+        }
+    }
+    candidates
 }
 
 /// Without a detour, or with one handoff in its place.

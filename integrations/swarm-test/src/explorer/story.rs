@@ -4,8 +4,9 @@ use std::fmt;
 
 use serde_json::Value;
 use swarm_core::history::{Cause, Change};
-use swarm_core::{Event, EventKind};
+use swarm_core::{Event, EventKind, PendingCall};
 
+use super::player::SCRIPT_IS_OVER;
 use super::run::Observer;
 use super::script::Move;
 
@@ -16,12 +17,13 @@ const MAX_LINE: usize = 300;
 pub(super) struct Story(Vec<(String, Vec<String>)>);
 
 impl Observer for Story {
-    fn acted(&mut self, act: &Move) {
+    fn acted(&mut self, act: &Move, pending: &[PendingCall]) {
+        let tool = pending.first().map_or("", PendingCall::tool);
         let line = match act {
             Move::User(text) => format!("the user says {text:?}"),
             Move::Flow { name, task } => format!("the application runs {name} on {task:?}"),
-            Move::Approve => "a person approves".into(),
-            Move::Reject => "a person rejects".into(),
+            Move::Approve => format!("a person approves {tool}"),
+            Move::Reject => format!("a person rejects {tool}"),
             Move::Model { .. } => return,
         };
         self.0.push((line, Vec::new()));
@@ -38,6 +40,10 @@ impl Observer for Story {
             EventKind::Result { call, error } => {
                 let hidden = error.as_ref().and_then(|error| error.hidden());
                 let result = hidden.map_or(call.result.clone(), |error| format!("Error: {error}"));
+                // The explorer cut this nested chat short, which is no failure of the swarm's.
+                if result.ends_with(SCRIPT_IS_OVER) {
+                    return;
+                }
                 details.extend((!result.is_empty()).then(|| format!("-> {result}")));
                 details.extend(call.changes.iter().map(change));
                 format!("{path} calls {} {}", call.name, call.arguments)

@@ -139,3 +139,33 @@ fn a_script_displays_as_the_rust_that_builds_it() {
             .reject()
     );
 }
+
+#[tokio::test]
+async fn a_hooks_panic_is_found_where_the_engine_takes_it_for_a_refusal() {
+    use crate::desk::{Db, Desk, Shop};
+    for (place, call) in [(0, "sign_in"), (1, "sign_in"), (2, "transfer_to_billing")] {
+        let check = move |point: Point<'_, '_>, _: hooks::At<'_, Shop>| match (place, point) {
+            (0, Point::Call { .. }) | (1, Point::Result { .. }) | (2, Point::Transfer(_)) => {
+                panic!("a faulty hook")
+            }
+            _ => Ok(()),
+        };
+        let desk = |model| Desk::new(model, Db { is_fixed: true }).hook(hooks::from_fn(check));
+        let found = explore(desk, Shop::default()).max_steps(300).run().await.unwrap_err();
+        assert!(found.to_string().starts_with("a hook panicked"), "{found}");
+        assert_eq!(calls(&found), [call], "{found}");
+    }
+}
+
+#[tokio::test]
+#[should_panic = "the script names the agent `reception`, which `Desk` lacks"]
+async fn a_script_does_not_pass_because_an_agent_was_renamed() {
+    let script = Script::new().user("Hello.").model("reception", Reply::handoff("orders"));
+    _ = desk(false).replay(script).await;
+}
+
+#[tokio::test]
+#[should_panic = "the script names the flow `audit`, which `Desk` lacks"]
+async fn a_script_does_not_pass_because_a_flow_was_renamed() {
+    _ = desk(false).replay(Script::new().flow("audit", "Hello.")).await;
+}

@@ -69,6 +69,41 @@ async fn a_rejection_is_tried_too() {
     assert!(explorer.run().await.unwrap_err().test().contains(".reject()"));
 }
 
+/// Ask a colleague.
+#[tool(approval)]
+async fn ask() {}
+
+/// Asks around.
+#[agent(tools = [ask])]
+fn bystander() -> &'static str {
+    "Ask around."
+}
+
+swarm! {
+    Branch(ctx: Case, ledger: Ledger; allowance: Allowance) {
+        agents: [greeter, bystander, cashier];
+        start: greeter;
+        greeter -> pay;
+        flow pay = bystander, cashier -> user;
+    }
+}
+
+#[tokio::test]
+async fn a_needless_call_is_shrunk_away_together_with_the_decision_on_it() {
+    for seed in 0..3 {
+        let branch = |model| (Branch::new(model, Ledger::default()), Allowance(1));
+        let explorer = explore(branch, Case::default()).values(["V-90417"]).seed(seed);
+        let explorer = explorer.after_call("pays once", |call| {
+            call.dependency::<Ledger>().unwrap().0.load(Relaxed) <= 1
+        });
+        let found = explorer.run().await.unwrap_err();
+        assert_eq!(calls(&found), ["pay", "redeem", "redeem"], "{found}");
+        let story = found.to_string();
+        assert_eq!(story.matches("a person approves redeem\n").count(), 2, "{found}");
+        assert!(!story.contains("Error"), "{found}");
+    }
+}
+
 #[data]
 enum Shape {
     Leaf,
