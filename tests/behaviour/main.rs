@@ -9,6 +9,7 @@ mod language;
 mod limits;
 mod memory_store;
 mod random;
+mod readme;
 mod recovery;
 mod routing;
 mod secrets;

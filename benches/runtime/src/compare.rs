@@ -134,6 +134,7 @@ pub fn against_floor(with_peers: bool) {
     clients.extend(with_peers.then(build_peers).into_iter().flatten());
     let bench = Bench::new();
     bench.cpu_row(&clients, "tools-10", 500, 1);
+    bench.cpu_row(&clients, "tools-10", 500, 32);
     bench.cpu_row(&clients, "tools-200", 10, 1);
     bench.cpu_row(&clients[..2], "handoffs-10", 500, 1);
     bench.cpu_row(&clients[..2], "streamed-10", 500, 1);
