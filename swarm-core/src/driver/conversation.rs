@@ -91,7 +91,8 @@ impl<S: Declaration> Conversation<S> {
         Events::new(&mut self.session, command)
     }
 
-    /// Adds a reply by a person whom the application brought in. No agent speaks.
+    /// Adds a reply by a person whom the application brought in. No agent speaks. If the store
+    /// fails, the reply is kept for [`save`](Self::save) or the next turn.
     pub async fn append_reply(
         &mut self,
         person: impl Into<String>,

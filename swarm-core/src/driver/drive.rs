@@ -61,7 +61,13 @@ impl Session {
                 link.unreported = None;
                 turn
             }
-            (_, link) => Driver::new(&performer, data, link).run(command).await?,
+            (_, mut link) => {
+                let result = Driver::new(&performer, data, link.as_deref_mut()).run(command).await;
+                if let Some(link) = link.filter(|_| !is_turn) {
+                    link.unreported = None;
+                }
+                result?
+            }
         };
         if is_turn
             && let Err(refusal) = performer.consult(Point::Turn(&turn), performer.site(data)).await
