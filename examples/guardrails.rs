@@ -64,6 +64,7 @@ fn redact_cards() -> impl Hook<()> {
         let redact = |text: &str| card.replace_all(text, "[card]").into_owned();
         match point {
             Point::Message(message) => message.text = redact(&message.text),
+            Point::Inputs(inputs) => inputs.iter_mut().for_each(|it| rewrite_strings(it, &redact)),
             Point::Result { result: Ok(value), .. } => rewrite_strings(value, &redact),
             Point::Result { result: Err(error), .. } if error.hidden().is_none() => {
                 *error = ToolError::new(redact(&error.to_string()));

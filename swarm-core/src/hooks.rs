@@ -34,6 +34,9 @@ pub enum Point<'p, 'r> {
     /// The user's message or a flow's task, before it is stored. A refusal is an error, and
     /// nothing is stored.
     Message(&'p mut UserMessage),
+    /// The typed inputs of a flow that is run directly, after its task and before either is
+    /// stored. A refusal is an error, and nothing is stored.
+    Inputs(&'p mut [Value]),
     /// A model request, before it is sent. A change is not stored. A refusal fails the turn.
     Request(&'p mut Request<'r>),
     /// A reply, before it is streamed, stored or acted on. A refusal fails the turn.
@@ -64,6 +67,7 @@ impl<'r> Point<'_, 'r> {
     pub(crate) fn reborrow(&mut self) -> Point<'_, 'r> {
         match self {
             Self::Message(message) => Point::Message(message),
+            Self::Inputs(inputs) => Point::Inputs(inputs),
             Self::Request(request) => Point::Request(request),
             Self::Reply(reply) => Point::Reply(reply),
             Self::Call { tool, arguments } => Point::Call { tool, arguments },

@@ -214,3 +214,24 @@ async fn a_turn_cancelled_while_a_hook_weighs_a_transfer_goes_on() {
     assert_eq!(chat.proceed().await.unwrap().agent(), "billing");
     assert_eq!(transfers(&chat), ["desk>billing handoff"]);
 }
+
+#[tokio::test]
+async fn a_flows_typed_inputs_can_be_changed_before_anything_sees_them() {
+    swarm! {
+        Cards(ctx: u32, log: Log) {
+            agents: [helper];
+            flow look_up = card -> helper;
+        }
+    }
+    let redact = hooks::from_fn(|point, _| {
+        if let Point::Inputs([owner]) = point {
+            *owner = "[name]".into();
+        }
+        Ok(())
+    });
+    let mut chat =
+        Cards::new(script([say("Done.")]).model(), Log::default()).hook(redact).conversation(0);
+    chat.run(Cards::look_up.with("Ada"), "Go.").await.unwrap();
+    assert_has!(saved(&chat), "[name] has");
+    assert_lacks!(saved(&chat), "Ada");
+}

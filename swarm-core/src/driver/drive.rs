@@ -52,6 +52,11 @@ impl Session {
         if let Some(message) = command.user_message() {
             performer.consult(Point::Message(message), performer.site(data)).await?;
         }
+        if let Command::Run { inputs, .. } = &mut command
+            && !inputs.is_empty()
+        {
+            performer.consult(Point::Inputs(inputs), performer.site(data)).await?;
+        }
         let is_turn = !matches!(command, Command::Append { .. });
         let unreported = link.as_mut().and_then(|link| link.unreported.take());
         let turn = match (unreported, link.as_deref_mut()) {
