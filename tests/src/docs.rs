@@ -20,3 +20,6 @@ mod visualising {}
 
 #[doc = include_str!("../../docs/language.md")]
 mod language {}
+
+#[doc = include_str!("../../README.md")]
+mod readme {}
