@@ -10,7 +10,8 @@ use serde::Deserialize;
 use crate::server::{self, Totals};
 use crate::{cargo, median};
 
-const ROUNDS: usize = 7;
+/// Many short rounds, so that a machine whose speed drifts treats each client alike.
+const ROUNDS: usize = 41;
 
 struct Client {
     name: &'static str,
@@ -82,7 +83,8 @@ impl Bench {
     /// Prints each client's median, and the median of its ratios to the floor in the same round.
     fn row(&self, clients: &[Client], workload: Workload, unit: &str, figure: fn(&Sample) -> f64) {
         let round = |_| clients.iter().map(|client| self.sample(client, workload)).collect();
-        let rounds: Vec<Vec<Sample>> = (0..ROUNDS).map(round).collect();
+        let count = if workload.concurrency > 100 || workload.runs == 1 { 3 } else { ROUNDS };
+        let rounds: Vec<Vec<Sample>> = (0..count).map(round).collect();
         println!("{}, {} at once, {unit}", workload.name, workload.concurrency);
         for (index, client) in clients.iter().enumerate() {
             let own = median(rounds.iter().map(|round| figure(&round[index])).collect());
@@ -133,11 +135,11 @@ pub fn against_floor(with_peers: bool) {
     let mut clients = own_clients();
     clients.extend(with_peers.then(build_peers).into_iter().flatten());
     let bench = Bench::new();
-    bench.cpu_row(&clients, "tools-10", 500, 1);
-    bench.cpu_row(&clients, "tools-10", 500, 32);
-    bench.cpu_row(&clients, "tools-200", 10, 1);
-    bench.cpu_row(&clients[..2], "handoffs-10", 500, 1);
-    bench.cpu_row(&clients[..2], "streamed-10", 500, 1);
+    bench.cpu_row(&clients, "tools-10", 128, 1);
+    bench.cpu_row(&clients, "tools-10", 128, 32);
+    bench.cpu_row(&clients, "tools-200", 5, 1);
+    bench.cpu_row(&clients[..2], "handoffs-10", 128, 1);
+    bench.cpu_row(&clients[..2], "streamed-10", 128, 1);
     let crowd = Workload { name: "tools-2-500", runs: 5_000, concurrency: 5_000 };
     bench.row(&clients, crowd, "KiB a conversation", |it| it.kib_per_run);
 }
@@ -145,7 +147,7 @@ pub fn against_floor(with_peers: bool) {
 /// Ten times the history, and ten times the conversations.
 pub fn scaling() {
     let (bench, clients) = (Bench::new(), own_clients());
-    bench.cpu_row(&clients, "tools-200", 10, 1);
+    bench.cpu_row(&clients, "tools-200", 5, 1);
     bench.cpu_row(&clients, "tools-2000", 1, 1);
     bench.cpu_row(&clients, "tools-2-100", 500, 500);
     bench.cpu_row(&clients, "tools-2-100", 5_000, 5_000);

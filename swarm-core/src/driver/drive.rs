@@ -3,17 +3,16 @@
 use std::pin::pin;
 use std::sync::Arc;
 
-use futures_util::StreamExt;
 use futures_util::future::{BoxFuture, Either, select};
-use futures_util::stream::FuturesUnordered;
 use tokio::sync::mpsc::UnboundedSender;
 
+use super::in_flight::InFlight;
 use super::link::Link;
 use super::now;
 use super::performer::Performer;
 use super::spans::Spans;
 use super::swarm::Shared;
-use crate::engine::{Command, Data, Engine, Error, Event, Input, State, Ticket, Turn};
+use crate::engine::{Command, Data, Engine, Error, Event, State, Turn};
 use crate::history::MessageId;
 use crate::hooks::Point;
 use crate::store::StoreError;
@@ -94,7 +93,7 @@ struct Driver<'a> {
     link: Option<&'a mut Link>,
     /// A stored conversation as it was, until the store has agreed that this turn may change it.
     unclaimed: Option<Box<(Data, Link)>>,
-    in_flight: FuturesUnordered<BoxFuture<'a, (Ticket, Input)>>,
+    in_flight: InFlight<'a>,
     spans: Spans,
     running: bool,
 }
@@ -119,7 +118,7 @@ impl<'a> Driver<'a> {
             performer,
             link,
             unclaimed,
-            in_flight: FuturesUnordered::new(),
+            in_flight: InFlight::default(),
             spans,
             running: false,
         }
@@ -218,7 +217,7 @@ impl Drop for Driver<'_> {
         if !self.running {
             return;
         }
-        self.in_flight.clear();
+        self.in_flight = InFlight::default();
         self.engine.wind_down(now());
         if let Some(link) = &mut self.link {
             link.release_in_background(self.engine.data());

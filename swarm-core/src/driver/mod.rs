@@ -6,6 +6,7 @@ mod conversation;
 mod declaration;
 mod drive;
 mod events;
+mod in_flight;
 mod link;
 mod performer;
 mod run_tool;

@@ -102,7 +102,7 @@ impl Engine<'_> {
                 && let Some(Offer::Tool(tool)) =
                     self.resolve(place, agent, &open.message.calls[index].name)
                 && let tool = (ToolId::OfAgent { agent, index: tool })
-                && let Ok(arguments) = self.decode(tool, given)
+                && let Ok(arguments) = self.decode(tool, given.clone())
                 && self.may_run(place, tool)?
                 && self.needs_approval(place, tool, &arguments)?
             {

@@ -331,5 +331,5 @@ impl Engine<'_> {
 
 /// Whether text that `parse_arguments` accepted can be sent back to a provider as it is.
 fn is_one_object(text: &str) -> bool {
-    text.starts_with('{') && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
+    text.starts_with('{') && text.ends_with('}')
 }

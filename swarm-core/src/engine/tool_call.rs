@@ -30,7 +30,7 @@ impl Engine<'_> {
         index: usize,
     ) -> Blocking<StepValue> {
         loop {
-            match &open.stages[index] {
+            match &mut open.stages[index] {
                 Stage::Held => self.apply_decision(place, open, index)?,
                 Stage::Queued(_) | Stage::Cleared(_) if self.closing() => {
                     self.close(place, open, index, CallStatus::NotRun, NOT_RUN);
@@ -40,10 +40,18 @@ impl Engine<'_> {
                 {
                     self.close(place, open, index, CallStatus::Refused, UNAVAILABLE);
                 }
-                Stage::Queued(given) => match self.decode(tool, given) {
-                    Ok(arguments) => self.clear_or_hold(place, tool, open, index, arguments)?,
-                    Err(error) => self.close_invalid(place, open, index, &error),
-                },
+                Stage::Queued(given) => {
+                    // An approval's condition can fail, and must then leave the call as it was.
+                    let given = if self.program.tool(tool).0.approval {
+                        given.clone()
+                    } else {
+                        std::mem::take(given)
+                    };
+                    match self.decode(tool, given) {
+                        Ok(arguments) => self.clear_or_hold(place, tool, open, index, arguments)?,
+                        Err(error) => self.close_invalid(place, open, index, &error),
+                    }
+                }
                 Stage::Cleared(arguments) => {
                     self.launch(place, tool, Arc::clone(arguments), 1, open, index)?
                 }
@@ -71,12 +79,12 @@ impl Engine<'_> {
     pub(super) fn decode(
         &self,
         tool: ToolId,
-        given: &Arguments,
+        given: Arguments,
     ) -> Result<Arguments, ArgumentError> {
         match tool {
-            ToolId::OfAgent { .. } => self.program.tool(tool).1.parameters.decode(given.0.clone()),
+            ToolId::OfAgent { .. } => self.program.tool(tool).1.parameters.decode(given.0),
             // Already decoded. Doing it again would turn an earlier step's `None` into a default.
-            ToolId::Step(_) => Ok(given.clone()),
+            ToolId::Step(_) => Ok(given),
         }
     }
 

@@ -1,7 +1,7 @@
 //! The one validator. `swarm!` runs it in the compiler, and the builder runs it in the program.
 //!
 //! Everything here is `const`, so there is no heap, iterator or `format!`: the caller lends
-//! scratch memory, [`each!`] loops and [`Message`] formats. Indices are taken to be in range,
+//! scratch memory, `each!` loops and `Message` formats. Indices are taken to be in range,
 //! since both callers make them by looking names up.
 
 /// A `for` loop over a slice and its indices, in a `const fn`.
