@@ -3,12 +3,13 @@
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use sqlx::pool::PoolConnection;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions, PgQueryResult, PgRow};
 use sqlx::{ConnectOptions, Connection, Executor, PgConnection, PgPool};
 use swarm_core::store::StoreError;
+use tokio::sync::Mutex;
 
 use super::{Answer, Schema, Value};
 
@@ -51,6 +52,8 @@ pub(crate) struct Postgres {
     pool: PgPool,
     /// Counts the connections handed out, to tell a long queue from a silent server.
     served: Arc<AtomicU64>,
+    /// Used whenever it is free, since the pool spends a round trip on each one that it gets back.
+    preferred: Arc<Mutex<Option<(PgConnection, Instant)>>>,
 }
 
 impl Postgres {
@@ -73,7 +76,7 @@ impl Postgres {
                 Box::pin(async move { connection.execute(SESSION).await.map(drop) })
             });
         let pool = pool.connect_lazy_with(options.disable_statement_logging());
-        Ok(Self { pool, served: Arc::default() })
+        Ok(Self { pool, served: Arc::default(), preferred: Arc::default() })
     }
 
     /// Uses a connection of its own: the pool would hide why a server cannot be reached, and would
@@ -106,6 +109,14 @@ impl Postgres {
             Value::Texts(texts) => query.bind(texts),
             Value::Vector(vector) => query.bind(vector),
         });
+        if let Ok(mut preferred) = self.preferred.try_lock() {
+            // It is put back only after an answer, so a failed or cancelled query closes it.
+            let mut connection = self.revive(preferred.take()).await?;
+            let answer = Answer::gather(connection.fetch_many(query), PgQueryResult::rows_affected);
+            let answer = in_time(answer).await?;
+            *preferred = Some((connection, Instant::now()));
+            return Ok(answer);
+        }
         let mut connection = self.acquire().await?;
         let answer = Answer::gather(connection.fetch_many(query), PgQueryResult::rows_affected);
         let answer = tokio::time::timeout(PATIENCE, answer).await;
@@ -118,6 +129,22 @@ impl Postgres {
 
     pub async fn close(&self) {
         self.pool.close().await;
+        if let Some((connection, _)) = self.preferred.lock().await.take() {
+            _ = in_time(connection.close()).await;
+        }
+    }
+
+    /// The resting connection if it still works, or else one taken out of the pool.
+    async fn revive(
+        &self,
+        resting: Option<(PgConnection, Instant)>,
+    ) -> Result<PgConnection, StoreError> {
+        if let Some((mut connection, since)) = resting
+            && (since.elapsed() < TRUSTED_REST || in_time(connection.ping()).await.is_ok())
+        {
+            return Ok(connection);
+        }
+        Ok(self.acquire().await?.detach())
     }
 
     async fn acquire(&self) -> Result<PoolConnection<sqlx::Postgres>, StoreError> {
