@@ -67,7 +67,7 @@ async fn an_image_that_an_api_cannot_take_is_refused_once_and_then_passed_over()
         let (model, shown) = (server.model(api), showing("Look.", &[image.unwrap()]));
         let error = model.reply(&request(std::slice::from_ref(&shown))).await.unwrap_err();
         assert_eq!((error.kind(), server.requests().len()), (ModelErrorKind::Unsupported, 0));
-        model.reply(&request(&[shown, user("Never mind.")])).await.unwrap();
+        model.reply(&request(&[shown, user("[urgent]\nNever mind.")])).await.unwrap();
         assert!(server.last_request().text.contains("cannot be shown"));
     }
 }

@@ -128,7 +128,7 @@ impl Performer<'_> {
             Speaker::Agent { index, .. } => {
                 (&settings.agents[*index].model, settings.agents[*index].window)
             }
-            Speaker::Manager => (&settings.manager_model, None),
+            Speaker::Manager { .. } => (&settings.manager_model, None),
             Speaker::Summariser => (&None, None),
         };
         let mut request = Request::new(
@@ -136,6 +136,9 @@ impl Performer<'_> {
             ask.briefing.as_str(),
             window::messages(&moment.history, ask, steps),
         );
+        if let Speaker::Manager { choices } = &ask.speaker {
+            request.choices = choices;
+        }
         let culprit = || format!("the instructions of `{name}`");
         catching(self.instruct(moment, ask, &mut request), culprit).await??;
         self.consult(Point::Request(&mut request), self.site_of(moment)).await?;

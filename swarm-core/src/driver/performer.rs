@@ -9,7 +9,9 @@ use tokio::sync::mpsc::UnboundedSender;
 use tracing::Span;
 
 use super::swarm::Shared;
-use crate::engine::{Action, Data, Effect, ErrorKind, Event, Input, StepPath, Ticket, panic_text};
+use crate::engine::{
+    Action, Data, Effect, ErrorKind, Event, EventKind, Input, StepPath, Ticket, panic_text,
+};
 use crate::history::{History, Transfer};
 use crate::hooks::{Point, Site};
 use crate::tools::{Environment, Scope, SharedContext};
@@ -54,7 +56,9 @@ impl<'a> Performer<'a> {
 
     async fn vet(&self, moment: &Moment, mut transfer: Transfer) -> Input {
         let consulted = self.consult(Point::Transfer(&mut transfer), self.site_of(moment)).await;
-        Input::Vetted(consulted.map(|()| transfer.note).map_err(reason_for_model))
+        Input::Vetted(
+            consulted.map(|()| transfer.note).map_err(|it| self.reason_for_model(moment, it)),
+        )
     }
 
     /// Shows a point to each hook in turn.
@@ -73,6 +77,22 @@ impl<'a> Performer<'a> {
         });
         let verdict = catching(all, || "a hook".into()).await?;
         verdict.map_err(|crate::hooks::Refusal(reason)| ErrorKind::Refused(reason))
+    }
+
+    /// A hook that panics has refused, for a reason that only the application gets.
+    pub fn reason_for_model(&self, moment: &Moment, error: ErrorKind) -> String {
+        if let ErrorKind::Refused(reason) = error {
+            return reason;
+        }
+        // Outside any span, since a panic can quote what traces must not hold.
+        tracing::error!(parent: None, error = %error, "a hook failed");
+        if let ErrorKind::Panic { source_code, message } = error {
+            self.publish(Event::new(
+                moment.path.clone(),
+                EventKind::Panic { source_code, message },
+            ));
+        }
+        "a check failed".into()
     }
 
     pub fn site<'s>(&'s self, data: &'s Data) -> Site<'s> {
@@ -109,16 +129,4 @@ pub(super) fn catching<T>(
     let describe =
         |panic: Box<_>| ErrorKind::Panic { source_code: culprit(), message: panic_text(&*panic) };
     AssertUnwindSafe(code).catch_unwind().map(|caught| caught.map_err(describe))
-}
-
-/// A hook that panics has refused, for a reason that only the log gets.
-pub(super) fn reason_for_model(error: ErrorKind) -> String {
-    match error {
-        ErrorKind::Refused(reason) => reason,
-        error => {
-            // Outside any span, since a panic can quote what traces must not hold.
-            tracing::error!(parent: None, error = %error, "a hook failed");
-            "a check failed".into()
-        }
-    }
 }

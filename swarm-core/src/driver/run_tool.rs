@@ -7,9 +7,9 @@ use futures_util::FutureExt;
 use tokio::time::timeout;
 use tracing::{Instrument, Span};
 
-use super::performer::{Moment, Performer, reason_for_model};
+use super::performer::{Moment, Performer};
 use super::spans;
-use crate::engine::{Ran, Run, panic_text};
+use crate::engine::{Event, EventKind, Ran, Run, panic_text};
 use crate::hooks::Point;
 use crate::tools::{Body, Invocation, Scope, SharedContext, ToolError, ToolOutput, ToolResult};
 
@@ -23,7 +23,7 @@ impl Performer<'_> {
                 arguments: &mut Arc::make_mut(&mut run.arguments).0,
             };
             if let Err(refusal) = self.consult(call, self.site_of(moment)).await {
-                return Box::new(Ran::Refused(reason_for_model(refusal)));
+                return Box::new(Ran::Refused(self.reason_for_model(moment, refusal)));
             }
         }
         let span = spans::tool(&moment.span, tool, &run, settings.trace_content);
@@ -36,6 +36,13 @@ impl Performer<'_> {
             }
             Err(ran) => ran,
         };
+        if let Ran::Panicked(message) = &ran {
+            let (source_code, message) = (format!("the tool `{}`", tool.name), message.clone());
+            self.publish(Event::new(
+                moment.path.clone(),
+                EventKind::Panic { source_code, message },
+            ));
+        }
         spans::record_run(&span, &tool.name, &ran, settings.trace_content);
         Box::new(ran)
     }
@@ -108,9 +115,9 @@ impl Performer<'_> {
         let site = self.site_at(&moment.path, context, &moment.history);
         if let Err(refusal) = self.consult(Point::Result { tool, result: &mut result }, site).await
         {
+            let reason = self.reason_for_model(moment, refusal);
             return Err(ToolError::new(format!(
-                "the tool ran, but its result is withheld: {}",
-                reason_for_model(refusal)
+                "the tool ran, but its result is withheld: {reason}"
             )));
         }
         result.map(|value| ToolOutput { value, jump })

@@ -9,7 +9,7 @@ use super::drive::Session;
 use super::now;
 use super::performer::{Moment, Performer};
 use crate::engine::{Ask, Error, Speaker, StepPath, Summary};
-use crate::history::{History, Message, MessageId, Role};
+use crate::history::{History, Message, MessageId, Role, USER};
 use crate::models::{ModelError, ModelErrorKind};
 
 /// The name that compaction has in requests and usage.
@@ -56,7 +56,7 @@ impl Session {
             return Ok(());
         }
         let earlier = data.summary().map(|summary| &summary.message).into_iter();
-        let request = Arc::new(Message::new(Role::User, "user", "Write the summary now."));
+        let request = Arc::new(Message::new(Role::User, USER, "Write the summary now."));
         let ask = Ask {
             speaker: Speaker::Summariser,
             briefing: "Summarise this conversation for the agents who will carry it on. Keep every name, id, \

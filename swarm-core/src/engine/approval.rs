@@ -5,7 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::calls::{NOT_RUN, OpenReply, Stage};
+use super::calls::{Closing, NOT_RUN};
+use super::open_reply::{OpenCall, OpenReply, Stage};
 use super::{
     Blocked, Blocking, Data, Engine, Error, ErrorKind, EventKind, Offer, Place, StepPath, ToolId,
 };
@@ -73,20 +74,27 @@ impl Data {
 }
 
 impl Engine<'_> {
-    pub(super) fn clear_or_hold(
+    pub(super) fn needs_approval(
         &mut self,
         place: Place<'_>,
-        tool: ToolId,
-        open: &mut OpenReply,
-        index: usize,
-        arguments: Arguments,
-    ) -> Blocking<()> {
-        if self.needs_approval(place, tool, &arguments)? {
-            self.hold(place, open, index, arguments);
-        } else {
-            open.stages[index] = Stage::Cleared(Arc::new(arguments));
-        }
-        Ok(())
+        id: ToolId,
+        arguments: &Arguments,
+    ) -> Blocking<bool> {
+        let (tool, code) = self.program.tool(id);
+        let Some(approval) = &code.approval else { return Ok(false) };
+        self.judge(place, approval, arguments, || format!("the `approval` of `{}`", tool.name))
+    }
+
+    pub(super) fn hold(&mut self, call: &mut OpenCall<'_>, arguments: Arguments) {
+        let pending = PendingCall {
+            id: call.key(),
+            path: call.place.path.clone(),
+            tool: call.name().into(),
+            arguments: Arc::new(arguments),
+        };
+        self.emit(call.place.path, || EventKind::ApprovalNeeded(pending.clone()));
+        self.data.progress.approvals.push(Approval { call: pending, decision: None });
+        *call.stage() = Stage::Held;
     }
 
     /// Lists the calls behind a held one that will need approval too, so that one pause has all.
@@ -94,80 +102,45 @@ impl Engine<'_> {
         &mut self,
         place: Place<'_>,
         agent: usize,
-        open: &mut OpenReply,
+        reply: &mut OpenReply,
         held: usize,
     ) -> Blocking<()> {
-        for index in held + 1..open.stages.len() {
-            if let Stage::Queued(given) = &open.stages[index]
-                && let Some(Offer::Tool(tool)) =
-                    self.resolve(place, agent, &open.message.calls[index].name)
-                && let tool = (ToolId::OfAgent { agent, index: tool })
-                && let Ok(arguments) = self.decode(tool, given.clone())
+        for later in held + 1..reply.stages.len() {
+            let call = &mut reply.call(place, later);
+            if let Some(given) = call.given()
+                && let Some(Offer::Tool(index)) = self.resolve(agent, call)
+                && let tool = (ToolId::OfAgent { agent, index })
+                && let Ok(arguments) = self.decode(tool, Arguments(given))
                 && self.may_run(place, tool)?
                 && self.needs_approval(place, tool, &arguments)?
             {
-                self.hold(place, open, index, arguments);
+                self.hold(call, arguments);
             }
         }
         Err(Blocked)
     }
 
-    pub(super) fn apply_decision(
-        &mut self,
-        place: Place<'_>,
-        open: &mut OpenReply,
-        index: usize,
-    ) -> Blocking<()> {
-        let id = open.key(index);
-        if self.data.pending().any(|call| call.id == id) {
+    pub(super) fn apply_decision(&mut self, call: &mut OpenCall<'_>) -> Blocking<()> {
+        let id = call.key();
+        if self.data.pending().any(|pending| pending.id == id) {
             return Err(Blocked);
         }
-        match self.take_approval(open, index) {
-            Some(Approval { call, decision: Some(Decision::Approved) }) => {
-                open.stages[index] = Stage::Cleared(call.arguments);
+        match self.take_approval(call) {
+            Some(Approval { call: approved, decision: Some(Decision::Approved) }) => {
+                *call.stage() = Stage::Cleared(approved.arguments);
             }
             Some(Approval { decision: Some(Decision::Rejected(reason)), .. }) => {
-                self.close(
-                    place,
-                    open,
-                    index,
-                    CallStatus::Rejected,
-                    format!("Rejected by a person: {reason}"),
-                );
+                let result = format!("Rejected by a person: {reason}");
+                self.close(call, Closing(CallStatus::Rejected, result));
             }
-            _ => self.close(place, open, index, CallStatus::NotRun, NOT_RUN),
+            _ => self.close(call, NOT_RUN),
         }
         Ok(())
     }
 
-    pub(super) fn take_approval(&mut self, open: &OpenReply, index: usize) -> Option<Approval> {
-        let (id, approvals) = (open.key(index), &mut self.data.progress.approvals);
+    pub(super) fn take_approval(&mut self, call: &OpenCall<'_>) -> Option<Approval> {
+        let (id, approvals) = (call.key(), &mut self.data.progress.approvals);
         let position = approvals.iter().position(|approval| approval.call.id == id)?;
         Some(approvals.remove(position))
-    }
-
-    fn needs_approval(
-        &mut self,
-        place: Place<'_>,
-        id: ToolId,
-        arguments: &Arguments,
-    ) -> Blocking<bool> {
-        let (tool, code) = self.program.tool(id);
-        let describe = || format!("the `approval` of `{}`", tool.name);
-        code.approval
-            .as_ref()
-            .map_or(Ok(false), |approval| self.judge(place, approval, arguments, describe))
-    }
-
-    fn hold(&mut self, place: Place<'_>, open: &mut OpenReply, index: usize, arguments: Arguments) {
-        let call = PendingCall {
-            id: open.key(index),
-            path: place.path.clone(),
-            tool: open.message.calls[index].name.clone(),
-            arguments: Arc::new(arguments),
-        };
-        self.emit(place.path, || EventKind::ApprovalNeeded(call.clone()));
-        self.data.progress.approvals.push(Approval { call, decision: None });
-        open.stages[index] = Stage::Held;
     }
 }

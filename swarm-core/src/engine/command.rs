@@ -4,13 +4,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::flow::Task;
 use super::routing::Chat;
 use super::state::{Tally, UserWait, Work};
 use super::{Engine, Error, ErrorKind, StepPath, Summary};
-use crate::history::{Message, Role, Timestamp, Usage, UserMessage};
-
-/// The author of the user's messages.
-pub(super) const USER: &str = "user";
+use crate::history::{Message, Role, Timestamp, USER, Usage, UserMessage};
 
 pub(crate) enum Command {
     Send(UserMessage),
@@ -108,7 +106,8 @@ impl Engine<'_> {
                     inputs.push(message.text.clone().into());
                 }
                 let path = StepPath::root(self.program.graph.flows[flow].name.clone());
-                Work::Flow(Box::new(self.start_job(flow, path, inputs, message, false)))
+                let task = Task { message, sees_history: false };
+                Work::Flow(Box::new(self.start_job(flow, path, inputs, task)))
             }
         });
     }

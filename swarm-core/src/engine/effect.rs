@@ -40,7 +40,7 @@ pub(crate) struct Ask {
 
 pub(crate) enum Speaker {
     Agent { index: usize, payload: Arc<Arguments>, offers: Vec<Offer> },
-    Manager,
+    Manager { choices: Vec<String> },
     Summariser,
 }
 

@@ -58,6 +58,13 @@ pub enum EventKind {
         /// Why its tool or flow failed, including what the model is not told.
         error: Option<ToolError>,
     },
+    /// A tool or a hook has panicked, which counts as its failure or refusal. The turn goes on.
+    Panic {
+        /// Which code.
+        source_code: String,
+        /// What it said. No model is told this.
+        message: String,
+    },
     /// A call waits for a person.
     ApprovalNeeded(PendingCall),
     /// Another agent has taken over.

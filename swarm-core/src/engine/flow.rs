@@ -1,17 +1,18 @@
-//! Running a flow: its rounds, its stages and `each`.
+//! Running a flow: its rounds and its stages.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::brief::{Said, brief};
-use super::state::{Answer, unusable};
+use super::saved::unusable;
+use super::state::Answer;
 use super::step::{StepResult, StepRun, StepWork};
 use super::tool_call::into_text;
 use super::{
-    Blocked, Blocking, Engine, Error, ErrorKind, Limit, Outcome, Place, Program, Segment, StepPath,
+    Blocked, Blocking, Engine, Error, ErrorKind, Outcome, Place, Program, Segment, StepPath,
 };
 use crate::graph::{Callee, Flow};
 use crate::history::{Message, Role};
@@ -33,8 +34,8 @@ pub(super) struct Task {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct FlowRun {
-    name: String,
-    shape: Arc<str>,
+    pub name: String,
+    pub shape: Arc<str>,
     inputs: Vec<Value>,
     /// Counted from 1.
     round: usize,
@@ -45,25 +46,16 @@ pub(super) struct FlowRun {
     pub snapshot: Option<SharedContext>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct EachRun {
-    /// The items that have not started.
-    items: VecDeque<Value>,
-    other_inputs: Vec<Value>,
-    said: Vec<Said>,
-    pub branches: Branches,
-}
-
 /// Steps that run side by side, and the outputs of those that have finished.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Branches {
     pub running: Vec<(usize, StepRun)>,
-    outputs: BTreeMap<usize, Value>,
+    pub outputs: BTreeMap<usize, Value>,
 }
 
 impl Branches {
     /// Advances every branch. Gives the first failure once none is left that can move.
-    fn advance(
+    pub fn advance(
         &mut self,
         mut advance: impl FnMut(usize, &mut StepRun) -> Blocking<StepResult>,
     ) -> Blocking<Result<(), Error>> {
@@ -117,23 +109,6 @@ impl FlowRun {
         }
     }
 
-    pub fn check_against(&self, program: &Program) -> Result<(), Error> {
-        let Self { name, shape, stage, .. } = self;
-        let Some(flow) = program.flow_named(name) else {
-            return Err(unusable(format!(
-                "it stopped inside the flow `{name}`, which `{}` lacks",
-                program.graph.name
-            )));
-        };
-        let (now, steps) = (&program.flows[flow].shape, program.graph.flows[flow].steps.len());
-        if now != shape || stage.running.iter().any(|(index, _)| *index >= steps) {
-            return Err(unusable(format!(
-                "it stopped inside the flow `{name}`, which was `{shape}` and is now `{now}`"
-            )));
-        }
-        Ok(())
-    }
-
     fn result(&self, flow: &Flow) -> Value {
         let last_stage = flow.steps.last().map_or(0, |step| step.stage);
         let first = flow.steps.partition_point(|step| step.stage < last_stage);
@@ -151,11 +126,10 @@ impl Engine<'_> {
         flow: usize,
         path: StepPath,
         inputs: Vec<Value>,
-        message: Arc<Message>,
-        sees_history: bool,
+        task: Task,
     ) -> Job {
         let root = self.start_step(path, Callee::Flow(flow), inputs, &[], String::new());
-        Job { task: Task { message, sees_history }, root }
+        Job { task, root }
     }
 
     pub(super) fn advance_job(&mut self, Job { task, root }: &mut Job) -> Blocking<StepResult> {
@@ -264,29 +238,16 @@ impl Engine<'_> {
                 index: Some(index),
                 ..Segment::named(graph.step_name(step.callee).to_owned().into())
             });
-            let mut inputs = match step.stage {
+            let inputs = match step.stage {
                 _ if !step.each && !self.program.takes_inputs(step.callee) => Vec::new(),
                 0 => run.inputs.clone(),
                 _ => step.inputs.iter().map(|&source| run.stage.output(source)).collect(),
             };
             let briefing = self.awareness(step.callee, &path);
-            let branch = match inputs.first_mut().filter(|_| step.each).map(Value::take) {
-                Some(Value::Array(items)) => {
-                    // Each run reads its own item, and not the whole list.
-                    let said =
-                        run.said.iter().filter(|said| said.step != step.inputs.first().copied());
-                    let each = EachRun {
-                        items: items.into(),
-                        other_inputs: inputs.split_off(1),
-                        said: said.cloned().collect(),
-                        branches: Branches::default(),
-                    };
-                    self.begin_step(path, briefing, StepWork::Each(Box::new(each)))
-                }
-                Some(_) => {
-                    self.begin_step(path, briefing, StepWork::Failed("`each` needs a list".into()))
-                }
-                None => self.start_step(path, step.callee, inputs, &run.said, briefing),
+            let branch = if step.each {
+                self.begin_step(path, briefing, StepWork::each(step, inputs, &run.said))
+            } else {
+                self.start_step(path, step.callee, inputs, &run.said, briefing)
             };
             if step.callee == Callee::User && step.inputs.len() > 1 {
                 let stage = run
@@ -297,51 +258,6 @@ impl Engine<'_> {
                 self.data.progress.tally.answer = Answer::remark(&flow.name, &text);
             }
             run.stage.running.push((index, branch));
-        }
-    }
-
-    /// Once an item has failed no more start, so that an outage does not spend the whole list.
-    pub(super) fn advance_each(
-        &mut self,
-        task: &Task,
-        place: Place<'_>,
-        callee: Callee,
-        briefing: &str,
-        run: &mut EachRun,
-    ) -> Blocking<StepResult> {
-        let started = |branches: &Branches| branches.running.len() + branches.outputs.len();
-        if (started(&run.branches) + run.items.len()) as u64 > self.policy.each_items {
-            return Ok(Err(self.reached(place, Limit::EachItems(self.policy.each_items))));
-        }
-        loop {
-            let progress = run
-                .branches
-                .advance(|_, branch| self.advance_step(task, place.snapshot, callee, branch));
-            let failed = run.branches.running.iter().any(|(_, branch)| self.has_failed(branch));
-            let room = self
-                .policy
-                .each_concurrency
-                .saturating_sub(run.branches.running.len())
-                .min(run.items.len());
-            if failed || room == 0 {
-                return Ok(progress?
-                    .map(|()| std::mem::take(&mut run.branches.outputs).into_values().collect()));
-            }
-            for item in run.items.drain(..room) {
-                let index = started(&run.branches);
-                run.said.push(Said::item(&item));
-                let inputs =
-                    std::iter::once(item).chain(run.other_inputs.iter().cloned()).collect();
-                let branch = self.start_step(
-                    place.path.with_item(index),
-                    callee,
-                    inputs,
-                    &run.said,
-                    briefing.into(),
-                );
-                run.said.pop();
-                run.branches.running.push((index, branch));
-            }
         }
     }
 }

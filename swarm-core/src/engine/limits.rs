@@ -145,6 +145,12 @@ impl Engine<'_> {
         }
     }
 
+    /// Fails the turn at a limit that the active agent has reached.
+    pub(super) fn halt_at(&mut self, limit: Limit) {
+        let error = self.reached(self.active().1, limit);
+        self.halt(error);
+    }
+
     /// The error for a limit. A turn's own count starts again, so that `proceed` can go on.
     pub(super) fn reached(&mut self, place: Place<'_>, limit: Limit) -> Error {
         let tally = &mut self.data.progress.tally;

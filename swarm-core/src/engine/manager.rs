@@ -3,13 +3,12 @@
 use std::fmt::Write;
 use std::sync::{Arc, LazyLock};
 
-use super::command::USER;
 use super::reply::Attempts;
 use super::routing::Phase;
 use super::transfer::Verdict;
 use super::{Blocking, Engine, Outcome, Place, Speaker, StepPath, Ticket};
 use crate::graph::{Agent, Callee, Graph, Target, Then};
-use crate::history::{Cause, Message, Role};
+use crate::history::{Cause, Message, Role, USER};
 
 /// The manager's name in requests, events and usage.
 const MANAGER: &str = "(manager)";
@@ -30,25 +29,20 @@ impl Engine<'_> {
         }
         let mut briefing =
             String::from("You choose who speaks next in a conversation. The choices:\n");
-        let mut names = String::new();
+        let mut choices = Vec::new();
         for agent in candidates {
             let agent = &self.program.graph.members[agent].agent;
             _ = writeln!(briefing, "- {}: {}", agent.key.name, agent.description);
-            _ = write!(names, "{}, ", agent.key.name);
+            choices.push(agent.key.name.to_string());
         }
         _ = write!(briefing, "- {USER}: The request is dealt with, or the user must say more.");
-        let question =
-            format!("Who speaks next? Reply with one name and nothing else: {names}{USER}");
+        choices.push(USER.into());
+        let names = choices.join(", ");
+        let question = format!("Who speaks next? Reply with one name and nothing else: {names}");
         let question = vec![Arc::new(Message::new(Role::User, USER, question))];
-        Ok(Phase::Pick {
-            ticket: self.ask_about_history(
-                manager(),
-                Speaker::Manager,
-                briefing,
-                question,
-                attempts,
-            )?,
-        })
+        let speaker = Speaker::Manager { choices };
+        let ticket = self.ask_about_history(manager(), speaker, briefing, question, attempts)?;
+        Ok(Phase::Pick { ticket })
     }
 
     pub(super) fn hear_manager(

@@ -6,11 +6,13 @@
 //! the results to [`Engine::handle`]. Because a blocked branch keeps its place in the [`State`],
 //! saving, pausing and recovering from a crash need no code of their own.
 
+mod agent_step;
 mod approval;
 mod brief;
 mod calls;
 mod changes;
 mod command;
+mod each;
 mod effect;
 mod error;
 mod event;
@@ -19,12 +21,15 @@ mod guards;
 mod limits;
 mod manager;
 mod nested_chat;
+mod open_reply;
 mod open_steps;
 mod path;
 mod program;
 mod records;
 mod reply;
 mod routing;
+mod saved;
+mod settle;
 mod state;
 mod step;
 mod tool_call;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::calls::Stage;
+use super::open_reply::Stage;
 use super::state::Work;
 use super::step::{StepRun, StepWork};
 use super::{State, StepPath};

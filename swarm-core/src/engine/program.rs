@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{StepPath, ToolId, manager};
-use crate::graph::{Callee, Graph, Tool};
+use super::{Offer, StepPath, ToolId, manager};
+use crate::graph::{Callee, FINAL_ANSWER_TOOL, Graph, Target, Tool};
 use crate::tools::{Arguments, Code, Parameters, ToolCode};
 
 pub(crate) struct Program {
@@ -84,6 +84,18 @@ impl Program {
                 &self.code.agents[agent].tools[index],
             ),
             ToolId::Step(index) => (&self.graph.step_tools[index], &self.code.step_tools[index]),
+        }
+    }
+
+    pub(crate) fn offer_name(&self, agent: usize, offer: Offer) -> &str {
+        let member = &self.graph.members[agent];
+        match offer {
+            Offer::Tool(index) => &member.agent.tools[index].name,
+            Offer::Handoff(index) => match member.handoffs[index].to {
+                Target::Agent(to) => &self.graph.members[to].agent.handoff_name,
+                Target::Flow(to, _) => &self.graph.flows[to].tool_name,
+            },
+            Offer::FinalAnswer => FINAL_ANSWER_TOOL,
         }
     }
 

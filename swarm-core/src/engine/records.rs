@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::state::{Progress, check_version, unusable};
+use super::saved::{check_version, unusable};
+use super::state::Progress;
 use super::{Data, Error, State, StepRecord};
 use crate::history::{History, Message, Transfer};
 use crate::tools::SharedContext;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::calls::OpenReply;
+use super::open_reply::OpenReply;
 use super::{Action, Ask, Asked, Blocking, Engine, ErrorKind, EventKind, Input, Place, Ticket};
 use crate::history::{Call, Message, Role};
 use crate::models::{ModelError, ModelErrorKind, ToolCall};

@@ -1,16 +1,16 @@
 //! The routing loop: who speaks, and what follows each reply.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
-use super::calls::{NOT_RUN, OpenReply, Stage, UNAVAILABLE};
 use super::flow::Job;
+use super::open_reply::{OpenReply, Stage};
 use super::reply::{Attempts, Heard};
-use super::state::Answer;
 use super::transfer::{Entry, Verdict};
-use super::{Ask, Blocking, Engine, Limit, Offer, Outcome, Place, Speaker, Ticket};
-use crate::graph::{NOTE_PARAMETER, Target, Then};
-use crate::history::{CallStatus, Cause, Message};
-use crate::tools::Jump;
+use super::{Ask, Blocked, Blocking, Engine, Limit, Outcome, Place, Speaker, Ticket};
+use crate::graph::Then;
+use crate::history::{Cause, Message};
 
 /// A turn outside flows.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -44,13 +44,6 @@ pub(super) enum Phase {
     Finished(Outcome),
 }
 
-/// Where a reply sends the conversation.
-enum Route {
-    Stay,
-    Enter(Entry),
-    Finish(Outcome),
-}
-
 impl Phase {
     pub fn open_reply(&self) -> Option<&OpenReply> {
         if let Self::Call(open) = self { Some(open) } else { None }
@@ -77,9 +70,9 @@ impl<'a> Engine<'a> {
             let (agent, place) = self.active();
             *phase = match phase {
                 Phase::Finished(outcome) => return Ok(self.finish(*outcome)),
-                Phase::Call(open) => {
-                    self.run_calls(place, agent, open)?;
-                    self.settle(open, attempts)?
+                Phase::Call(reply) => {
+                    self.run_calls(place, agent, reply)?;
+                    self.settle(reply, attempts)?
                 }
                 Phase::Then if self.closing() && self.then_of(agent) == Then::End => {
                     Phase::Finished(Outcome::Ended)
@@ -90,7 +83,7 @@ impl<'a> Engine<'a> {
                     None => Phase::Listen { ticket: self.ask_active(attempts)? },
                 },
                 Phase::Listen { ticket } => match self.hear(place, *ticket, attempts, &[])? {
-                    Heard::Reply(open) => Phase::Call(open),
+                    Heard::Reply(reply) => Phase::Call(reply),
                     Heard::AskAgain => Phase::Speak,
                     Heard::Failed(error) => {
                         self.halt(error);
@@ -153,146 +146,16 @@ impl<'a> Engine<'a> {
         place: Place<'_>,
         speaker: Speaker,
         briefing: String,
-        messages: Vec<std::sync::Arc<Message>>,
+        messages: Vec<Arc<Message>>,
         attempts: &mut Attempts,
     ) -> Blocking<Ticket> {
         if attempts.requests >= self.policy.requests {
             attempts.requests = 0;
-            let error = self.reached(self.active().1, Limit::Requests(self.policy.requests));
-            return self.stop(error);
+            self.halt_at(Limit::Requests(self.policy.requests));
+            return Err(Blocked);
         }
         let summary = self.data.progress.summary.clone();
         self.ask(place, Ask { speaker, briefing, sees_history: true, summary, messages })
-    }
-
-    /// Rules 3 and 4: takes at most one transfer, and adds the reply to the history.
-    fn settle(&mut self, open: &mut OpenReply, attempts: &mut Attempts) -> Blocking<Phase> {
-        let (agent, place) = self.active();
-        let last_jump = open.stages.iter().rposition(|stage| matches!(stage, Stage::Jumped(_)));
-        let route = match last_jump {
-            Some(index) => self.judge_jump(open, index)?,
-            None if self.closing() => Route::Stay,
-            None => self.judge_handoffs(open)?,
-        };
-        for index in 0..open.stages.len() {
-            let reason = match (&open.stages[index], last_jump) {
-                (Stage::Jumped(_), Some(last)) if index < last => {
-                    open.message.calls[index].result +=
-                        "\n(Not followed: a later tool chose who goes next.)";
-                    continue;
-                }
-                (stage, _) if stage.is_finished() => continue,
-                (_, Some(_)) => "Not transferred: a tool chose who goes next.",
-                _ if self.closing() => NOT_RUN,
-                _ => "Not transferred: only a reply's first permitted handoff counts.",
-            };
-            self.close(place, open, index, CallStatus::NotRun, reason);
-        }
-
-        if let Some(error) = open.bad_answer(attempts) {
-            self.halt(error);
-        }
-        let typed_answer = open.answer().cloned();
-        let after = match (open.stages.is_empty(), &self.program.graph.members[agent].agent.output)
-        {
-            _ if typed_answer.is_some() => Phase::Then,
-            (true, None) => Phase::Then,
-            (true, Some(_)) => Phase::Finished(Outcome::Answered),
-            (false, _) => Phase::Speak,
-        };
-        let Message { author, text, .. } = &open.message;
-        let answer = match (typed_answer, &after, &route) {
-            (Some(value), ..) => {
-                attempts.bad_answers = 0;
-                Answer::result(author, value)
-            }
-            (None, Phase::Then, _) => Answer::result(author, text.as_str().into()),
-            (None, Phase::Finished(_), _) | (None, _, Route::Finish(_)) if !text.is_empty() => {
-                Answer::remark(author, text)
-            }
-            _ => None,
-        };
-        let tally = &mut self.data.progress.tally;
-        tally.answer = answer.or(tally.answer.take());
-        self.data.history.push(open.finish());
-        Ok(match route {
-            Route::Stay => after,
-            Route::Enter(entry) => self.enter(entry),
-            Route::Finish(outcome) => Phase::Finished(outcome),
-        })
-    }
-
-    fn judge_jump(&mut self, open: &mut OpenReply, index: usize) -> Blocking<Route> {
-        let (name, payload) = match &open.stages[index] {
-            Stage::Jumped(Jump::Agent { name, payload }) => (name, payload),
-            Stage::Jumped(Jump::User) => return Ok(Route::Finish(Outcome::Answered)),
-            Stage::Jumped(Jump::End) => return Ok(Route::Finish(Outcome::Ended)),
-            _ => return Ok(Route::Stay),
-        };
-        let verdict = match self.program.agent_named(name) {
-            Some(to) => self.propose(to, Cause::Jump, None)?,
-            None => Verdict::Refused("it is not in this swarm".into()),
-        };
-        let reason = match verdict {
-            Verdict::Granted(entry) => {
-                return Ok(Route::Enter(entry.with_payload(payload.clone())));
-            }
-            Verdict::Refused(reason) => reason,
-            Verdict::AtLimit(limit) => {
-                let error = self.reached(self.active().1, limit);
-                self.halt(error);
-                "there have been too many transfers".into()
-            }
-        };
-        open.message.calls[index].result += &format!("\n(Not transferred to {name}: {reason}.)");
-        Ok(Route::Stay)
-    }
-
-    fn judge_handoffs(&mut self, open: &mut OpenReply) -> Blocking<Route> {
-        let ((agent, place), program) = (self.active(), self.program);
-        for index in 0..open.stages.len() {
-            let offer = || self.resolve(place, agent, &open.message.calls[index].name);
-            let (Stage::Queued(_), Some(Offer::Handoff(edge))) = (&open.stages[index], offer())
-            else {
-                continue;
-            };
-            let edge = &program.graph.members[agent].handoffs[edge];
-            let Target::Agent(to) = edge.to else { continue };
-            if !self.may_follow(place, agent, edge)? {
-                self.close(place, open, index, CallStatus::Refused, UNAVAILABLE);
-                continue;
-            }
-            let mut payload = match program.agents[to].handoff.decode(open.given(index)) {
-                Ok(payload) => payload,
-                Err(error) => {
-                    self.close_invalid(place, open, index, &error);
-                    continue;
-                }
-            };
-            let note = payload.take_text(NOTE_PARAMETER);
-            match self.propose(to, Cause::Handoff, note)? {
-                Verdict::Granted(entry) => {
-                    self.close(place, open, index, CallStatus::Ok, entry.announcement());
-                    return Ok(Route::Enter(entry.with_payload(payload)));
-                }
-                Verdict::Refused(reason) => {
-                    self.close(
-                        place,
-                        open,
-                        index,
-                        CallStatus::Refused,
-                        format!("Not transferred: {reason}."),
-                    );
-                }
-                Verdict::AtLimit(limit) => {
-                    let entry = self.escalate(limit)?;
-                    let result = "Not transferred: there have been too many handoffs.";
-                    self.close(place, open, index, CallStatus::Refused, result);
-                    return Ok(entry.map_or(Route::Stay, Route::Enter));
-                }
-            }
-        }
-        Ok(Route::Stay)
     }
 
     fn then_of(&self, agent: usize) -> Then {

@@ -1,21 +1,18 @@
-//! Everything that a conversation must remember, and its saved form.
+//! Everything that a conversation must remember.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde::de::Error as _;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::approval::Approval;
 use super::flow::{FlowRun, Job};
 use super::routing::Chat;
-use super::{Cursor, Error, ErrorKind, PendingCall, Program, StepRecord};
+use super::saved::FORMAT_VERSION;
+use super::{Cursor, PendingCall, Program, StepRecord};
 use crate::history::{History, Message, Usage};
-use crate::tools::{Arguments, Context, SharedContext};
-
-/// The version of the saved form that this build writes.
-pub(super) const FORMAT_VERSION: u64 = 1;
+use crate::tools::{Arguments, SharedContext};
 
 /// A conversation as serde data: its context, its history and any unfinished work.
 ///
@@ -25,7 +22,7 @@ pub(super) const FORMAT_VERSION: u64 = 1;
 pub struct State {
     pub(crate) data: Data,
     /// A state in a newer format, kept whole so that `resume` can refuse it and nothing is lost.
-    newer: Option<Arc<Value>>,
+    pub(super) newer: Option<Arc<Value>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -68,30 +65,6 @@ pub(super) struct Seat {
 impl Seat {
     pub fn new(agent: String, payload: Arc<Arguments>) -> Self {
         Self { agent, payload, broken: false }
-    }
-
-    /// Checks it against the swarm as it is now, and fills in any default that the agent has gained.
-    fn adopt(&mut self, program: &Program) -> Result<(), Error> {
-        let (name, swarm) = (&self.agent, &program.graph.name);
-        let agent = program.agent_named(name);
-        let agent = agent.ok_or_else(|| {
-            unusable(format!("it names the agent `{name}`, which `{swarm}` lacks"))
-        })?;
-        let mut declared = program.graph.members[agent].agent.parameters.iter();
-        if let Some(missing) =
-            declared.find(|it| it.required && !self.payload.0.contains_key(&*it.name))
-        {
-            return Err(unusable(format!("the payload of `{name}` has no `{}`", missing.name)));
-        }
-        for (parameter, value) in program.code.agents[agent]
-            .parameters
-            .decode(self.payload.0.clone())
-            .unwrap_or_default()
-            .0
-        {
-            Arc::make_mut(&mut self.payload).0.entry(parameter).or_insert(value);
-        }
-        Ok(())
     }
 }
 
@@ -230,38 +203,6 @@ impl State {
     pub fn usage_by_agent(&self) -> &BTreeMap<String, Usage> {
         &self.data.progress.usage.0
     }
-
-    /// Fails if this state was saved in a newer format, in which case it reads as empty.
-    pub fn check_version(&self) -> Result<(), Error> {
-        check_version(self.data.version)
-    }
-
-    /// Checks that this swarm can carry the conversation on, and gives its context the type `C`.
-    pub(crate) fn adopt<C: Context>(mut self, program: &Program) -> Result<Self, Error> {
-        self.check_version()?;
-        let typed = |context: &SharedContext| {
-            context
-                .typed::<C>()
-                .map_err(|cause| unusable(format!("its context does not load: {cause}")))
-        };
-        let Data { context, progress, .. } = &mut self.data;
-        *context = typed(context)?;
-        for seat in progress.active.iter_mut().chain(&mut progress.senders) {
-            seat.adopt(program)?;
-        }
-        if matches!(progress.work, Some(Work::Chat(_))) && program.graph.start.is_none() {
-            return Err(unusable(format!("`{}` has no `start` agent", program.graph.name)));
-        }
-        let mut flows = Ok(());
-        self.data.visit_flows(&mut |run| {
-            let adopted = run.check_against(program).and_then(|()| {
-                run.snapshot = run.snapshot.as_ref().map(typed).transpose()?;
-                Ok(())
-            });
-            flows = std::mem::replace(&mut flows, Ok(())).and(adopted);
-        });
-        flows.map(|()| self)
-    }
 }
 
 impl Data {
@@ -288,7 +229,7 @@ impl Data {
         &mut self.context
     }
 
-    fn visit_flows(&mut self, visit: &mut dyn FnMut(&mut FlowRun)) {
+    pub(super) fn visit_flows(&mut self, visit: &mut dyn FnMut(&mut FlowRun)) {
         match &mut self.progress.work {
             Some(Work::Chat(chat)) => chat.jobs().for_each(|job| job.visit_flows(visit)),
             Some(Work::Flow(job)) => job.visit_flows(visit),
@@ -297,48 +238,8 @@ impl Data {
     }
 }
 
-pub(super) fn check_version(version: u64) -> Result<(), Error> {
-    if version > FORMAT_VERSION {
-        let reason =
-            format!("it is in format {version}, and this build reads up to {FORMAT_VERSION}");
-        return Err(unusable(reason + "; upgrade swarm-core"));
-    }
-    Ok(())
-}
-
-pub(super) fn unusable(reason: String) -> Error {
-    ErrorKind::SavedState(reason).into()
-}
-
 impl From<Data> for State {
     fn from(data: Data) -> Self {
         Self { data, newer: None }
-    }
-}
-
-impl Serialize for State {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match &self.newer {
-            Some(saved) => saved.serialize(serializer),
-            None => self.data.serialize(serializer),
-        }
-    }
-}
-
-impl<'de> Deserialize<'de> for State {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let saved = Value::deserialize(deserializer)?;
-        match saved["version"].as_u64() {
-            Some(version) if version > FORMAT_VERSION => {
-                let empty = Self::new(SharedContext::new(())).data;
-                Ok(Self { data: Data { version, ..empty }, newer: Some(Arc::new(saved)) })
-            }
-            _ => match serde_path_to_error::deserialize::<_, Data>(saved) {
-                Ok(data) => Ok(data.into()),
-                Err(error) => {
-                    Err(D::Error::custom(format_args!("not a saved conversation: {error}")))
-                }
-            },
-        }
     }
 }

@@ -5,19 +5,18 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::agent_step::AgentRun;
 use super::brief::{Said, brief};
-use super::calls::{OpenReply, Stage};
-use super::command::USER;
-use super::flow::{EachRun, FlowRun, Task};
-use super::reply::{Attempts, Heard, exhausted};
-use super::routing::Phase;
-use super::state::{Answer, UserWait, unusable};
+use super::each::EachRun;
+use super::flow::{FlowRun, Task};
+use super::open_reply::{OpenReply, Stage};
+use super::saved::unusable;
+use super::state::{Answer, UserWait};
 use super::{
-    Ask, Blocked, Blocking, Engine, Error, ErrorKind, EventKind, Limit, Place, Speaker, StepPath,
-    Ticket, ToolId,
+    Blocked, Blocking, Engine, Error, ErrorKind, EventKind, Place, StepPath, Ticket, ToolId,
 };
-use crate::graph::{Callee, FINAL_ANSWER_TOOL};
-use crate::history::{Call, CallStatus, Message, Role, Timestamp};
+use crate::graph::Callee;
+use crate::history::{Call, CallStatus, FLOW, Message, Role, Timestamp};
 use crate::tools::{Arguments, Jump, SharedContext, ToolError};
 
 pub(super) type StepResult = Result<Value, Error>;
@@ -65,13 +64,6 @@ pub(super) enum StepWork {
     Each(Box<EachRun>),
     /// A failure that trying again cannot mend, or must not: it would repeat a call or undo a jump.
     Failed(String),
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct AgentRun {
-    payload: Arc<Arguments>,
-    pub phase: Phase,
-    attempts: Attempts,
 }
 
 impl StepRun {
@@ -124,10 +116,9 @@ impl Engine<'_> {
             Callee::Agent(agent) => {
                 code.agents[agent].parameters.decode_positional(inputs).map(|payload| {
                     if let Some(text) = brief(said, !self.program.takes_inputs(callee)) {
-                        run.messages.push(Arc::new(self.message(Role::User, USER, text)));
+                        run.messages.push(Arc::new(self.message(Role::User, FLOW, text)));
                     }
-                    let (phase, attempts) = Default::default();
-                    StepWork::Agent(AgentRun { payload: Arc::new(payload), phase, attempts })
+                    StepWork::Agent(AgentRun::new(payload))
                 })
             }
             Callee::Tool(tool) => {
@@ -186,7 +177,7 @@ impl Engine<'_> {
                 self.advance_flow(task, place, index, flow)?
             }
             (StepWork::Agent(agent), Callee::Agent(index)) => {
-                self.advance_agent(task, place, (index, briefing), agent, messages)?
+                self.advance_agent(task, place, index, briefing, agent, messages)?
             }
             (StepWork::Tool(open), Callee::Tool(index)) if open.stages.len() == 1 => {
                 self.advance_tool_step(place, index, open, messages)?
@@ -241,7 +232,7 @@ impl Engine<'_> {
         open: &mut OpenReply,
         messages: &mut Vec<Arc<Message>>,
     ) -> Blocking<StepResult> {
-        let value = self.advance_tool(place, ToolId::Step(tool), open, 0)?;
+        let value = self.advance_tool(ToolId::Step(tool), &mut open.call(place, 0))?;
         let result = match (jump_failure(open), value) {
             (Some(failure), _) => Err(failure),
             (None, Some(result)) => result.map_err(ErrorKind::Tool),
@@ -259,102 +250,10 @@ impl Engine<'_> {
         messages.push(message);
         Ok(result.map_err(Error::from))
     }
-
-    fn advance_agent(
-        &mut self,
-        task: &Task,
-        place: Place<'_>,
-        (agent, briefing): (usize, &str),
-        AgentRun { payload, phase, attempts }: &mut AgentRun,
-        messages: &mut Vec<Arc<Message>>,
-    ) -> Blocking<StepResult> {
-        loop {
-            match phase {
-                Phase::Call(open) => {
-                    self.run_calls(place, agent, open)?;
-                    let result = self.conclude(agent, open, attempts, messages);
-                    *phase = Phase::Speak;
-                    if let Some(result) = result {
-                        return Ok(result.map_err(Error::from));
-                    }
-                }
-                _ if self.closing() => return Ok(Err(ErrorKind::Abandoned.into())),
-                Phase::Listen { ticket } => {
-                    let heard = self.hear(place, *ticket, attempts, messages)?;
-                    *phase = Phase::Speak;
-                    match heard {
-                        Heard::Reply(open) => *phase = Phase::Call(open),
-                        Heard::AskAgain => {}
-                        Heard::Failed(error @ ErrorKind::Model(_)) => return Ok(Err(error.into())),
-                        Heard::Failed(error) | Heard::Unprepared(error) => {
-                            return self.stop(place.blame(error));
-                        }
-                    }
-                }
-                _ => {
-                    self.unless_halted()?;
-                    if !self.may_speak(place, agent)? {
-                        return Ok(Err(
-                            ErrorKind::Step("its `requires` does not hold".into()).into()
-                        ));
-                    }
-                    if attempts.requests >= self.policy.step_requests {
-                        attempts.requests = 0;
-                        return Ok(Err(
-                            self.reached(place, Limit::StepRequests(self.policy.step_requests))
-                        ));
-                    }
-                    let offers = self.offers(place, agent)?;
-                    let ask = Ask {
-                        speaker: Speaker::Agent {
-                            index: agent,
-                            payload: Arc::clone(payload),
-                            offers,
-                        },
-                        briefing: briefing.to_owned(),
-                        sees_history: task.sees_history,
-                        summary: self.data.progress.summary.clone(),
-                        messages: std::iter::once(&task.message)
-                            .chain(&*messages)
-                            .cloned()
-                            .collect(),
-                    };
-                    *phase = Phase::Listen { ticket: self.ask(place, ask)? };
-                }
-            }
-        }
-    }
-
-    /// Files an agent step's reply. Gives the step's result, or `None` if it speaks again.
-    fn conclude(
-        &mut self,
-        agent: usize,
-        open: &mut OpenReply,
-        attempts: &mut Attempts,
-        messages: &mut Vec<Arc<Message>>,
-    ) -> Option<Result<Value, ErrorKind>> {
-        let failure = jump_failure(open).or_else(|| open.bad_answer(attempts));
-        let result = failure.map(Err).or_else(|| open.answer().cloned().map(Ok));
-        let message = Arc::new(open.finish());
-        messages.push(Arc::clone(&message));
-        if !message.calls.is_empty() {
-            return result;
-        }
-        if self.program.graph.members[agent].agent.output.is_none() {
-            return Some(Ok(message.text.clone().into()));
-        }
-        let reminder = format!("Give your answer by calling `{FINAL_ANSWER_TOOL}`.");
-        messages.push(Arc::new(self.message(Role::User, USER, reminder)));
-        exhausted(&mut attempts.bad_answers).then(|| {
-            let reason =
-                format!("it answered in plain text rather than through `{FINAL_ANSWER_TOOL}`");
-            Err(ErrorKind::InvalidOutput { agent: message.author.clone(), reason })
-        })
-    }
 }
 
 /// A step cannot leave its flow. Staying is no jump.
-fn jump_failure(open: &OpenReply) -> Option<ErrorKind> {
+pub(super) fn jump_failure(open: &OpenReply) -> Option<ErrorKind> {
     let jumped = |stage: &Stage| matches!(stage, Stage::Jumped(jump) if *jump != Jump::Stay);
     let call = &open.message.calls[open.stages.iter().position(jumped)?];
     Some(ErrorKind::Jumped(call.name.clone()))

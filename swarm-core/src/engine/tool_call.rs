@@ -4,73 +4,67 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::calls::{INTERRUPTED, NOT_RUN, OpenReply, Stage, UNAVAILABLE};
-use super::{Action, Blocking, Engine, ErrorKind, Input, Place, Ran, Run, Ticket, ToolId, changes};
+use super::calls::{Closing, INTERRUPTED, NOT_RUN, UNAVAILABLE, invalid};
+use super::open_reply::{OpenCall, Stage};
+use super::{Action, Blocking, Engine, ErrorKind, Input, Ran, Run, Ticket, ToolId, changes};
 use crate::history::CallStatus;
-use crate::tools::{
-    ArgumentError, Arguments, CallKey, Failure, SharedContext, ToolError, ToolOutput,
-};
+use crate::tools::{ArgumentError, Arguments, CallKey, Failure, ToolError, ToolOutput};
 
 /// What a flow step needs from its call. An agent reads the call's result instead.
 pub(super) type StepValue = Option<Result<Value, ToolError>>;
 
-impl OpenReply {
-    /// Names a call across conversations, and stays the same across attempts.
-    pub fn key(&self, index: usize) -> String {
-        format!("{}-{index}", self.message.id)
-    }
-}
-
 impl Engine<'_> {
     pub(super) fn advance_tool(
         &mut self,
-        place: Place<'_>,
         tool: ToolId,
-        open: &mut OpenReply,
-        index: usize,
+        call: &mut OpenCall<'_>,
     ) -> Blocking<StepValue> {
+        let place = call.place;
         loop {
-            match &mut open.stages[index] {
-                Stage::Held => self.apply_decision(place, open, index)?,
-                Stage::Queued(_) | Stage::Cleared(_) if self.closing() => {
-                    self.close(place, open, index, CallStatus::NotRun, NOT_RUN);
-                }
+            match call.stage() {
+                Stage::Held => self.apply_decision(call)?,
+                Stage::Queued(_) | Stage::Cleared(_) if self.closing() => self.close(call, NOT_RUN),
                 Stage::Queued(_) | Stage::Cleared(_)
                     if !self.unless_halted().and_then(|()| self.may_run(place, tool))? =>
                 {
-                    self.close(place, open, index, CallStatus::Refused, UNAVAILABLE);
+                    self.close(call, UNAVAILABLE)
                 }
                 Stage::Queued(given) => {
                     // An approval's condition can fail, and must then leave the call as it was.
-                    let given = if self.program.tool(tool).0.approval {
-                        given.clone()
-                    } else {
-                        std::mem::take(given)
-                    };
+                    let may_need_approval = self.program.tool(tool).0.approval;
+                    let given =
+                        if may_need_approval { given.clone() } else { std::mem::take(given) };
                     match self.decode(tool, given) {
-                        Ok(arguments) => self.clear_or_hold(place, tool, open, index, arguments)?,
-                        Err(error) => self.close_invalid(place, open, index, &error),
+                        Ok(arguments) if self.needs_approval(place, tool, &arguments)? => {
+                            self.hold(call, arguments)
+                        }
+                        Ok(arguments) => *call.stage() = Stage::Cleared(Arc::new(arguments)),
+                        Err(error) => self.close(call, invalid(&error)),
                     }
                 }
                 Stage::Cleared(arguments) => {
-                    self.launch(place, tool, Arc::clone(arguments), 1, open, index)?
+                    let arguments = Arc::clone(arguments);
+                    self.launch(tool, call, arguments, 1)?
                 }
                 Stage::Started { arguments, attempt, ticket } => {
+                    let received = self.receive(*ticket)?;
+                    if let Some(Input::Ran(ran)) = received {
+                        return Ok(self.record(tool, call, *ran));
+                    }
+                    *ticket = Ticket::default();
                     let (arguments, attempt) = (Arc::clone(arguments), *attempt);
-                    match self.receive(*ticket)? {
-                        Some(Input::Ran(ran)) => {
-                            return Ok(self.record(place, tool, *ran, open, index));
-                        }
-                        Some(_) if attempt == 1 => {
-                            open.message.calls[index].started = None;
-                            open.stages[index] = Stage::Cleared(arguments);
-                        }
-                        _ => self.recover(place, tool, arguments, attempt, open, index)?,
+                    if received.is_some() && attempt == 1 {
+                        // It was withdrawn, and so never ran.
+                        call.record().started = None;
+                        *call.stage() = Stage::Cleared(arguments);
+                    } else if self.may_repeat(tool, call)? {
+                        self.launch(tool, call, arguments, attempt.saturating_add(1))?
+                    } else {
+                        self.close(call, INTERRUPTED)
                     }
                 }
-                Stage::Nested(_) => {
-                    self.close(place, open, index, CallStatus::Interrupted, INTERRUPTED)
-                }
+                // It was a flow of the same name when the conversation was saved.
+                Stage::Nested(_) => self.close(call, INTERRUPTED),
                 Stage::Jumped(_) | Stage::Answered(_) | Stage::Done => return Ok(None),
             }
         }
@@ -88,115 +82,83 @@ impl Engine<'_> {
         }
     }
 
-    /// A call that had started has no result. It runs again if it has a key, and is closed if not.
-    fn recover(
-        &mut self,
-        place: Place<'_>,
-        tool: ToolId,
-        arguments: Arc<Arguments>,
-        attempt: u32,
-        open: &mut OpenReply,
-        index: usize,
-    ) -> Blocking<()> {
-        if let Stage::Started { ticket, .. } = &mut open.stages[index] {
-            *ticket = Ticket::default();
-        }
-        if self.program.tool(tool).0.repeatable && !self.closing() && self.may_run(place, tool)? {
-            return self.launch(place, tool, arguments, attempt.saturating_add(1), open, index);
-        }
-        self.close(place, open, index, CallStatus::Interrupted, INTERRUPTED);
-        Ok(())
+    /// Whether a call that had started, and has no result, runs again.
+    fn may_repeat(&mut self, tool: ToolId, call: &OpenCall<'_>) -> Blocking<bool> {
+        let has_key = self.program.tool(tool).0.repeatable;
+        Ok(has_key && !self.closing() && self.may_run(call.place, tool)?)
     }
 
     fn launch(
         &mut self,
-        place: Place<'_>,
         tool: ToolId,
+        call: &mut OpenCall<'_>,
         arguments: Arc<Arguments>,
         attempt: u32,
-        open: &mut OpenReply,
-        index: usize,
     ) -> Blocking<()> {
         let run = Run {
             tool,
-            call_id: open.message.calls[index].id.clone(),
+            call_id: call.record().id.clone(),
             arguments: Arc::clone(&arguments),
-            key: self.program.tool(tool).0.repeatable.then(|| CallKey::new(open.key(index))),
+            key: self.program.tool(tool).0.repeatable.then(|| CallKey::new(call.key())),
         };
-        let ticket = self.issue(place, Action::Run(run))?;
-        open.message.calls[index].started = Some(self.now);
-        open.stages[index] = Stage::Started { arguments, attempt, ticket };
+        let ticket = self.issue(call.place, Action::Run(run))?;
+        call.record().started = Some(self.now);
+        *call.stage() = Stage::Started { arguments, attempt, ticket };
         Ok(())
     }
 
-    fn record(
-        &mut self,
-        place: Place<'_>,
-        tool: ToolId,
-        ran: Ran,
-        open: &mut OpenReply,
-        index: usize,
-    ) -> StepValue {
-        let (status, error) = match ran {
+    fn record(&mut self, tool: ToolId, call: &mut OpenCall<'_>, ran: Ran) -> StepValue {
+        let error = match ran {
             Ran::Returned(result, context) => {
                 if let Some(context) = context {
-                    self.keep_context(context, open, index);
+                    call.record().changes = changes::between(&self.data.context, &context);
+                    self.data.context = context;
                 }
                 match result {
-                    Ok(output) => return self.record_output(place, tool, output, open, index),
-                    Err(error @ ToolError(Failure::Arguments(_))) => (CallStatus::Invalid, error),
-                    Err(error) => (CallStatus::Failed, error),
+                    Ok(output) => return self.record_output(tool, call, output),
+                    Err(error) => error,
                 }
             }
-            Ran::Panicked(message) => {
-                (CallStatus::Failed, ToolError::internal(format!("it panicked: {message}")))
-            }
+            Ran::Panicked(message) => ToolError::internal(format!("it panicked: {message}")),
             Ran::Refused(reason) => {
-                self.close(place, open, index, CallStatus::Refused, format!("Refused: {reason}"));
+                self.close(call, Closing(CallStatus::Refused, format!("Refused: {reason}")));
                 return None;
             }
             Ran::TimedOut { still_running } => {
                 if still_running {
-                    let tool = open.message.calls[index].name.clone();
-                    self.halt(place.blame(ErrorKind::ToolStillRunning(tool)));
+                    self.halt(call.place.blame(ErrorKind::ToolStillRunning(call.name().into())));
                 }
                 self.close(
-                    place,
-                    open,
-                    index,
-                    CallStatus::TimedOut,
-                    "Timed out: the outcome is unknown.",
+                    call,
+                    Closing(CallStatus::TimedOut, "Timed out: the outcome is unknown."),
                 );
                 return None;
             }
         };
-        self.close_with_error(place, open, index, (status, error.for_model()), Some(error.clone()));
+        let status = match error.0 {
+            Failure::Arguments(_) => CallStatus::Invalid,
+            _ => CallStatus::Failed,
+        };
+        self.close_with_error(call, Closing(status, error.for_model()), Some(error.clone()));
         Some(Err(error))
     }
 
     fn record_output(
         &mut self,
-        place: Place<'_>,
         tool: ToolId,
+        call: &mut OpenCall<'_>,
         ToolOutput { value, jump }: ToolOutput,
-        open: &mut OpenReply,
-        index: usize,
     ) -> StepValue {
         let (result, value) = match tool {
             ToolId::OfAgent { .. } => (into_text(value), None),
             // No model reads a step's result, so its size has no limit and it is stored only once.
             ToolId::Step(_) => (String::new(), Some(Ok(value))),
         };
-        self.close(place, open, index, CallStatus::Ok, result);
+        self.close(call, Closing(CallStatus::Ok, result));
         if let Some(jump) = jump {
-            open.stages[index] = Stage::Jumped(jump);
+            *call.stage() = Stage::Jumped(jump);
         }
         value
-    }
-
-    fn keep_context(&mut self, context: SharedContext, open: &mut OpenReply, index: usize) {
-        open.message.calls[index].changes = changes::between(&self.data.context, &context);
-        self.data.context = context;
     }
 }
 

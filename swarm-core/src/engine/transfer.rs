@@ -104,8 +104,8 @@ impl Engine<'_> {
             Verdict::Granted(entry) => Ok(Some(entry)),
             Verdict::Refused(_) => Ok(None),
             Verdict::AtLimit(limit) => {
-                let error = self.reached(self.active().1, limit);
-                self.stop(error)
+                self.halt_at(limit);
+                Err(Blocked)
             }
         }
     }
@@ -127,8 +127,7 @@ impl Engine<'_> {
         {
             return Ok(Some(entry));
         }
-        let error = self.reached(self.active().1, limit);
-        self.halt(error);
+        self.halt_at(limit);
         Ok(None)
     }
 

@@ -5,6 +5,11 @@ use serde_json::Value;
 
 use super::{Image, Memo, MessageId, Timestamp, Usage};
 
+/// The author of the user's messages.
+pub(crate) const USER: &str = "user";
+/// The author of what a flow tells one of its steps.
+pub(crate) const FLOW: &str = "(flow)";
+
 /// What somebody said, with any calls that they made and the results.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -15,7 +20,7 @@ pub struct Message {
     pub time: Timestamp,
     /// The kind of author.
     pub role: Role,
-    /// The agent's or the person's name, or `user`.
+    /// The agent's or the person's name, `user`, or `(flow)` for what a flow tells a step.
     pub author: String,
     /// Empty in a reply that holds only calls.
     #[serde(default, skip_serializing_if = "String::is_empty")]

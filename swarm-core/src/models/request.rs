@@ -20,6 +20,9 @@ pub struct Request<'a> {
     pub messages: Cow<'a, [Arc<Message>]>,
     /// What the model may call.
     pub tools: Vec<Arc<ToolSpec>>,
+    /// The only texts that count as an answer, for a provider that can hold its model to them.
+    /// Empty unless the `auto` manager is asked, whose last message lists them too.
+    pub choices: &'a [String],
     /// Present when the caller is streaming.
     pub on_delta: Option<&'a (dyn Fn(Delta<'_>) + Send + Sync)>,
     /// The settings of the [`Model`](super::Model) that was asked, which fills this in.
@@ -38,6 +41,7 @@ impl<'a> Request<'a> {
             instructions: instructions.into(),
             messages: messages.into(),
             tools: Vec::new(),
+            choices: &[],
             on_delta: None,
             settings: &settings::DEFAULT,
         }
@@ -66,6 +70,7 @@ impl<'a> Request<'a> {
             instructions: Cow::Borrowed(&self.instructions),
             messages: Cow::Borrowed(&self.messages),
             tools: self.tools.clone(),
+            choices: self.choices,
             on_delta: self.on_delta,
             settings: self.settings,
         }

@@ -4,13 +4,13 @@ use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
 
 use super::Request;
-use crate::history::{Call, Image, Message, ProviderState, Role};
+use crate::history::{Call, Image, Message, ProviderState, Role, USER};
 
 static BEGIN: LazyLock<Arc<Message>> = LazyLock::new(|| prompt("Begin."));
 static CONTINUE: LazyLock<Arc<Message>> = LazyLock::new(|| prompt("Continue."));
 
 fn prompt(text: &str) -> Arc<Message> {
-    Arc::new(Message::new(Role::User, "user", text))
+    Arc::new(Message::new(Role::User, USER, text))
 }
 
 /// One side's part in a request. See [`Request::entries`].

@@ -6,13 +6,12 @@ use swarm_core::graph::HANDOFF_PREFIX;
 use swarm_core::history::{Call, Message, Role};
 use swarm_core::models::{ModelError, ModelErrorKind, Request, ToolKind, ToolSpec};
 
-const MANAGER_QUESTION: &str = "Who speaks next? Reply with one name and nothing else: ";
-
 pub(crate) struct Situation {
     pub(super) agent: String,
     pub(super) instructions: String,
     pub(super) messages: Vec<Arc<Message>>,
     pub(super) tools: Vec<Arc<ToolSpec>>,
+    choices: Vec<String>,
 }
 
 impl Situation {
@@ -22,6 +21,7 @@ impl Situation {
             instructions: request.instructions.trim().to_owned(),
             messages: request.messages.to_vec(),
             tools: request.tools.clone(),
+            choices: request.choices.to_vec(),
         };
         if situation.last_user_message().is_some_and(|message| !message.images.is_empty()) {
             let message = "the local model cannot see images; send text, or use another model";
@@ -89,11 +89,7 @@ impl Situation {
 
     /// The names that the `auto` manager may reply with, if this is its request.
     pub(super) fn speakers(&self) -> Option<Vec<&str>> {
-        let names = self.messages.last()?.text.strip_prefix(MANAGER_QUESTION)?;
-        let is_name = |name: &str| {
-            !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
-        };
-        Some(Vec::from_iter(names.split(", "))).filter(|names| names.iter().copied().all(is_name))
+        (!self.choices.is_empty()).then(|| self.choices.iter().map(String::as_str).collect())
     }
 
     /// What the model calls `tool`. A handoff goes by its agent's name, so that the first token

@@ -7,14 +7,6 @@ use serde_json::Value;
 use swarm_core::hooks::At;
 use swarm_core::{ErrorKind, Event, EventKind, History, ToolError};
 
-/// What a model reads when a hook panics at its call, its result or its handoff. The engine takes
-/// that for a refusal, and leaves no other trace.
-const AFTER_A_HOOKS_PANIC: [&str; 3] = [
-    "Refused: a check failed",
-    "Error: the tool ran, but its result is withheld: a check failed",
-    "Not transferred: a check failed.",
-];
-
 /// A tool that has just returned, as [`Explorer::after_call`](super::Explorer::after_call) sees it.
 #[non_exhaustive]
 pub struct AfterCall<'a, C> {
@@ -80,17 +72,10 @@ pub(super) enum Culprit {
 }
 
 impl Fault {
-    /// The engine catches a panic in a call, and keeps its message from the model.
+    /// A panic that the turn survives.
     pub fn of_event(event: &Event) -> Option<Self> {
-        let EventKind::Result { call, error } = &event.kind else { return None };
-        if call.status.is_error() && AFTER_A_HOOKS_PANIC.contains(&&*call.result) {
-            return Some(Self { culprit: Culprit::Panic("a hook".into()), message: None });
-        }
-        let hidden = error.as_ref()?.hidden()?.to_string();
-        Some(Self::panic(
-            format!("the tool `{}`", call.name),
-            hidden.strip_prefix("it panicked: ")?,
-        ))
+        let EventKind::Panic { source_code, message } = &event.kind else { return None };
+        Some(Self::panic(source_code.clone(), message))
     }
 
     /// Other errors, such as limits, are how a swarm should answer a hostile model.

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::body::joined;
 use super::{Attempt, Cached, Concession};
-use crate::history::{Image, Message, Role};
+use crate::history::{FLOW, Image, Message, Role};
 use crate::models::view::is_blank;
 use crate::models::{Input, ModelError, ModelErrorKind, Request};
 
@@ -29,13 +29,7 @@ fn is_gif(image: &Image) -> bool {
 
 /// The user's newest message. In a flow that is the task, though a step's brief follows it.
 fn newest<'a>(request: &'a Request<'_>) -> Option<&'a Arc<Message>> {
-    request.messages.iter().rfind(|message| message.role == Role::User && !is_brief(message))
-}
-
-/// A brief quotes earlier steps, each under a line like `[drafter]`.
-fn is_brief(message: &Message) -> bool {
-    let heading = || message.text.strip_prefix('[')?.split_once('\n')?.0.strip_suffix(']');
-    message.images.is_empty() && heading().is_some()
+    request.messages.iter().rfind(|message| message.role == Role::User && message.author != FLOW)
 }
 
 impl ImageRules {
