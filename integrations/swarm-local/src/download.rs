@@ -1,17 +1,17 @@
 //! Downloads one file, so that it is either whole or absent.
 
 use std::error::Error;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::path::Path;
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use reqwest::header::{ETAG, RANGE};
 use reqwest::{Client, Response, StatusCode};
 use tokio::fs;
 use tokio::io::AsyncWriteExt;
 
+use crate::cache::{fingerprint, remove_superseded};
 use crate::error::{AtPath, LoadError};
+use crate::progress::progress;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 const STALL_TIMEOUT: Duration = Duration::from_secs(300);
@@ -29,6 +29,8 @@ impl Download<'_> {
         let version = response.headers().get(ETAG).cloned();
         // Named after the version, so that a download never continues with another's bytes.
         let part = path.with_added_extension(format!("{}.part", fingerprint(&version)));
+        // Files come one at a time, so any other part is of something that the hub has replaced.
+        remove_superseded(&part)?;
         let kept = fs::metadata(&part).await.map_or(0, |part| part.len());
         let mut start = 0;
         if version.is_some()
@@ -77,7 +79,7 @@ impl Download<'_> {
             status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => {
                 Err(self.failed(format!(
                     "the hub answered {status}; check the name, and set HF_TOKEN if the model is \
-                 private or gated"
+                     private or gated"
                 )))
             }
             status => Err(self.failed(format!("the hub answered {status}"))),
@@ -104,20 +106,4 @@ impl Download<'_> {
 
 fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a dyn Error {
     error.source().map_or(error, root_cause)
-}
-
-/// A short name for `value`, fit for a file.
-pub(crate) fn fingerprint(value: impl Hash) -> String {
-    format!("{:016x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(value))
-}
-
-/// A bar on standard error, drawn only when that is a terminal.
-pub(crate) fn progress(title: String, total: Option<u64>, count: &str) -> ProgressBar {
-    let style =
-        ProgressStyle::with_template(&format!("{{msg}} {{wide_bar}} {count}, {{eta}} left"));
-    total
-        .map_or_else(ProgressBar::no_length, ProgressBar::new)
-        .with_style(style.expect("the template is valid"))
-        .with_message(title)
-        .with_finish(ProgressFinish::AndClear)
 }

@@ -2,21 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::Loader;
-use crate::download::{Download, fingerprint};
+use crate::cache::{fingerprint, lock};
+use crate::download::Download;
 use crate::error::{AtPath, LoadError};
 
 const WEIGHTS: &str = "model.safetensors";
 const SHARD_INDEX: &str = "model.safetensors.index.json";
-const LOCK_RETRY: Duration = Duration::from_millis(200);
+const QUANTISED: &str = "quantised.gguf";
 
 pub(crate) struct Files {
     loader: Loader,
@@ -106,11 +106,11 @@ impl Files {
         self.lock.is_some()
     }
 
-    /// Where to keep what is made from the weights, and a lock on that place. It is never the
-    /// user's folder, and it moves when their model changes.
-    pub async fn workspace(&self) -> Result<(PathBuf, Option<File>), LoadError> {
+    /// Where to keep the quantised weights, and a lock on that place. It is never in the user's
+    /// folder, and the file's name changes when their model does.
+    pub async fn quantised(&self) -> Result<(PathBuf, Option<File>), LoadError> {
         if self.is_downloaded() {
-            return Ok((self.folder.clone(), None));
+            return Ok((self.folder.join(QUANTISED), None));
         }
         let mut versions = Vec::new();
         for path in self.weights().await?.into_iter().chain([self.get("config.json").await?]) {
@@ -121,9 +121,9 @@ impl Files {
                 metadata.modified().ok(),
             ));
         }
-        let folder = self.loader.cache.join("folders").join(fingerprint(versions));
+        let folder = self.loader.cache.join("folders").join(fingerprint(self.identity()?));
         let lock = lock(&folder).await?;
-        Ok((folder, Some(lock)))
+        Ok((folder.join(fingerprint(versions)).with_extension("gguf"), Some(lock)))
     }
 
     pub fn unsupported(&self, reason: impl Into<String>) -> LoadError {
@@ -184,18 +184,4 @@ impl Files {
 fn is_plain_name(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_alphanumeric())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-}
-
-/// Waits until no other task or process is writing in `folder`.
-async fn lock(folder: &Path) -> Result<File, LoadError> {
-    fs::create_dir_all(folder).at(folder)?;
-    let path = folder.join("lock");
-    // An existing lock is only read, so that a filled cache may be read-only.
-    let file = File::open(&path).or_else(|_| File::create(&path)).at(&path)?;
-    loop {
-        match file.try_lock() {
-            Err(TryLockError::WouldBlock) => tokio::time::sleep(LOCK_RETRY).await,
-            outcome => return outcome.at(&path).map(|()| file),
-        }
-    }
 }

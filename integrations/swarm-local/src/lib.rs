@@ -9,11 +9,13 @@
 //!
 //! Build with `--release`: without optimisation a reply takes many minutes.
 
+mod cache;
 mod download;
 mod embedder;
 mod error;
 mod files;
 mod method;
+mod progress;
 mod provider;
 mod runtime;
 

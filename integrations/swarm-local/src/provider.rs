@@ -8,7 +8,7 @@ use tokio::sync::{Mutex, mpsc};
 use crate::error::{LoadError, failure};
 use crate::files::Files;
 use crate::method::{self, Situation};
-use crate::runtime::{Listener, Runtime, Session};
+use crate::runtime::{Runtime, Session};
 
 const DEFAULT_MAX_OUTPUT_TOKENS: u32 = 1024;
 
@@ -39,7 +39,7 @@ impl Provider for LocalModel {
         let cap = request.settings.max_output_tokens.unwrap_or(DEFAULT_MAX_OUTPUT_TOKENS);
         let mut runtime = self.runtime.clone().lock_owned().await;
         // Dropping this future drops the receiver, which is how the work learns to stop.
-        let (sender, mut receiver) = mpsc::unbounded_channel::<String>();
+        let (sender, mut receiver) = mpsc::unbounded_channel();
         let work = tokio::task::spawn_blocking(move || {
             let mut session = Session::new(&mut runtime, &sender, cap.into());
             let outcome = method::reply(&mut session, &situation);
@@ -48,21 +48,8 @@ impl Provider for LocalModel {
             Ok(reply)
         });
         while let Some(text) = receiver.recv().await {
-            if let Some(on_delta) = request.on_delta {
-                on_delta(Delta::Text(&text));
-            }
+            request.emit(Delta::Text(&text));
         }
         work.await.map_err(failure)?
-    }
-}
-
-impl Listener for mpsc::UnboundedSender<String> {
-    fn hear(&self, text: &str) {
-        // A failure means that nobody listens, and the next `is_gone` ends the work.
-        let _ = self.send(text.to_owned());
-    }
-
-    fn is_gone(&self) -> bool {
-        self.is_closed()
     }
 }

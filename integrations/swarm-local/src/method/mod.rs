@@ -10,7 +10,7 @@ mod schema;
 mod situation;
 
 use serde_json::{Value, json};
-use swarm_core::models::{ModelError, Reply, ToolCall, ToolSpec};
+use swarm_core::models::{ModelError, Reply, ToolSpec};
 
 use crate::error::failure;
 use crate::runtime::Session;
@@ -28,10 +28,10 @@ pub(crate) fn reply(session: &mut Session, situation: &Situation) -> Result<Repl
     if let Some(tool) = choice::next_action(session, situation)? {
         let mut arguments = write_arguments(session, situation, tool)?;
         match evidence.drop_invented(&mut arguments, tool) {
-            None => return Ok(call(tool, &arguments)),
+            None => return Ok(Reply::call(tool.name(), arguments)),
             Some(missing) if !has_results => {
                 session.begin(&prompt::question(situation, &missing))?;
-                return say(session, QUESTION);
+                return session.text(QUESTION).map(Reply::text);
             }
             Some(_) => {}
         }
@@ -39,13 +39,14 @@ pub(crate) fn reply(session: &mut Session, situation: &Situation) -> Result<Repl
 
     if let Some(tool) = situation.final_answer() {
         // A typed answer is the model's own work, so it need not quote the conversation.
-        Ok(call(tool, &write_arguments(session, situation, tool)?))
+        Ok(Reply::call(tool.name(), write_arguments(session, situation, tool)?))
     } else if has_results {
         session.begin(&prompt::report(situation))?;
-        say(session, &evidence.text_with_known_numbers())
+        session.text(&evidence.text_with_known_numbers()).map(Reply::text)
     } else {
         session.begin(&prompt::chat(situation))?;
-        say(session, &situation.speakers().map_or(ANY_TEXT.into(), |names| names.join("|")))
+        let pattern = situation.speakers().map_or(ANY_TEXT.into(), |names| names.join("|"));
+        session.text(&pattern).map(Reply::text)
     }
 }
 
@@ -62,17 +63,4 @@ fn write_arguments(
         ModelError::new(error.kind(), format!("in a call to `{}`, {error}", tool.name()))
     })?;
     serde_json::from_str(&json).map_err(failure)
-}
-
-fn call(tool: &ToolSpec, arguments: &Value) -> Reply {
-    let (name, arguments) = (tool.name().to_owned(), arguments.to_string());
-    let mut reply = Reply::default();
-    reply.calls.push(ToolCall { name, arguments, ..ToolCall::default() });
-    reply
-}
-
-fn say(session: &mut Session, pattern: &str) -> Result<Reply, ModelError> {
-    let mut reply = Reply::default();
-    reply.text = session.text(pattern)?;
-    Ok(reply)
 }

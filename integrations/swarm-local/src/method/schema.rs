@@ -1,6 +1,7 @@
 //! The arguments that the model is asked to write for a tool.
 
 use serde_json::{Value, json};
+use swarm_core::graph::NOTE_PARAMETER;
 use swarm_core::models::{ToolKind, ToolSpec};
 
 const COMPOSERS: [&str; 4] = ["$ref", "allOf", "anyOf", "oneOf"];
@@ -12,9 +13,9 @@ pub(super) fn for_decoding(tool: &ToolSpec) -> Value {
     // The receiver sees the whole conversation, and a small model's note would only mislead it.
     if let Some(properties) = schema.get_mut("properties").and_then(Value::as_object_mut)
         && tool.kind() == ToolKind::Handoff
-        && !is_required(tool, "note")
+        && !is_required(tool, NOTE_PARAMETER)
     {
-        properties.shift_remove("note");
+        properties.shift_remove(NOTE_PARAMETER);
     }
     let mut schema = Value::Object(schema);
     close(&mut schema);

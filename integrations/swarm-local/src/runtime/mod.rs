@@ -21,11 +21,9 @@ use crate::error::{AtPath, LoadError, first_line};
 use crate::files::Files;
 use config::Config;
 use prefixes::{Prefixes, State};
-pub(crate) use session::{Listener, Session};
+pub(crate) use session::Session;
 pub(crate) use vocabulary::Piece;
 use vocabulary::Vocabulary;
-
-const QUANTISED: &str = "quantised.gguf";
 
 pub(crate) struct Runtime {
     /// The network before it has read anything. Clones share the weights.
@@ -52,8 +50,7 @@ impl Runtime {
             })
             .await?;
 
-        let (workspace, lock) = files.workspace().await?;
-        let quantised = workspace.join(QUANTISED);
+        let (quantised, lock) = files.quantised().await?;
         let shards = if quantised.is_file() { None } else { Some(files.weights().await?) };
         let context = config.context();
         let blank = files

@@ -11,9 +11,10 @@ use candle_core::{DType, Device, Tensor};
 use rayon::prelude::*;
 
 use super::config::Config;
-use crate::download::progress;
+use crate::cache::remove_superseded;
 use crate::error::{AtPath, LoadError};
 use crate::files::Files;
+use crate::progress::progress;
 
 /// Each part of a layer: its name on Hugging Face, and in GGUF.
 const LAYER_PARTS: [(&str, &str); 9] = [
@@ -28,7 +29,7 @@ const LAYER_PARTS: [(&str, &str); 9] = [
     ("mlp.down_proj", "ffn_down"),
 ];
 
-/// Writes `target`, which appears only once it is whole.
+/// Writes `target`, which appears only once it is whole, in place of any earlier version.
 pub(super) fn quantise(
     files: &Files,
     config: &Config,
@@ -67,10 +68,12 @@ pub(super) fn quantise(
         ("llama.rope.freq_base", &Value::F32(config.rope_base())),
     ];
     let tensors: Vec<_> = tensors.iter().map(|(name, tensor)| (name.as_str(), tensor)).collect();
-    let part = target.with_added_extension("part");
+    // One name for every version, so that a part left by a killed process is written over.
+    let part = target.with_file_name("quantised.part");
     let mut writer = BufWriter::new(File::create(&part).at(&part)?);
     gguf_file::write(&mut writer, &metadata, &tensors).at(&part)?;
     writer.into_inner().at(&part)?.sync_all().at(&part)?;
+    remove_superseded(target)?;
     fs::rename(&part, target).at(target)
 }
 

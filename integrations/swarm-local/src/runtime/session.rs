@@ -8,6 +8,7 @@ use llguidance::{JsonCompileOptions, Matcher};
 use serde_json::Value;
 use swarm_core::Usage;
 use swarm_core::models::{ModelError, ModelErrorKind};
+use tokio::sync::mpsc::UnboundedSender;
 
 use super::Runtime;
 use super::prefixes::State;
@@ -17,15 +18,10 @@ use crate::error::failure;
 /// How many tokens are read between two checks for cancellation.
 const BATCH: usize = 64;
 
-/// Whoever waits for the reply.
-pub(crate) trait Listener {
-    fn hear(&self, text: &str);
-    fn is_gone(&self) -> bool;
-}
-
 pub(crate) struct Session<'a> {
     runtime: &'a mut Runtime,
-    listener: &'a dyn Listener,
+    /// Takes the reply's text as it is written. Closing it cancels the work.
+    listener: &'a UnboundedSender<String>,
     state: State,
     /// Tokens that are settled but not yet read. Reading them together is much faster.
     unread: Vec<TokenId>,
@@ -36,7 +32,7 @@ pub(crate) struct Session<'a> {
 impl<'a> Session<'a> {
     pub fn new(
         runtime: &'a mut Runtime,
-        listener: &'a dyn Listener,
+        listener: &'a UnboundedSender<String>,
         max_output_tokens: u64,
     ) -> Self {
         let state = runtime.blank.clone();
@@ -145,7 +141,7 @@ impl<'a> Session<'a> {
         let (listener, mut heard) = (self.listener, String::new());
         self.generate(TopLevelGrammar::from_regex(pattern), |text| {
             if let Some(news) = text.trim().strip_prefix(&heard).filter(|news| !news.is_empty()) {
-                listener.hear(news);
+                _ = listener.send(news.to_owned());
                 heard.push_str(news);
             }
         })?;
@@ -215,7 +211,7 @@ impl<'a> Session<'a> {
     fn read(&mut self) -> Result<(), ModelError> {
         self.check_fit(self.state.tokens.len() + self.unread.len())?;
         for batch in std::mem::take(&mut self.unread).chunks(BATCH) {
-            if self.listener.is_gone() {
+            if self.listener.is_closed() {
                 return Err(failure("the request was cancelled"));
             }
             self.state.read(batch).map_err(failure)?;

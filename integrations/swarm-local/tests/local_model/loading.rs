@@ -1,9 +1,10 @@
 //! Folders, downloads and the cache.
 
-use std::fs;
+use std::fs::{self, File};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::UNIX_EPOCH;
 
 use serde_json::{Value, json};
 use swarm_local::{LoadError, Loader};
@@ -14,6 +15,8 @@ use tokio::net::{TcpListener, TcpStream};
 use crate::tiny;
 
 const NAME: &str = "acme/tiny";
+/// All that a loaded model leaves in the cache.
+const KEPT: [&str; 4] = ["config.json", "lock", "quantised.gguf", "tokenizer.json"];
 
 /// Serves the tiny model as the Hugging Face hub would.
 struct Hub {
@@ -105,6 +108,16 @@ fn set_config(folder: &Path, key: &str, value: Value) {
     fs::write(path, config.to_string()).unwrap();
 }
 
+fn change_a_weight(folder: &Path) {
+    let weights = folder.join("model.safetensors");
+    let mut bytes = fs::read(&weights).unwrap();
+    let lowest_byte_of_last_weight = bytes.len() - 4;
+    bytes[lowest_byte_of_last_weight] ^= 1;
+    fs::write(&weights, bytes).unwrap();
+    // A file system's clock may be too coarse to show the change.
+    File::options().write(true).open(weights).unwrap().set_modified(UNIX_EPOCH).unwrap();
+}
+
 async fn closed_port() -> String {
     format!("http://{}", TcpListener::bind("127.0.0.1:0").await.unwrap().local_addr().unwrap())
 }
@@ -120,10 +133,7 @@ async fn a_model_is_downloaded_and_quantised_once_and_then_needs_no_network() {
     let (first, second) = tokio::join!(loader.model(NAME), loader.model(NAME));
     first.and(second).unwrap();
     assert_eq!(hub.weight_requests(), [0]);
-    assert_eq!(
-        names_in(&hub.cached("")),
-        ["config.json", "lock", "quantised.gguf", "tokenizer.json"]
-    );
+    assert_eq!(names_in(&hub.cached("")), KEPT);
 
     let model = loader.hub(closed_port().await, None).model(NAME).await.unwrap();
     assert_eq!(model.reply(&tiny::yes_or_no("Well?")).await.unwrap().calls[0].name, "verdict");
@@ -147,18 +157,15 @@ async fn an_interrupted_download_resumes_and_gives_the_same_model() {
 }
 
 #[tokio::test]
-async fn a_file_that_changed_on_the_hub_is_not_resumed() {
+async fn a_file_that_changed_on_the_hub_is_not_resumed_and_its_part_is_deleted() {
     let hub = Hub::start().await;
     hub.cuts_weights.store(true, Ordering::SeqCst);
     refusal(&hub.loader(), NAME).await;
-    let weights = hub.files.path().join("model.safetensors");
-    let mut bytes = fs::read(&weights).unwrap();
-    let lowest_byte_of_last_weight = bytes.len() - 4;
-    bytes[lowest_byte_of_last_weight] ^= 1;
-    fs::write(weights, bytes).unwrap();
+    change_a_weight(hub.files.path());
 
     hub.loader().model(NAME).await.unwrap();
     assert_eq!(hub.weight_requests(), [0, 0]);
+    assert_eq!(names_in(&hub.cached("")), KEPT);
 }
 
 #[tokio::test]
@@ -217,8 +224,27 @@ async fn a_folder_is_left_as_it_is_and_its_changes_are_seen() {
 }
 
 #[tokio::test]
-async fn weights_may_come_in_shards() {
+async fn only_the_latest_version_of_a_folder_stays_in_the_cache() {
+    let (folder, cache) = (tempdir().unwrap(), tempdir().unwrap());
+    let load_and_list = async || {
+        Loader::from_env().cache(cache.path()).model(folder.path()).await.unwrap();
+        let folders = cache.path().join("folders");
+        let names = names_in(&folders).into_iter().flat_map(|name| names_in(&folders.join(name)));
+        Vec::from_iter(names.filter(|name| name != "lock"))
+    };
+    tiny::write(folder.path());
+    let before = load_and_list().await;
+    change_a_weight(folder.path());
+    let after = load_and_list().await;
+    assert_eq!((before.len(), after.len()), (1, 1));
+    assert_ne!(before, after);
+}
+
+#[tokio::test]
+async fn weights_may_come_in_shards_which_replace_a_part_of_the_whole() {
     let hub = Hub::start().await;
+    hub.cuts_weights.store(true, Ordering::SeqCst);
+    refusal(&hub.loader(), NAME).await;
     let folder = hub.files.path();
     fs::remove_file(folder.join("model.safetensors")).unwrap();
     let mut weight_map = serde_json::Map::new();
@@ -236,4 +262,5 @@ async fn weights_may_come_in_shards() {
     let request = tiny::yes_or_no("Well?");
     let sharded = hub.loader().model(NAME).await.unwrap().reply(&request).await.unwrap();
     assert_eq!(sharded, tiny::model().await.reply(&request).await.unwrap());
+    assert!(!names_in(&hub.cached("")).iter().any(|name| name.ends_with(".part")));
 }
