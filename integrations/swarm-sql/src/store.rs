@@ -28,12 +28,15 @@ const LATEST: Sql = sql!(
      FROM swarm_conversations WHERE id = $1"
 );
 
+/// A commit in two forms. [`Store::swap`] lists the values that both take.
 struct HeadWrite {
     alone: Sql,
     /// Also appends the records `$8` from position `$7` on, if it has written the head.
     with_records: Sql,
 }
 
+/// SQLite runs two statements, and `changes()` tells the second whether the first wrote. PostgreSQL
+/// runs one, whose second part reads what the first returned.
 macro_rules! head_write {
     ($($write_head:tt)*) => { HeadWrite { alone: sql!($($write_head)*), with_records: sql!(
         ["" | "WITH written AS ("] $($write_head)* [";" | "RETURNING key), appended AS ("]

@@ -31,6 +31,7 @@ const FORGET: Sql = sql!("DELETE FROM swarm_memories WHERE scope = $1");
 pub struct Memory {
     store: Store,
     embedder: EmbeddingModel,
+    detached: bool,
 }
 
 /// The dependency that [`recall`] reads. Only [`Memory::equip`] makes one, so a swarm that can
@@ -60,7 +61,16 @@ impl Memory {
                 "cannot set up memory, which on PostgreSQL needs pgvector: {error}"
             ))
         })?;
-        Ok(Self { store: store.clone(), embedder })
+        Ok(Self { store: store.clone(), embedder, detached: false })
+    }
+
+    /// Remembers conversations that are stored anywhere: on Restate, say, or in another database.
+    ///
+    /// Their memories are tied to no conversation, so only [`forget`](Self::forget) deletes them.
+    /// Without this, a turn in such a conversation is refused at its first model request.
+    #[must_use]
+    pub fn detached(self) -> Self {
+        Self { detached: true, ..self }
     }
 
     /// Gives a swarm this memory: `memory.equip(|memories| Desk::new(model, memories))`.
@@ -71,7 +81,7 @@ impl Memory {
     where
         S: Declaration<Context: Contains<MemoryScope>>,
     {
-        build(Memories(self.clone())).hook(record::Recorder(self.store.clone()))
+        build(Memories(self.clone())).hook(record::Recorder(self.clone()))
     }
 
     /// Deletes every memory of a scope, and leaves its conversations.

@@ -1,16 +1,17 @@
 //! Stores the text of each finished turn. A search embeds it, so no turn waits for an embedder.
 
-use swarm_core::history::{Message, Role};
+use swarm_core::history::Role;
 use swarm_core::hooks::{At, Hook, Point, Refusal};
 use swarm_core::store::StoreError;
 use swarm_core::{Contains, Context, History, Outcome, Turn};
 
 use super::passages::passages;
-use super::{MemoryScope, scope_name};
-use crate::Store;
+use super::{Memory, MemoryScope, scope_name};
 use crate::database::{Sql, Value, sql};
 
-const REMEMBER_UNSTORED: Sql = sql!(
+const FIND_OWNER: Sql = sql!("SELECT key FROM swarm_conversations WHERE id = $1");
+
+const REMEMBER_UNOWNED: Sql = sql!(
     "INSERT INTO swarm_memories (scope, created, text)
      SELECT $1," NOW ", value FROM" ["json_each($2)" | "unnest($2) AS value"]
 );
@@ -28,21 +29,25 @@ const REMEMBER: Sql = sql!(
      )" ["" | "FOR KEY SHARE OF owner"]
 );
 
-pub(super) struct Recorder(pub Store);
+pub(super) struct Recorder(pub Memory);
 
 impl<C: Context + Contains<MemoryScope>> Hook<C> for Recorder {
     async fn on(&self, point: Point<'_, '_>, at: At<'_, C>) -> Result<(), Refusal> {
-        let Some(scope) = at.context.part().name() else { return Ok(()) };
-        match point {
+        // The conversation that the memories are deleted with.
+        let owner = at.conversation_id.filter(|_| !self.0.detached);
+        let refuse = |error: StoreError| Refusal::new(error.to_string());
+        match (point, at.context.part().name(), owner) {
             // A scope that cannot be stored is refused before the turn has any effect.
-            Point::Message(_) => {
-                scope_name(scope).map(drop).map_err(|error| Refusal::new(error.to_string()))
+            (Point::Message(_), Some(scope), _) => scope_name(scope).map(drop).map_err(refuse),
+            // A new conversation is not in its store any earlier than this.
+            (Point::Request(_), _, Some(owner)) if user_spoke_last(at.history) => {
+                self.check_owner(owner).await.map_err(refuse)
             }
             // A paused turn comes here again, whole, when it has finished.
-            Point::Turn(turn)
+            (Point::Turn(turn), Some(scope), _)
                 if turn.outcome() != Outcome::Paused && !MemoryScope::was_left_in(turn) =>
             {
-                self.remember(scope, turn, at.history, at.conversation_id).await.map_err(|error| {
+                self.remember(scope, turn, at.history, owner).await.map_err(|error| {
                     Refusal::new(format!("the turn is finished, but is not remembered: {error}"))
                 })
             }
@@ -56,29 +61,43 @@ impl<C: Context + Contains<MemoryScope>> Hook<C> for Recorder {
 }
 
 impl Recorder {
+    async fn check_owner(&self, id: &str) -> Result<(), StoreError> {
+        let found: Vec<(i64,)> = self.0.store.database.read(FIND_OWNER, &[id.into()]).await?;
+        if found.is_empty() { Err(absent(id)) } else { Ok(()) }
+    }
+
     async fn remember(
         &self,
         scope: &str,
         turn: &Turn,
         history: &History,
-        conversation_id: Option<&str>,
+        owner: Option<&str>,
     ) -> Result<(), StoreError> {
         let texts: Vec<String> = passages(&dialogue(turn, history)).map(Into::into).collect();
-        let (Some(last), false) = (history.messages().last(), texts.is_empty()) else {
+        let Some(last) = history.messages().last() else { return Ok(()) };
+        if texts.is_empty() {
             return Ok(());
-        };
+        }
+        let database = &self.0.store.database;
         let (scope, texts) = (scope_name(scope)?, Value::Texts(&texts));
-        let Some(id) = conversation_id else {
-            return self.0.database.write(REMEMBER_UNSTORED, &[scope, texts]).await.map(drop);
+        let Some(id) = owner else {
+            return database.write(REMEMBER_UNOWNED, &[scope, texts]).await.map(drop);
         };
         let (position, message_id) = (history.messages().len() as i64 - 1, last.id.to_string());
         let values = [scope, texts, id.into(), position.into(), message_id.as_str().into()];
-        self.0.database.write(REMEMBER, &values).await?.then_some(()).ok_or_else(|| {
-            StoreError::failed(format!(
-                "`{id}` has been deleted, or is kept in another database than the memory"
-            ))
-        })
+        if database.write(REMEMBER, &values).await? { Ok(()) } else { Err(absent(id)) }
     }
+}
+
+fn absent(id: &str) -> StoreError {
+    StoreError::failed(format!(
+        "the conversation `{id}` has been deleted, or is not in the memory's database; \
+         if it is on Restate or in another database, use `Memory::detached`"
+    ))
+}
+
+fn user_spoke_last(history: &History) -> bool {
+    history.messages().last().is_some_and(|message| message.role == Role::User)
 }
 
 /// What the user and the agents said to each other. Calls and their results are left out, so what
@@ -87,11 +106,8 @@ fn dialogue(turn: &Turn, history: &History) -> String {
     let messages = history.messages();
     let first = messages.len().saturating_sub(turn.messages().len());
     let opening = messages[..first].last().filter(|message| message.role == Role::User);
-    let said = opening.into_iter().chain(turn.messages()).map(|message| {
-        let Message { author, text, .. } = &**message;
-        (author.as_str(), text.as_str())
-    });
-    let mut said: Vec<_> = said.collect();
+    let messages = opening.into_iter().chain(turn.messages());
+    let mut said: Vec<_> = messages.map(|message| (&*message.author, &*message.text)).collect();
     // A typed answer is given through a call, and so is the text of no message.
     if said.iter().all(|&(_, text)| text != turn.text()) {
         said.push((turn.agent(), turn.text()));

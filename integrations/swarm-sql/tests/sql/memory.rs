@@ -23,6 +23,8 @@ on_both!(
     another_embedding_space_is_filled_in_and_never_mixed,
     odd_texts_and_scopes_work_or_are_refused,
     a_memory_that_is_not_written_is_an_error,
+    a_conversation_stored_elsewhere_is_refused_before_the_model_is_asked,
+    a_detached_memory_takes_conversations_from_anywhere_and_outlasts_them,
 );
 
 /// Counts the words of a few topics. It refuses `gibberish`, and is down for `outage` at first.
@@ -342,13 +344,43 @@ async fn odd_texts_and_scopes_work_or_are_refused(database: &Database) {
 
 async fn a_memory_that_is_not_written_is_an_error(database: &Database) {
     let shop = Setting::new(database, Words::default()).await;
-    let elsewhere = Store::connect("sqlite::memory:").await.unwrap();
     database.fail("INSERT ON swarm_memories", "true").await;
-    for (store, cause) in [(&elsewhere, "another database"), (&shop.store, "the disk is full")] {
-        let mut chat = shop.swarm.open(store, "t", MemoryScope::new("ada")).await.unwrap();
-        let error = chat.send("bike").await.unwrap_err();
-        assert_says(&error, cause);
-        assert_eq!(error.turn().unwrap().text(), "Noted.");
-        assert!(!store.read("t").await.unwrap().unwrap().is_open());
+    let mut chat = shop.swarm.open(&shop.store, "t", MemoryScope::new("ada")).await.unwrap();
+    let error = chat.send("bike").await.unwrap_err();
+    assert_says(&error, "the disk is full");
+    assert_eq!(error.turn().unwrap().text(), "Noted.");
+    assert!(!shop.store.read("t").await.unwrap().unwrap().is_open());
+}
+
+async fn a_conversation_stored_elsewhere_is_refused_before_the_model_is_asked(database: &Database) {
+    let shop = Setting::new(database, Words::default()).await;
+    let elsewhere = Store::connect("sqlite::memory:").await.unwrap();
+    // Nobody's turn too, since a tool may sign the user in.
+    for (id, scope) in [("1", MemoryScope::new("ada")), ("2", MemoryScope::default())] {
+        let mut chat = shop.swarm.open(&elsewhere, id, scope).await.unwrap();
+        assert_says(chat.send("login ada").await.unwrap_err(), "use `Memory::detached`");
+        assert_says(chat.proceed().await.unwrap_err(), "use `Memory::detached`");
+        assert_eq!(chat.history().messages().len(), 1);
     }
+
+    let mended = shop.memory.clone().detached().equip(unequipped);
+    let mut chat = mended.open(&elsewhere, "2", MemoryScope::default()).await.unwrap();
+    chat.proceed().await.unwrap();
+    assert_eq!(shop.find("ada", "bike").await, ["user: login ada"]);
+}
+
+async fn a_detached_memory_takes_conversations_from_anywhere_and_outlasts_them(
+    database: &Database,
+) {
+    let shop = Setting::new(database, Words::default()).await;
+    let swarm = shop.memory.clone().detached().equip(unequipped);
+    let elsewhere = Store::connect("sqlite::memory:").await.unwrap();
+    for (store, text) in [(&elsewhere, "bike"), (&shop.store, "nuts")] {
+        let mut chat = swarm.open(store, "t", MemoryScope::new("ada")).await.unwrap();
+        chat.send(text).await.unwrap();
+        assert!(store.delete("t").await.unwrap());
+    }
+    assert_eq!(shop.find("ada", "bike").await, ["user: bike", "user: nuts"]);
+    shop.memory.forget("ada").await.unwrap();
+    assert_eq!(database.count("swarm_memories").await, 0);
 }
