@@ -43,7 +43,8 @@ async fn main() -> ExitCode {
 async fn run(path: &Path) -> Result<(), Box<dyn Error>> {
     let config = std::fs::read(path).map_err(Box::from).and_then(|bytes| parse(&bytes));
     let config = config.map_err(|error| format!("{}: {error}", path.display()))?;
-    let (model, mut console) = if std::env::var_os("SWARM_MODEL").is_some() {
+    let is_live = std::env::var_os("SWARM_MODEL").is_some_and(|model| !model.is_empty());
+    let (model, mut console) = if is_live {
         (Model::from_env()?, Console::new())
     } else {
         println!("SWARM_MODEL is not set, so the model's replies and yours are scripted.");

@@ -41,7 +41,7 @@ async fn main() -> Finished {
 }
 
 pub(crate) async fn run(decision: Option<&str>) -> Finished {
-    if env::var_os("SWARM_MODEL").is_none() {
+    if !is_live() {
         println!("SWARM_MODEL is not set, so the model's replies are scripted.");
     }
     let url = env::var("SWARM_DATABASE").unwrap_or_else(|_| "sqlite://refunds.db".into());
@@ -95,8 +95,10 @@ async fn decide(store: &Store, approved: bool) -> Finished {
 }
 
 fn desk(script: Reply) -> Result<Swarm<Desk>, swarm_core::Error> {
-    Ok(Desk::new(match env::var_os("SWARM_MODEL") {
-        Some(_) => Model::from_env()?,
-        None => ScriptedModel::new([script]).model(),
-    }))
+    let model = if is_live() { Model::from_env()? } else { ScriptedModel::new([script]).model() };
+    Ok(Desk::new(model))
+}
+
+fn is_live() -> bool {
+    env::var_os("SWARM_MODEL").is_some_and(|model| !model.is_empty())
 }
