@@ -9,25 +9,18 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 use swarm_core::store::{Commit, Store, StoreError, Stored};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::AbortHandle;
 use tokio::time::timeout;
 use tracing::Instrument;
 
-use crate::error::check_size;
+use crate::answer::{Answer, PART_MIB, check_size};
 use crate::{Error, ErrorKind};
 
 /// Restate suspends an invocation that is silent for long, which the engine would take for a
 /// crash. A cancellation, too, is noticed only between entries.
 const HEARTBEAT: Duration = Duration::from_secs(1);
-
-/// The most for a commit, and for an answer. The last entry holds one of each.
-pub(crate) const PART_MIB: usize = 14;
-
-/// A handler's answer as JSON.
-pub(crate) type Answer = Result<Box<RawValue>, Error>;
 
 /// What an attempt has done since its last entry. One with nothing in it is a heartbeat.
 #[derive(Clone, Default, Serialize, Deserialize)]

@@ -113,12 +113,3 @@ impl From<swarm_core::Error> for Error {
         Self::new(kind, error)
     }
 }
-
-/// Restate repeats for ever a step whose result passes 32 MiB, so sizes are checked before it.
-pub(crate) fn check_size(what: &str, bytes: usize, most_mib: usize) -> Result<(), Error> {
-    if bytes <= most_mib << 20 {
-        return Ok(());
-    }
-    let message = format!("{what} takes {bytes} bytes, and the limit on Restate is {most_mib} MiB");
-    Err(Error::new(ErrorKind::TooLarge, message))
-}

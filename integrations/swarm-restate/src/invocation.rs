@@ -9,7 +9,8 @@ use restate_sdk::context::RunFuture;
 use restate_sdk::endpoint::ContextInternal;
 use restate_sdk::serde::Json;
 
-use crate::attempt::{Answer, Attempt, Entry};
+use crate::answer::Answer;
+use crate::attempt::{Attempt, Entry};
 use crate::object::Object;
 use crate::request::Request;
 use crate::{Error, Journal};
@@ -19,44 +20,70 @@ pub(crate) type Perform<'a> = &'a (dyn Fn(Journal, Request) -> BoxFuture<'static
 pub(crate) async fn invoke(
     context: &ContextInternal,
     id: &str,
-    mut request: Request,
+    request: Request,
     perform: Perform<'_>,
 ) -> Answer {
     let mut object = Object::load(context).await?;
-    let mut attempt: Option<Attempt> = None;
-    let mut cancelled = false;
+    let mut work = Work { id, request, perform, attempt: None, cancelled: false };
     loop {
-        let next = async {
-            if cancelled && attempt.is_none() {
-                return Ok(Json(Entry { answer: Some(Err(Error::cancelled())), commits: vec![] }));
-            }
-            let work = |journal| perform(journal, request.clone());
-            let start = || Attempt::start(id, object.stored.clone(), work);
-            Ok(Json(attempt.get_or_insert_with(start).next_entry().await))
-        };
+        let next = async { Ok(Json(work.next_entry(&object).await)) };
         // `run` gives its value only once the server has acknowledged it. It fails only when the
         // invocation is cancelled.
-        let mut entry = context.run(|| next).name("step").await.map(|Json(entry)| entry);
-        if let Ok(Entry { commits, answer }) = &mut entry {
-            let committed = !commits.is_empty();
-            commits.drain(..).for_each(|commit| object.apply(context, commit));
-            if let Some(answer) = answer.take() {
-                return answer;
-            }
-            if !committed {
-                continue;
-            }
+        let Ok(Json(Entry { commits, answer })) = context.run(|| next).name("step").await else {
+            work.cancel();
+            continue;
+        };
+        let has_committed = !commits.is_empty();
+        for commit in commits {
+            object.apply(context, commit);
+        }
+        if let Some(answer) = answer {
+            return answer;
+        }
+        if has_committed {
             // The first commit holds the message, the task or the decisions.
-            request = Request::Proceed;
+            work.request = Request::Proceed;
             // Killing an invocation throws its journal away and keeps the object's state. So that
             // must be durable too before a tool starts, and only a later `run` shows that it is.
-            let saved = context.run(|| async { Ok(()) }).name("saved").await;
-            if saved.is_ok() {
-                attempt.iter_mut().for_each(Attempt::release);
-                continue;
+            match context.run(|| async { Ok(()) }).name("saved").await {
+                Ok(()) => work.release(),
+                Err(_) => work.cancel(),
             }
         }
-        cancelled = true;
-        attempt.iter_mut().for_each(Attempt::cancel);
+    }
+}
+
+/// This worker's part in the request.
+struct Work<'a> {
+    id: &'a str,
+    /// What is left to do.
+    request: Request,
+    perform: Perform<'a>,
+    /// `None` for as long as the journal is being replayed.
+    attempt: Option<Attempt>,
+    cancelled: bool,
+}
+
+impl Work<'_> {
+    async fn next_entry(&mut self, object: &Object) -> Entry {
+        if self.cancelled && self.attempt.is_none() {
+            return Entry { commits: Vec::new(), answer: Some(Err(Error::cancelled())) };
+        }
+        let perform = |journal| (self.perform)(journal, self.request.clone());
+        let start = || Attempt::start(self.id, object.stored.clone(), perform);
+        self.attempt.get_or_insert_with(start).next_entry().await
+    }
+
+    fn release(&mut self) {
+        if let Some(attempt) = &mut self.attempt {
+            attempt.release();
+        }
+    }
+
+    fn cancel(&mut self) {
+        self.cancelled = true;
+        if let Some(attempt) = &mut self.attempt {
+            attempt.cancel();
+        }
     }
 }

@@ -3,8 +3,10 @@
 //! Each conversation is a keyed object. Workers serve [`Conversations`], and applications call
 //! them through a [`Client`] or plain HTTP. `docs/restate.md` is the manual.
 
+mod answer;
 mod attempt;
 mod client;
+mod conversations;
 mod error;
 mod invocation;
 mod listen;
@@ -14,11 +16,11 @@ mod service;
 
 pub use attempt::Journal;
 pub use client::{Client, Remote};
+pub use conversations::Conversations;
 pub use error::{Error, ErrorKind};
 pub use listen::listen;
 pub use request::Decision;
 pub use restate_sdk;
-pub use service::Conversations;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/restate.md")]

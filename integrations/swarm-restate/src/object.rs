@@ -36,14 +36,13 @@ impl Object {
         let mut object = Self::default();
         let Some(head) = read::<Head>(context, HEAD_KEY).await? else { return Ok(object) };
         let mut records: Vec<String> = Vec::new();
-        for page in 0.. {
-            if records.len() >= head.records {
-                break;
-            }
+        let mut page = 0;
+        while records.len() < head.records {
             (object.last_page, object.last_page_start) = (page, records.len());
             let key = page_key(page);
-            let page: Option<Vec<String>> = read(context, &key).await?;
-            records.extend(page.ok_or_else(|| damaged(&key, "it is missing"))?);
+            let more: Option<Vec<String>> = read(context, &key).await?;
+            records.extend(more.ok_or_else(|| damaged(&key, "it is missing"))?);
+            page += 1;
         }
         // A reader does not wait for the running turn, whose last page may be ahead of this head.
         records.truncate(head.records);
