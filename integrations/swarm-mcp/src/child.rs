@@ -19,10 +19,14 @@ const KEPT_ERROR_BYTES: usize = 2_000;
 
 /// Dropping it ends the server.
 pub(crate) struct Child {
+    process: Process,
+    error_output: JoinHandle<Vec<u8>>,
+}
+
+struct Process {
     _server: tokio::process::Child,
     #[cfg(unix)]
     _watchdog: io::PipeWriter,
-    error_output: JoinHandle<Vec<u8>>,
 }
 
 impl Child {
@@ -47,20 +51,22 @@ impl Child {
         else {
             unreachable!("all three are piped")
         };
-        let child = Self {
+        let process = Process {
             _server: server,
             #[cfg(unix)]
             _watchdog: watchdog,
-            error_output: tokio::spawn(log(name.to_owned(), stderr)),
         };
-        Ok((child, (stdout, stdin)))
+        let error_output = tokio::spawn(log(name.to_owned(), stderr));
+        Ok((Self { process, error_output }, (stdout, stdin)))
     }
 
     /// Ends the server, and gives the last that it wrote to its error output.
     pub async fn last_words(self) -> String {
-        let error_output = { self }.error_output;
-        let tail = tokio::time::timeout(Duration::from_secs(5), error_output).await;
-        printable(&String::from_utf8_lossy(&tail.ok().and_then(Result::ok).unwrap_or_default()))
+        drop(self.process);
+        match tokio::time::timeout(Duration::from_secs(5), self.error_output).await {
+            Ok(Ok(tail)) => printable(&String::from_utf8_lossy(&tail)),
+            _ => String::new(),
+        }
     }
 }
 

@@ -5,8 +5,10 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use rmcp::model::{CallToolResult, ContentBlock, Extensions, JsonObject, Tool};
 use serde_json::{Value, json};
+use swarm_core::builder::{Dynamic, JsonFlow, SwarmBuilder};
 use swarm_core::graph::{Callee, Graph};
-use swarm_core::{Conversation, Declaration, ErrorKind, Swarm};
+use swarm_core::models::{ModelError, ModelErrorKind};
+use swarm_core::{Context, Conversation, Declaration, ErrorKind, Model, Swarm};
 
 use crate::{Error, content};
 
@@ -42,9 +44,30 @@ impl Offer {
         name: &str,
         open: impl Fn(&Caller) -> Conversation<S> + Send + Sync + 'static,
     ) -> Result<Self, Error> {
-        let (flow, graph) = (swarm.json_flow(name)?, swarm.graph());
-        let (declared, callees) = (&graph.flows[flow.index()], callees(graph, flow.index()));
+        let flow = swarm.json_flow(name)?;
+        let declared = &swarm.graph().flows[flow.index()];
         let what = format!("the flow `{}`", declared.name);
+        Self::new(swarm.graph(), flow, &declared.tool_name, what, open)
+    }
+
+    /// `swarm` comes from [`swarm_of_tools`].
+    pub fn tool<C: Context>(
+        swarm: &Swarm<Dynamic<C>>,
+        name: &str,
+        open: impl Fn(&Caller) -> Conversation<Dynamic<C>> + Send + Sync + 'static,
+    ) -> Result<Self, Error> {
+        let flow = swarm.json_flow(&flow_of_tool(name))?;
+        Self::new(swarm.graph(), flow, name, format!("the tool `{name}`"), open)
+    }
+
+    fn new<S: Declaration>(
+        graph: &Graph,
+        flow: JsonFlow<S>,
+        name: &str,
+        what: String,
+        open: impl Fn(&Caller) -> Conversation<S> + Send + Sync + 'static,
+    ) -> Result<Self, Error> {
+        let (declared, callees) = (&graph.flows[flow.index()], callees(graph, flow.index()));
         if let Some(reason) = callees.iter().find_map(|callee| obstacle(graph, *callee)) {
             return Err(Error::Unservable { what, reason });
         }
@@ -61,17 +84,10 @@ impl Offer {
             _ => &declared.description,
         };
         let schema = schema.as_object().cloned().unwrap_or_default();
-        let tool = Tool::new(declared.tool_name.clone(), description.clone(), schema);
+        let tool = Tool::new(name.to_owned(), description.clone(), schema);
 
         let run = move |arguments: JsonObject, caller: &Caller| -> Result<Running, _> {
-            let task = match arguments.get(TASK).filter(|it| !it.is_null()).map(content::text) {
-                Some(task) if takes_task && !task.trim().is_empty() => task,
-                _ if takes_task => {
-                    let missing = format!("Invalid arguments: `{TASK}` is missing or blank");
-                    return Err(ErrorKind::Input(missing).into());
-                }
-                _ => Value::Object(arguments.clone()).to_string(),
-            };
+            let task = if takes_task { task(&arguments)? } else { json!(arguments).to_string() };
             let (flow, mut chat) = (flow.with(arguments)?, open(caller));
             Ok(Box::pin(async move { chat.run(flow, task).await?.into_result() }))
         };
@@ -79,7 +95,8 @@ impl Offer {
     }
 
     pub async fn call(&self, arguments: JsonObject, caller: Caller) -> CallToolResult {
-        match async { (self.run)(arguments, &caller)?.await }.await {
+        let running = async { (self.run)(arguments, &caller)?.await };
+        match running.await {
             Ok(value) => content::into_result(value),
             Err(error) => self.failure(&error),
         }
@@ -102,6 +119,29 @@ impl Offer {
         };
         CallToolResult::error(vec![ContentBlock::text(text)])
     }
+}
+
+/// The builder's swarm, with a flow of one step for each of its tools.
+pub(crate) fn swarm_of_tools<C: Context>(
+    tools: &SwarmBuilder<C>,
+) -> Result<Swarm<Dynamic<C>>, Error> {
+    let mut builder = tools.clone();
+    for tool in tools.tools() {
+        let step = tool.name().replace('\\', r"\\").replace('"', r#"\""#);
+        builder.flow(&flow_of_tool(tool.name()), format!("\"{step}\""));
+    }
+    let unasked = || ModelError::new(ModelErrorKind::Config, "a served tool has no model");
+    Ok(builder.build(Model::from_fn(move |_| Err(unasked())))?)
+}
+
+fn flow_of_tool(tool: &str) -> String {
+    format!("call {tool}")
+}
+
+fn task(arguments: &JsonObject) -> Result<String, ErrorKind> {
+    let task = arguments.get(TASK).filter(|task| !task.is_null()).map(content::text);
+    task.filter(|task| !task.trim().is_empty())
+        .ok_or_else(|| ErrorKind::Input(format!("Invalid arguments: `{TASK}` is missing or blank")))
 }
 
 /// What a flow's steps run, through all of its nested flows.

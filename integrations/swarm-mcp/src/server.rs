@@ -15,10 +15,9 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use swarm_core::builder::SwarmBuilder;
-use swarm_core::models::{ModelError, ModelErrorKind};
-use swarm_core::{Context, Conversation, Declaration, Model, Swarm};
+use swarm_core::{Context, Conversation, Declaration, Swarm};
 
-use crate::offer::Offer;
+use crate::offer::{Offer, swarm_of_tools};
 use crate::{Caller, Error};
 
 /// Tools and flows for MCP clients. Each call runs in a new conversation. Cheap to clone.
@@ -48,28 +47,12 @@ impl Server {
         tools: &SwarmBuilder<C>,
         context: impl Fn(&Caller) -> C + Send + Sync + 'static,
     ) -> Result<Self, Error> {
-        let flow_of = |tool: &str| format!("call {tool}");
-        let mut builder = tools.clone();
-        for name in tools.tools().iter().map(|tool| tool.name()) {
-            let step = name.replace('\\', r"\\").replace('"', r#"\""#);
-            builder.flow(&flow_of(name), format!("\"{step}\""));
-        }
-        let unasked = || ModelError::new(ModelErrorKind::Config, "a served tool has no model");
-        let swarm = builder.build(Model::from_fn(move |_| Err(unasked())))?;
+        let swarm = swarm_of_tools(tools)?;
         let context = Arc::new(context);
-        for name in tools.tools().iter().map(|tool| tool.name()) {
-            let (own, context, what) =
-                (swarm.clone(), context.clone(), format!("the tool `{name}`"));
+        for tool in tools.tools() {
+            let (own, context) = (swarm.clone(), Arc::clone(&context));
             let open = move |caller: &Caller| own.conversation(context(caller));
-            let mut offer =
-                Offer::flow(&swarm, &flow_of(name), open).map_err(|error| match error {
-                    Error::Unservable { reason, .. } => {
-                        Error::Unservable { what: what.clone(), reason }
-                    }
-                    other => other,
-                })?;
-            (offer.tool.name, offer.what) = (name.to_owned().into(), what);
-            self.add(offer)?;
+            self.add(Offer::tool(&swarm, tool.name(), open)?)?;
         }
         Ok(self)
     }
