@@ -5,6 +5,7 @@
 
 mod explorer;
 mod recording;
+mod terminal;
 
 pub use explorer::{AfterCall, Counterexample, Coverage, Explorer, Script, Subject, explore};
 pub use recording::{Recorder, Replay, ReplayError};

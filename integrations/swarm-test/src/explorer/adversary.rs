@@ -9,7 +9,8 @@ use swarm_core::graph::NOTE_PARAMETER;
 use swarm_core::models::{Reply, Request, ToolKind, ToolSpec};
 use swarm_core::{Graph, ToolError};
 
-use super::arguments::{Drawer, Pool};
+use super::arguments::Drawer;
+use super::pool::Pool;
 use super::script::Move;
 
 pub(super) const GREETING: &str = "Hello.";
@@ -45,7 +46,8 @@ impl Adversary {
         graph: &Graph,
         repertoires: Vec<Vec<Arc<ToolSpec>>>,
         flows: Vec<String>,
-        (values, messages): (&[Value], &[String]),
+        values: &[Value],
+        messages: &[String],
     ) -> Self {
         let names = graph.members.iter().map(|member| member.agent.key.name.to_string());
         Self {

@@ -3,90 +3,19 @@
 use fastrand::Rng;
 use serde_json::{Map, Value, json};
 
+use super::pool::Pool;
+
 /// Past this depth nothing optional is added, which ends a recursive schema.
 const OPTIONAL_DEPTH: usize = 9;
 /// Ends a schema that refers to itself with no way out.
 const MAX_DEPTH: usize = 200;
 const MAX_VALUES: usize = 10_000;
-const MAX_LEARNT: usize = 256;
 /// The longest list or string that is built to meet a lower bound.
 const MAX_PADDING: u64 = 1_000;
 
 const STRINGS: &[&str] = &["x", "", " ", "0", "-1", "*", "é🦀", "' OR 1=1", "x\ny"];
 /// Nothing larger is tried unless the schema or the user names it, as a tool may loop that often.
 const NUMBERS: &[f64] = &[0.0, 1.0, 2.0, 3.0, -1.0, 5.0, 10.0, 100.0, 1_000.0, 1_000_000.0];
-
-/// Values, sorted by the parameters that they could fill.
-#[derive(Default)]
-pub(super) struct Pool {
-    strings: Vec<String>,
-    numbers: Vec<Value>,
-    /// Whole lists and objects.
-    structures: Vec<Value>,
-}
-
-impl Pool {
-    pub fn of(values: &[Value]) -> Self {
-        let mut pool = Self::default();
-        for value in values {
-            match value {
-                Value::String(text) => pool.add_text(text),
-                Value::Number(number) => pool.add_text(&number.to_string()),
-                other => pool.structures.push(other.clone()),
-            }
-        }
-        pool
-    }
-
-    /// Keeps the parts of a result: its fields, and the words in its text that look like ids.
-    pub fn learn(&mut self, result: &Value) {
-        if self.strings.len() >= MAX_LEARNT {
-            self.strings.drain(..MAX_LEARNT / 2);
-            self.numbers.drain(..self.numbers.len() / 2);
-        }
-        match result {
-            Value::String(text) => self.learn_text(text),
-            Value::Number(number) => self.add_text(&number.to_string()),
-            Value::Array(items) => items.iter().take(MAX_LEARNT).for_each(|item| self.learn(item)),
-            Value::Object(fields) => {
-                fields.values().take(MAX_LEARNT).for_each(|field| self.learn(field));
-                fields.keys().take(MAX_LEARNT).for_each(|key| self.learn_ids(key));
-                if self.structures.len() < MAX_LEARNT && !self.structures.contains(result) {
-                    self.structures.push(result.clone());
-                }
-            }
-            Value::Null | Value::Bool(_) => {}
-        }
-    }
-
-    fn learn_text(&mut self, text: &str) {
-        let is_prose = text.len() > 200 || text.ends_with(['.', '?', '!']);
-        if !is_prose {
-            self.add_text(text);
-        }
-        self.learn_ids(text);
-    }
-
-    pub fn learn_ids(&mut self, text: &str) {
-        let words = text.split(|c: char| c.is_whitespace() || ",;=\"()[]".contains(c));
-        for written in words.take(MAX_LEARNT) {
-            let word = written.trim_matches(|c: char| !c.is_alphanumeric());
-            let is_id = written.starts_with(['`', '\''])
-                || word.contains(|c: char| c.is_ascii_digit() || "-_@/".contains(c))
-                || word.chars().skip(1).any(char::is_uppercase);
-            if is_id {
-                self.add_text(word);
-            }
-        }
-    }
-
-    fn add_text(&mut self, text: &str) {
-        if !self.strings.iter().any(|known| known == text) {
-            self.strings.push(text.to_owned());
-            self.numbers.extend(text.parse().map(Value::Number));
-        }
-    }
-}
 
 pub(super) struct Drawer<'a> {
     rng: &'a mut Rng,

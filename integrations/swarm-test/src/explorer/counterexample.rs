@@ -4,7 +4,8 @@ use std::fmt;
 
 use super::invariant::{Culprit, Fault};
 use super::script::Script;
-use super::story::{Story, one_line};
+use super::story::Story;
+use crate::terminal::one_line;
 
 /// A conversation that breaks an invariant or makes the swarm's code panic.
 ///
@@ -18,8 +19,15 @@ struct Details {
     script: Script,
     /// `None` if the script did not fail again.
     story: Option<Story>,
-    /// The seed and the steps of the search that found it.
-    origin: Option<(u64, u64)>,
+    /// `None` for a replay.
+    origin: Option<Origin>,
+}
+
+/// The search that found a fault.
+#[derive(Clone, Copy)]
+pub(super) struct Origin {
+    pub seed: u64,
+    pub steps: u64,
 }
 
 impl Counterexample {
@@ -27,7 +35,7 @@ impl Counterexample {
         fault: Fault,
         script: Script,
         story: Option<Story>,
-        origin: Option<(u64, u64)>,
+        origin: Option<Origin>,
     ) -> Self {
         Self(Box::new(Details { fault, script, story, origin }))
     }
@@ -44,7 +52,7 @@ impl Counterexample {
 
     /// The model replies that the search had played when it found it. Zero for a replay.
     pub fn steps(&self) -> u64 {
-        self.0.origin.map_or(0, |(_, steps)| steps)
+        self.0.origin.map_or(0, |origin| origin.steps)
     }
 
     /// The source of a test that fails until the fault is fixed. It calls `explorer()`, a function
@@ -79,7 +87,7 @@ impl fmt::Display for Counterexample {
                  the time,\n  or a dependency that one conversation leaves to the next?"
             )?,
         }
-        let Some((seed, steps)) = self.0.origin else { return Ok(()) };
+        let Some(Origin { seed, steps }) = self.0.origin else { return Ok(()) };
         writeln!(
             f,
             "\nFound after {steps} steps, with seed {seed}. In this test, `explorer()` is"

@@ -11,24 +11,29 @@ mod counterexample;
 mod coverage;
 mod invariant;
 mod player;
+mod pool;
+mod referee;
 mod run;
 mod script;
 mod search;
 mod shrink;
+mod sight;
 mod story;
 mod subject;
+mod tally;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
+use swarm_core::graph::{Callee, Graph};
 use swarm_core::{Conversation, Declaration, Events, Flow, Model, Runnable};
 
 pub use counterexample::Counterexample;
 pub use coverage::Coverage;
 pub use invariant::AfterCall;
 use invariant::{Invariant, Test};
-use player::Referee;
+use referee::Referee;
 pub use script::Script;
 use subject::Start;
 pub use subject::Subject;
@@ -175,4 +180,8 @@ impl<S: Declaration> std::fmt::Debug for Explorer<'_, S> {
 fn fingerprint(of: impl std::hash::Hash) -> u64 {
     use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
     BuildHasherDefault::<DefaultHasher>::new().hash_one(of)
+}
+
+fn is_step(graph: &Graph, callee: Callee) -> bool {
+    graph.flows.iter().any(|flow| flow.steps.iter().any(|step| step.callee == callee))
 }

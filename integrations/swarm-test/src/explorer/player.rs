@@ -1,20 +1,18 @@
-//! The explorer's side of a running conversation: the swarm's model, and its last hook.
+//! Chooses the moves of one conversation, and learns from where they lead.
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use serde::Serialize;
-use swarm_core::hooks::{At, Hook, Point, Refusal};
-use swarm_core::models::{ModelError, ModelErrorKind, Reply, Request};
-use swarm_core::{Context, Provider};
+use serde_json::Value;
+use swarm_core::ToolError;
+use swarm_core::models::Request;
 
 use super::adversary::{Adversary, Waiting};
-use super::corpus::{Corpus, Digest, Sight};
-use super::invariant::{AfterCall, Fault, Invariant};
+use super::corpus::Corpus;
+use super::invariant::Fault;
 use super::script::Move;
-
-/// The model's error once it has no move left.
-pub(super) const SCRIPT_IS_OVER: &str = "the script is over";
+use super::sight::{Digest, Sight};
 
 /// How many moves a conversation goes on for without seeing anything notable.
 const PATIENCE: usize = 24;
@@ -53,7 +51,9 @@ impl Player {
         if let Some(Guide { adversary, .. }) = &mut guide {
             adversary.forget_results();
             // Some conversations wander freely, for faults that no one step comes visibly nearer to.
-            setback *= usize::from(adversary.rng.u8(..16) > 0);
+            if adversary.rng.u8(..16) == 0 {
+                setback = 0;
+            }
         }
         Self {
             opening: script.len(),
@@ -84,6 +84,31 @@ impl Player {
         self.next(fits, |adversary| adversary.act(waiting))
     }
 
+    /// What the model does next.
+    pub fn reply(&mut self, request: &Request<'_>) -> Option<Arc<Move>> {
+        let agent = request.agent;
+        self.next(
+            |it| it.speaker() == Some(agent),
+            |adversary| Some(Move::Model { agent: agent.into(), reply: adversary.reply(request) }),
+        )
+    }
+
+    /// A tool may have changed the context.
+    pub fn forget_context(&mut self) {
+        self.digest = None;
+    }
+
+    pub fn read_result(&mut self, tool: &str, result: &Result<Value, ToolError>) {
+        self.forget_context();
+        let Some(guide) = &mut self.guide else { return };
+        guide.adversary.read(result);
+        // State in a dependency shows only in what tools return.
+        self.results.push(match result {
+            Ok(value) => Sight::new((tool, "value"), value),
+            Err(error) => Sight::new((tool, "error"), error.to_string()),
+        });
+    }
+
     /// Parallel steps ask in any order, so each takes the first move that is meant for it.
     fn next(
         &mut self,
@@ -105,7 +130,7 @@ impl Player {
     }
 
     /// Tells the corpus where the moves so far have led.
-    fn look_around(&mut self, place: impl std::hash::Hash, context: &impl Serialize) {
+    pub fn look_around(&mut self, place: impl std::hash::Hash, context: &impl Serialize) {
         let Some(guide) = &mut self.guide else { return };
         let is_fresh = self.digest.is_none();
         let is_improvising = self.played.len() > self.opening;
@@ -130,81 +155,5 @@ impl Player {
         } else if has_changed && is_improvising {
             self.patience = self.patience.saturating_sub(self.setback);
         }
-    }
-}
-
-/// A handle on the player, with the invariants that it checks.
-pub struct Referee<C>(Arc<Parts<C>>);
-
-struct Parts<C> {
-    player: Mutex<Player>,
-    invariants: Vec<Arc<Invariant<C>>>,
-}
-
-impl<C> Referee<C> {
-    pub(super) fn new(player: Player, invariants: &[Arc<Invariant<C>>]) -> Self {
-        Self(Arc::new(Parts { player: Mutex::new(player), invariants: invariants.to_vec() }))
-    }
-
-    pub(super) fn player(&self) -> MutexGuard<'_, Player> {
-        self.0.player.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub(super) fn check(&self, context: &C, call: Option<&AfterCall<'_, C>>) {
-        let fault = self.0.invariants.iter().find_map(|invariant| invariant.judge(context, call));
-        self.player().blame(fault);
-    }
-}
-
-impl<C> Clone for Referee<C> {
-    fn clone(&self) -> Self {
-        Self(Arc::clone(&self.0))
-    }
-}
-
-impl<C: Context> Provider for Referee<C> {
-    async fn reply(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
-        let next = self.player().next(
-            |it| it.speaker() == Some(request.agent),
-            |adversary| {
-                Some(Move::Model { agent: request.agent.into(), reply: adversary.reply(request) })
-            },
-        );
-        next.and_then(|next| next.reply().cloned())
-            .ok_or_else(|| ModelError::new(ModelErrorKind::Other, SCRIPT_IS_OVER))
-    }
-}
-
-impl<C: Context> Hook<C> for Referee<C> {
-    async fn on(&self, point: Point<'_, '_>, at: At<'_, C>) -> Result<(), Refusal> {
-        match point {
-            Point::Request(request) => self.player().look_around(request.agent, at.context),
-            // An earlier hook that withholds a result hides it from this one, so each context is
-            // also checked before the next call can change it, and when the turn is over.
-            Point::Call { .. } => {
-                self.check(at.context, None);
-                self.player().digest = None;
-            }
-            Point::Result { tool, result } => {
-                let (context, history) = (at.context, at.history);
-                self.check(context, Some(&AfterCall { tool, result, context, history, at: &at }));
-                let player = &mut *self.player();
-                player.digest = None;
-                if let Some(guide) = &mut player.guide {
-                    guide.adversary.read(result);
-                    // State in a dependency shows only in what tools return.
-                    player.results.push(match result {
-                        Ok(value) => Sight::new((tool, "value"), value),
-                        Err(error) => Sight::new((tool, "error"), error.to_string()),
-                    });
-                }
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn sees_replies(&self) -> bool {
-        false
     }
 }

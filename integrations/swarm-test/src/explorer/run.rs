@@ -5,11 +5,13 @@ use std::sync::Arc;
 use swarm_core::graph::{Callee, Graph};
 use swarm_core::{Conversation, Declaration, Event, Events, Flow, PendingCall};
 
-use super::Explorer;
 use super::adversary::Waiting;
 use super::invariant::Fault;
-use super::player::{Guide, Player, Referee};
+use super::player::{Guide, Player};
+use super::referee::Referee;
 use super::script::Move;
+use super::subject::Start;
+use super::{Explorer, is_step};
 
 /// Whoever follows a conversation as it goes.
 pub(super) trait Observer: Send {
@@ -21,6 +23,11 @@ pub(super) trait Observer: Send {
 impl Observer for () {}
 
 impl<S: Declaration> Explorer<'_, S> {
+    /// A conversation that is never played, to see what the swarm declares.
+    pub(super) fn specimen(&self) -> Start<S> {
+        (self.start)(Referee::new(Player::default(), &[]))
+    }
+
     /// Plays the script, and then whatever the guide makes up, until a fault or the end.
     pub(super) async fn play(
         &self,
@@ -68,8 +75,9 @@ impl<S: Declaration> Explorer<'_, S> {
             Move::Approve | Move::Reject => {
                 let pending = chat.pending();
                 let id = pending.first()?.id();
-                if *next == Move::Approve { chat.approve(id) } else { chat.reject(id, "No.") }
-                    .ok()?;
+                let decided =
+                    if *next == Move::Approve { chat.approve(id) } else { chat.reject(id, "No.") };
+                decided.ok()?;
                 (pending.len() == 1).then(|| chat.stream_proceed())
             }
             Move::Model { .. } => None,
@@ -80,10 +88,9 @@ impl<S: Declaration> Explorer<'_, S> {
     /// since the others may be safe only behind their edges' guards.
     pub(super) fn runnable_flows(&self, graph: &Graph) -> Vec<String> {
         let mut names: Vec<_> = self.flows.iter().map(|(name, _)| name.clone()).collect();
-        let steps = || graph.flows.iter().flat_map(|flow| flow.steps.iter());
         for (index, flow) in graph.flows.iter().enumerate() {
             if graph.start.is_none()
-                && steps().all(|step| step.callee != Callee::Flow(index))
+                && !is_step(graph, Callee::Flow(index))
                 && names.iter().all(|name| *name != flow.name)
             {
                 names.push(flow.name.to_string());

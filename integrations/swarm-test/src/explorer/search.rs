@@ -6,16 +6,18 @@ use std::time::Instant;
 
 use swarm_core::Declaration;
 
+use super::Explorer;
 use super::adversary::Adversary;
 use super::corpus::Corpus;
-use super::coverage::{Coverage, Tally};
+use super::counterexample::{Counterexample, Origin};
+use super::coverage::Coverage;
 use super::invariant::Fault;
-use super::player::{Guide, Player, Referee};
+use super::player::Guide;
 use super::script::{Move, Script, length};
 use super::shrink::shrink;
 use super::story::Story;
 use super::subject::Start;
-use super::{Counterexample, Explorer};
+use super::tally::Tally;
 
 /// The steps spent, after a fault is found, on looking for a shorter way to it.
 const STEPS_FOR_A_SHORTER_WAY: u64 = 250;
@@ -35,11 +37,12 @@ struct Search<'e, 'a, S: Declaration> {
 
 impl<'e, 'a, S: Declaration> Search<'e, 'a, S> {
     fn new(explorer: &'e Explorer<'a, S>) -> Self {
-        let Start { chat, repertoires } = (explorer.start)(Referee::new(Player::default(), &[]));
-        let (graph, vocabulary) = (chat.graph(), (&*explorer.values, &*explorer.messages));
+        let Explorer { seed, values, messages, .. } = explorer;
+        let Start { chat, repertoires } = explorer.specimen();
+        let graph = chat.graph();
         let flows = explorer.runnable_flows(graph);
         let guide = Guide {
-            adversary: Adversary::new(explorer.seed, graph, repertoires, flows, vocabulary),
+            adversary: Adversary::new(*seed, graph, repertoires, flows, values, messages),
             corpus: Corpus::default(),
             contexts: HashSet::new(),
             depth: explorer.depth,
@@ -51,7 +54,7 @@ impl<'e, 'a, S: Declaration> Search<'e, 'a, S> {
         self.started.elapsed() < self.explorer.time_limit
     }
 
-    /// Plays on from this opening, to at most `depth` moves.
+    /// Plays on from this opening, or else one of the corpus's, to at most `depth` moves.
     async fn converse(&mut self, opening: Option<Script>, depth: usize) -> Option<Failure> {
         let mut guide = self.guide.take()?;
         guide.depth = depth;
@@ -67,8 +70,7 @@ impl<'e, 'a, S: Declaration> Search<'e, 'a, S> {
     }
 
     async fn next_failure(&mut self, until_steps: u64, depth: usize) -> Option<Failure> {
-        // A swarm of tool steps alone asks no model, so its conversations are what is bounded.
-        while self.tally.steps.max(self.tally.conversations) < until_steps && self.has_time() {
+        while self.tally.effort() < until_steps && self.has_time() {
             if let Some(failure) = self.converse(None, depth).await {
                 return Some(failure);
             }
@@ -80,7 +82,7 @@ impl<'e, 'a, S: Declaration> Search<'e, 'a, S> {
     async fn shortest(&mut self, found: Failure) -> Failure {
         self.started = Instant::now();
         let mut best = shrink(self.explorer, found, || self.has_time()).await;
-        let until = self.tally.steps.max(self.tally.conversations) + STEPS_FOR_A_SHORTER_WAY;
+        let until = self.tally.effort() + STEPS_FOR_A_SHORTER_WAY;
         while let depth @ 2.. = length(&best.moves).saturating_sub(1)
             && let Some(other) = self.next_failure(until, depth).await
         {
@@ -101,10 +103,10 @@ pub(super) async fn search<S: Declaration>(
 ) -> Result<Coverage, Counterexample> {
     let mut search = Search::new(explorer);
     let Some(found) = search.next_failure(explorer.steps, explorer.depth).await else {
-        let out_of_time = search.tally.steps.max(search.tally.conversations) < explorer.steps;
+        let out_of_time = search.tally.effort() < explorer.steps;
         return Ok(search.coverage(out_of_time));
     };
-    let origin = Some((explorer.seed, search.tally.steps));
+    let origin = Some(Origin { seed: explorer.seed, steps: search.tally.steps });
     Err(explain(explorer, search.shortest(found).await, origin).await)
 }
 
@@ -116,7 +118,7 @@ pub(super) async fn replay<S: Declaration>(
     if let Some(failure) = search.converse(Some(script.clone()), 0).await {
         return Err(explain(explorer, failure, None).await);
     }
-    let Start { chat, .. } = (explorer.start)(Referee::new(Player::default(), &[]));
+    let chat = explorer.specimen().chat;
     let graph = chat.graph();
     let has_flow = |name: &str| {
         graph.flows.iter().any(|flow| flow.name == name)
@@ -143,7 +145,7 @@ pub(super) async fn replay<S: Declaration>(
 async fn explain<S: Declaration>(
     explorer: &Explorer<'_, S>,
     Failure { fault, moves }: Failure,
-    origin: Option<(u64, u64)>,
+    origin: Option<Origin>,
 ) -> Counterexample {
     let mut story = Story::default();
     let again = explorer.play(moves.clone(), None, &mut story).await.fault;

@@ -18,30 +18,41 @@ pub(super) async fn shrink<S: Declaration>(
     mut best: Failure,
     has_time: impl Fn() -> bool,
 ) -> Failure {
-    let mut is_shrinking = true;
-    while std::mem::take(&mut is_shrinking) {
+    // The later edits are many, so they wait until the earlier ones have done all they can.
+    'again: loop {
         for edit in [cuts, simplifications, withdrawals, shortcuts] {
-            let (mut candidates, mut next) = (edit(&best.moves), 0);
-            while let Some(candidate) = candidates.get_mut(next).filter(|_| has_time()) {
-                let player = explorer.play(std::mem::take(candidate), None, &mut ()).await;
-                match player.fault {
-                    Some(fault)
-                        if fault.culprit == best.fault.culprit
-                            && weight(&player.played) < weight(&best.moves) =>
-                    {
-                        best = Failure { fault, moves: player.played };
-                        (candidates, is_shrinking) = (edit(&best.moves), true);
-                    }
-                    _ => next += 1,
-                }
-            }
-            // The later edits are many, so they wait until the earlier ones have done all they can.
-            if is_shrinking {
-                break;
+            if try_each(explorer, &mut best, edit, &has_time).await {
+                continue 'again;
             }
         }
+        return best;
     }
-    best
+}
+
+/// Plays each candidate that `edit` gives, and keeps those that are lighter and fail alike. Says
+/// whether there was one.
+async fn try_each<S: Declaration>(
+    explorer: &Explorer<'_, S>,
+    best: &mut Failure,
+    edit: fn(&[Arc<Move>]) -> Vec<Moves>,
+    has_time: impl Fn() -> bool,
+) -> bool {
+    let (mut candidates, mut next, mut has_shrunk) = (edit(&best.moves), 0, false);
+    while next < candidates.len() && has_time() {
+        let player = explorer.play(std::mem::take(&mut candidates[next]), None, &mut ()).await;
+        match player.fault {
+            Some(fault)
+                if fault.culprit == best.fault.culprit
+                    && weight(&player.played) < weight(&best.moves) =>
+            {
+                *best = Failure { fault, moves: player.played };
+                candidates = edit(&best.moves);
+                has_shrunk = true;
+            }
+            _ => next += 1,
+        }
+    }
+    has_shrunk
 }
 
 fn weight(moves: &[Arc<Move>]) -> (usize, usize) {
@@ -156,18 +167,30 @@ fn plainer(played: &Move) -> Vec<Vec<Move>> {
 /// since the user's own values tell a better story than the least ones.
 fn smaller(value: &Value) -> Vec<Value> {
     let mut options = Vec::new();
-    let mut offer = |edit: &dyn Fn(&mut Value)| {
-        let mut copy = value.clone();
-        edit(&mut copy);
-        options.push(copy);
-    };
-    for (key, field) in value.as_object().into_iter().flatten() {
-        offer(&|copy| drop(copy.as_object_mut().map(|fields| fields.shift_remove(key))));
-        smaller(field).iter().for_each(|less| offer(&|copy| copy[key] = less.clone()));
-    }
-    for (at, item) in value.as_array().into_iter().flatten().enumerate() {
-        offer(&|copy| drop(copy.as_array_mut().map(|items| items.remove(at))));
-        smaller(item).iter().for_each(|less| offer(&|copy| copy[at] = less.clone()));
+    match value {
+        Value::Object(fields) => {
+            for (key, field) in fields {
+                let mut without = fields.clone();
+                without.shift_remove(key);
+                options.push(without.into());
+                options.extend(smaller(field).into_iter().map(|less| replaced(value, key, less)));
+            }
+        }
+        Value::Array(items) => {
+            for (at, item) in items.iter().enumerate() {
+                let mut without = items.clone();
+                without.remove(at);
+                options.push(without.into());
+                options.extend(smaller(item).into_iter().map(|less| replaced(value, at, less)));
+            }
+        }
+        _ => {}
     }
     options
+}
+
+fn replaced(whole: &Value, at: impl serde_json::value::Index, part: Value) -> Value {
+    let mut whole = whole.clone();
+    whole[at] = part;
+    whole
 }

@@ -6,11 +6,10 @@ use serde_json::Value;
 use swarm_core::history::{Cause, Change};
 use swarm_core::{Event, EventKind, PendingCall};
 
-use super::player::SCRIPT_IS_OVER;
+use super::referee::SCRIPT_IS_OVER;
 use super::run::Observer;
 use super::script::Move;
-
-const MAX_LINE: usize = 300;
+use crate::terminal::one_line;
 
 /// Each entry is a line, with the lines that go under it.
 #[derive(Clone, Default)]
@@ -61,15 +60,6 @@ impl Observer for Story {
 fn change(Change { path, before, after, .. }: &Change) -> String {
     let show = |value: &Option<Value>| value.as_ref().map_or("nothing".into(), Value::to_string);
     format!("ctx{}: {} => {}", path.replace('/', "."), show(before), show(after))
-}
-
-/// The text on one line of a terminal, with no effect on that terminal.
-pub(super) fn one_line(text: &str) -> String {
-    let mut line = String::new();
-    for c in text.chars().take(MAX_LINE) {
-        if c.is_control() { line.extend(c.escape_default()) } else { line.push(c) }
-    }
-    line + if text.chars().nth(MAX_LINE).is_some() { "…" } else { "" }
 }
 
 impl fmt::Display for Story {

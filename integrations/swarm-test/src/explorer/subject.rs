@@ -5,7 +5,7 @@ use std::sync::Arc;
 use swarm_core::models::ToolSpec;
 use swarm_core::{Conversation, Declaration, Model, Swarm};
 
-use super::player::Referee;
+use super::referee::Referee;
 
 /// A swarm, or a tuple of a swarm and the dependencies that each of its conversations takes.
 #[diagnostic::on_unimplemented(

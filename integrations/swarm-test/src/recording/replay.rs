@@ -13,6 +13,7 @@ use swarm_core::{Model, Provider};
 use super::file::{Answer, Exchange, File, VERSION};
 use super::request::Asked;
 use super::secrets::{Secrets, map_strings};
+use crate::terminal::many_lines;
 
 /// A model that gives the replies which a [`Recorder`](super::Recorder) wrote. It has no live
 /// model, so it cannot ask one.
@@ -83,6 +84,7 @@ impl Replay {
             requests: Vec::new(),
             answers: Vec::new(),
             first_mismatch: None,
+            // A tape that fails to load is dropped, and must not panic then.
             checked: true,
         };
         tape.load().map_err(damaged)?;
@@ -177,13 +179,7 @@ impl Tape {
             let count = self.requests.len();
             return format!("`{agent}` made a request after the last of the {count} in {path}");
         };
-        let [recorded, now] = [nearest, asked].map(|it| {
-            let escape = |c: char| match c.is_control() && c != '\n' {
-                true => c.escape_default().to_string(),
-                false => c.to_string(),
-            };
-            it.lines(&self.secrets).chars().map(escape).collect::<String>()
-        });
+        let [recorded, now] = [nearest, asked].map(|it| many_lines(&it.lines(&self.secrets)));
         format!(
             "the request by `{agent}` differs from exchange {} of {path}; \
              if that is meant, record it again\n{}",

@@ -1,0 +1,75 @@
+//! The explorer's side of a running conversation: the swarm's model, and its last hook.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use swarm_core::hooks::{At, Hook, Point, Refusal};
+use swarm_core::models::{ModelError, ModelErrorKind, Reply, Request};
+use swarm_core::{Context, Provider};
+
+use super::invariant::{AfterCall, Invariant};
+use super::player::Player;
+
+/// The model's error once it has no move left.
+pub(super) const SCRIPT_IS_OVER: &str = "the script is over";
+
+/// A handle on the player, with the invariants that it checks.
+pub struct Referee<C>(Arc<Parts<C>>);
+
+struct Parts<C> {
+    player: Mutex<Player>,
+    invariants: Vec<Arc<Invariant<C>>>,
+}
+
+impl<C> Referee<C> {
+    pub(super) fn new(player: Player, invariants: &[Arc<Invariant<C>>]) -> Self {
+        Self(Arc::new(Parts { player: Mutex::new(player), invariants: invariants.to_vec() }))
+    }
+
+    pub(super) fn player(&self) -> MutexGuard<'_, Player> {
+        self.0.player.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn check(&self, context: &C, call: Option<&AfterCall<'_, C>>) {
+        let fault = self.0.invariants.iter().find_map(|invariant| invariant.judge(context, call));
+        self.player().blame(fault);
+    }
+}
+
+impl<C> Clone for Referee<C> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
+impl<C: Context> Provider for Referee<C> {
+    async fn reply(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
+        let next = self.player().reply(request);
+        next.and_then(|next| next.reply().cloned())
+            .ok_or_else(|| ModelError::new(ModelErrorKind::Other, SCRIPT_IS_OVER))
+    }
+}
+
+impl<C: Context> Hook<C> for Referee<C> {
+    async fn on(&self, point: Point<'_, '_>, at: At<'_, C>) -> Result<(), Refusal> {
+        match point {
+            Point::Request(request) => self.player().look_around(request.agent, at.context),
+            // An earlier hook that withholds a result hides it from this one, so each context is
+            // also checked before the next call can change it, and when the turn is over.
+            Point::Call { .. } => {
+                self.check(at.context, None);
+                self.player().forget_context();
+            }
+            Point::Result { tool, result } => {
+                let (context, history) = (at.context, at.history);
+                self.check(context, Some(&AfterCall { tool, result, context, history, at: &at }));
+                self.player().read_result(tool, result);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn sees_replies(&self) -> bool {
+        false
+    }
+}
