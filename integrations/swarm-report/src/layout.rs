@@ -2,12 +2,14 @@
 
 use dagre::graph::{Graph, GraphOptions};
 use dagre::{EdgeLabel, LayoutOptions, NodeLabel};
+use unicode_width::UnicodeWidthStr;
 
 use crate::map::{Map, Node, Role};
 
 // These suit the monospace text in style.css and map.js.
 const COLUMN_WIDTH: f64 = 7.4;
 const LINE_HEIGHT: f64 = 15.0;
+const MIN_COLUMNS: usize = 6;
 const MAX_COLUMNS: usize = 28;
 const MARGIN: f64 = 6.0;
 
@@ -66,8 +68,6 @@ fn shorten(line: &mut String) {
 }
 
 fn size(node: &Node) -> (f64, f64) {
-    let columns =
-        |line: &String| line.chars().map(|c| if c < '\u{2e80}' { 1.0 } else { 2.0 }).sum();
-    let widest = node.lines.iter().map(columns).fold(6.0, f64::max);
+    let widest = node.lines.iter().map(|line| line.width()).fold(MIN_COLUMNS, usize::max) as f64;
     (widest * COLUMN_WIDTH + 22.0, node.lines.len() as f64 * LINE_HEIGHT + 14.0)
 }

@@ -1,10 +1,12 @@
 //! A conversation as one HTML file that loads nothing: see [`html`].
 
 mod context;
+mod item;
 mod jobs;
 mod layout;
 mod map;
 mod page;
+mod routes;
 mod timeline;
 
 use std::collections::BTreeMap;
@@ -49,7 +51,7 @@ pub fn html(graph: &Graph, state: &State) -> Result<String, Error> {
 struct Report<'a> {
     swarm: &'a str,
     map: map::Map,
-    items: Vec<timeline::Item>,
+    items: Vec<item::Item>,
     costs: BTreeMap<String, timeline::Cost>,
     context: context::Tree,
     pending: Vec<String>,

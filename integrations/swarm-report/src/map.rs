@@ -1,14 +1,14 @@
 //! The boxes and arrows that show a swarm, before they have positions.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use serde::Serialize;
 use swarm_core::Graph;
-use swarm_core::graph::{Callee, Flow, Member, Target, Then};
-use swarm_core::history::{Cause, Transfer};
+use swarm_core::graph::{Callee, Flow, Member};
+use swarm_core::history::Transfer;
 
-/// With more routes than this, only those taken are drawn. Nobody could follow the rest.
-const MAX_ROUTES: usize = 100;
+use crate::routes::{self, Route, is_step};
+
 const MAX_TOOLS_SHOWN: usize = 5;
 
 /// What a box stands for.
@@ -66,31 +66,10 @@ pub struct Edge {
     pub points: Vec<(f64, f64)>,
 }
 
-struct Route {
-    from: String,
-    to: Place,
-    tip: String,
-}
-
 impl Map {
     pub fn new(graph: &Graph, transfers: &[Transfer]) -> Self {
-        let mut map = Self::default();
-        let mut routes = routes(graph);
-        let taken: HashSet<_> = transfers.iter().map(|it| (&*it.from, &*it.to)).collect();
-        if routes.len() > MAX_ROUTES {
-            let all = routes.len();
-            routes.retain(
-                |it| !matches!(&it.to, Place::Agent(to) if !taken.contains(&(&it.from, to))),
-            );
-            map.routes_left_out = all - routes.len();
-        }
-        // The manager, `back`, `requires` and `escalate` take routes that no edge declares.
-        let is_declared = |cause| matches!(cause, Cause::Handoff | Cause::Jump | Cause::Redirect);
-        routes.extend(transfers.iter().map(|it| Route {
-            from: it.from.clone(),
-            to: Place::Agent(it.to.clone()),
-            tip: if is_declared(it.cause) { String::new() } else { it.cause.to_string() },
-        }));
+        let (routes, routes_left_out) = routes::to_draw(graph, transfers);
+        let mut map = Self { routes_left_out, ..Self::default() };
 
         // The layout keeps the first agent on top.
         for index in graph.start.into_iter().chain(0..graph.members.len()) {
@@ -98,11 +77,12 @@ impl Map {
                 map.agent(graph, &graph.members[index].agent.key.name);
             }
         }
-        let ends = routes.iter().flat_map(|route| match &route.to {
-            Place::Agent(to) => [&route.from, to],
-            _ => [&route.from; 2],
-        });
-        ends.for_each(|name| _ = map.agent(graph, name));
+        for route in &routes {
+            map.agent(graph, &route.from);
+            if let Place::Agent(to) = &route.to {
+                map.agent(graph, to);
+            }
+        }
         graph.flows.iter().for_each(|flow| map.add_steps(graph, flow));
         graph.flows.iter().for_each(|flow| map.join_steps(graph, flow));
         for Route { from, to, tip } in routes {
@@ -114,7 +94,12 @@ impl Map {
         map
     }
 
-    fn add(&mut self, place: Place, (role, lines, tip): Look, frame: Option<usize>) -> usize {
+    fn add(
+        &mut self,
+        place: Place,
+        Look { role, lines, tip }: Look,
+        frame: Option<usize>,
+    ) -> usize {
         *self.node_at.entry(place.clone()).or_insert_with(|| {
             self.nodes.push(Node { place, role, lines, tip, frame, area: [0.0; 4] });
             self.nodes.len() - 1
@@ -126,7 +111,7 @@ impl Map {
         let place = Place::Agent(name.into());
         self.node_at.get(&place).copied().unwrap_or_else(|| {
             let member = graph.members.iter().find(|member| member.agent.key.name == name);
-            let look = member.map_or((Role::Agent, vec![name.into()], String::new()), agent_look);
+            let look = member.map_or_else(|| Look::plain(Role::Agent, name), Look::of_agent);
             self.add(place, look, None)
         })
     }
@@ -134,17 +119,20 @@ impl Map {
     fn add_steps(&mut self, graph: &Graph, flow: &Flow) {
         let outline = graph.outline(&flow.name).map(|it| it.to_string()).unwrap_or_default();
         let repeats = flow.repeat.as_ref().map(|it| format!(" ×{}", it.rounds)).unwrap_or_default();
-        let look = (Role::Frame, vec![format!("{}{repeats}", flow.name)], outline);
+        let look =
+            Look { tip: outline, ..Look::plain(Role::Frame, format!("{}{repeats}", flow.name)) };
         let frame = self.add(Place::Flow(flow.name.to_string()), look, None);
         for (index, step) in flow.steps.iter().enumerate() {
             let name = graph.step_name(step.callee);
             let mut look = match step.callee {
-                Callee::Agent(agent) => agent_look(&graph.members[agent]),
-                Callee::Tool(_) => (Role::Tool, vec![format!("{name}()")], String::new()),
-                Callee::Flow(_) => (Role::Subflow, vec![name.into()], String::new()),
-                Callee::User => (Role::Person, vec![name.into()], String::new()),
+                Callee::Agent(agent) => Look::of_agent(&graph.members[agent]),
+                Callee::Tool(_) => Look::plain(Role::Tool, format!("{name}()")),
+                Callee::Flow(_) => Look::plain(Role::Subflow, name),
+                Callee::User => Look::plain(Role::Person, name),
             };
-            look.1[0].insert_str(0, if step.each { "each " } else { "" });
+            if step.each {
+                look.lines[0].insert_str(0, "each ");
+            }
             self.add(Place::Step(flow.name.to_string(), index), look, Some(frame));
         }
     }
@@ -187,55 +175,28 @@ impl Map {
     }
 }
 
-type Look = (Role, Vec<String>, String);
-
-fn agent_look(Member { agent, requires, .. }: &Member) -> Look {
-    let mut lines = vec![agent.key.name.to_string()];
-    lines.extend(agent.tools.iter().take(MAX_TOOLS_SHOWN).map(|tool| format!("{}()", tool.name)));
-    if let more @ 1.. = agent.tools.len().saturating_sub(MAX_TOOLS_SHOWN) {
-        lines.push(format!("and {more} more"));
-    }
-    let requires = requires.as_ref().map(|guard| format!("\nrequires {}", guard.source));
-    (Role::Agent, lines, format!("{}{}", agent.description, requires.unwrap_or_default()))
+/// What a box shows.
+struct Look {
+    role: Role,
+    lines: Vec<String>,
+    tip: String,
 }
 
-fn is_step(graph: &Graph, agent: usize) -> bool {
-    graph
-        .flows
-        .iter()
-        .flat_map(|flow| flow.steps.iter())
-        .any(|it| it.callee == Callee::Agent(agent))
-}
-
-fn routes(graph: &Graph) -> Vec<Route> {
-    let agent = |index: usize| Place::Agent(graph.members[index].agent.key.name.to_string());
-    let mut routes = Vec::new();
-    for (index, member) in graph.members.iter().enumerate() {
-        let mut add = |to, tip: &str, guard: Option<&swarm_core::graph::Guard>| {
-            let guard = guard.map(|guard| format!(" if {}", guard.source)).unwrap_or_default();
-            let from = member.agent.key.name.to_string();
-            routes.push(Route { from, to, tip: format!("{tip}{guard}") });
-        };
-        for handoff in member.handoffs.iter() {
-            let to = match handoff.to {
-                Target::Agent(to) => agent(to),
-                Target::Flow(to, _) => Place::Flow(graph.flows[to].name.to_string()),
-            };
-            let when = handoff.when.as_ref().map(|when| format!("when {}", when.text));
-            add(to, when.as_deref().unwrap_or("handoff"), handoff.guard.as_ref());
-        }
-        member.redirects.iter().for_each(|it| add(agent(it.to), "redirect", it.guard.as_ref()));
-        if is_step(graph, index) && member.then.is_none() && member.handoffs.is_empty() {
-            continue;
-        }
-        for tool in member.agent.tools.iter() {
-            for to in tool.jumps.iter() {
-                add(Place::Agent(to.name.to_string()), &format!("jump by {}()", tool.name), None);
-            }
-        }
-        if let Then::Agent(to) = member.then.unwrap_or(graph.default_then) {
-            add(agent(to), "then", None);
-        }
+impl Look {
+    fn plain(role: Role, name: impl Into<String>) -> Self {
+        Self { role, lines: vec![name.into()], tip: String::new() }
     }
-    routes
+
+    fn of_agent(Member { agent, requires, .. }: &Member) -> Self {
+        let mut lines = vec![agent.key.name.to_string()];
+        lines.extend(
+            agent.tools.iter().take(MAX_TOOLS_SHOWN).map(|tool| format!("{}()", tool.name)),
+        );
+        if let more @ 1.. = agent.tools.len().saturating_sub(MAX_TOOLS_SHOWN) {
+            lines.push(format!("and {more} more"));
+        }
+        let requires = requires.as_ref().map(|guard| format!("\nrequires {}", guard.source));
+        let tip = format!("{}{}", agent.description, requires.unwrap_or_default());
+        Self { role: Role::Agent, lines, tip }
+    }
 }

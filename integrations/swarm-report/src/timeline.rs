@@ -8,81 +8,13 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::Serialize;
 use serde_json::Value;
 use swarm_core::graph::{Callee, Flow};
-use swarm_core::history::{Call, Cause, Role, Timestamp, Transfer};
+use swarm_core::history::{Call, Role, Transfer};
 use swarm_core::{Graph, Image, Message, PendingCall, Segment, State, Usage};
 
 use crate::context::Change;
+use crate::item::{At, Item};
 use crate::jobs::{Job, Step, jobs};
 use crate::map::Place;
-
-#[derive(Serialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Item {
-    Message {
-        #[serde(flatten)]
-        at: At,
-        role: Role,
-        /// What a flow told a step, which no person wrote.
-        brief: bool,
-        text: String,
-        images: Vec<String>,
-        tokens: (u64, u64),
-    },
-    Call {
-        #[serde(flatten)]
-        at: At,
-        name: String,
-        arguments: String,
-        result: String,
-        status: Value,
-        changes: Vec<Change>,
-    },
-    Transfer {
-        #[serde(flatten)]
-        at: At,
-        from: String,
-        cause: Cause,
-        note: Option<String>,
-        edge: (Place, Place),
-    },
-    /// What a step gave, or why it failed.
-    Output {
-        #[serde(flatten)]
-        at: At,
-        text: String,
-        failed: bool,
-    },
-    Step {
-        #[serde(flatten)]
-        at: At,
-        title: String,
-        status: &'static str,
-        edge: Option<(Place, Place)>,
-        items: Vec<Item>,
-    },
-    Parallel {
-        items: Vec<Item>,
-    },
-}
-
-/// Who acted, where on the map, and when.
-#[derive(Clone, Serialize)]
-pub struct At {
-    who: String,
-    place: Option<Place>,
-    start: Option<Timestamp>,
-    end: Option<Timestamp>,
-}
-
-impl At {
-    fn during(&self, start: Option<Timestamp>, end: Option<Timestamp>) -> Self {
-        Self { start, end, ..self.clone() }
-    }
-
-    fn millis(&self) -> u128 {
-        self.start.zip(self.end).map_or(0, |(start, end)| end.since(start).as_millis())
-    }
-}
 
 #[derive(Default, Serialize)]
 pub struct Cost {
@@ -236,39 +168,8 @@ impl<'s> Builder<'s> {
         for message in &step.messages {
             self.message(message, Some(place.clone()), None, &mut items);
         }
-        let flow = flow_named(self.graph, name);
-        let stage = |it: &Segment| {
-            let declared = flow.zip(it.index).and_then(|(flow, at)| flow.steps.get(at));
-            (it.round, declared.filter(|_| it.item.is_none()).map(|step| step.stage).or(it.index))
-        };
-        let children: Vec<_> = step.children.iter().collect();
-        for together in children.chunk_by(|(a, _), (b, _)| stage(a) == stage(b)) {
-            let steps = together.iter().map(|(segment, child)| {
-                let (own, index) = (&segment.name, segment.index.unwrap_or_default());
-                let (title, place) = match (segment.item, segment.round) {
-                    (Some(item), _) => (format!("{own}[{item}]"), place.clone()),
-                    (_, Some(round)) => {
-                        (format!("{own}, round {round}"), Place::Step(name.into(), index))
-                    }
-                    _ => (own.to_string(), Place::Step(name.into(), index)),
-                };
-                self.step(child, own, title, place, None)
-            });
-            items.extend(side_by_side(steps.collect()));
-        }
-
-        // A flow's result is told by the call or the message that follows it.
-        let is_told = |value: &Value| {
-            matches!(place, Place::Flow(_))
-                || step.messages.last().is_some_and(|last| *value == last.text)
-        };
-        let output = match step.output {
-            Some(Ok(value)) if is_told(value) => None,
-            Some(Ok(Value::String(text))) => Some((text.clone(), false)),
-            Some(Ok(value)) => Some((value.to_string(), false)),
-            Some(Err(reason)) => Some((reason.clone(), true)),
-            None => None,
-        };
+        items.extend(self.children(step, name, &place));
+        let output = untold_output(step, &place);
         let at =
             At { who: name.into(), place: Some(place), start: step.started, end: step.finished };
         items.extend(output.map(|(text, failed)| Item::Output {
@@ -281,6 +182,31 @@ impl<'s> Builder<'s> {
         Item::Step { at, title, status, edge, items }
     }
 
+    /// The steps of the flow `name`, or the items of the `each` step at `place`, stage by stage.
+    fn children(&mut self, parent: &Step<'_>, name: &str, place: &Place) -> Vec<Item> {
+        let flow = flow_named(self.graph, name);
+        let stage = |it: &Segment| {
+            let declared = flow.zip(it.index).and_then(|(flow, at)| flow.steps.get(at));
+            (it.round, declared.filter(|_| it.item.is_none()).map(|step| step.stage).or(it.index))
+        };
+        let children: Vec<_> = parent.children.iter().collect();
+        let mut items = Vec::new();
+        for together in children.chunk_by(|(a, _), (b, _)| stage(a) == stage(b)) {
+            let steps = together.iter().map(|(segment, child)| {
+                let own = &segment.name;
+                let own_place = Place::Step(name.into(), segment.index.unwrap_or_default());
+                let (title, place) = match (segment.item, segment.round) {
+                    (Some(item), _) => (format!("{own}[{item}]"), place.clone()),
+                    (None, Some(round)) => (format!("{own}, round {round}"), own_place),
+                    (None, None) => (own.to_string(), own_place),
+                };
+                self.step(child, own, title, place, None)
+            });
+            items.extend(side_by_side(steps.collect()));
+        }
+        items
+    }
+
     fn is_user_step(&self, flow: &str, index: usize) -> bool {
         let step = flow_named(self.graph, flow).and_then(|flow| flow.steps.get(index));
         step.is_some_and(|step| step.callee == Callee::User)
@@ -288,6 +214,18 @@ impl<'s> Builder<'s> {
 
     fn cost(&mut self, at: &At) -> &mut Cost {
         self.costs.entry(at.who.clone()).or_default()
+    }
+}
+
+/// A step's output as text, and whether it is a failure, unless the timeline has it already.
+fn untold_output(step: &Step<'_>, place: &Place) -> Option<(String, bool)> {
+    match step.output? {
+        Err(reason) => Some((reason.clone(), true)),
+        // A flow's result is told by the call or the message that follows it.
+        Ok(_) if matches!(place, Place::Flow(_)) => None,
+        Ok(value) if step.messages.last().is_some_and(|last| *value == last.text) => None,
+        Ok(Value::String(text)) => Some((text.clone(), false)),
+        Ok(value) => Some((value.to_string(), false)),
     }
 }
 

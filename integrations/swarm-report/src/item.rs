@@ -1,0 +1,77 @@
+//! The entries of a timeline, as `timeline.js` reads them.
+
+use serde::Serialize;
+use serde_json::Value;
+use swarm_core::history::{Cause, Role, Timestamp};
+
+use crate::context::Change;
+use crate::map::Place;
+
+#[derive(Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Item {
+    Message {
+        #[serde(flatten)]
+        at: At,
+        role: Role,
+        /// What a flow told a step, which no person wrote.
+        brief: bool,
+        text: String,
+        images: Vec<String>,
+        tokens: (u64, u64),
+    },
+    Call {
+        #[serde(flatten)]
+        at: At,
+        name: String,
+        arguments: String,
+        result: String,
+        status: Value,
+        changes: Vec<Change>,
+    },
+    Transfer {
+        #[serde(flatten)]
+        at: At,
+        from: String,
+        cause: Cause,
+        note: Option<String>,
+        edge: (Place, Place),
+    },
+    /// What a step gave, or why it failed.
+    Output {
+        #[serde(flatten)]
+        at: At,
+        text: String,
+        failed: bool,
+    },
+    Step {
+        #[serde(flatten)]
+        at: At,
+        title: String,
+        status: &'static str,
+        edge: Option<(Place, Place)>,
+        items: Vec<Item>,
+    },
+    Parallel {
+        items: Vec<Item>,
+    },
+}
+
+/// Who acted, where on the map, and when.
+#[derive(Clone, Serialize)]
+pub struct At {
+    pub who: String,
+    pub place: Option<Place>,
+    pub start: Option<Timestamp>,
+    pub end: Option<Timestamp>,
+}
+
+impl At {
+    pub fn during(&self, start: Option<Timestamp>, end: Option<Timestamp>) -> Self {
+        Self { start, end, ..self.clone() }
+    }
+
+    pub fn millis(&self) -> u128 {
+        self.start.zip(self.end).map_or(0, |(start, end)| end.since(start).as_millis())
+    }
+}
