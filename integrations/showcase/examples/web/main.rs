@@ -7,6 +7,7 @@
 
 #[path = "../../../../examples/support/desk.rs"]
 mod desk;
+mod problem;
 mod room;
 mod routes;
 mod stand_in;

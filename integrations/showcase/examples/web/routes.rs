@@ -14,7 +14,8 @@ use swarm_core::{Swarm, json};
 use swarm_sql::Store;
 
 use crate::desk::Support;
-use crate::room::{Action, Problem, Rooms};
+use crate::problem::Problem;
+use crate::room::{Action, Rooms};
 use crate::visitor::{self, Visitor};
 
 /// Room for the longest message, even if JSON escapes every character of it.
@@ -54,17 +55,8 @@ async fn act(
     visitor: Visitor,
     Json(action): Json<Action>,
 ) -> Result<StatusCode, Problem> {
+    let turn = async move { rooms.enter(visitor.conversation_id).await?.perform(&action).await };
     // A closed tab drops this handler, which would cancel a turn that ran inside it.
-    let turn =
-        tokio::spawn(
-            async move { rooms.enter(visitor.conversation_id).await?.perform(&action).await },
-        );
-    turn.await.unwrap_or(Err(Problem::INTERNAL))?;
+    tokio::spawn(turn).await.unwrap_or(Err(Problem::INTERNAL))?;
     Ok(StatusCode::NO_CONTENT)
-}
-
-impl IntoResponse for Problem {
-    fn into_response(self) -> Response {
-        (self.0, self.1).into_response()
-    }
 }

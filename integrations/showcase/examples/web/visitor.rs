@@ -10,7 +10,7 @@ use axum_extra::extract::cookie::{Cookie, CookieJar, SameSite};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
-use crate::room::Problem;
+use crate::problem::Problem;
 
 const COOKIE: &str = "support_visitor";
 
