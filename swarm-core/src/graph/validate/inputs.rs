@@ -1,6 +1,6 @@
 //! What each step is given fits its parameters.
 
-use super::read::{list, same, step_name, text};
+use super::read::{flow, list, member, same, step_name, step_tool, text};
 use super::{Message, Place, Report};
 use crate::graph::{Callee, Flow, Graph, NOTE_PARAMETER, Parameter, Step, Target};
 
@@ -33,7 +33,7 @@ impl Fit {
 
 pub(super) const fn check(graph: &Graph, fits: &[&[Fit]], report: &mut Report) {
     each!(index, fits in fits => {
-        let flow = &list(&graph.flows)[index];
+        let flow = flow(graph, index);
         each!(position, fit in *fits => {
             let step = &list(&flow.steps)[position];
             let problem = if step.stage == 0 {
@@ -42,10 +42,14 @@ pub(super) const fn check(graph: &Graph, fits: &[&[Fit]], report: &mut Report) {
                 problem(graph, flow, step, *fit)
             };
             if let Some(problem) = problem {
-                report.add(Place::Step(index, position), "{}", &[problem.as_str()]);
+                report.push(Place::Step(index, position), problem);
             }
         });
     });
+    check_notes(graph, report);
+}
+
+const fn check_notes(graph: &Graph, report: &mut Report) {
     each!(index, member in list(&graph.members) => {
         each!(position, handoff in list(&member.handoffs) => {
             let Target::Flow(flow, _) = handoff.to else { continue };
@@ -65,11 +69,11 @@ pub(super) const fn check(graph: &Graph, fits: &[&[Fit]], report: &mut Report) {
 
 const fn parameters(graph: &Graph, callee: Callee) -> &[Parameter] {
     match callee {
-        Callee::Agent(index) => list(&list(&graph.members)[index].agent.parameters),
-        Callee::Tool(index) => list(&list(&graph.step_tools)[index].parameters),
+        Callee::Agent(index) => list(&member(graph, index).agent.parameters),
+        Callee::Tool(index) => list(&step_tool(graph, index).parameters),
         Callee::User => &[],
         Callee::Flow(index) => {
-            each!(_, step in list(&list(&graph.flows)[index].steps) => {
+            each!(_, step in list(&flow(graph, index).steps) => {
                 if step.stage == 0 && let found @ [_, ..] = parameters(graph, step.callee) {
                     return found;
                 }
@@ -135,9 +139,7 @@ const fn problem(graph: &Graph, flow: &Flow, step: &Step, fit: Fit) -> Option<Me
     let (wanted, found) = (text(&parameter.type_name), output(graph, source));
     let each = if step.each && position == 0 { "each " } else { "" };
     let help = match source.callee {
-        Callee::Agent(index)
-            if list(&graph.members)[index].agent.output.is_none() && !source.each =>
-        {
+        Callee::Agent(index) if member(graph, index).agent.output.is_none() && !source.each => {
             "an agent gives a `String` unless its `#[agent]` has an `output = …`"
         }
         _ => "change one of the types, or put a tool between them that converts it",
@@ -168,13 +170,13 @@ const fn signature(parameters: &[Parameter]) -> Message {
 /// The type of a step's output, as the user would write it.
 const fn output(graph: &Graph, step: &Step) -> Message {
     let one = match step.callee {
-        Callee::Agent(index) => match &list(&graph.members)[index].agent.output {
-            Some(output) => Message::new("{}", &[text(output)]),
-            None => Message::new("String", &[]),
+        Callee::Agent(index) => match &member(graph, index).agent.output {
+            Some(output) => Message::of(text(output)),
+            None => Message::of("String"),
         },
-        Callee::Tool(index) => Message::new("{}", &[text(&list(&graph.step_tools)[index].output)]),
-        Callee::Flow(index) => result(graph, &list(&graph.flows)[index]),
-        Callee::User => Message::new("String", &[]),
+        Callee::Tool(index) => Message::of(text(&step_tool(graph, index).output)),
+        Callee::Flow(index) => result(graph, flow(graph, index)),
+        Callee::User => Message::of("String"),
     };
     if step.each { Message::new("Vec<{}>", &[one.as_str()]) } else { one }
 }
@@ -195,6 +197,6 @@ const fn result(graph: &Graph, flow: &Flow) -> Message {
             tuple
         }
         (None, [.., last]) => output(graph, last),
-        (None, []) => Message::new("()", &[]),
+        (None, []) => Message::of("()"),
     }
 }

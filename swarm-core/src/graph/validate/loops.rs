@@ -1,12 +1,9 @@
 //! From every agent there is some way back to the user.
 
-use super::reach::ACTIVE;
+use super::reach::{ACTIVE, SETTLED};
 use super::read::{agent_name, firm_redirect, list, member, then};
 use super::{Message, Place, Report};
 use crate::graph::{Graph, Member, Target, Then};
-
-/// It has a way out, or its loop has been reported.
-const SETTLED: usize = 16;
 
 pub(super) const fn check(
     graph: &Graph,
@@ -120,27 +117,28 @@ const fn forced(graph: &Graph, index: usize) -> (Place, &'static str, usize) {
 }
 
 const fn report_loop(graph: &Graph, root: usize, trapped: usize, report: &mut Report) {
+    // As many steps as there are trapped agents must end on the loop itself.
     let (mut first, mut steps) = (root, 0);
     while steps < trapped && !only_returns(graph, member(graph, forced(graph, first).2)) {
         first = forced(graph, first).2;
         steps += 1;
     }
-    let mut path = Message::new(agent_name(graph, first), &[]);
+    let mut path = Message::of(agent_name(graph, first));
     let mut last = first;
-    let (place, rule) = loop {
+    let place = loop {
         let (place, rule, next) = forced(graph, last);
         let stays = matches!(then(graph, member(graph, last)), Then::Stay) && next == last;
         path.write(" {} {}", &[rule, if stays { "stay" } else { agent_name(graph, next) }]);
         if only_returns(graph, member(graph, next)) {
             path.write(" then back", &[]);
-            break (place, rule);
+            break place;
         } else if next == first {
-            break (place, rule);
+            break place;
         }
         last = next;
     };
     let help = match place {
-        Place::Redirect(..) => Message::new("give this `{}` an `if`", &[rule]),
+        Place::Redirect(..) => Message::of("give this `=>` an `if`"),
         _ => Message::new(
             "write `{} then user;`, or add a `=>` with an `if` or a tool that returns a `Goto`",
             &[agent_name(graph, last)],

@@ -18,23 +18,27 @@ macro_rules! each {
 }
 pub(crate) use each;
 
+mod directory;
 mod flows;
 mod inputs;
 mod loops;
+mod message;
 mod names;
+mod nesting;
 mod reach;
 mod read;
 mod report;
 mod routes;
 
 pub use inputs::Fit;
-pub(crate) use names::tool_clash;
-pub use names::{MAX_OFFERS, MAX_WIRE_NAME, RESERVED_NAMES};
+pub(crate) use message::Message;
+pub(crate) use names::{MAX_WIRE_NAME, tool_clash};
 pub(crate) use read::{hash, list, same, step_name, text};
-pub(crate) use report::Message;
 pub use report::{Finding, Place, Report};
 
 use super::Graph;
+use directory::Directory;
+use nesting::Nesting;
 
 /// What the validator is told besides the graph.
 #[derive(Clone, Copy, Debug)]
@@ -49,7 +53,7 @@ pub struct Evidence<'a> {
 /// How much scratch memory [`validate`] needs for this graph.
 pub const fn scratch_len(graph: &Graph) -> usize {
     let members = list(&graph.members).len();
-    names::Directory::slots(members) + 4 * members + 3 * list(&graph.flows).len()
+    Directory::slots(members) + 4 * members + 3 * list(&graph.flows).len()
 }
 
 /// Adds each mistake in `graph` to `report`. `scratch` is [`scratch_len`] zeroes.
@@ -60,19 +64,22 @@ pub const fn validate(
     report: &mut Report,
 ) {
     let members = list(&graph.members).len();
-    let (slots, scratch) = scratch.split_at_mut(names::Directory::slots(members));
+    let (slots, scratch) = scratch.split_at_mut(Directory::slots(members));
     let (marks, scratch) = scratch.split_at_mut(members);
     let (work, summaries) = scratch.split_at_mut(3 * members);
 
     let before = report.findings().len();
     let directory = names::check(graph, slots, report);
-    let distinct = report.findings().len() == before;
+    let named = report.findings().len() == before;
     let routed = routes::check(graph, &directory, evidence.all_routes, work, report);
-    if distinct && routed && evidence.all_routes {
+    // A mistake in a name or a rule would come back as a lost agent or a loop.
+    if named && routed && evidence.all_routes {
         reach::check(graph, &directory, marks, work, report);
         loops::check(graph, marks, work, report);
     }
-    if flows::check(graph, summaries, report) {
+    let nesting = Nesting::check(graph, summaries, report);
+    flows::check(graph, &nesting, report);
+    if nesting.is_sound {
         inputs::check(graph, evidence.fits, report);
     }
 }

@@ -1,96 +1,62 @@
 //! Names: each is legal, and means one thing to the model that is offered it.
 
-use super::read::{hash, list, same, text};
+use super::directory::{Directory, Label};
+use super::read::{agent_name, flow, list, member, same, text};
 use super::{Message, Place, Report};
-use crate::graph::{Agent, AgentKey, FINAL_ANSWER_TOOL, Graph, Member, Target};
+use crate::graph::{Agent, FINAL_ANSWER_TOOL, Flow, Graph, Member, Target};
 
 /// What no agent or flow may be called, because the language uses these words.
-pub const RESERVED_NAMES: [&str; 7] = ["user", "end", "stay", "back", "auto", "each", "default"];
+const RESERVED_NAMES: [&str; 7] = ["user", "end", "stay", "back", "auto", "each", "default"];
 
 /// The longest tool name that every provider accepts.
-pub const MAX_WIRE_NAME: usize = 64;
+pub(crate) const MAX_WIRE_NAME: usize = 64;
 
 /// The most tools and handoffs that every provider accepts in one request.
-pub const MAX_OFFERS: usize = 128;
+const MAX_OFFERS: usize = 128;
 
-/// Finds a member by its key. A linear search would make large swarms slow to compile.
-pub(super) struct Directory<'a> {
-    members: &'a [Member],
-    /// An open-addressed table of indices, each plus one.
-    slots: &'a [usize],
-}
-
-impl Directory<'_> {
-    pub(super) const fn slots(members: usize) -> usize {
-        2 * members + 1
-    }
-
-    pub(super) const fn find(&self, key: &AgentKey) -> Option<usize> {
-        match self.slots[slot(self.members, self.slots, text(&key.name), false)].checked_sub(1) {
-            Some(index) if self.members[index].agent.key.hash == key.hash => Some(index),
-            _ => None,
-        }
-    }
-}
-
-const fn label(agent: &Agent, by_handoff: bool) -> &str {
-    text(if by_handoff { &agent.handoff_name } else { &agent.key.name })
-}
-
-/// The slot that holds `name`, or else the empty one where it belongs.
-const fn slot(members: &[Member], slots: &[usize], name: &str, by_handoff: bool) -> usize {
-    let mut slot = (hash(name) % slots.len() as u64) as usize;
-    while slots[slot] != 0 && !same(label(&members[slots[slot] - 1].agent, by_handoff), name) {
-        slot = (slot + 1) % slots.len();
-    }
-    slot
-}
-
+/// Returns the agents by name.
 pub(super) const fn check<'a>(
     graph: &'a Graph,
     slots: &'a mut [usize],
     report: &mut Report,
 ) -> Directory<'a> {
     let members = list(&graph.members);
+    let mut handoffs = Directory::new(members, Label::Handoff, slots);
     each!(index, member in members => {
-        let (name, handoff) = (label(&member.agent, false), label(&member.agent, true));
-        let slot = slot(members, slots, handoff, true);
-        if slots[slot] == 0 {
-            slots[slot] = index + 1;
-            check_agent(&member.agent, Place::Member(index), report);
-            check_offers(graph, index, member, report);
-        } else if !same(label(&members[slots[slot] - 1].agent, false), name) {
-            report.add(
-                Place::Member(index),
+        let (name, place) = (agent_name(graph, index), Place::Member(index));
+        match handoffs.insert(index) {
+            None => {
+                check_agent(&member.agent, place, report);
+                check_offers(graph, index, member, report);
+            }
+            // Reported below.
+            Some(other) if same(agent_name(graph, other), name) => {}
+            Some(other) => report.add(
+                place,
                 "the handoffs to `{}` and `{}` would both be called `{}`\nhelp: rename one of the agents",
-                &[label(&members[slots[slot] - 1].agent, false), name, handoff],
-            );
+                &[agent_name(graph, other), name, text(&member.agent.handoff_name)],
+            ),
         }
     });
 
-    let mut index = 0;
-    while index < slots.len() {
-        slots[index] = 0;
-        index += 1;
-    }
-    each!(index, member in members => {
-        let name = label(&member.agent, false);
-        let slot = slot(members, slots, name, false);
-        if slots[slot] == 0 {
-            slots[slot] = index + 1;
-        } else {
+    let mut agents = Directory::new(members, Label::Name, slots);
+    each!(index, _ in members => {
+        if agents.insert(index).is_some() {
             report.add(
                 Place::Member(index),
                 "two agents of this swarm are called `{}`\nhelp: give one of them another `name`",
-                &[name],
+                &[agent_name(graph, index)],
             );
         }
     });
+    check_flows(list(&graph.flows), &agents, report);
+    agents
+}
 
-    let flows = list(&graph.flows);
+const fn check_flows(flows: &[Flow], agents: &Directory<'_>, report: &mut Report) {
     each!(index, flow in flows => {
         let (name, place) = (text(&flow.name), Place::Flow(index));
-        let mut taken = slots[slot(members, slots, name, false)] != 0;
+        let mut taken = agents.get(name).is_some();
         each!(_, earlier in flows.split_at(index).0 => { taken |= same(text(&earlier.name), name) });
         if taken {
             report.add(place, "`{}` already names an agent or a flow\nhelp: rename this flow", &[name]);
@@ -98,11 +64,10 @@ pub(super) const fn check<'a>(
             report.add(place, "a flow cannot be called `{}`, which is a reserved word\nhelp: rename it", &[name]);
         }
     });
-    Directory { members, slots }
 }
 
 const fn check_agent(agent: &Agent, place: Place, report: &mut Report) {
-    let name = label(agent, false);
+    let name = text(&agent.key.name);
     if is_reserved(name) {
         report.add(
             place,
@@ -110,7 +75,7 @@ const fn check_agent(agent: &Agent, place: Place, report: &mut Report) {
             &[name],
         );
     }
-    check_wire_name(label(agent, true), place, report);
+    check_wire_name(text(&agent.handoff_name), place, report);
     each!(position, tool in list(&agent.tools) => {
         check_wire_name(text(&tool.name), place, report);
         if let Some(template) = tool_clash(agent, position) {
@@ -139,7 +104,7 @@ pub(crate) const fn tool_clash(agent: &Agent, position: usize) -> Option<&'stati
 
 const fn check_offers(graph: &Graph, index: usize, member: &Member, report: &mut Report) {
     let (agent, handoffs) = (&member.agent, list(&member.handoffs));
-    let name = label(agent, false);
+    let name = text(&agent.key.name);
     let offers = list(&agent.tools).len() + handoffs.len() + agent.output.is_some() as usize;
     if offers > MAX_OFFERS {
         return report.add(
@@ -173,8 +138,8 @@ const fn check_offers(graph: &Graph, index: usize, member: &Member, report: &mut
 
 const fn offered_name(graph: &Graph, target: Target) -> &str {
     match target {
-        Target::Agent(index) => label(&list(&graph.members)[index].agent, true),
-        Target::Flow(index, _) => text(&list(&graph.flows)[index].tool_name),
+        Target::Agent(index) => text(&member(graph, index).agent.handoff_name),
+        Target::Flow(index, _) => text(&flow(graph, index).tool_name),
     }
 }
 

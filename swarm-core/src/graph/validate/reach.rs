@@ -1,8 +1,7 @@
 //! Every agent can be reached.
 
-use super::names::Directory;
 use super::read::{agent_name, list, member, required_payload, then};
-use super::{Place, Report};
+use super::{Directory, Place, Report};
 use crate::graph::{Callee, Graph, Member, Target, Then};
 
 /// A conversation can get to it.
@@ -13,7 +12,10 @@ const STEP: usize = 2;
 const GATED: usize = 4;
 /// A rule of some other agent leads to it.
 const NAMED: usize = 8;
+/// Left for the search for loops: it has a way out, or its loop has been reported.
+pub(super) const SETTLED: usize = 16;
 
+/// Leaves in `marks` the flags above, for each agent.
 pub(super) const fn check(
     graph: &Graph,
     directory: &Directory<'_>,

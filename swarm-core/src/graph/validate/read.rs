@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
-use crate::graph::{Agent, Callee, Graph, List, Member, Parameter, Text, Then};
+use crate::graph::{
+    Agent, Callee, Flow, Graph, List, Member, Parameter, Text, Then, Tool, USER_STEP,
+};
 
 pub(crate) const fn text(text: &Text) -> &str {
     match text {
@@ -44,6 +46,14 @@ pub(super) const fn member(graph: &Graph, index: usize) -> &Member {
     &list(&graph.members)[index]
 }
 
+pub(super) const fn flow(graph: &Graph, index: usize) -> &Flow {
+    &list(&graph.flows)[index]
+}
+
+pub(super) const fn step_tool(graph: &Graph, index: usize) -> &Tool {
+    &list(&graph.step_tools)[index]
+}
+
 pub(super) const fn agent_name(graph: &Graph, index: usize) -> &str {
     text(&member(graph, index).agent.key.name)
 }
@@ -51,9 +61,9 @@ pub(super) const fn agent_name(graph: &Graph, index: usize) -> &str {
 pub(crate) const fn step_name(graph: &Graph, callee: Callee) -> &str {
     match callee {
         Callee::Agent(index) => agent_name(graph, index),
-        Callee::Tool(index) => text(&list(&graph.step_tools)[index].name),
-        Callee::Flow(index) => text(&list(&graph.flows)[index].name),
-        Callee::User => "user",
+        Callee::Tool(index) => text(&step_tool(graph, index).name),
+        Callee::Flow(index) => text(&flow(graph, index).name),
+        Callee::User => USER_STEP,
     }
 }
 

@@ -2,6 +2,9 @@
 
 use std::fmt;
 
+use super::Message;
+use super::read::same;
+
 /// The part of a declaration that a finding is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
@@ -35,7 +38,7 @@ pub enum Place {
 
 impl Place {
     /// `==`, for constants.
-    pub(crate) const fn is(self, other: Self) -> bool {
+    pub const fn is(self, other: Self) -> bool {
         use Place::*;
         match (self, other) {
             (Swarm, Swarm) | (Context, Context) | (Start, Start) => true,
@@ -46,64 +49,6 @@ impl Place {
             | (Redirect(a, i), Redirect(b, j))
             | (Step(a, i), Step(b, j)) => a == b && i == j,
             _ => false,
-        }
-    }
-}
-
-/// Text built without a heap. What does not fit is cut off.
-#[derive(Clone, Copy)]
-pub(crate) struct Message {
-    bytes: [u8; 640],
-    len: usize,
-}
-
-impl Message {
-    pub(crate) const EMPTY: Self = Self { bytes: [0; 640], len: 0 };
-
-    /// `template` with each `{}` replaced by the next of `parts`.
-    pub(crate) const fn new(template: &str, parts: &[&str]) -> Self {
-        let mut message = Self::EMPTY;
-        message.write(template, parts);
-        message
-    }
-
-    pub(crate) const fn number(number: usize) -> Self {
-        let mut message = if number < 10 { Self::EMPTY } else { Self::number(number / 10) };
-        message.push(b'0' + (number % 10) as u8);
-        message
-    }
-
-    pub(crate) const fn write(&mut self, template: &str, mut parts: &[&str]) {
-        let mut template = template.as_bytes();
-        loop {
-            match (template, parts) {
-                ([b'{', b'}', rest @ ..], [part, later @ ..]) => {
-                    each!(_, byte in part.as_bytes() => { self.push(*byte) });
-                    (template, parts) = (rest, later);
-                }
-                ([byte, rest @ ..], _) => {
-                    self.push(*byte);
-                    template = rest;
-                }
-                ([], _) => return,
-            }
-        }
-    }
-
-    const fn push(&mut self, byte: u8) {
-        if self.len < self.bytes.len() {
-            self.bytes[self.len] = byte;
-            self.len += 1;
-        }
-    }
-
-    pub(crate) const fn as_str(&self) -> &str {
-        let mut len = self.len;
-        loop {
-            match str::from_utf8(self.bytes.split_at(len).0) {
-                Ok(text) => return text,
-                Err(cut) => len = cut.valid_up_to(),
-            }
         }
     }
 }
@@ -147,21 +92,25 @@ impl Report {
     }
 
     pub(crate) const fn add(&mut self, place: Place, template: &str, parts: &[&str]) {
-        if self.len < self.findings.len() {
-            self.findings[self.len] = Finding { place, message: Message::new(template, parts) };
-            self.len += 1;
-        }
+        self.push(place, Message::new(template, parts));
     }
 
     /// Adds a finding unless the same words stand at another place, as when agents share a tool.
     pub(crate) const fn add_once(&mut self, place: Place, template: &str, parts: &[&str]) {
         let message = Message::new(template, parts);
         each!(_, finding in self.findings() => {
-            if super::same(finding.message(), message.as_str()) {
+            if same(finding.message(), message.as_str()) {
                 return;
             }
         });
-        self.add(place, template, parts);
+        self.push(place, message);
+    }
+
+    pub(super) const fn push(&mut self, place: Place, message: Message) {
+        if self.len < self.findings.len() {
+            self.findings[self.len] = Finding { place, message };
+            self.len += 1;
+        }
     }
 }
 

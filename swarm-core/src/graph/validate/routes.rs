@@ -1,8 +1,7 @@
 //! Each rule on its own: where it leads, and whether it can ever apply.
 
-use super::names::Directory;
-use super::read::{agent_name, firm_redirect, list, member, required_payload, text};
-use super::{Place, Report};
+use super::read::{agent_name, firm_redirect, flow, list, member, required_payload, text};
+use super::{Directory, Place, Report};
 use crate::graph::{Graph, Member, Target, Then};
 
 /// Returns whether the routes are sound enough to be followed.
@@ -47,16 +46,18 @@ const fn check_start(graph: &Graph, all_routes: bool, report: &mut Report) -> bo
         converses |= member.then.is_some();
     });
     if converses && all_routes {
-        let template = match list(&graph.members) {
-            [] => {
-                "`{}` has no agents and no flows\nhelp: list its agents, as in `agents: [triage];`"
-            }
-            _ => {
-                "`{}` has no start agent\nhelp: say who gets the first message, as in `start: {};`"
-            }
-        };
-        let first = if list(&graph.members).is_empty() { "" } else { agent_name(graph, 0) };
-        report.add(Place::Swarm, template, &[text(&graph.name), first]);
+        match list(&graph.members) {
+            [] => report.add(
+                Place::Swarm,
+                "`{}` has no agents and no flows\nhelp: list its agents, as in `agents: [triage];`",
+                &[text(&graph.name)],
+            ),
+            _ => report.add(
+                Place::Swarm,
+                "`{}` has no start agent\nhelp: say who gets the first message, as in `start: {};`",
+                &[text(&graph.name), agent_name(graph, 0)],
+            ),
+        }
     }
     !converses
 }
@@ -72,6 +73,7 @@ const fn check_payload(graph: &Graph, to: usize, rule: &str, place: Place, repor
     }
 }
 
+/// `seen_from` holds, for each agent, one more than the last member with a `->` to it.
 const fn check_edges(
     graph: &Graph,
     index: usize,
@@ -97,11 +99,11 @@ const fn check_edges(
                 seen_from[to] = index + 1;
                 agent_name(graph, to)
             }
-            Target::Flow(flow, _) => {
+            Target::Flow(to, _) => {
                 each!(_, earlier in handoffs.split_at(position).0 => {
-                    repeated |= matches!(earlier.to, Target::Flow(other, _) if other == flow);
+                    repeated |= matches!(earlier.to, Target::Flow(other, _) if other == to);
                 });
-                text(&list(&graph.flows)[flow].name)
+                text(&flow(graph, to).name)
             }
         };
         if repeated {
@@ -137,6 +139,7 @@ const fn check_edges(
     sound
 }
 
+/// Reports the first rule that stands behind a `=>` which is always taken.
 const fn check_hidden(graph: &Graph, index: usize, from: &Member, report: &mut Report) {
     let Some(firm) = firm_redirect(graph, from) else { return };
     let redirects = list(&from.redirects);

@@ -1,0 +1,139 @@
+//! Flows inside flows: none holds itself or nests too deep, and each does what its inner flows do.
+
+use super::read::{list, member, step_tool, text};
+use super::{Message, Place, Report};
+use crate::graph::{Callee, Flow, Graph, MAX_FLOW_DEPTH, Step};
+
+/// What each flow does, counting the flows inside it.
+pub(super) struct Nesting<'a> {
+    /// Whether it is safe to descend into flows.
+    pub is_sound: bool,
+    graph: &'a Graph,
+    /// Zero until it is known.
+    depths: &'a mut [usize],
+    /// Nonzero if it has a `user` step.
+    asks: &'a mut [usize],
+    /// Nonzero if it writes the context.
+    writes: &'a mut [usize],
+}
+
+impl<'a> Nesting<'a> {
+    pub(super) const fn check(
+        graph: &'a Graph,
+        scratch: &'a mut [usize],
+        report: &mut Report,
+    ) -> Self {
+        let flows = list(&graph.flows).len();
+        let (depths, scratch) = scratch.split_at_mut(flows);
+        let (asks, writes) = scratch.split_at_mut(flows);
+        let mut nesting = Self { is_sound: true, graph, depths, asks, writes };
+        nesting.fill(report);
+        nesting
+    }
+
+    /// Works from the innermost flows outwards. Whatever that never gets to holds a cycle.
+    const fn fill(&mut self, report: &mut Report) {
+        let flows = list(&self.graph.flows);
+        loop {
+            let (mut progressed, mut waiting) = (false, None);
+            each!(index, flow in flows => {
+                if self.depths[index] != 0 {
+                    continue;
+                } else if self.unknown_step(flow).is_some() {
+                    waiting = Some(index);
+                    continue;
+                }
+                let deepest_inner = self.summarise(index, flow);
+                progressed = true;
+                if self.depths[index] > MAX_FLOW_DEPTH && deepest_inner <= MAX_FLOW_DEPTH {
+                    self.is_sound = false;
+                    report.add(
+                        Place::Flow(index),
+                        "`{}` nests flows more than {} deep, where one under `each` counts twice\nhelp: write the steps of an inner flow in its place",
+                        &[text(&flow.name), Message::number(MAX_FLOW_DEPTH).as_str()],
+                    );
+                }
+            });
+            match waiting {
+                None => return,
+                Some(_) if progressed => {}
+                Some(index) => self.break_cycle(index, report),
+            }
+        }
+    }
+
+    /// The position and the index of a nested flow that has no summary yet.
+    const fn unknown_step(&self, flow: &Flow) -> Option<(usize, usize)> {
+        each!(position, step in list(&flow.steps) => {
+            match step.callee {
+                Callee::Flow(inner) if self.depths[inner] == 0 => return Some((position, inner)),
+                _ => {}
+            }
+        });
+        None
+    }
+
+    /// Returns the depth of the deepest flow inside it.
+    const fn summarise(&mut self, index: usize, flow: &Flow) -> usize {
+        let (mut depth, mut deepest_inner) = (1, 0);
+        each!(_, step in list(&flow.steps) => {
+            self.asks[index] |= self.asks(step) as usize;
+            self.writes[index] |= self.writes(step) as usize;
+            let Callee::Flow(inner) = step.callee else { continue };
+            // Under `each`, a flow's saved state nests twice as deep.
+            depth = max(depth, self.depths[inner] + 1 + step.each as usize);
+            deepest_inner = max(deepest_inner, self.depths[inner]);
+        });
+        self.depths[index] = depth;
+        deepest_inner
+    }
+
+    const fn break_cycle(&mut self, mut index: usize, report: &mut Report) {
+        let flows = list(&self.graph.flows);
+        // As many hops as there are flows must end on the cycle.
+        each!(_, _ in flows => {
+            if let Some((_, inner)) = self.unknown_step(&flows[index]) {
+                index = inner;
+            }
+        });
+        if let Some((position, inner)) = self.unknown_step(&flows[index]) {
+            let template = if inner == index {
+                "the flow `{}` is a step of itself\nhelp: to run a flow again, use `repeat`"
+            } else {
+                "the flow `{}` is a step of itself, through `{}`\nhelp: to run a flow again, use `repeat`"
+            };
+            let names = [text(&flows[index].name), text(&flows[inner].name)];
+            report.add(Place::Step(index, position), template, &names);
+        }
+        self.depths[index] = 1;
+        self.is_sound = false;
+    }
+
+    pub(super) const fn asks(&self, step: &Step) -> bool {
+        match step.callee {
+            Callee::User => true,
+            Callee::Flow(inner) => self.asks[inner] != 0,
+            Callee::Agent(_) | Callee::Tool(_) => false,
+        }
+    }
+
+    pub(super) const fn writes(&self, step: &Step) -> bool {
+        match step.callee {
+            Callee::Agent(index) => {
+                let mut writes = false;
+                each!(_, tool in list(&member(self.graph, index).agent.tools) => {
+                    writes |= tool.writes;
+                });
+                writes
+            }
+            Callee::Tool(index) => step_tool(self.graph, index).writes,
+            Callee::Flow(inner) => self.writes[inner] != 0,
+            Callee::User => false,
+        }
+    }
+}
+
+/// `Ord::max` is not `const`.
+const fn max(a: usize, b: usize) -> usize {
+    if a > b { a } else { b }
+}
