@@ -54,21 +54,26 @@ impl Search<'_> {
             if marks[index] & SETTLED != 0 || can_stop(graph, from) {
                 return Some(index);
             }
-            each!(_, redirect in list(&from.redirects) => { self.visit(redirect.to, index) });
+            each!(_, redirect in list(&from.redirects) => { self.follow(graph, redirect.to, index) });
             if firm_redirect(graph, from).is_some() {
                 continue;
             }
             each!(_, handoff in list(&from.handoffs) => {
                 if let Target::Agent(to) = handoff.to {
-                    self.visit(to, index);
+                    self.follow(graph, to, index);
                 }
             });
-            match then(graph, from) {
-                Then::Agent(to) if !only_returns(graph, member(graph, to)) => self.visit(to, index),
-                _ => {}
+            if let Then::Agent(to) = then(graph, from) {
+                self.follow(graph, to, index);
             }
         }
         None
+    }
+
+    const fn follow(&mut self, graph: &Graph, to: usize, from: usize) {
+        if !only_returns(graph, member(graph, to)) {
+            self.visit(to, from);
+        }
     }
 
     const fn visit(&mut self, index: usize, parent: usize) {
