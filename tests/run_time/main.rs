@@ -7,3 +7,4 @@ mod notation;
 mod schemas;
 mod step_types;
 mod support;
+mod validator;

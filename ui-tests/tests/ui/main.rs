@@ -1,4 +1,4 @@
-//! The compile errors, their catalogue, and the validator behind them.
+//! The compile errors and their catalogue.
 //!
 //! After a change of wording, `TRYBUILD=overwrite cargo test -p swarm-ui-tests --test ui` writes
 //! the snapshots anew, and a second such run the catalogue.
@@ -7,4 +7,3 @@ mod cases;
 mod catalogue;
 mod data;
 mod snapshots;
-mod validator;

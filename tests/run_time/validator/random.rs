@@ -3,17 +3,12 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use swarm_core::graph::validate::{Evidence, Fit, Report, scratch_len, validate};
-use swarm_core::graph::{
-    Agent, AgentKey, Callee, Flow, Graph, Guard, Handoff, Member, Redirect, Step, Target, Then,
-};
+use swarm_core::graph::{Callee, Flow, Graph, Handoff, Member, Redirect, Step, Target, Then};
+
+use super::shorthand::{self, guard};
 
 fn findings(graph: &Graph) -> Vec<String> {
-    let fits: Vec<_> = graph.flows.iter().map(|flow| vec![Fit::Good; flow.steps.len()]).collect();
-    let fits: Vec<_> = fits.iter().map(Vec::as_slice).collect();
-    let (evidence, mut report) = (Evidence { all_routes: true, fits: &fits }, Report::EMPTY);
-    validate(graph, evidence, &mut vec![0; scratch_len(graph)], &mut report);
-    report.findings().iter().map(|finding| finding.message().to_owned()).collect()
+    super::report(graph).findings().iter().map(|finding| finding.message().to_owned()).collect()
 }
 
 fn has(findings: &[String], words: &str) -> bool {
@@ -21,34 +16,11 @@ fn has(findings: &[String], words: &str) -> bool {
 }
 
 fn member(index: usize) -> Member {
-    let agent = Agent {
-        key: AgentKey { hash: index as u64, name: format!("a{index}").into() },
-        handoff_name: format!("transfer_to_a{index}").into(),
-        description: "An agent.".into(),
-        parameters: Vec::new().into(),
-        output: None,
-        tools: Vec::new().into(),
-    };
-    Member {
-        agent,
-        handoffs: Vec::new().into(),
-        redirects: Vec::new().into(),
-        then: None,
-        requires: None,
-    }
+    shorthand::member(&format!("a{index}"))
 }
 
 fn graph(members: Vec<Member>, flows: Vec<Flow>) -> Graph {
-    Graph {
-        name: "Random".into(),
-        description: "".into(),
-        members: members.into(),
-        flows: flows.into(),
-        step_tools: Vec::new().into(),
-        start: Some(0),
-        escalate: None,
-        default_then: Then::User,
-    }
+    Graph { members: members.into(), flows: flows.into(), ..shorthand::graph("start a0") }
 }
 
 /// Agents whose rules are each valid on their own. Returns where each one leads as well.
@@ -63,7 +35,7 @@ fn routes(rng: &mut Rng) -> (Graph, Vec<Vec<usize>>) {
         };
         let always = rng.u8(..6) == 0;
         if always || rng.u8(..4) == 0 {
-            let guard = (!always).then(|| Guard { id: 0, source: "flag".into() });
+            let guard = (!always).then(guard);
             member.redirects.to_mut().push(Redirect { to: other(rng), guard });
         }
         if !always && rng.bool() {
@@ -134,26 +106,4 @@ fn flows_inside_themselves_are_found_exactly() {
         assert_eq!(has(&findings, "a step of itself"), cyclic, "seed {seed}: {findings:?}");
         assert_eq!(findings.is_empty(), !cyclic, "seed {seed}: {findings:?}");
     }
-}
-
-#[test]
-fn a_long_name_is_cut_between_characters() {
-    let mut lost = member(1);
-    lost.agent.key.name = "語".repeat(1000).into();
-    let findings = findings(&graph(vec![member(0), lost], Vec::new()));
-    assert!(
-        findings[0].starts_with("no conversation can reach `語") && findings[0].ends_with('語')
-    );
-}
-
-#[test]
-fn an_agent_is_offered_at_most_128_things() {
-    let hub = |targets: usize| {
-        let mut members: Vec<_> = (0..=targets).map(member).collect();
-        let handoff = |to| Handoff { to: Target::Agent(to), when: None, guard: None };
-        members[0].handoffs = (1..=targets).map(handoff).collect();
-        findings(&graph(members, Vec::new()))
-    };
-    assert_eq!(hub(128), [""; 0]);
-    assert!(has(&hub(129), "`a0` has 129 tools and handoffs"));
 }
