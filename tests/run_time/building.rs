@@ -229,6 +229,33 @@ fn an_agent_in_use_cannot_be_removed() {
     assert_eq!(builder.remove_agent("orders").unwrap_err().kind(), Kind::UnknownName);
 }
 
+#[test]
+fn a_word_after_then_keeps_no_agent_of_a_like_name() {
+    let mut builder = SwarmBuilder::<()>::new("Insurer");
+    builder.add_agents(["Desk", "Auto", "End"].map(plain)).start("Desk").default_then("end");
+    assert_says(builder.then("Desk", "Auto").remove_agent("Auto").unwrap_err(), "leads to it");
+    builder.then("Desk", "auto").remove_agent("Auto").unwrap().remove_agent("End").unwrap();
+    assert_eq!(builder.graph().unwrap().members.len(), 1);
+}
+
+#[tokio::test]
+async fn a_json_flow_of_another_built_swarm_goes_by_name() {
+    let script = ScriptedModel::new([Reply::text("Done.")]);
+    let swarm = |flows: &[&str]| {
+        let mut builder = SwarmBuilder::<()>::new("Studio");
+        for name in flows {
+            builder.add_agent(plain(&format!("{name} step"))).flow(name, format!("{name} step"));
+        }
+        builder.build(script.model()).unwrap()
+    };
+    let edit =
+        swarm(&["draft", "edit"]).json_flow("edit").unwrap().with(Default::default()).unwrap();
+    let error = swarm(&["draft"]).conversation(()).run(edit.clone(), "Go.").await.unwrap_err();
+    assert_says(error, "this swarm has no flow `edit`");
+    swarm(&["edit", "draft"]).conversation(()).run(edit, "Go.").await.unwrap();
+    assert_says(&script.requests()[0].instructions, "You are edit step.");
+}
+
 #[tokio::test]
 async fn until_reads_each_round_and_a_misspelt_step_is_an_error() {
     let review = async |critic: &'static str, replies: &[&str]| {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::names::{Directory, ToolNames, tidy};
+use super::names::{Directory, tidy};
+use super::tool_names::ToolNames;
 use super::types::Signature;
 use super::{AnyTool, BuildError};
 use crate::__private::{AgentItem, AsAgent, Expose, Joins, WithContext};

@@ -4,66 +4,60 @@ use std::any::TypeId;
 use std::collections::{BTreeMap, HashSet};
 
 use super::notation::Parsed;
+use super::plan::FlowSource;
 use super::types::Typed;
-use super::{BuildError, BuildErrorKind, MAX_FLOW_STEPS, names};
+use super::{BuildError, BuildErrorKind, MAX_FLOW_STEPS};
 use crate::__private::TypeInfo;
 use crate::graph::validate::{Evidence, Fit, Place, Report, scratch_len, validate};
-use crate::graph::{Callee, Flow, MAX_FLOW_DEPTH};
+use crate::graph::{Callee, Flow, Graph, MAX_FLOW_DEPTH};
 use crate::{CallKey, History};
 
-/// Each name comes with what it names, such as "an agent".
-pub(super) fn names<'n>(
-    plural: &str,
-    names: impl Iterator<Item = (&'n str, &'n str)>,
-) -> Result<(), BuildError> {
-    let mut seen = HashSet::new();
-    for (what, name) in names {
-        names::check(what, name)?;
-        if !seen.insert(names::tidy(name)) {
-            let message = format!("two {plural} are called `{name}`");
-            let error = BuildError::new(BuildErrorKind::Duplicate, message);
-            return Err(error.with_help("remove one, or give it another name"));
-        }
-    }
-    Ok(())
+/// The validator's first finding, as an error of this kind.
+pub(super) fn first_finding(
+    graph: &Graph,
+    fits: &[&[Fit]],
+    kind: BuildErrorKind,
+) -> Option<(BuildError, Place)> {
+    let (mut report, mut scratch) = (Report::EMPTY, vec![0; scratch_len(graph)]);
+    validate(graph, Evidence { all_routes: true, fits }, &mut scratch, &mut report);
+    let finding = report.findings().first()?;
+    let error = match finding.message().split_once("\nhelp: ") {
+        Some((message, help)) => BuildError::new(kind, message).with_help(help),
+        None => BuildError::new(kind, finding.message()),
+    };
+    Some((error, finding.place))
 }
 
-/// `texts` holds each flow's name and string.
 pub(super) fn graph(
     typed: &Typed<'_>,
-    texts: &[(String, String)],
+    flows: &[FlowSource],
     parsed: &[Parsed],
 ) -> Result<(), BuildError> {
     let graph = typed.graph;
-    let in_flow = |error: BuildError, flow: usize| error.in_flow(&texts[flow].0, &texts[flow].1);
-    let first_finding = |kind, fits: &[&[Fit]]| {
-        let (mut report, mut scratch) = (Report::EMPTY, vec![0; scratch_len(graph)]);
-        validate(graph, Evidence { all_routes: true, fits }, &mut scratch, &mut report);
-        let Some(finding) = report.findings().first() else { return Ok(()) };
-        let error = match finding.message().split_once("\nhelp: ") {
-            Some((message, help)) => BuildError::new(kind, message).with_help(help),
-            None => BuildError::new(kind, finding.message()),
-        };
-        Err(match finding.place {
-            Place::Step(flow, step) => in_flow(error.at(parsed[flow].spans[step].clone()), flow),
-            Place::Flow(flow) | Place::Repeat(flow) => in_flow(error, flow),
+    let judge = |fits: &[&[Fit]], kind| {
+        let Some((error, place)) = first_finding(graph, fits, kind) else { return Ok(()) };
+        Err(match place {
+            Place::Step(flow, step) => {
+                flows[flow].blame(error.at(parsed[flow].spans[step].clone()))
+            }
+            Place::Flow(flow) | Place::Repeat(flow) => flows[flow].blame(error),
             Place::Swarm => error.with_help("name an agent with `start`, or set a `flow`"),
             _ => error,
         })
     };
 
     let mut sizes = vec![None; graph.flows.len()];
-    for flow in 0..graph.flows.len() {
-        if size(&graph.flows, flow, 0, &mut sizes) > MAX_FLOW_STEPS {
+    for (index, flow) in flows.iter().enumerate() {
+        if size(&graph.flows, index, 0, &mut sizes) > MAX_FLOW_STEPS {
             let message =
                 format!("this flow has more than {MAX_FLOW_STEPS} steps, with those of its flows");
-            return Err(in_flow(BuildError::new(BuildErrorKind::Limit, message), flow));
+            return Err(flow.blame(BuildError::new(BuildErrorKind::Limit, message)));
         }
     }
     // Types can be followed through nested flows only once those are known to end.
-    first_finding(BuildErrorKind::Wiring, &[])?;
+    judge(&[], BuildErrorKind::Wiring)?;
     let fits: Vec<_> = (0..graph.flows.len()).map(|flow| typed.fits(flow)).collect();
-    first_finding(BuildErrorKind::Type, &fits.iter().map(Vec::as_slice).collect::<Vec<_>>())
+    judge(&fits.iter().map(Vec::as_slice).collect::<Vec<_>>(), BuildErrorKind::Type)
 }
 
 /// A flow's steps, with those of its flows. Cycles and deep nesting are left to the validator.
@@ -109,7 +103,7 @@ pub(super) fn forgery(
     for (facts, types) in typed.items() {
         let written = facts.context.iter().chain(facts.dependencies);
         let pairs = types.context.iter().chain(&types.dependencies).zip(written);
-        trusted.extend(pairs.map(|(info, written)| (info.name, written.identity.own)));
+        trusted.extend(pairs.map(|(info, written)| (info.name, written.id)));
     }
     trusted.retain(|name, _| {
         let common = ["alloc", "core", "std", "serde_json", "url", "uuid"];
@@ -118,12 +112,9 @@ pub(super) fn forgery(
 
     for (facts, types) in typed.items() {
         for ((parameter, written), info) in facts.inputs.iter().zip(&types.inputs) {
-            let is_held = |(name, id): &(&&str, &u64)| {
-                let mut paths = info.name.split(|c| "<>()[],; ".contains(c)).chain([info.name]);
-                paths.any(|path| path == **name)
-                    || **id != 0 && written.identity.fields.contains(id)
-            };
-            if let Some((name, _)) = trusted.iter().find(is_held) {
+            let held =
+                trusted.iter().find(|(name, id)| spells(info.name, name) || written.supplies(**id));
+            if let Some((name, _)) = held {
                 let message = format!(
                     "`{}` takes `{parameter}: {}` from the model, which could then forge `{name}`",
                     facts.name, written.text
@@ -135,4 +126,9 @@ pub(super) fn forgery(
         }
     }
     Ok(())
+}
+
+/// Whether the type name `outer` is `inner`, or has it inside as `Vec<a::Db>` has `a::Db`.
+fn spells(outer: &str, inner: &str) -> bool {
+    outer == inner || outer.split(|c| "<>()[],; ".contains(c)).any(|path| path == inner)
 }

@@ -18,14 +18,21 @@ impl<C: Context> Declaration for Dynamic<C> {
     type ConversationDependencies = ();
 }
 
-impl<C: Context> Swarm<Dynamic<C>> {
-    /// The flow with this name, ready to run. Its result is JSON.
-    pub fn flow(&self, name: &str) -> Result<Flow<Dynamic<C>, (), Value>, BuildError> {
+impl<S: Declaration, D> Swarm<S, D> {
+    /// Swarms that are built at run time share a type, so the flow keeps its name.
+    pub(super) fn find_flow(&self, name: &str) -> Result<Flow<S, (), Value>, BuildError> {
         let flows = self.graph().flows.iter().map(|flow| &*flow.name).zip(0..);
         let index = Directory::new("a flow of this swarm", flows).find(name)?;
         let mut flow = Flow::at(index);
         flow.name = Some(self.graph().flows[index].name.to_string());
         Ok(flow)
+    }
+}
+
+impl<C: Context> Swarm<Dynamic<C>> {
+    /// The flow with this name, ready to run. Its result is JSON.
+    pub fn flow(&self, name: &str) -> Result<Flow<Dynamic<C>, (), Value>, BuildError> {
+        self.find_flow(name)
     }
 
     /// Gives the agent with this name its own model, as [`Swarm::model_for`] does by type.

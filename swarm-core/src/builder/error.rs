@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use unicode_width::UnicodeWidthStr;
 
+use crate::graph::{printable, printable_start};
+
 /// How many characters of a long line are shown on each side of the fault, and of the fault itself.
 const CONTEXT: usize = 50;
 
@@ -145,19 +147,5 @@ fn excerpt(f: &mut fmt::Formatter<'_>, flow: &str, text: &str, span: Range<usize
 
 /// The start of a text that may be of any length.
 pub(super) fn excerpt_of(text: &str) -> String {
-    match text.char_indices().nth(CONTEXT) {
-        Some((cut, _)) => format!("{}…", printable(&text[..cut])),
-        None => printable(text),
-    }
-}
-
-/// Without anything that would steer a terminal.
-fn printable(text: &str) -> String {
-    let visible = |c: char| match c {
-        _ if c.is_whitespace() => ' ',
-        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => '\u{fffd}',
-        _ if c.is_control() => '\u{fffd}',
-        _ => c,
-    };
-    text.chars().map(visible).collect()
+    printable_start(text, CONTEXT)
 }

@@ -1,66 +1,9 @@
-//! Tools that are defined at run time: their options, and adding them to an assembled swarm.
+//! Adding tools to a swarm that is already assembled.
 
-use std::sync::Arc;
-use std::time::Duration;
-
-use serde_json::{Map, Value};
-
-use super::{AnyTool, BuildError, BuildErrorKind, Dynamic};
-use crate::graph::validate::{Evidence, Report, scratch_len, validate};
+use super::{AnyTool, BuildError, BuildErrorKind, Dynamic, check};
 use crate::graph::{FINAL_ANSWER_TOOL, Graph, Target, Tool};
 use crate::tools::Context;
 use crate::{Declaration, HasAgent, Swarm};
-
-impl<C> AnyTool<C> {
-    /// Gives it another name.
-    #[must_use]
-    pub fn named(mut self, name: impl Into<String>) -> Self {
-        self.tool.name = name.into().into();
-        self
-    }
-
-    /// Says where a tool made by [`new`](Self::new) comes from, for errors: "the plugin `maps`".
-    #[must_use]
-    pub fn origin(mut self, origin: impl Into<String>) -> Self {
-        self.tool.origin = self.tool.origin.map(|_| origin.into().into());
-        self
-    }
-
-    /// Sets how long a call may run, in place of the swarm's `tool_timeout`.
-    #[must_use]
-    pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.code.timeout = Some(timeout);
-        self
-    }
-
-    /// Makes every call wait for approval.
-    #[must_use]
-    pub fn approval(self) -> Self {
-        self.approval_if(|_| true)
-    }
-
-    /// Makes a call wait for approval if this holds of its arguments, or if it would have before.
-    #[must_use]
-    pub fn approval_if(
-        mut self,
-        condition: impl Fn(&Map<String, Value>) -> bool + Send + Sync + 'static,
-    ) -> Self {
-        let earlier = self.code.approval.take();
-        self.tool.approval = true;
-        self.code.approval = Some(Arc::new(move |scope, arguments| {
-            let waits = earlier.as_ref().map_or(Ok(false), |earlier| earlier(scope, arguments))?;
-            Ok(waits || condition(&arguments.0))
-        }));
-        self
-    }
-
-    /// Lets adjacent calls overlap. One that takes `&mut ctx` still runs alone.
-    #[must_use]
-    pub fn concurrent(mut self) -> Self {
-        self.tool.concurrent = !self.tool.writes;
-        self
-    }
-}
 
 impl<S: Declaration, D> Swarm<S, D> {
     /// Gives one agent more tools, made by [`AnyTool::new`]: `tools_for::<billing>(tools)?`.
@@ -116,11 +59,8 @@ fn admit(graph: &mut Graph, agent: usize, tool: Tool) -> Result<(), BuildError> 
         return Err(BuildError::new(BuildErrorKind::Duplicate, message).with_help(help));
     }
     graph.members.to_mut()[agent].agent.tools.to_mut().push(tool);
-    let (mut report, mut scratch) = (Report::EMPTY, vec![0; scratch_len(graph)]);
-    validate(graph, Evidence { all_routes: true, fits: &[] }, &mut scratch, &mut report);
-    let Some(finding) = report.findings().first().map(|it| it.message()) else { return Ok(()) };
-    let (message, help) = finding.split_once("\nhelp: ").unwrap_or((finding, "leave it out"));
-    Err(BuildError::new(BuildErrorKind::Wiring, message).with_help(help).about(&added))
+    let finding = check::first_finding(graph, &[], BuildErrorKind::Wiring);
+    finding.map_or(Ok(()), |(error, _)| Err(error.about(&added)))
 }
 
 /// What this agent is already offered under `name`.

@@ -1,35 +1,30 @@
 //! A flow for callers that speak JSON, such as the clients of a server.
 
-use std::marker::PhantomData;
-
 use serde_json::{Map, Value};
 
 use super::BuildError;
-use super::names::Directory;
+
 use crate::tools::Parameters;
 use crate::{Declaration, Error, ErrorKind, Flow, Swarm};
 
 /// A flow of the swarm `S` that takes its inputs by name, as it does from a model.
 pub struct JsonFlow<S> {
-    index: usize,
+    flow: Flow<S, (), Value>,
     parameters: Parameters,
-    swarm: PhantomData<fn() -> S>,
 }
 
 impl<S: Declaration, D> Swarm<S, D> {
     /// The flow with this name, to run on a JSON object.
     pub fn json_flow(&self, name: &str) -> Result<JsonFlow<S>, BuildError> {
-        let flows = self.graph().flows.iter().map(|flow| &*flow.name).zip(0..);
-        let index: usize = Directory::new("a flow of this swarm", flows).find(name)?;
-        let parameters = self.program().flows[index].parameters.clone();
-        Ok(JsonFlow { index, parameters, swarm: PhantomData })
+        let flow = self.find_flow(name)?;
+        Ok(JsonFlow { parameters: self.program().flows[flow.index].parameters.clone(), flow })
     }
 }
 
 impl<S> JsonFlow<S> {
     /// Its place among the flows of the swarm's graph.
     pub fn index(&self) -> usize {
-        self.index
+        self.flow.index
     }
 
     /// The JSON Schema of its first step's parameters.
@@ -41,7 +36,7 @@ impl<S> JsonFlow<S> {
     pub fn with(&self, arguments: Map<String, Value>) -> Result<Flow<S, (), Value>, Error> {
         let invalid = |error| ErrorKind::Input(format!("Invalid arguments: {error}"));
         let mut arguments = self.parameters.decode(arguments).map_err(invalid)?.0;
-        let mut flow = Flow::at(self.index);
+        let mut flow = self.flow.clone();
         let inputs = self.parameters.names().map(|name| arguments.remove(name).unwrap_or_default());
         flow.inputs = inputs.map(Ok).collect();
         Ok(flow)

@@ -19,6 +19,8 @@
 mod agent;
 mod assemble;
 mod check;
+mod condition;
+mod directories;
 mod dynamic;
 mod error;
 mod extend;
@@ -30,9 +32,12 @@ mod plan;
 mod remove;
 mod route;
 mod tool;
+mod tool_names;
 mod types;
+mod wiring;
 
 pub use agent::{AgentSpec, AnyAgent};
+pub use condition::Round;
 pub use dynamic::Dynamic;
 pub use error::{BuildError, BuildErrorKind};
 pub use json_flow::JsonFlow;
@@ -40,5 +45,5 @@ pub use names::MAX_NAME_LENGTH;
 pub use notation::{MAX_FLOW_LENGTH, MAX_FLOW_STEPS};
 pub use one_call::{RunFlowError, run_flow};
 pub use plan::SwarmBuilder;
-pub use route::{Round, Route};
+pub use route::Route;
 pub use tool::AnyTool;

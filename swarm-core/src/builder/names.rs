@@ -1,11 +1,11 @@
-//! Finds things by the names that people type, and gives them names that model APIs accept.
+//! Finds things by the names that people type.
 
 use std::collections::{HashMap, HashSet};
 
-use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed};
+use icu_normalizer::ComposingNormalizerBorrowed;
 
 use super::error::{BuildError, BuildErrorKind, excerpt_of};
-use crate::graph::validate::{MAX_WIRE_NAME, hash};
+
 use crate::graph::{Spelling, USER_STEP};
 
 /// The most characters in the name of an agent or a flow.
@@ -115,8 +115,25 @@ fn fold(name: &str) -> String {
     tidy(&name.to_lowercase())
 }
 
+/// Each name comes with what it names, such as "an agent".
+pub(super) fn check_all<'n>(
+    plural: &str,
+    names: impl Iterator<Item = (&'n str, &'n str)>,
+) -> Result<(), BuildError> {
+    let mut seen = HashSet::new();
+    for (what, name) in names {
+        check(what, name)?;
+        if !seen.insert(tidy(name)) {
+            let message = format!("two {plural} are called `{name}`");
+            let error = BuildError::new(BuildErrorKind::Duplicate, message);
+            return Err(error.with_help("remove one, or give it another name"));
+        }
+    }
+    Ok(())
+}
+
 /// Refuses a name that could not be shown or typed.
-pub(super) fn check(what: &str, name: &str) -> Result<(), BuildError> {
+fn check(what: &str, name: &str) -> Result<(), BuildError> {
     let shown = excerpt_of(name);
     let (kind, message) = if name.is_empty() {
         (BuildErrorKind::InvalidName, format!("{what} has no name"))
@@ -132,38 +149,4 @@ pub(super) fn check(what: &str, name: &str) -> Result<(), BuildError> {
         return Ok(());
     };
     Err(BuildError::new(kind, message))
-}
-
-/// The tool names in use, so that each new one is distinct.
-pub(super) struct ToolNames(pub HashSet<String>);
-
-impl ToolNames {
-    /// A name of at most 64 ASCII letters, digits and `_`. Where that loses or repeats something,
-    /// a hash of the real name is added, which stays the same whatever else joins the swarm.
-    pub fn claim(&mut self, prefix: &str, name: &str) -> String {
-        let unaccented = DecomposingNormalizerBorrowed::new_nfkd().normalize(name);
-        let unaccented = unaccented.replace(|c| matches!(c, '\u{300}'..='\u{36f}'), "");
-        let words = unaccented.split(|c: char| !c.is_ascii_alphanumeric());
-        let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
-        let mut stem = format!("{prefix}{}", words.join("_").to_ascii_lowercase());
-        if !stem.starts_with(|c: char| c.is_ascii_alphabetic()) {
-            stem.insert_str(0, "flow_");
-        }
-
-        let is_whole = !words.is_empty()
-            && stem.len() <= MAX_WIRE_NAME
-            && !unaccented.contains(|c: char| c.is_alphanumeric() && !c.is_ascii());
-        if is_whole && self.0.insert(stem.clone()) {
-            return stem;
-        }
-        stem.truncate(MAX_WIRE_NAME - "_0000".len());
-        let mut suffix = hash(name) % 0x10000;
-        loop {
-            let candidate = format!("{}_{suffix:04x}", stem.trim_end_matches('_'));
-            if self.0.insert(candidate.clone()) {
-                return candidate;
-            }
-            suffix += 1;
-        }
-    }
 }

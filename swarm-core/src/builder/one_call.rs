@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{AnyAgent, BuildError, BuildErrorKind, SwarmBuilder, notation};
 use crate::graph::Callee;
-use crate::{Error, Flow, FlowRun, Model, UserMessage};
+use crate::{Error, FlowRun, Model, UserMessage};
 
 /// Why [`run_flow`] failed.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -40,5 +40,5 @@ pub async fn run_flow(
         return Err(error.at(span).in_flow(&name, flow).with_help(help).into());
     }
     let swarm = builder.flow(&name, flow).build(model)?;
-    Ok(swarm.conversation(()).run(Flow::<_, (), _>::at(0), task).await?)
+    Ok(swarm.conversation(()).run(swarm.flow(&name)?, task).await?)
 }

@@ -1,7 +1,8 @@
 //! The builder, which only takes notes until it is asked to build.
 
+use super::condition::Condition;
 use super::names::{Directory, tidy};
-use super::route::{Check, Rule};
+use super::route::{Edge, Rule};
 use super::{AnyAgent, AnyTool, BuildError, Dynamic, Round, Route};
 use crate::__private::{AgentItem, AsAgent, AsTool, Joins, ToolItem, TypeInfo, WithContext};
 use crate::tools::{Context, Environment};
@@ -24,10 +25,22 @@ pub struct SwarmBuilder<C = ()> {
     pub(super) start: Option<String>,
     pub(super) escalate: Option<String>,
     pub(super) default_then: String,
-    /// Each flow's name and string.
-    pub(super) flows: Vec<(String, String)>,
+    pub(super) flows: Vec<FlowSource>,
     /// Each with the name of its flow.
-    pub(super) untils: Vec<(String, Check)>,
+    pub(super) untils: Vec<(String, Condition)>,
+}
+
+/// A flow as it was given.
+#[derive(Clone, Debug)]
+pub(super) struct FlowSource {
+    pub name: String,
+    pub text: String,
+}
+
+impl FlowSource {
+    pub fn blame(&self, error: BuildError) -> BuildError {
+        error.in_flow(&self.name, &self.text)
+    }
 }
 
 impl<C: Context> SwarmBuilder<C> {
@@ -116,13 +129,11 @@ impl<C: Context> SwarmBuilder<C> {
     pub fn handoffs(&mut self, from: &str, to: impl IntoIterator<Item: Into<String>>) -> &mut Self {
         let targets: Vec<String> = to.into_iter().map(Into::into).collect();
         let listed = Directory::new("a target", targets.iter().map(|to| (to.as_str(), ())));
-        self.forget(from, |rule| matches!(rule, Rule::Handoff(edge) if !edge.is_refined() || !listed.knows(&edge.to)));
-        let refinements = std::mem::take(&mut self.rules);
-        for to in targets {
-            self.route(Route::new(from, to));
-        }
-        self.rules.extend(refinements);
-        self
+        self.forget(from, |rule| match rule {
+            Rule::Handoff(edge) => !edge.is_refined() || !listed.knows(&edge.to),
+            _ => false,
+        });
+        self.add_plain_edges(targets.iter().map(|to| (from, to.as_str())))
     }
 
     /// Adds one `->` edge, in place of any between the same two.
@@ -135,14 +146,8 @@ impl<C: Context> SwarmBuilder<C> {
     /// two of them, earlier or later, refines that pair.
     pub fn peers(&mut self, agents: impl IntoIterator<Item: Into<String>>) -> &mut Self {
         let agents: Vec<String> = agents.into_iter().map(Into::into).collect();
-        let refinements = std::mem::take(&mut self.rules);
-        for from in &agents {
-            for to in agents.iter().filter(|to| *to != from) {
-                self.route(Route::new(from, to));
-            }
-        }
-        self.rules.extend(refinements);
-        self
+        let pairs = agents.iter().flat_map(|from| agents.iter().map(move |to| (&**from, &**to)));
+        self.add_plain_edges(pairs.filter(|(from, to)| from != to))
     }
 
     /// Adds a `=>` edge: whenever `from` is about to speak and `holds` is true, `to` speaks
@@ -154,8 +159,8 @@ impl<C: Context> SwarmBuilder<C> {
         label: impl Into<String>,
         holds: impl Fn(&C, &History) -> bool + Send + Sync + 'static,
     ) -> &mut Self {
-        self.rules
-            .push((from.into(), Rule::Redirect(to.into(), Check::guard(label.into(), holds))));
+        let condition = Condition::guard(label.into(), holds);
+        self.rules.push((from.into(), Rule::Redirect(to.into(), condition)));
         self
     }
 
@@ -180,16 +185,16 @@ impl<C: Context> SwarmBuilder<C> {
         label: impl Into<String>,
         holds: impl Fn(&C, &History) -> bool + Send + Sync + 'static,
     ) -> &mut Self {
-        self.rules.push((agent.into(), Rule::Requires(Check::guard(label.into(), holds))));
+        self.rules.push((agent.into(), Rule::Requires(Condition::guard(label.into(), holds))));
         self
     }
 
     /// Sets the flow with this name from a string such as `"Director -> Worker 1, Worker 2"`.
     pub fn flow(&mut self, name: &str, flow: impl Into<String>) -> &mut Self {
-        let (name, flow) = (tidy(name), flow.into());
-        match self.flows.iter_mut().find(|(other, _)| *other == name) {
-            Some((_, earlier)) => *earlier = flow,
-            None => self.flows.push((name, flow)),
+        let flow = FlowSource { name: tidy(name), text: flow.into() };
+        match self.flows.iter_mut().find(|other| other.name == flow.name) {
+            Some(earlier) => *earlier = flow,
+            None => self.flows.push(flow),
         }
         self
     }
@@ -202,7 +207,7 @@ impl<C: Context> SwarmBuilder<C> {
         label: impl Into<String>,
         holds: impl Fn(&C, &Round<'_>) -> bool + Send + Sync + 'static,
     ) -> &mut Self {
-        self.untils.push((flow.into(), Check::until(label.into(), holds)));
+        self.untils.push((flow.into(), Condition::until(label.into(), holds)));
         self
     }
 
@@ -217,8 +222,15 @@ impl<C: Context> SwarmBuilder<C> {
         Ok(Swarm::assemble(graph, code, environment, model))
     }
 
-    pub(super) fn agent_directory(&self) -> Directory<usize> {
-        Directory::new("an agent of this swarm", self.agents.iter().map(AnyAgent::name).zip(0..))
+    /// Puts these before all other rules, since the last edge between two names is the one that holds.
+    fn add_plain_edges<'n>(
+        &mut self,
+        pairs: impl Iterator<Item = (&'n str, &'n str)>,
+    ) -> &mut Self {
+        let rules =
+            pairs.map(|(from, to)| (from.to_owned(), Rule::Handoff(Edge::plain(to.into()))));
+        self.rules.splice(..0, rules);
+        self
     }
 
     /// Drops some of the rules about an agent, which may not have been added yet.

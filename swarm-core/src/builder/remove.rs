@@ -1,7 +1,8 @@
 //! Takes things out of a builder, unless something still refers to them.
 
-use super::{BuildError, BuildErrorKind, SwarmBuilder, notation};
-use crate::graph::Callee;
+use super::route::{Edge, Rule};
+use super::{BuildError, BuildErrorKind, SwarmBuilder, notation, wiring};
+use crate::graph::{Callee, Then};
 use crate::tools::Context;
 
 impl<C: Context> SwarmBuilder<C> {
@@ -11,16 +12,22 @@ impl<C: Context> SwarmBuilder<C> {
         let agents = self.agent_directory();
         let index = agents.find(name)?;
         let name = self.agents[index].name().to_owned();
-        let is_it = |other: &str| agents.lookup(other) == Some(index);
+        let is_it = |setting: &Option<String>| {
+            setting.as_ref().and_then(|it| agents.lookup(it)) == Some(index)
+        };
         let settings = [
-            (self.start.as_deref(), "it is the start agent"),
-            (self.escalate.as_deref(), "it takes over at a handoff limit"),
-            (Some(&*self.default_then), "it is the default `then`"),
+            (is_it(&self.start), "it is the start agent"),
+            (is_it(&self.escalate), "it takes over at a handoff limit"),
+            (
+                wiring::then(&agents, &self.default_then) == Ok(Then::Agent(index)),
+                "it is the default `then`",
+            ),
         ];
-        if let Some((_, why)) = settings.iter().find(|(agent, _)| agent.is_some_and(is_it)) {
+        if let Some((_, why)) = settings.iter().find(|(names_it, _)| *names_it) {
             return Err(in_use(&name, why).with_help("give that part to another agent first"));
         }
         self.refuse_if_used(&name, Callee::Agent(index))?;
+        self.refuse_if_jumped_to(&name, index)?;
         self.forget(&name, |_| true);
         self.agents.remove(index);
         Ok(self)
@@ -31,7 +38,7 @@ impl<C: Context> SwarmBuilder<C> {
     pub fn remove_flow(&mut self, name: &str) -> Result<&mut Self, BuildError> {
         let flows = self.flow_directory();
         let index = flows.find(name)?;
-        self.refuse_if_used(&self.flows[index].0, Callee::Flow(index))?;
+        self.refuse_if_used(&self.flows[index].name, Callee::Flow(index))?;
         self.untils.retain(|(flow, _)| flows.lookup(flow) != Some(index));
         self.flows.remove(index);
         Ok(self)
@@ -39,31 +46,33 @@ impl<C: Context> SwarmBuilder<C> {
 
     fn refuse_if_used(&self, name: &str, callee: Callee) -> Result<(), BuildError> {
         let steps = self.step_directory();
-        for (index, (flow, text)) in self.flows.iter().enumerate() {
+        for (index, flow) in self.flows.iter().enumerate() {
             if Callee::Flow(index) != callee
-                && let Some(span) = notation::mention(text, &steps, callee)
+                && let Some(span) = notation::mention(&flow.text, &steps, callee)
             {
-                let error = in_use(name, &format!("it is a step of `{flow}`"));
-                return Err(error.at(span).in_flow(flow, text).with_help("change that flow first"));
+                let error = in_use(name, &format!("it is a step of `{}`", flow.name));
+                return Err(flow.blame(error.at(span)).with_help("change that flow first"));
             }
         }
-        let targets = self.target_directory();
-        let is_it = |other: &str| targets.lookup(other) == Some(callee);
-        match self
-            .rules
-            .iter()
-            .find(|(from, rule)| !is_it(from) && rule.target().is_some_and(is_it))
-        {
-            Some((from, _)) => {
+        let (agents, targets) = (self.agent_directory(), self.target_directory());
+        let leads_to = |rule: &Rule| match rule {
+            Rule::Handoff(Edge { to, .. }) | Rule::Redirect(to, _) => targets.lookup(to),
+            Rule::Then(next) => match wiring::then(&agents, next) {
+                Ok(Then::Agent(index)) => Some(Callee::Agent(index)),
+                _ => None,
+            },
+            Rule::Requires(_) => None,
+        };
+        for (from, rule) in &self.rules {
+            if leads_to(rule) == Some(callee) && targets.lookup(from) != Some(callee) {
                 let error = in_use(name, &format!("an edge from `{from}` leads to it"));
-                Err(error.with_help("change that edge first"))
+                return Err(error.with_help("change that edge first"));
             }
-            None => self.refuse_if_jumped_to(name, callee),
         }
+        Ok(())
     }
 
-    fn refuse_if_jumped_to(&self, name: &str, callee: Callee) -> Result<(), BuildError> {
-        let Callee::Agent(index) = callee else { return Ok(()) };
+    fn refuse_if_jumped_to(&self, name: &str, index: usize) -> Result<(), BuildError> {
         let Some((target, _)) = self.agents[index].compiled() else { return Ok(()) };
         let tools = self.tool_directory();
         for (_, other) in self.agents.iter().enumerate().filter(|(other, _)| *other != index) {

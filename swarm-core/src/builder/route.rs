@@ -1,16 +1,11 @@
-//! Edges and conditions, with names and closures where `swarm!` has types and expressions.
+//! Edges and rules, with names where `swarm!` has types.
 
-use std::cell::OnceCell;
 use std::marker::PhantomData;
-use std::sync::Arc;
 
-use serde::de::DeserializeOwned;
-use serde_json::Value;
-
-use super::names::Directory;
+use super::condition::Condition;
 use crate::graph::Carry;
 use crate::history::History;
-use crate::tools::{ArgumentError, Arguments, Condition, Context};
+use crate::tools::Context;
 
 /// An edge that the model may choose: `from -> to when "…" if …` in `swarm!`.
 ///
@@ -25,8 +20,7 @@ pub struct Route<C = ()> {
 impl<C: Context> Route<C> {
     /// An edge that is always offered, with its target's description.
     pub fn new(from: impl Into<String>, to: impl Into<String>) -> Self {
-        let edge = Edge { to: to.into(), when: None, guard: None, carry: None };
-        Self { from: from.into(), edge, context: PhantomData }
+        Self { from: from.into(), edge: Edge::plain(to.into()), context: PhantomData }
     }
 
     /// Tells the model when to take it. The text is used as it is.
@@ -43,7 +37,7 @@ impl<C: Context> Route<C> {
         label: impl Into<String>,
         holds: impl Fn(&C, &History) -> bool + Send + Sync + 'static,
     ) -> Self {
-        self.edge.guard = Some(Check::guard(label.into(), holds));
+        self.edge.guard = Some(Condition::guard(label.into(), holds));
         self
     }
 
@@ -59,96 +53,25 @@ impl<C: Context> Route<C> {
 pub(super) struct Edge {
     pub to: String,
     pub when: Option<String>,
-    pub guard: Option<Check>,
+    pub guard: Option<Condition>,
     pub carry: Option<Carry>,
+}
+
+impl Edge {
+    pub fn plain(to: String) -> Self {
+        Self { to, when: None, guard: None, carry: None }
+    }
+
+    pub fn is_refined(&self) -> bool {
+        self.when.is_some() || self.guard.is_some() || self.carry.is_some()
+    }
 }
 
 /// One statement about an agent.
 #[derive(Clone)]
 pub(super) enum Rule {
     Handoff(Edge),
-    Redirect(String, Check),
+    Redirect(String, Condition),
     Then(String),
-    Requires(Check),
-}
-
-impl Rule {
-    /// The name that it leads to.
-    pub fn target(&self) -> Option<&str> {
-        match self {
-            Self::Handoff(Edge { to, .. }) | Self::Redirect(to, _) | Self::Then(to) => Some(to),
-            Self::Requires(_) => None,
-        }
-    }
-}
-
-/// A condition, with the words that stand for it.
-#[derive(Clone)]
-pub(super) struct Check {
-    pub label: String,
-    pub condition: Condition,
-}
-
-impl Check {
-    pub fn guard<C: Context>(
-        label: String,
-        holds: impl Fn(&C, &History) -> bool + Send + Sync + 'static,
-    ) -> Self {
-        Self {
-            label,
-            condition: Arc::new(move |scope, _| Ok(holds(scope.context(), scope.history))),
-        }
-    }
-
-    /// A check that holds when an earlier one does too.
-    pub fn after(&self, earlier_label: &str, earlier: Condition) -> Self {
-        let later = self.condition.clone();
-        Self {
-            label: format!("{earlier_label} and {}", self.label),
-            condition: Arc::new(move |scope, it| Ok(earlier(scope, it)? && later(scope, it)?)),
-        }
-    }
-
-    pub fn until<C: Context>(
-        label: String,
-        holds: impl Fn(&C, &Round<'_>) -> bool + Send + Sync + 'static,
-    ) -> Self {
-        let condition: Condition = Arc::new(move |scope, outputs| {
-            let round = Round { outputs, fault: OnceCell::new() };
-            let done = holds(scope.context(), &round);
-            round.fault.into_inner().map_or(Ok(done), Err)
-        });
-        Self { label, condition }
-    }
-}
-
-/// The outputs of one round of a flow, for its `until` to read.
-///
-/// Asking for a step that is not there, or for the wrong type, fails the flow with that cause.
-pub struct Round<'a> {
-    outputs: &'a Arguments,
-    fault: OnceCell<ArgumentError>,
-}
-
-impl Round<'_> {
-    /// The answer of a step that gives text.
-    pub fn text(&self, step: &str) -> String {
-        self.output(step).unwrap_or_default()
-    }
-
-    /// The typed output of a step.
-    pub fn output<T: DeserializeOwned>(&self, step: &str) -> Option<T> {
-        let outputs = self.outputs.0.iter().map(|(name, output)| (name.as_str(), output));
-        let read = match Directory::<&Value>::new("a step of this flow", outputs).find(step) {
-            Ok(output) => T::deserialize(output).map_err(|error| format!("`{step}`: {error}")),
-            Err(error) => Err(format!("{}; {}", error.message(), error.help().unwrap_or_default())),
-        };
-        read.map_err(|cause| self.fault.get_or_init(|| ArgumentError(cause))).ok()
-    }
-}
-
-impl Edge {
-    pub fn is_refined(&self) -> bool {
-        self.when.is_some() || self.guard.is_some() || self.carry.is_some()
-    }
+    Requires(Condition),
 }

@@ -2,11 +2,12 @@
 
 use std::marker::PhantomData;
 use std::sync::Arc;
+use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::types::Signature;
-use crate::__private::{AsTool, Expose, Joins, ToolItem, WithContext};
+use crate::__private::{AsTool, Expose, Joins, NO_TOOL, ToolItem, WithContext};
 use crate::graph::{Parameter, Tool};
 use crate::tools::{Body, Context, Parameters, ToolCode, ToolError, ToolOutput};
 
@@ -40,23 +41,17 @@ impl<C: Context> AnyTool<C> {
         Outcome: Future<Output = Result<Value, ToolError>> + Send + 'static,
     {
         let parameters = Parameters::from_schema(schema);
-        let schema = parameters.schema();
-        let describe = |name: &str| Parameter {
-            name: name.to_owned().into(),
-            type_name: schema["properties"][name]["type"]
-                .as_str()
-                .unwrap_or("JSON")
-                .to_owned()
-                .into(),
-            required: schema["required"].as_array().is_some_and(|all| all.contains(&name.into())),
-        };
+
         let tool = Tool {
             name: name.into().into(),
             description: description.into().into(),
-            parameters: parameters.names().map(describe).collect(),
+            parameters: parameters
+                .names()
+                .map(|name| describe(parameters.schema(), name))
+                .collect(),
             output: "JSON".into(),
             origin: Some("`AnyTool::new`".into()),
-            ..crate::__private::NO_TOOL
+            ..NO_TOOL
         };
         let body = Body::Async(Arc::new(move |call| {
             let outcome = body(Value::Object(call.arguments.0.clone()));
@@ -77,8 +72,68 @@ impl<C: Context> AnyTool<C> {
     }
 }
 
+impl<C> AnyTool<C> {
+    /// Gives it another name.
+    #[must_use]
+    pub fn named(mut self, name: impl Into<String>) -> Self {
+        self.tool.name = name.into().into();
+        self
+    }
+
+    /// Says where a tool made by [`new`](Self::new) comes from, for errors: "the plugin `maps`".
+    #[must_use]
+    pub fn origin(mut self, origin: impl Into<String>) -> Self {
+        self.tool.origin = self.tool.origin.map(|_| origin.into().into());
+        self
+    }
+
+    /// Sets how long a call may run, in place of the swarm's `tool_timeout`.
+    #[must_use]
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.code.timeout = Some(timeout);
+        self
+    }
+
+    /// Makes every call wait for approval.
+    #[must_use]
+    pub fn approval(self) -> Self {
+        self.approval_if(|_| true)
+    }
+
+    /// Makes a call wait for approval if this holds of its arguments, or if it would have before.
+    #[must_use]
+    pub fn approval_if(
+        mut self,
+        condition: impl Fn(&Map<String, Value>) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        let earlier = self.code.approval.take();
+        self.tool.approval = true;
+        self.code.approval = Some(Arc::new(move |scope, arguments| {
+            let waits = earlier.as_ref().map_or(Ok(false), |earlier| earlier(scope, arguments))?;
+            Ok(waits || condition(&arguments.0))
+        }));
+        self
+    }
+
+    /// Lets adjacent calls overlap. One that takes `&mut ctx` still runs alone.
+    #[must_use]
+    pub fn concurrent(mut self) -> Self {
+        self.tool.concurrent = !self.tool.writes;
+        self
+    }
+}
+
 impl<C> std::fmt::Debug for AnyTool<C> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_tuple("AnyTool").field(&self.tool.name).finish()
+    }
+}
+
+fn describe(schema: &Value, name: &str) -> Parameter {
+    let type_name = schema["properties"][name]["type"].as_str().unwrap_or("JSON");
+    Parameter {
+        name: name.to_owned().into(),
+        type_name: type_name.to_owned().into(),
+        required: schema["required"].as_array().is_some_and(|all| all.contains(&name.into())),
     }
 }

@@ -23,16 +23,11 @@ pub(super) struct Signature {
 
 impl Signature {
     pub fn of(facts: &'static Facts, types: &Types) -> Self {
+        let tools = facts.tools.iter().copied().zip(types.tools.clone());
         Self {
             inputs: types.inputs.iter().map(|input| Some(input.name.into())).collect(),
             output: Some(types.output.name.into()),
-            items: facts
-                .tools
-                .iter()
-                .copied()
-                .zip(types.tools.clone())
-                .chain([(facts, types.clone())])
-                .collect(),
+            items: tools.chain([(facts, types.clone())]).collect(),
         }
     }
 
@@ -113,11 +108,8 @@ impl Typed<'_> {
         }
         let last = flow.steps.chunk_by(|left, right| left.stage == right.stage).next_back()?;
         let outputs = last.iter().map(|step| self.output(step)).collect::<Option<Vec<_>>>()?;
-        Some(if let [one] = &outputs[..] {
-            one.clone()
-        } else {
-            format!("({})", outputs.join(", "))
-        })
+        let joined = outputs.join(", ");
+        Some(if outputs.len() == 1 { joined } else { format!("({joined})") })
     }
 }
 

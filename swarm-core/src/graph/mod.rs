@@ -7,6 +7,7 @@ mod diagram;
 mod flow;
 mod item;
 mod outline;
+mod spelling;
 pub mod validate;
 
 use std::borrow::Cow;
@@ -14,7 +15,7 @@ use std::borrow::Cow;
 pub use flow::{Callee, Flow, Repeat, Step};
 pub use item::{Agent, AgentKey, Parameter, Tool};
 pub use outline::{Outline, StepOutline};
-pub(crate) use outline::{Spelling, USER_STEP};
+pub(crate) use spelling::{Spelling, printable, printable_start};
 
 /// Text that is either a constant or made at run time.
 pub type Text = Cow<'static, str>;
@@ -30,6 +31,9 @@ pub const NOTE_PARAMETER: &str = "note";
 
 /// The tool through which an agent with an `output` gives it.
 pub const FINAL_ANSWER_TOOL: &str = "final_answer";
+
+/// The name of a step that a person answers.
+pub(crate) const USER_STEP: &str = "user";
 
 /// How deep flows may nest. A saved state nests with them, and JSON readers stop at 128 levels.
 pub const MAX_FLOW_DEPTH: usize = 12;

@@ -2,20 +2,12 @@
 
 use std::fmt;
 
-use super::{Callee, Flow, Graph};
-
-/// The name of a step that a person answers.
-pub(crate) const USER_STEP: &str = "user";
+use super::{Callee, Flow, Graph, Spelling, validate};
 
 impl Graph {
     /// The name that a flow knows this step by.
     pub fn step_name(&self, callee: Callee) -> &str {
-        match callee {
-            Callee::Agent(index) => &self.members[index].agent.key.name,
-            Callee::Tool(index) => &self.step_tools[index].name,
-            Callee::Flow(index) => &self.flows[index].name,
-            Callee::User => USER_STEP,
-        }
+        validate::step_name(self, callee)
     }
 
     /// The structure of the flow with this name.
@@ -53,12 +45,7 @@ impl<'g> Outline<'g> {
         self.steps().find(|step| step.name() == name)
     }
 
-    /// The step at this place in declared order.
-    ///
-    /// # Panics
-    ///
-    /// If the flow has no such step.
-    pub fn step_at(&self, index: usize) -> StepOutline<'g> {
+    pub(crate) fn step_at(&self, index: usize) -> StepOutline<'g> {
         StepOutline { outline: *self, index, stage: self.flow.steps[index].stage }
     }
 }
@@ -137,24 +124,5 @@ impl fmt::Debug for StepOutline<'_> {
             .field("alongside", &self.alongside())
             .field("after", &self.after())
             .finish()
-    }
-}
-
-/// A name as a flow string spells it: in quotes if it could be read as anything else.
-pub(crate) struct Spelling<'a>(pub &'a str);
-
-impl fmt::Display for Spelling<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let is_plain = |word: &str| {
-            !word.is_empty()
-                && word.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
-                && !["each", "repeat", "until", "yield"]
-                    .iter()
-                    .any(|it| word.eq_ignore_ascii_case(it))
-        };
-        if self.0.split(' ').all(is_plain) {
-            return f.write_str(self.0);
-        }
-        write!(f, "\"{}\"", self.0.replace('\\', "\\\\").replace('"', "\\\""))
     }
 }

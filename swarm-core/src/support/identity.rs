@@ -6,7 +6,6 @@ use std::sync::Arc;
 use crate::graph::validate::{each, hash, same};
 
 /// A `#[data]` type, and those in its fields. Any other type has the id zero.
-#[derive(Clone, Copy, Debug)]
 pub struct Tree {
     pub id: u64,
     pub fields: &'static [Tree],
@@ -59,50 +58,39 @@ containers!(
 );
 
 /// A type as the user wrote it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Written {
-    pub text: &'static str,
-    pub identity: Identity,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Identity {
+    pub(crate) text: &'static str,
     /// Zero unless it is itself a `#[data]` type.
-    pub own: u64,
-    pub fields: Supplied,
-}
-
-/// The types that come with a parameter that the model supplies: its own, and its fields'. Empty
-/// for text and numbers, for a rejected parameter and for any other type.
-#[derive(Clone, Copy, Debug)]
-pub struct Supplied(pub &'static [Tree]);
-
-impl Supplied {
-    pub const fn contains(&self, id: &u64) -> bool {
-        Tree { id: 0, fields: self.0 }.holds(*id)
-    }
+    pub(crate) id: u64,
+    /// The types that come with a parameter that the model supplies: its own, and its fields'.
+    /// Empty for text and numbers, for a rejected parameter and for anything but a parameter.
+    supplied: &'static [Tree],
 }
 
 impl Written {
     pub const fn new(text: &'static str, id: u64) -> Self {
-        Self { text, identity: Identity { own: id, fields: Supplied(&[]) } }
+        Self { text, id, supplied: &[] }
     }
 
     /// A parameter, which is `accepted` if it has a schema.
     pub const fn input(text: &'static str, accepted: bool, trees: &'static [Tree]) -> Self {
-        let fields = Supplied(if accepted { trees } else { &[] });
-        Self { text, identity: Identity { own: 0, fields } }
+        Self { text, id: 0, supplied: if accepted { trees } else { &[] } }
     }
 
-    /// Whether the model, in supplying this parameter, would supply a `trusted`.
+    /// Whether the model, in supplying this parameter, would supply the `#[data]` type `id`.
+    pub(crate) const fn supplies(&self, id: u64) -> bool {
+        id != 0 && Tree { id: 0, fields: self.supplied }.holds(id)
+    }
+
+    /// The same for any type.
     pub(super) const fn holds(&self, trusted: &Self) -> bool {
-        let supplied = self.identity.fields;
-        if trusted.identity.own != 0 {
-            return supplied.contains(&trusted.identity.own);
+        if trusted.id != 0 {
+            return self.supplies(trusted.id);
         }
         // Only its spelling is known. A `String` in the header makes no other `String` special.
         const COMMON: [&str; 6] = ["String", "Value", "PathBuf", "Duration", "Url", "Uuid"];
-        matches!(supplied.0, [Tree { id: 0, .. }, ..])
+        matches!(self.supplied, [Tree { id: 0, .. }, ..])
             && trusted.is_named_in(self.text)
             && matches!(trusted.name().as_bytes(), [b'A'..=b'Z', ..])
             && !trusted.is_among(&COMMON)
@@ -110,8 +98,7 @@ impl Written {
 
     /// Whether two types look like one: by id if they have them, or else by spelling.
     pub(super) const fn is_like(&self, other: &Self) -> bool {
-        let id = self.identity.own;
-        id == other.identity.own && (id != 0 || self.is_spelt_like(other))
+        self.id == other.id && (self.id != 0 || self.is_spelt_like(other))
     }
 
     pub(super) const fn is_spelt_like(&self, other: &Self) -> bool {

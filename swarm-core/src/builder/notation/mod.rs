@@ -34,17 +34,7 @@ pub(super) struct Parsed {
 }
 
 pub(super) fn parse(text: &str, names: &Directory<Callee>) -> Result<Parsed, BuildError> {
-    if text.len() > MAX_FLOW_LENGTH {
-        let length = text.len();
-        let message = format!("this flow has {length} bytes, and the limit is {MAX_FLOW_LENGTH}");
-        return Err(BuildError::new(BuildErrorKind::Limit, message));
-    }
-    let tokens = lexer::tokens(text)?;
-    if tokens.is_empty() {
-        let error = BuildError::new(BuildErrorKind::Syntax, "this flow is empty");
-        return Err(error.with_help("list its steps, such as `plan -> write, review`"));
-    }
-    let mut parser = Parser { text, names, tokens, next: 0, parsed: Parsed::default() };
+    let mut parser = Parser::new(text, names)?;
     parser.flow()?;
     Ok(parser.parsed)
 }
@@ -55,8 +45,7 @@ pub(super) fn mention(
     names: &Directory<Callee>,
     callee: Callee,
 ) -> Option<Range<usize>> {
-    let tokens = (text.len() <= MAX_FLOW_LENGTH).then(|| lexer::tokens(text).ok())??;
-    let mut parser = Parser { text, names, tokens, next: 0, parsed: Parsed::default() };
+    let mut parser = Parser::new(text, names).ok()?;
     while parser.next < parser.tokens.len() {
         parser.next += usize::from(parser.starts_with_each());
         let is_quoted = matches!(parser.token(parser.next), Some(Token::Quoted(_)));
@@ -83,6 +72,21 @@ struct Parser<'p> {
 }
 
 impl<'p> Parser<'p> {
+    fn new(text: &'p str, names: &'p Directory<Callee>) -> Result<Self, BuildError> {
+        if text.len() > MAX_FLOW_LENGTH {
+            let length = text.len();
+            let message =
+                format!("this flow has {length} bytes, and the limit is {MAX_FLOW_LENGTH}");
+            return Err(BuildError::new(BuildErrorKind::Limit, message));
+        }
+        let tokens = lexer::tokens(text)?;
+        if tokens.is_empty() {
+            let error = BuildError::new(BuildErrorKind::Syntax, "this flow is empty");
+            return Err(error.with_help("list its steps, such as `plan -> write, review`"));
+        }
+        Ok(Self { text, names, tokens, next: 0, parsed: Parsed::default() })
+    }
+
     fn flow(&mut self) -> Result<(), BuildError> {
         let mut previous = 0..0;
         for stage in 0.. {
@@ -201,10 +205,11 @@ impl<'p> Parser<'p> {
         };
         let span = self.span(start).start..self.span(end - 1).end;
         let callee = self.names.find(name).map_err(|error| {
-            self.better_help(start..end)
-                .into_iter()
-                .fold(error, BuildError::with_help)
-                .at(span.clone())
+            let error = error.at(span.clone());
+            match self.better_help(start..end) {
+                Some(help) => error.with_help(help),
+                None => error,
+            }
         })?;
         self.next = end;
         Ok((callee, span))

@@ -2,6 +2,8 @@
 
 use unicode_width::UnicodeWidthStr;
 
+use crate::graph::printable_start;
+
 /// Mermaid wraps anything much wider again, and unevenly.
 const COLUMNS: usize = 26;
 
@@ -31,7 +33,7 @@ impl Label {
 
     pub fn add(&mut self, style: Style, text: &str) {
         let mut lines: Vec<String> = Vec::new();
-        for word in printable(text).split_whitespace().flat_map(pieces) {
+        for word in printable_start(text, MAX_CHARACTERS).split_whitespace().flat_map(pieces) {
             match lines.last_mut() {
                 Some(line) if line.width() + 1 + word.width() <= COLUMNS => {
                     line.extend([" ", &word]);
@@ -55,18 +57,6 @@ impl Label {
         };
         self.0.iter().map(line).collect::<Vec<_>>().join(separator)
     }
-}
-
-/// Without what XML forbids or what would reorder the text around it.
-fn printable(text: &str) -> String {
-    let visible = |c: char| match c {
-        _ if c.is_whitespace() => ' ',
-        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}' => '\u{fffd}',
-        _ if c.is_control() => '\u{fffd}',
-        _ => c,
-    };
-    let cut = text.chars().nth(MAX_CHARACTERS).map(|_| '…');
-    text.chars().take(MAX_CHARACTERS).map(visible).chain(cut).collect()
 }
 
 fn pieces(word: &str) -> Vec<String> {

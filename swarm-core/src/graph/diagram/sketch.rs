@@ -28,16 +28,16 @@ pub(super) fn sketch(graph: &Graph) -> Picture {
 
 /// Which agents stand on their own. One that is only a step is drawn in its flows alone.
 fn speakers(graph: &Graph) -> Vec<bool> {
-    let mut speaks = vec![true; graph.members.len()];
+    let mut is_root = vec![true; graph.members.len()];
     for step in graph.flows.iter().flat_map(|flow| flow.steps.iter()) {
         if let Callee::Agent(index) = step.callee {
             let Member { handoffs, redirects, then, .. } = &graph.members[index];
-            speaks[index] = !handoffs.is_empty() || !redirects.is_empty() || then.is_some();
+            is_root[index] = !handoffs.is_empty() || !redirects.is_empty() || then.is_some();
         }
     }
-    let mut unvisited: Vec<_> = (0..speaks.len()).filter(|index| speaks[*index]).collect();
+    let mut unvisited: Vec<_> = (0..is_root.len()).filter(|index| is_root[*index]).collect();
     unvisited.extend(graph.start.into_iter().chain(graph.escalate));
-    speaks.fill(false);
+    let mut speaks = vec![false; graph.members.len()];
     while let Some(index) = unvisited.pop() {
         if std::mem::replace(&mut speaks[index], true) {
             continue;
@@ -182,12 +182,19 @@ impl Picture {
             if let Some(until) = &repeat.until {
                 label.add(Style::Aside, &condition("until", until));
             }
-            let from = frame.single(last, |step, junction| (step, junction));
-            let to = frame.single(first, |step, junction| (junction, step));
+            let from = frame.single(last, Junction::After);
+            let to = frame.single(first, Junction::Before);
             frame.edges.push(edge(from, to, Route::Repeat, label));
         }
         self.frames.push(frame);
     }
+}
+
+/// Which side of its stage a junction is on.
+#[derive(Clone, Copy)]
+enum Junction {
+    Before,
+    After,
 }
 
 impl Frame {
@@ -195,7 +202,7 @@ impl Frame {
     fn join(&mut self, from: &[String], to: &[String]) {
         let from = match to {
             [_] => from.to_vec(),
-            _ => vec![self.single(from, |step, junction| (step, junction))],
+            _ => vec![self.single(from, Junction::After)],
         };
         for (from, to) in from.iter().flat_map(|from| to.iter().map(move |to| (from, to))) {
             self.edges.push(edge(from, to, Route::Next, Label::default()));
@@ -203,14 +210,17 @@ impl Frame {
     }
 
     /// One node that stands for a stage: its only step, or a junction linked to each.
-    fn single(&mut self, stage: &[String], link: fn(String, String) -> (String, String)) -> String {
+    fn single(&mut self, stage: &[String], junction: Junction) -> String {
         if let [only] = stage {
             return only.clone();
         }
         let id = format!("{}_{}", self.id, self.nodes.len());
         self.nodes.push(Node { id: id.clone(), role: Role::Junction, label: Label::default() });
         for step in stage {
-            let (from, to) = link(step.clone(), id.clone());
+            let (from, to) = match junction {
+                Junction::Before => (&id, step),
+                Junction::After => (step, &id),
+            };
             self.edges.push(edge(from, to, Route::Next, Label::default()));
         }
         id
