@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::Type;
 
-use crate::source::type_text;
+use crate::spelling::type_text;
 use crate::support::{probe, require};
 use crate::types;
 

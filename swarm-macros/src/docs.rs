@@ -2,7 +2,9 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Attribute, Expr, Lit, Meta};
+use syn::{Attribute, Expr, Meta};
+
+use crate::source::string;
 
 /// The text of some doc comments. Expands to a `&'static str`.
 pub struct Description(Vec<Expr>);
@@ -41,21 +43,5 @@ impl ToTokens for Description {
             None => part.to_token_stream(),
         });
         tokens.extend(quote!(__swarm::concat!(#(#parts, "\n"),*).trim_ascii()));
-    }
-}
-
-/// The literal that an expression is, even if it came through a `macro_rules!` variable.
-pub fn literal(expression: &Expr) -> Option<&Lit> {
-    match expression {
-        Expr::Group(group) => literal(&group.expr),
-        Expr::Lit(expression) => Some(&expression.lit),
-        _ => None,
-    }
-}
-
-pub fn string(expression: &Expr) -> Option<String> {
-    match literal(expression)? {
-        Lit::Str(text) => Some(text.value()),
-        _ => None,
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::Error;
 use syn::ext::IdentExt;
@@ -33,8 +33,7 @@ impl Errors {
     ) -> syn::Result<(&'static str, Ident)> {
         let choices = || format!("write {}", list(words.iter().copied(), "or"));
         let Ok(found) = input.fork().call(Ident::parse_any) else {
-            let message = format!("expected {what}\nhelp: {}", choices());
-            return Err(Error::new(input.span(), message));
+            return Err(error_at(input.span(), format!("expected {what}"), choices()));
         };
         input.call(Ident::parse_any)?;
         if let Some(word) = words.iter().find(|word| found == word) {
@@ -59,6 +58,19 @@ impl ToTokens for Errors {
 
 pub fn error(tokens: impl ToTokens, problem: impl Display, help: impl Display) -> Error {
     Error::new_spanned(tokens, format!("{problem}\nhelp: {help}"))
+}
+
+pub fn error_at(span: Span, problem: impl Display, help: impl Display) -> Error {
+    Error::new(span, format!("{problem}\nhelp: {help}"))
+}
+
+/// Skips what could not be read, up to and including the next `separator`.
+pub fn skip_past(input: ParseStream<'_>, separator: char) {
+    while let Ok(token) = input.parse() {
+        if matches!(token, TokenTree::Punct(punct) if punct.as_char() == separator) {
+            return;
+        }
+    }
 }
 
 /// The candidate that `word` is most likely a slip for.

@@ -10,9 +10,11 @@ mod errors;
 mod item;
 mod options;
 mod source;
+mod spelling;
 mod support;
 mod swarm;
 mod types;
+mod walk;
 
 use proc_macro::TokenStream;
 
@@ -69,11 +71,11 @@ pub fn declare(input: TokenStream) -> TokenStream {
     swarm::expand(input.into()).into()
 }
 
-/// Removes an item, once the derives before this attribute have read it.
+/// Puts its arguments, if any, in the place of an item. The derives before it still read the item.
 #[doc(hidden)]
 #[proc_macro_attribute]
-pub fn erase(_: TokenStream, _: TokenStream) -> TokenStream {
-    TokenStream::new()
+pub fn replace(replacement: TokenStream, _: TokenStream) -> TokenStream {
+    replacement
 }
 
 /// Lets a type keep the attributes of the derives that read its copy.

@@ -1,12 +1,12 @@
 //! The `key` and `key = value` lists in attributes.
 
-use proc_macro2::{Ident, TokenStream, TokenTree};
+use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 use syn::parse::discouraged::Speculative;
 use syn::parse::{Parse, ParseStream, Parser};
 use syn::{LitStr, Path, Token};
 
-use crate::errors::{Errors, error};
+use crate::errors::{Errors, error, error_at, skip_past};
 
 /// One key, and the input after it.
 pub struct Entry<'a> {
@@ -32,10 +32,7 @@ impl Entry<'_> {
         }
         let start = self.input.span();
         parse(self.input).map_err(|_| {
-            syn::Error::new(
-                start,
-                format!("this is not a value that `{key}` can have\nhelp: {help}"),
-            )
+            error_at(start, format!("this is not a value that `{key}` can have"), help)
         })
     }
 
@@ -60,7 +57,7 @@ pub fn default_crate() -> TokenStream {
 fn redirection(attribute: &str, key: &str) -> Option<&'static str> {
     Some(match (attribute, key) {
         (_, "description" | "desc" | "doc") => "write the description as a doc comment (`/// …`)",
-        ("data", "derive" | "Clone" | "Debug" | "Default" | "PartialEq") => {
+        ("data", _) if key == "derive" || key.starts_with(char::is_uppercase) => {
             "derive other traits below it, as in `#[derive(Clone, Debug)]`"
         }
         ("agent", "instructions" | "prompt" | "system" | "preamble") => {
@@ -91,11 +88,6 @@ pub fn parse(
     let what = format!("an option of `#[{attribute}]`");
     let mut seen = Vec::new();
     let mut entry = |input: ParseStream<'_>, errors: &mut Errors| {
-        if let Ok(token) = input.fork().parse::<Ident>()
-            && let Some(help) = redirection(attribute, &token.to_string())
-        {
-            return Err(error(&token, format!("`{token}` is not {what}"), help));
-        }
         let (key, token) = errors.keyword(input, &what, keys)?;
         if seen.contains(&key) {
             return Err(error(token, format!("`{key}` is given twice"), "keep one of them"));
@@ -109,19 +101,25 @@ pub fn parse(
         Err(syn::Error::new(input.span(), format!("expected `,` after the option `{key}`")))
     };
     let entries = |input: ParseStream<'_>| {
-        let mut complete = true;
+        let (mut complete, mut advised) = (true, Vec::new());
         while !input.is_empty() {
             let attempt = input.fork();
-            match entry(&attempt, errors) {
-                Ok(()) => input.advance_to(&attempt),
-                Err(error) => {
-                    errors.push(error);
-                    complete = false;
+            if let Ok(key) = input.fork().parse::<Ident>()
+                && let Some(help) = redirection(attribute, &key.to_string())
+            {
+                // `min = 1, max = 5` is one mistake.
+                if !advised.contains(&help) {
+                    errors.add(&key, format!("`{key}` is not {what}"), help);
+                    advised.push(help);
                 }
+                complete = false;
+            } else if let Err(error) = entry(&attempt, errors) {
+                errors.push(error);
+                complete = false;
+            } else {
+                input.advance_to(&attempt);
             }
-            while !input.is_empty() && input.parse::<Option<Token![,]>>()?.is_none() {
-                input.parse::<TokenTree>()?;
-            }
+            skip_past(input, ',');
         }
         Ok(complete)
     };

@@ -2,9 +2,10 @@
 
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::Type;
+use syn::{Expr, Type};
 
-use crate::source::type_text;
+use crate::source::mention;
+use crate::spelling::type_text;
 use crate::types;
 
 /// How many levels of fields `swarm_core` follows in search of a forged type.
@@ -73,6 +74,16 @@ pub fn require(
     quote!(#call;)
 }
 
+/// The opposite of [`require`].
+pub fn forbid(
+    tokens: &impl ToTokens,
+    holds: TokenStream,
+    problem: &str,
+    help: &str,
+) -> TokenStream {
+    require(tokens, quote!(!(#holds)), problem, help)
+}
+
 /// Evaluates some `require` statements. Only the first that fails is reported.
 pub fn check(statements: TokenStream) -> TokenStream {
     quote!(const _: () = { #statements };)
@@ -130,8 +141,16 @@ pub fn pairs<T: ToTokens>(types: impl DoubleEndedIterator<Item = T>) -> TokenStr
     types.rfold(quote!(()), |tail, head| quote!((#head, #tail)))
 }
 
-/// The verdict of a condition. As the condition of an `if`, a value of another type gets the
-/// compiler's plainest message.
-pub fn verdict(condition: &impl ToTokens) -> TokenStream {
-    quote!(__swarm::Ok(if #condition { true } else { false }))
+/// The closure that judges `condition`, after `bindings` that read the locals `scope` and `arguments`.
+pub fn predicate(condition: &Expr, bindings: TokenStream) -> TokenStream {
+    let (scope, arguments) = (local("scope"), local("arguments"));
+    let history = mention(condition, "history").into_iter();
+    // In an `if`, a value that is not a `bool` gets the compiler's plainest message.
+    quote! {
+        |#scope, #arguments| {
+            #(let #history = #scope.dependency::<__swarm::History>();)*
+            #bindings
+            __swarm::Ok(if #condition { true } else { false })
+        }
+    }
 }

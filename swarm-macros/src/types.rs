@@ -1,7 +1,10 @@
 //! What can be told from a type's spelling. Everything else is left to probes.
 
-use syn::visit_mut::{self, VisitMut};
-use syn::{GenericArgument, Lifetime, PathArguments, Type, parse_quote, parse_quote_spanned};
+use syn::{
+    GenericArgument, Lifetime, PathArguments, Type, TypeSlice, parse_quote, parse_quote_spanned,
+};
+
+use crate::walk::{self, Node};
 
 /// The type inside any parentheses and `macro_rules!` groups.
 pub fn peel(ty: &Type) -> &Type {
@@ -79,25 +82,25 @@ pub fn is_primitive(ty: &Type) -> bool {
 /// Whether it is a reference, or has a lifetime other than `'static`.
 pub fn borrows(ty: &Type) -> bool {
     let Type::Path(path) = ty else { return matches!(ty, Type::Reference(_)) };
-    let is_scoped = |argument: &GenericArgument| matches!(argument, GenericArgument::Lifetime(lifetime) if lifetime.ident != "static");
+    let is_scoped = |argument: &GenericArgument| match argument {
+        GenericArgument::Lifetime(lifetime) => lifetime.ident != "static",
+        _ => false,
+    };
     argument_of(ty, "Cow").is_some()
-        || path.path.segments.iter().any(|segment| {
-            matches!(&segment.arguments, PathArguments::AngleBracketed(it) if it.args.iter().any(is_scoped))
+        || path.path.segments.iter().any(|segment| match &segment.arguments {
+            PathArguments::AngleBracketed(brackets) => brackets.args.iter().any(is_scoped),
+            _ => false,
         })
 }
 
 /// Whether `test` holds for the type or for any type inside it.
 pub fn any(ty: &Type, test: fn(&Type) -> bool) -> bool {
-    struct Search(fn(&Type) -> bool, bool);
-    impl VisitMut for Search {
-        fn visit_type_mut(&mut self, ty: &mut Type) {
-            self.1 |= self.0(ty);
-            visit_mut::visit_type_mut(self, ty);
-        }
-    }
-    let mut search = Search(test, false);
-    search.visit_type_mut(&mut ty.clone());
-    search.1
+    let mut found = false;
+    walk::ty(ty, |node| {
+        found |= matches!(node, Node::Type(inner) if test(inner));
+        !found
+    });
+    found
 }
 
 pub fn is_opaque(ty: &Type) -> bool {
@@ -106,71 +109,51 @@ pub fn is_opaque(ty: &Type) -> bool {
 
 /// The type with every lifetime `'static`, so that it can be named outside its function.
 pub fn unscoped(ty: &Type) -> Type {
-    struct Unscope;
-    impl VisitMut for Unscope {
-        fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
-            *lifetime = Lifetime::new("'static", lifetime.span());
-        }
-
-        fn visit_type_mut(&mut self, ty: &mut Type) {
-            match ty {
-                Type::FnPtr(_) | Type::TraitObject(_) => return,
-                Type::Reference(reference) => {
-                    reference.lifetime = Some(Lifetime::new("'static", reference.and_token.span));
-                }
-                _ => {}
+    walk::ty(ty, |node| {
+        match node {
+            Node::Type(Type::FnPtr(_) | Type::TraitObject(_)) => return false,
+            Node::Type(Type::Reference(reference)) => {
+                reference.lifetime = Some(Lifetime::new("'static", reference.and_token.span));
             }
-            visit_mut::visit_type_mut(self, ty);
+            Node::Lifetime(lifetime) => *lifetime = Lifetime::new("'static", lifetime.span()),
+            _ => {}
         }
-    }
-    let mut ty = ty.clone();
-    Unscope.visit_type_mut(&mut ty);
-    ty
+        true
+    })
 }
 
 /// The type with every lifetime left to the compiler, for another function's parameter.
 pub fn elided(ty: &Type) -> Type {
-    struct Elide;
-    impl VisitMut for Elide {
-        fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
+    walk::ty(ty, |node| {
+        if let Node::Lifetime(lifetime) = node {
             *lifetime = Lifetime::new("'_", lifetime.span());
         }
-    }
-    let mut ty = ty.clone();
-    Elide.visit_type_mut(&mut ty);
-    ty
+        true
+    })
 }
 
 /// The owned type with the same JSON: `String` for `&str`, `Value` for `impl Serialize`.
 pub fn owned(ty: &Type) -> Type {
-    struct Own;
-    impl VisitMut for Own {
-        fn visit_type_mut(&mut self, ty: &mut Type) {
-            let borrowed = match &*ty {
-                Type::Reference(reference) => Some(&*reference.elem),
-                _ => argument_of(ty, "Cow"),
-            };
-            match (borrowed.map(peel), &*ty) {
-                (Some(inner), _) if is_str(inner) => *ty = parse_quote!(__swarm::String),
-                (Some(Type::Slice(slice)), _) => {
-                    let item = &slice.elem;
-                    *ty = parse_quote!(__swarm::Vec<#item>);
-                }
-                (Some(inner), _) => {
-                    *ty = inner.clone();
-                    return self.visit_type_mut(ty);
-                }
-                (None, Type::ImplTrait(_)) => *ty = parse_quote!(__swarm::Value),
-                (None, Type::Never(never)) => {
-                    *ty = parse_quote_spanned!(never.bang_token.span=> ())
-                }
-                (None, Type::FnPtr(_) | Type::TraitObject(_)) => return,
-                (None, _) => {}
-            }
-            visit_mut::visit_type_mut(self, ty);
+    walk::ty(&unscoped(ty), |node| {
+        let Node::Type(ty) = node else { return true };
+        while let Some(outermost_owned) = owner(ty) {
+            *ty = outermost_owned;
         }
-    }
-    let mut ty = unscoped(ty);
-    Own.visit_type_mut(&mut ty);
-    ty
+        !matches!(ty, Type::FnPtr(_) | Type::TraitObject(_))
+    })
+}
+
+/// What takes the place of this very type in [`owned`], if anything does.
+fn owner(ty: &Type) -> Option<Type> {
+    let borrowed = match ty {
+        Type::ImplTrait(_) => return Some(parse_quote!(__swarm::Value)),
+        Type::Never(never) => return Some(parse_quote_spanned!(never.bang_token.span=> ())),
+        Type::Reference(reference) => &reference.elem,
+        _ => argument_of(ty, "Cow")?,
+    };
+    Some(match peel(borrowed) {
+        inner if is_str(inner) => parse_quote!(__swarm::String),
+        Type::Slice(TypeSlice { elem, .. }) => parse_quote!(__swarm::Vec<#elem>),
+        inner => inner.clone(),
+    })
 }

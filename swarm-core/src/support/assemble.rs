@@ -8,7 +8,7 @@ use futures_util::future::BoxFuture;
 
 use super::Types;
 use crate::graph::Graph;
-use crate::graph::validate::step_name;
+
 use crate::tools::{
     AgentCode, ArgumentError, Arguments, Body, Code, Condition, Instructions, Invocation,
     Parameter, Parameters, Scope, Template, ToolCode, ToolResult,
@@ -88,5 +88,5 @@ pub fn code(
 
 /// The name under which `until` finds a step's output.
 pub fn output_name(graph: &Graph, flow: usize, step: usize) -> &str {
-    step_name(graph, graph.flows[flow].steps[step].callee)
+    graph.step_name(graph.flows[flow].steps[step].callee)
 }

@@ -11,7 +11,7 @@ enum Role {
 }
 
 pub(super) const fn check(roster: &Roster, report: &mut Report) {
-    // Remembering the last few keeps this linear in any real swarm.
+    // Most items share a few contexts. Remembering the last 32 keeps this linear in any real swarm.
     let (mut checked, mut count) = ([None::<Written>; 32], 0);
     if let Some(context) = &roster.context {
         check_one(roster, context, Role::Context, report);

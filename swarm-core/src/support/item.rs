@@ -1,9 +1,8 @@
 //! What `#[tool]` and `#[agent]` implement for the struct that shares their function's name.
 
-use std::any::{TypeId, type_name};
 use std::borrow::Cow;
 
-use super::Written;
+use super::{Types, Written};
 use crate::graph::validate::{Message, each, hash, list, text, tool_clash};
 use crate::graph::{Agent, AgentKey, Tool};
 use crate::tools::{AgentCode, ToolCode};
@@ -53,7 +52,6 @@ impl<First, Second> Pair for (First, Second) {
 }
 
 /// What a swarm checks about an item and the graph does not hold.
-#[derive(Debug)]
 pub struct Facts {
     /// The function's name.
     pub name: &'static str,
@@ -98,69 +96,12 @@ impl WithTools {
     }
 }
 
-/// An item's types, for swarms that are checked at run time.
-#[derive(Clone, Debug)]
-pub struct Types {
-    pub context: Option<TypeInfo>,
-    /// Includes `History` and `CallKey`.
-    pub dependencies: Vec<TypeInfo>,
-    /// The owned type of each parameter.
-    pub inputs: Vec<TypeInfo>,
-    /// What it gives as a flow step.
-    pub output: TypeInfo,
-    pub tools: Vec<Types>,
-}
-
-impl Types {
-    pub fn of<Context: TypeList, Dependencies: TypeList, Inputs: TypeList, Output: 'static>() -> Self
-    {
-        Self {
-            context: Context::list().pop(),
-            dependencies: Dependencies::list(),
-            inputs: Inputs::list(),
-            output: TypeInfo::of::<Output>(),
-            tools: Vec::new(),
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct TypeInfo {
-    pub id: TypeId,
-    pub name: &'static str,
-}
-
-impl TypeInfo {
-    pub fn of<T: 'static>() -> Self {
-        Self { id: TypeId::of::<T>(), name: type_name::<T>() }
-    }
-}
-
-/// Nested pairs of types.
-pub trait TypeList {
-    fn list() -> Vec<TypeInfo>;
-}
-
-impl TypeList for () {
-    fn list() -> Vec<TypeInfo> {
-        Vec::new()
-    }
-}
-
-impl<Head: 'static, Tail: TypeList> TypeList for (Head, Tail) {
-    fn list() -> Vec<TypeInfo> {
-        let mut list = Tail::list();
-        list.insert(0, TypeInfo::of::<Head>());
-        list
-    }
-}
-
 /// `site` says where the agent is defined.
 pub const fn key(site: &str, name: &'static str) -> AgentKey {
     AgentKey { hash: hash(site), name: Cow::Borrowed(name) }
 }
 
-/// Stands in for something that is not a tool, in a program that will not compile.
+/// A blank. It stands in for something that is not a tool, in a program that will not compile.
 pub const NO_TOOL: Tool = Tool {
     name: Cow::Borrowed(""),
     description: Cow::Borrowed(""),

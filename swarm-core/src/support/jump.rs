@@ -28,6 +28,7 @@ pub struct At<const POSITION: usize>;
 #[diagnostic::do_not_recommend]
 impl<A> Lists<A, Only> for A {}
 
+/// Implements both traits for the tuple in brackets, and then for each longer one.
 macro_rules! tuples {
     ([$($name:ident $position:tt)*] $($later:tt)*) => {
         impl<$($name: AgentItem),*> Targets for ($($name,)*) {

@@ -16,11 +16,12 @@ mod membership;
 mod probe;
 mod returns;
 mod steps;
+mod type_info;
 
 pub use std::borrow::Cow;
-pub use std::boxed::Box;
+
 pub use std::marker::PhantomData;
-pub use std::option::Option::{self, None, Some};
+pub use std::option::Option::{None, Some};
 pub use std::result::Result::{self, Err, Ok};
 pub use std::string::String;
 pub use std::time::Duration;
@@ -37,14 +38,13 @@ pub use probe::*;
 pub use returns::*;
 pub use serde_json::Value;
 pub use steps::*;
-pub use swarm_macros::{DataAttributes, declare, erase};
+pub use swarm_macros::{DataAttributes, declare, replace};
+pub use type_info::*;
 
 use crate::graph::validate::each;
 pub use crate::graph::validate::{Fit, Place, Report, scratch_len};
-pub use crate::tools::{
-    AgentCode, Arguments, Code, Environment, Parameter, Parameters, Scope, ToolCode,
-};
-pub use crate::{Declaration, Flow, Goto, HasAgent, History, Model, Swarm, graph};
+pub use crate::tools::{AgentCode, Arguments, Code, Environment, Scope, ToolCode};
+pub use crate::{Declaration, Flow, HasAgent, History, Model, Swarm, graph};
 
 /// Fails the compilation, at the caller's span, unless `holds`.
 #[track_caller]

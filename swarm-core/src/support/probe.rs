@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::*;
 use crate::graph::{Agent, AgentKey, Tool};
-use crate::tools::{ArgumentError, CallKey, Context};
+use crate::tools::{ArgumentError, CallKey, Context, Parameter, Parameters};
 
 pub struct Probe<T: ?Sized>(PhantomData<T>);
 

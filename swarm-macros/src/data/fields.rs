@@ -13,7 +13,8 @@ use syn::{Attribute, Data, DeriveInput, Field, Fields, Type, parse_quote};
 
 use super::has;
 use crate::blame::{Need, require_data};
-use crate::source::{mention, name, type_text};
+use crate::source::{mention, name};
+use crate::spelling::type_text;
 use crate::support::probe;
 use crate::types;
 
@@ -45,7 +46,7 @@ pub fn checked_impls(input: &DeriveInput, krate: &TokenStream) -> Option<TokenSt
         type __SwarmOriginal = #ident;
         const __SWARM_BUILDS_ORIGINAL: __swarm::primitive::bool = #is_tuple || #(#are_data)&&*;
         #[derive(#krate::schemars::JsonSchema)]
-        #[#krate::__private::erase]
+        #[#krate::__private::replace]
         #copy
 
         const _: () = {

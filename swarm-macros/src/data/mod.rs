@@ -8,13 +8,17 @@ use syn::{Attribute, Data, DeriveInput, Field};
 
 use crate::errors::Errors;
 use crate::options;
-use crate::source::{mention, type_text};
+use crate::source::mention;
+use crate::spelling::type_text;
 use crate::support::{TREE_DEPTH, anonymous, site, trees, with_empty_generics};
+
+const STANDARD_DERIVES: [&str; 9] =
+    ["Clone", "Copy", "Debug", "Default", "Eq", "Hash", "Ord", "PartialEq", "PartialOrd"];
 
 pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     let mut errors = Errors::default();
     let mut krate = options::default_crate();
-    options::parse(options, "data", &["crate"], &mut errors, |entry| {
+    options::parse(options.clone(), "data", &["crate"], &mut errors, |entry| {
         krate = entry.crate_path()?;
         Ok(())
     });
@@ -26,37 +30,43 @@ pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
         return quote!(#item #errors);
     };
 
+    // As options these are an error. Deriving them all the same spares the errors that would follow.
+    let underived = STANDARD_DERIVES.iter().filter(|name| !has(&input.attrs, "derive", name));
+    let misplaced = underived.filter_map(|name| mention(&options, name));
+
+    let (serde, schemars) =
+        (type_text(&quote!(#krate::serde)), type_text(&quote!(#krate::schemars)));
+    let mut input = input.clone();
+    input.attrs.push(syn::parse_quote!(#[serde(crate = #serde)]));
+    input.attrs.push(syn::parse_quote!(#[schemars(crate = #schemars)]));
+    let (mut original, mut generated) = (input.to_token_stream(), impls(&input, &krate));
+    if input.generics.params.is_empty() {
+        original = with_empty_generics(original, &input.ident);
+        generated.extend(anonymous(&krate, identity(&input, &fields)));
+    }
+    quote!(#[derive(#krate::__private::DataAttributes #(, #misplaced)*)] #original #generated #errors)
+}
+
+/// Those of the three traits that the type does not derive itself.
+fn impls(input: &DeriveInput, krate: &TokenStream) -> TokenStream {
     let traits = [
         ("Serialize", quote!(serde::Serialize)),
         ("Deserialize", quote!(serde::Deserialize)),
         ("JsonSchema", quote!(schemars::JsonSchema)),
     ];
-    let derives: Vec<_> = traits
+    let missing: Vec<_> = traits
         .iter()
         .filter(|(name, _)| !has(&input.attrs, "derive", name))
         .map(|(_, path)| quote!(#krate::#path))
         .collect();
-    let serde = type_text(&quote!(#krate::serde));
-    let schemars = type_text(&quote!(#krate::schemars));
-    let mut with_paths = input.clone();
-    with_paths.attrs.push(syn::parse_quote!(#[serde(crate = #serde)]));
-    with_paths.attrs.push(syn::parse_quote!(#[schemars(crate = #schemars)]));
-    let identity =
-        input.generics.params.is_empty().then(|| anonymous(&krate, identity(input, &fields)));
-    let checked =
-        fields::checked_impls(&with_paths, &krate).filter(|_| derives.len() == traits.len());
-    let impls = checked.unwrap_or_else(
-        || quote!(#[derive(#(#derives),*)] #[#krate::__private::erase] #with_paths),
-    );
+    let impls = fields::checked_impls(input, krate)
+        .filter(|_| missing.len() == traits.len())
+        .unwrap_or_else(|| quote!(#[derive(#(#missing),*)] #[#krate::__private::replace] #input));
     // The schema of a field with `default` and `with` names `serde`, whatever `crate` says.
-    let derived = anonymous(&krate, quote!(use #krate::serde; #impls));
-    let mut original = with_paths.to_token_stream();
-    if input.generics.params.is_empty() {
-        original = with_empty_generics(original, &input.ident);
-    }
-    quote!(#[derive(#krate::__private::DataAttributes)] #original #derived #identity #errors)
+    anonymous(krate, quote!(use #krate::serde; #impls))
 }
 
+/// The fields that deserialising fills, or `None` for a union.
 fn fields(input: &DeriveInput) -> Option<Vec<&Field>> {
     let conditional =
         |attributes: &[Attribute]| attributes.iter().any(|a| a.path().is_ident("cfg"));

@@ -5,11 +5,11 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Attribute, Expr, ExprRange, Lit, Meta, RangeLimits, Type, parse_quote};
 
-use crate::docs::{literal, string};
 use crate::errors::{Errors, error};
 use crate::options::{self, Entry};
-use crate::source::{expression_text, mention, type_text};
-use crate::support::{option, probe, require};
+use crate::source::{literal, mention, string};
+use crate::spelling::{expression_text, type_text};
+use crate::support::{forbid, option, probe, require};
 use crate::types;
 
 #[derive(Default)]
@@ -45,6 +45,28 @@ impl Interval {
             }
         };
         Ok(Self { key: entry.token.clone(), written, min, max })
+    }
+
+    /// `require` statements: it admits something, and the default if `measure` can tell its size.
+    fn checks(
+        &self,
+        name: &str,
+        default: Option<&Expr>,
+        measure: fn(&Expr) -> Option<TokenStream>,
+    ) -> TokenStream {
+        let (key, text) = (&self.key, expression_text(&self.written));
+        let mut checks = TokenStream::new();
+        if let Some(min) = &self.min {
+            let problem = format!("no value of `{name}` has the {key} `{text}`");
+            let help = "put the lower bound first";
+            checks.extend(require(&self.written, self.admits(min), &problem, help));
+        }
+        if let Some(size) = default.and_then(measure) {
+            let problem = format!("the default of `{name}` is outside its {key}, `{text}`");
+            let help = "change the default or the bounds";
+            checks.extend(require(&default, self.admits(&size), &problem, help));
+        }
+        checks
     }
 
     /// A constant: whether the interval admits `value`.
@@ -104,49 +126,18 @@ impl Bounds {
     /// `require` statements: the bounds suit the type, admit something, and admit the default.
     pub fn checks(&self, name: &str, declared: &Type, owned: &Type) -> TokenStream {
         let (is_number, ty) = (probe(owned, "IS_NUMBER"), type_text(declared));
+        let default = self.default.as_ref();
         let mut checks = TokenStream::new();
         if let Some(range) = &self.range {
             let problem = format!("`range` bounds a number, and `{name}` is `{ty}`");
-            checks.extend(require(
-                &range.key,
-                is_number.clone(),
-                &problem,
-                "for text or a list, use `length`",
-            ));
+            let help = "for text or a list, use `length`";
+            checks.extend(require(&range.key, is_number.clone(), &problem, help));
+            checks.extend(range.checks(name, default, number));
         }
-        if let Some(length) = &self.length {
+        if let Some(interval) = &self.length {
             let problem = format!("`length` bounds text or a list, and `{name}` is `{ty}`");
-            checks.extend(require(
-                &length.key,
-                quote!(!#is_number),
-                &problem,
-                "for a number, use `range`",
-            ));
-        }
-        let default = self.default.as_ref();
-        let measures =
-            [(&self.range, default.and_then(number)), (&self.length, default.and_then(length))];
-        for (interval, measure) in measures {
-            let Some(interval) = interval else { continue };
-            let (key, text) = (&interval.key, expression_text(&interval.written));
-            if let Some(min) = &interval.min {
-                let problem = format!("no value of `{name}` has the {key} `{text}`");
-                checks.extend(require(
-                    &interval.written,
-                    interval.admits(min),
-                    &problem,
-                    "put the lower bound first",
-                ));
-            }
-            if let Some(measure) = measure {
-                let problem = format!("the default of `{name}` is outside its {key}, `{text}`");
-                checks.extend(require(
-                    &default,
-                    interval.admits(&measure),
-                    &problem,
-                    "change the default or the bounds",
-                ));
-            }
+            checks.extend(forbid(&interval.key, is_number, &problem, "for a number, use `range`"));
+            checks.extend(interval.checks(name, default, length));
         }
         if let Some(default) = default {
             let serializes = probe(&typed_default(default, declared).0, "SERIALIZES");

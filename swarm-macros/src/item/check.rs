@@ -3,12 +3,11 @@
 use quote::ToTokens;
 use syn::{FnArg, Safety, parse_quote};
 
-use super::{Function, Item, Kind, Role};
+use super::{Function, HANDOFF_PREFIX, Item, Kind, Parameter, Role};
 use crate::errors::Errors;
-use crate::source::{self, mention};
+use crate::source::mention;
 
 const MAX_WIRE_NAME: usize = 64;
-const HANDOFF_PREFIX: &str = "transfer_to_";
 
 pub fn item(item: &mut Item, function: &mut Function, errors: &mut Errors) {
     name(item, errors);
@@ -40,16 +39,11 @@ fn name(item: &mut Item, errors: &mut Errors) {
     let name = item.name();
     let limit = MAX_WIRE_NAME - if item.kind == Kind::Agent { HANDOFF_PREFIX.len() } else { 0 };
     if !is_wire_name(&name, limit) {
-        let place = item
-            .options
-            .name
-            .as_ref()
-            .map_or(item.ident.to_token_stream(), ToTokens::to_token_stream);
         let rule =
             format!("at most {limit} ASCII letters, digits, `_` and `-`, starting with a letter");
-        let help = match item.options.name {
-            Some(_) => format!("use {rule}"),
-            None => format!("add `name = \"…\"`, with {rule}"),
+        let (place, help) = match &item.options.name {
+            Some(option) => (option.to_token_stream(), format!("use {rule}")),
+            None => (item.ident.to_token_stream(), format!("add `name = \"…\"`, with {rule}")),
         };
         errors.add(place, format!("some providers would refuse the name `{name}`"), help);
         item.sound = false;
@@ -118,13 +112,15 @@ fn tool(item: &mut Item, function: &mut Function, errors: &mut Errors) {
             "take `ctx` by `&`, or remove `concurrent`",
         );
     }
+    conditions(item, function, errors);
+}
+
+/// Drops both conditions if either has a mistake, or if their parameters cannot be fetched.
+fn conditions(item: &mut Item, function: &mut Function, errors: &mut Errors) {
     let before = errors.count();
+    let has_context = item.parameters.iter().any(Parameter::is_context);
     let conditions = [("requires", &item.options.requires), ("approval", &item.options.approval)];
     for (option, condition) in conditions {
-        let has_context = item
-            .parameters
-            .iter()
-            .any(|it| source::name(&it.ident).trim_start_matches('_') == "ctx");
         if let Some(ctx) = mention(condition, "ctx").filter(|_| !has_context) {
             let problem =
                 format!("`{option}` reads `ctx`, but `{}` has no such parameter", item.ident);

@@ -1,6 +1,6 @@
 //! The user's function, on its way through the macro.
 
-use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::parse::{Parse, ParseStream};
 use syn::{Attribute, FnArg, ReturnType, Signature, Type, Visibility};
@@ -54,6 +54,15 @@ fn lacks_lifetime(signature: &Signature) -> bool {
         |it: &&FnArg| matches!(it, FnArg::Typed(it) if types::any(&it.ty, types::borrows));
     matches!(&signature.output, ReturnType::Type(_, ty) if types::any(ty, elides))
         && signature.inputs.iter().filter(borrows).count() > 1
+}
+
+/// The name of a function that cannot be parsed, or `None` if it is no function.
+pub fn name(function: TokenStream) -> Option<Ident> {
+    let is_keyword = |token: &TokenTree| matches!(token, TokenTree::Ident(word) if word == "fn");
+    match function.into_iter().skip_while(|token| !is_keyword(token)).nth(1)? {
+        TokenTree::Ident(name) => Some(name),
+        _ => None,
+    }
 }
 
 /// The signature of a function that cannot be parsed, less the attributes that only we understand.

@@ -3,16 +3,15 @@
 //! Each keeps the function and adds a braced struct of the same name. That lives in the type
 //! namespace alone, so one `use` imports both.
 
-mod agent;
 mod bounds;
 mod check;
+mod expand;
 mod function;
-mod marker;
+
 mod options;
 mod parameter;
-mod tool;
 
-use proc_macro2::{Ident, TokenStream, TokenTree};
+use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 use syn::{Attribute, FnArg, GenericParam, ReturnType, Type, Visibility};
 
@@ -22,6 +21,8 @@ use self::parameter::{Input, Parameter, Role};
 use crate::docs::Description;
 use crate::errors::Errors;
 use crate::{source, types};
+
+const HANDOFF_PREFIX: &str = "transfer_to_";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -98,7 +99,7 @@ pub fn expand(kind: Kind, options: TokenStream, tokens: TokenStream) -> TokenStr
     let mut errors = Errors::default();
     let options = Options::parse(kind, options, &mut errors);
     let Ok(mut function) = syn::parse2::<Function>(tokens.clone()) else {
-        return not_a_function(kind, options, tokens, errors);
+        return unparsed(kind, options, tokens, errors);
     };
     let is_ours = |it: &mut Attribute| it.path().is_ident("tool") || it.path().is_ident("agent");
     for second in function.attributes.extract_if(.., is_ours) {
@@ -115,15 +116,8 @@ pub fn expand(kind: Kind, options: TokenStream, tokens: TokenStream) -> TokenStr
         return quote!(#function #errors);
     }
     check::item(&mut item, &mut function, &mut errors);
-    let generated = generate(&item);
+    let generated = expand::item(&item);
     quote!(#function #generated #errors)
-}
-
-fn generate(item: &Item) -> TokenStream {
-    match item.kind {
-        Kind::Tool => tool::expand(item),
-        Kind::Agent => agent::expand(item),
-    }
 }
 
 /// Takes our attributes off the function's parameters as it reads them.
@@ -165,21 +159,15 @@ fn read(kind: Kind, options: Options, function: &mut Function, errors: &mut Erro
     }
 }
 
-fn not_a_function(
-    kind: Kind,
-    options: Options,
-    tokens: TokenStream,
-    mut errors: Errors,
-) -> TokenStream {
-    let mut rest = tokens.clone().into_iter();
-    let is_function = rest.any(|token| matches!(token, TokenTree::Ident(word) if word == "fn"));
-    let (true, Some(TokenTree::Ident(ident))) = (is_function, rest.next()) else {
+/// The expansion of something that is not a function, or whose signature cannot be parsed.
+fn unparsed(kind: Kind, options: Options, tokens: TokenStream, mut errors: Errors) -> TokenStream {
+    let Some(ident) = function::name(tokens.clone()) else {
         let attribute = Ident::new(kind.word(), proc_macro2::Span::call_site());
         let problem = format!("`#[{attribute}]` goes on a function");
         errors.add(attribute, problem, "a struct or an enum takes `#[data]`");
         return quote!(#tokens #errors);
     };
-    let stand_in = generate(&Item {
+    let stand_in = expand::item(&Item {
         kind,
         ident,
         visibility: syn::parse_quote!(pub),

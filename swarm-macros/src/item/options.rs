@@ -1,6 +1,6 @@
 //! The options of `#[tool]` and `#[agent]`.
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::TokenStream;
 use syn::parse::ParseStream;
 use syn::{Expr, LitStr, Path, Token, Type, bracketed};
 
@@ -42,7 +42,7 @@ impl Options {
             "crate" => self.krate = entry.crate_path()?,
             "name" => self.name = Some(entry.value("\"look_up\"")?),
             "timeout" => self.timeout_millis = Some(millis(&entry.value("\"30s\"")?)?),
-            "concurrent" => self.concurrent = flag(&entry.token, entry.at_end())?,
+            "concurrent" => self.concurrent = flag(entry)?,
             "requires" => self.requires = Some(entry.value("ctx.signed_in")?),
             "approval" if entry.at_end() => self.approval = Some(syn::parse_quote!(true)),
             "approval" => self.approval = Some(entry.value("amount > 100")?),
@@ -53,10 +53,11 @@ impl Options {
     }
 }
 
-fn flag(key: &Ident, stands_alone: bool) -> syn::Result<bool> {
-    if stands_alone {
+fn flag(entry: &Entry<'_>) -> syn::Result<bool> {
+    if entry.at_end() {
         return Ok(true);
     }
+    let key = &entry.token;
     Err(error(key, format!("`{key}` takes no value"), "write it alone, or leave it out"))
 }
 

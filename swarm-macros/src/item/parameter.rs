@@ -7,7 +7,8 @@ use syn::{Pat, PatType, Type, TypeReference};
 use super::bounds::Bounds;
 use crate::docs::Description;
 use crate::errors::Errors;
-use crate::source::{self, mention, type_text};
+use crate::source::{self, mention};
+use crate::spelling::type_text;
 use crate::support::{local, probe, text};
 use crate::types::{self, peel};
 
@@ -57,8 +58,7 @@ impl Parameter {
             Pat::Ident(pattern) => pattern.ident.clone(),
             _ => Ident::new("unnamed", Span::mixed_site()),
         };
-        // A leading underscore speaks to the compiler, not to the model.
-        let name = source::name(&ident).trim_start_matches('_').to_owned();
+        let name = bare_name(&ident);
         let ty = (*argument.ty).clone();
         let role = match peel(&ty) {
             _ if name == "ctx" => context(&ty, errors),
@@ -97,8 +97,13 @@ impl Parameter {
 
     /// Where `condition` reads this parameter, with or without its leading underscore.
     pub fn mention_in(&self, condition: &impl ToTokens) -> Option<Ident> {
-        let name = source::name(&self.ident);
-        mention(condition, &name).or_else(|| mention(condition, name.trim_start_matches('_')))
+        mention(condition, &source::name(&self.ident))
+            .or_else(|| mention(condition, &bare_name(&self.ident)))
+    }
+
+    /// Whether it is called `ctx`, even if its type has been rejected.
+    pub fn is_context(&self) -> bool {
+        bare_name(&self.ident) == "ctx"
     }
 
     pub fn is_from_model(&self) -> bool {
@@ -148,6 +153,11 @@ impl Input {
     }
 }
 
+/// A leading underscore speaks to the compiler, not to the model.
+fn bare_name(ident: &Ident) -> String {
+    source::name(ident).trim_start_matches('_').to_owned()
+}
+
 fn context(ty: &Type, errors: &mut Errors) -> Role {
     if let Type::Reference(reference) = peel(ty) {
         let mutable = reference.mutability.is_some();
@@ -187,7 +197,9 @@ fn is_optional_borrow(ty: &Type) -> bool {
 
 fn is_supplied_by_model(argument: &PatType, errors: &mut Errors) -> bool {
     let ty = &*argument.ty;
-    let outer = types::argument_of(ty, "Option").filter(|_| is_optional_borrow(ty)).unwrap_or(ty);
+    // The outermost reference of `&[T]` or `Option<&[T]>` is one that generated code can lend.
+    let outer =
+        types::argument_of(ty, "Option").filter(|it| types::is_borrowed_data(it)).unwrap_or(ty);
     let inner = match peel(outer) {
         Type::Reference(reference) => &reference.elem,
         _ => outer,

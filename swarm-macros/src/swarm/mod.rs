@@ -4,15 +4,12 @@
 //! which the expansion runs as a constant.
 
 mod expand;
-mod flow_types;
-mod graph;
-mod header;
+
 mod model;
 mod parse;
 mod resolve;
-mod rustdoc;
+
 mod syntax;
-mod template;
 
 use proc_macro2::TokenStream;
 use quote::quote;

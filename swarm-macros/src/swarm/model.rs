@@ -4,7 +4,6 @@ use proc_macro2::{Ident, TokenStream};
 use syn::{Attribute, Expr, Path};
 
 use super::syntax::Header;
-use super::template::Template;
 
 pub struct Swarm {
     pub header: Header,
@@ -41,6 +40,14 @@ pub struct Handoff {
     pub when: Option<Template>,
     pub guard: Option<Expr>,
     pub tokens: TokenStream,
+}
+
+/// The text of a `when`.
+pub struct Template {
+    /// As the model reads it, or as written if it quotes the context.
+    pub text: String,
+    /// The arguments of `format!`, if it quotes the context.
+    pub format: Option<TokenStream>,
 }
 
 #[derive(Clone, Copy, PartialEq)]

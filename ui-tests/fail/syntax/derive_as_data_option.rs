@@ -1,8 +1,10 @@
-//! A derive as an option of `#[data]`
+//! Derives as options of `#[data]`
 
 use swarm_core::prelude::*;
 
-#[data(Clone)]
+#[data(Clone, Debug)]
 struct Sku(String);
 
-fn main() {}
+fn main() {
+    println!("{:?}", Sku("tea".into()).clone());
+}

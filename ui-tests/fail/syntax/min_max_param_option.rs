@@ -4,7 +4,7 @@ use swarm_core::prelude::*;
 
 /// Search the catalogue.
 #[tool]
-fn search(#[param(min = 1)] limit: u32) -> u32 {
+fn search(#[param(min = 1, max = 50)] limit: u32) -> u32 {
     limit
 }
 

@@ -4,44 +4,27 @@ use syn::{Expr, parse_quote};
 
 use super::Resolver;
 use crate::source::{name, receivers};
-use crate::swarm::syntax::short_name;
+use crate::swarm::syntax::{Header, short_name};
 
 impl Resolver<'_> {
     /// The compiler would say only that a name is unknown, or that a function lacks a method.
     pub(super) fn conditions(&mut self) {
         let header = &self.swarm.header;
-        let context = header.context.as_ref().map(|context| name(&context.name));
         let mut reported = Vec::new();
+        // Only an `until` has `steps`.
         let mut check = |condition: &mut Expr, steps: Option<&[String]>| {
             for token in receivers(condition) {
                 let word = name(&token);
-                let is_step = steps.is_some_and(|steps| steps.contains(&word));
-                let (problem, help) = if is_step
-                    || word == "history"
-                    || context.as_ref() == Some(&word)
-                {
+                if is_given(header, &word) || steps.is_some_and(|steps| steps.contains(&word)) {
                     continue;
-                } else if word == "ctx" && context.is_none() {
-                    let help =
-                        format!("start the header with it: `{}(ctx: YourContext)`", header.name);
-                    (format!("`{}` has no context for this condition to read", header.name), help)
-                } else if let Some(context) = context.as_ref().filter(|_| word == "ctx") {
-                    let problem =
-                        format!("the header of `{}` calls the context `{context}`", header.name);
-                    (problem, format!("write `{context}` here, or call it `ctx` in the header"))
-                } else if header.dependencies().any(|dependency| name(&dependency.name) == word) {
-                    let help = "have a tool put what it needs in the context".to_owned();
-                    (
-                        format!(
-                            "a condition reads the context and the history, not the dependency `{word}`"
-                        ),
-                        help,
-                    )
-                } else if steps.is_some() && self.names.contains_key(&word) {
-                    let help = "`until` reads the outputs of this flow's own steps".to_owned();
-                    (format!("`{word}` is not a step of this flow"), help)
-                } else {
-                    continue;
+                }
+                let (problem, help) = match misread_header(header, &word) {
+                    Some(mistake) => mistake,
+                    None if steps.is_some() && self.names.contains_key(&word) => (
+                        format!("`{word}` is not a step of this flow"),
+                        "`until` reads the outputs of this flow's own steps".to_owned(),
+                    ),
+                    None => continue,
                 };
                 if !reported.contains(&word) {
                     self.errors.add(token, problem, help);
@@ -62,4 +45,28 @@ impl Resolver<'_> {
             flow.until.iter_mut().for_each(|until| check(until, Some(&steps)));
         }
     }
+}
+
+fn is_given(header: &Header, word: &str) -> bool {
+    word == "history" || header.context.as_ref().is_some_and(|context| name(&context.name) == word)
+}
+
+/// The problem and the help, if `word` is a dependency or a `ctx` that the header does not have.
+fn misread_header(header: &Header, word: &str) -> Option<(String, String)> {
+    let swarm = &header.name;
+    Some(match header.context.as_ref().map(|context| name(&context.name)) {
+        None if word == "ctx" => (
+            format!("`{swarm}` has no context for this condition to read"),
+            format!("start the header with it: `{swarm}(ctx: YourContext)`"),
+        ),
+        Some(context) if word == "ctx" => (
+            format!("the header of `{swarm}` calls the context `{context}`"),
+            format!("write `{context}` here, or call it `ctx` in the header"),
+        ),
+        _ if header.dependencies().any(|dependency| name(&dependency.name) == word) => (
+            format!("a condition reads the context and the history, not the dependency `{word}`"),
+            "have a tool put what it needs in the context".to_owned(),
+        ),
+        _ => return None,
+    })
 }

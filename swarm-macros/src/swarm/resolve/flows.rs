@@ -5,7 +5,8 @@ use syn::{Path, parse_quote};
 
 use super::Resolver;
 use crate::errors::{closest, list};
-use crate::source::{name, type_text};
+use crate::source::name;
+use crate::spelling::type_text;
 use crate::swarm::model::{Callee, Step};
 use crate::swarm::syntax::{self, short_name};
 
@@ -14,55 +15,45 @@ impl Resolver<'_> {
         let Some(Callee::Flow(index)) = self.names.get(&name(&written.name)).copied() else {
             return;
         };
-        if !self.swarm.flows[index].steps.is_empty() {
+        let is_second_declaration = !self.swarm.flows[index].steps.is_empty();
+        if is_second_declaration {
             return;
         }
         let before = self.errors.count();
-        let mut steps: Vec<Step> = Vec::new();
-        for step in &written.steps {
-            let earlier =
-                &steps[..steps.iter().take_while(|earlier| earlier.stage < step.stage).count()];
-            let role = format!("`{}` takes the output of", short_name(&step.path));
-            let inputs = match &step.inputs {
-                Some(tokens) => tokens
-                    .iter()
-                    .filter_map(|token| self.step(earlier, token, &role, "an earlier step"))
-                    .collect(),
-                None => (0..earlier.len())
-                    .filter(|index| earlier[*index].stage + 1 == step.stage)
-                    .collect(),
-            };
-            let (callee, named) = (self.callee(&step.path), step.inputs.is_some());
-            steps.push(Step {
-                path: step.path.clone(),
-                callee,
-                stage: step.stage,
-                each: step.each,
-                inputs,
-                named,
-            });
+        let mut steps = Vec::new();
+        for step in written.steps {
+            steps.push(self.step(step, &steps));
         }
         let role = format!("`{}` yields", written.name);
-        let yields =
-            written.yields.and_then(|token| self.step(&steps, &token, &role, "one of its steps"));
+        let yields = written
+            .yields
+            .and_then(|token| self.find_step(&steps, &token, &role, "one of its steps"));
         let sound = self.errors.count() == before && !steps.is_empty();
         if steps.is_empty() {
             // It could not be read. One harmless step keeps the validator quiet about it.
-            let (path, callee) = (parse_quote!(user), Callee::User);
-            steps.push(Step {
-                path,
-                callee,
-                stage: 0,
-                each: false,
-                inputs: Vec::new(),
-                named: false,
-            });
+            let (path, callee, inputs) = (parse_quote!(user), Callee::User, Vec::new());
+            steps.push(Step { path, callee, stage: 0, each: false, inputs, named: false });
             self.swarm.sound = false;
         }
+        // An `each` whose list was left out for a mistake would be reported again.
         self.swarm.sound &= sound || steps.iter().all(|step| !step.each || !step.inputs.is_empty());
         let flow = &mut self.swarm.flows[index];
         (flow.steps, flow.repeat, flow.until) = (steps, written.repeat, written.until);
         (flow.yields, flow.sound) = (yields, sound);
+    }
+
+    fn step(&mut self, written: syntax::Step, so_far: &[Step]) -> Step {
+        let syntax::Step { path, stage, each, inputs: names } = written;
+        let earlier = &so_far[..so_far.partition_point(|other| other.stage < stage)];
+        let role = format!("`{}` takes the output of", short_name(&path));
+        let inputs = match &names {
+            Some(names) => names
+                .iter()
+                .filter_map(|name| self.find_step(earlier, name, &role, "an earlier step"))
+                .collect(),
+            None => (0..earlier.len()).filter(|index| earlier[*index].stage + 1 == stage).collect(),
+        };
+        Step { callee: self.callee(&path), path, stage, each, inputs, named: names.is_some() }
     }
 
     fn callee(&mut self, path: &Path) -> Callee {
@@ -86,7 +77,13 @@ impl Resolver<'_> {
     }
 
     /// The last of `steps` that has this name.
-    fn step(&mut self, steps: &[Step], token: &Ident, role: &str, what: &str) -> Option<usize> {
+    fn find_step(
+        &mut self,
+        steps: &[Step],
+        token: &Ident,
+        role: &str,
+        what: &str,
+    ) -> Option<usize> {
         let names: Vec<_> = steps.iter().map(|step| name(short_name(&step.path))).collect();
         if let Some(position) = names.iter().rposition(|step| *step == name(token)) {
             self.mention(steps[position].callee, token);

@@ -1,49 +1,31 @@
 //! The types of a flow's inputs and outputs, as aliases that the compiler works out.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::{format_ident, quote};
+use quote::quote;
 
-use super::expand::{agent_alias, tool_alias};
-use super::model::{Callee, Flow, Step, Swarm};
+use super::alias;
 use crate::support::{probe, step_output};
-
-pub fn flow_inputs(flow: usize) -> Ident {
-    format_ident!("__SwarmInputs{flow}")
-}
-
-pub fn flow_result(flow: usize) -> Ident {
-    format_ident!("__SwarmResult{flow}")
-}
-
-fn inputs(flow: usize, step: usize) -> Ident {
-    format_ident!("__SwarmInputs{flow}x{step}")
-}
-
-pub fn output(flow: usize, step: usize) -> Ident {
-    format_ident!("__SwarmOutput{flow}x{step}")
-}
+use crate::swarm::model::{Callee, Flow, Step, Swarm};
 
 pub fn aliases(swarm: &Swarm, index: usize) -> TokenStream {
     let flow = &swarm.flows[index];
     let steps = flow.steps.iter().enumerate().map(|(position, step)| {
         let (inputs_type, one) = signature(swarm, index, step.callee);
         let output_type = if step.each { quote!(__swarm::Vec<#one>) } else { one };
-        let (inputs, output) = (inputs(index, position), output(index, position));
+        let (inputs, output) =
+            (alias::step_inputs(index, position), alias::step_output(index, position));
         quote!(type #inputs = #inputs_type; type #output = #output_type;)
     });
-    let first = stage(flow, 0).map(|position| inputs(index, position));
+    let first = stage(flow, 0).map(|position| alias::step_inputs(index, position));
     let first =
         first.rfold(quote!(()), |later, inputs| quote!(<#inputs as __swarm::Pairs>::Or<#later>));
     let last = match (flow.yields, flow.steps.last()) {
         (Some(position), _) => vec![position],
         (None, last) => stage(flow, last.map_or(0, |step| step.stage)).collect(),
     };
-    let result = match &last.iter().map(|position| output(index, *position)).collect::<Vec<_>>()[..]
-    {
-        [one] => quote!(#one),
-        several => quote!((#(#several),*)),
-    };
-    let (flow_inputs, flow_result) = (flow_inputs(index), flow_result(index));
+    let outputs = last.iter().map(|position| alias::step_output(index, *position));
+    let result = if last.len() == 1 { quote!(#(#outputs)*) } else { quote!((#(#outputs),*)) };
+    let (flow_inputs, flow_result) = (alias::flow_inputs(index), alias::flow_result(index));
     quote!(#(#steps)* type #flow_inputs = #first; type #flow_result = #result;)
 }
 
@@ -59,11 +41,11 @@ fn signature(swarm: &Swarm, caller: usize, callee: Callee) -> (TokenStream, Toke
     };
     match callee {
         Callee::Agent(index) => {
-            let signature = of(agent_alias(index));
+            let signature = of(alias::agent(index));
             (quote!(#signature::Inputs), quote!(#signature::Returns))
         }
         Callee::Tool(index) => {
-            let signature = of(tool_alias(index));
+            let signature = of(alias::tool(index));
             (quote!(#signature::Inputs), step_output(&quote!(#signature::Returns)))
         }
         // The validator reports the cycle, which the aliases must not have.
@@ -71,7 +53,7 @@ fn signature(swarm: &Swarm, caller: usize, callee: Callee) -> (TokenStream, Toke
             (quote!(()), quote!(()))
         }
         Callee::Flow(index) => {
-            let (inputs, result) = (flow_inputs(index), flow_result(index));
+            let (inputs, result) = (alias::flow_inputs(index), alias::flow_result(index));
             (quote!(#inputs), quote!(#result))
         }
         Callee::User => (quote!(()), quote!(__swarm::String)),
@@ -104,24 +86,23 @@ pub fn fits(swarm: &Swarm, index: usize) -> TokenStream {
 }
 
 fn fit(flow: usize, position: usize, step: &Step) -> TokenStream {
-    let parameters = inputs(flow, position);
+    let parameters = alias::step_inputs(flow, position);
     if step.stage == 0 {
-        let given = flow_inputs(flow);
+        let given = alias::flow_inputs(flow);
         let fits = probe(&quote!((#given, #parameters)), "FEEDS_ALL");
         return quote!(__swarm::Fit::of(true, &[#fits]));
     }
     let is_list = match step.inputs.first() {
-        Some(list) if step.each => probe(&output(flow, *list), "IS_LIST"),
+        Some(list) if step.each => probe(&alias::step_output(flow, *list), "IS_LIST"),
         _ => quote!(true),
     };
     let mut rest = quote!(#parameters);
     let fits = step.inputs.iter().enumerate().map(|(slot, source)| {
-        let (given, taken) = (output(flow, *source), quote!(<#rest as __swarm::Pairs>::Head));
+        let (given, taken) =
+            (alias::step_output(flow, *source), quote!(<#rest as __swarm::Pairs>::Head));
         rest = quote!(<#rest as __swarm::Pairs>::Tail);
-        probe(
-            &quote!((#given, #taken)),
-            if step.each && slot == 0 { "FEEDS_EACH" } else { "FEEDS" },
-        )
+        let fact = if step.each && slot == 0 { "FEEDS_EACH" } else { "FEEDS" };
+        probe(&quote!((#given, #taken)), fact)
     });
     quote!(__swarm::Fit::of(#is_list, &[#(#fits),*]))
 }

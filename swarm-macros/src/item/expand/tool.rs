@@ -5,13 +5,13 @@ use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, Type, parse_quote};
 
-use super::{Item, Role};
 use crate::blame::{Need, require_data};
-use crate::source::{expression_text, mention, type_text};
-use crate::support::{check, local, option, probe, require, step_output, text, verdict};
+use crate::item::{Item, Role};
+use crate::spelling::{expression_text, type_text};
+use crate::support::{check, forbid, local, option, predicate, probe, require, step_output, text};
 use crate::types;
 
-pub fn expand(item: &Item) -> TokenStream {
+pub fn impls(item: &Item) -> TokenStream {
     let (ident, options) = (&item.ident, &item.options);
     let declared = item.returns.clone().unwrap_or_else(|| parse_quote!(()));
     let returns = types::owned(&declared);
@@ -64,7 +64,7 @@ pub fn expand(item: &Item) -> TokenStream {
         }
         #checks #key_checks
     };
-    item.marker(&returns, &[], items)
+    item.with_common_impls(&returns, &[], items)
 }
 
 /// The `T` of `Result<T, E>`, or else the type itself.
@@ -111,18 +111,9 @@ fn body(item: &Item, declared: &Type) -> TokenStream {
 
 /// `requires` or `approval`, which fetches only the parameters that it mentions.
 fn condition(item: &Item, condition: &Expr) -> TokenStream {
-    let (scope, arguments) = (local("scope"), local("arguments"));
-    let history = mention(condition, "history").into_iter();
     let bindings =
         item.parameters.iter().filter_map(|it| Some(it.bind(&it.mention_in(condition)?, None)));
-    let verdict = verdict(condition);
-    quote! {
-        |#scope, #arguments| {
-            #(let #history = #scope.dependency::<__swarm::History>();)*
-            #(#bindings)*
-            #verdict
-        }
-    }
+    predicate(condition, bindings.collect())
 }
 
 /// A call gets its key when it starts, which is after its conditions are judged.
@@ -134,7 +125,7 @@ fn key_checks(item: &Item) -> TokenStream {
         if let (Role::Dependency(ty), Some(used)) = (&parameter.role, used) {
             let is_key = probe(ty, "IS_CALL_KEY");
             let problem = "a call has no `CallKey` until it starts, so a condition cannot read it";
-            checks.extend(check(require(&used, quote!(!#is_key), problem, "read it in the body")));
+            checks.extend(check(forbid(&used, is_key, problem, "read it in the body")));
         }
     }
     checks

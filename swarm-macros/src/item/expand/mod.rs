@@ -1,59 +1,62 @@
 //! The struct that shares an item's name, and what tools and agents generate alike.
 
+mod agent;
+mod tool;
+
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::Type;
 
 use super::{Item, Kind};
 use crate::blame::{Need, require_data};
-use crate::source::{self, type_text};
+use crate::source;
+use crate::spelling::type_text;
 use crate::support::{
     Extent, TREE_DEPTH, anonymous, check, list, local, option, pairs, probe, trees, written,
 };
 
-impl Item {
-    /// The struct, and `items` with all that both kinds implement. `returns` is what a flow sees,
-    /// and `tools` are the aliases of an agent's tools.
-    pub(super) fn marker(
-        &self,
-        returns: &Type,
-        tools: &[Ident],
-        items: TokenStream,
-    ) -> TokenStream {
-        let Self { ident, visibility, .. } = self;
-        let krate = &self.options.krate;
-        let inputs = pairs(self.inputs().map(|(_, input)| &input.owned));
-        let doc = match self.kind {
-            Kind::Tool => quote!(#[doc(hidden)]),
-            Kind::Agent => {
-                let doc = format!(
-                    "The agent `{}` as a type, for `Goto` and `swarm!`.",
-                    source::name(ident)
-                );
-                quote!(#[doc = #doc])
-            }
-        };
-        let (joins, checks) = (self.joins(tools), self.parameter_checks());
-        let items = anonymous(
-            krate,
-            quote! {
-                impl<__Inputs, __Returns> __swarm::Signature<true> for #ident
-                where
-                    (#inputs, #returns): __swarm::Pair<First = __Inputs, Second = __Returns>,
-                {
-                    type Inputs = __Inputs;
-                    type Returns = __Returns;
-                }
-                #joins #checks #items
-            },
-        );
-        quote! {
+pub fn item(item: &Item) -> TokenStream {
+    let Item { ident, visibility, options, .. } = item;
+    let (doc, impls) = match item.kind {
+        Kind::Tool => (quote!(#[doc(hidden)]), tool::impls(item)),
+        Kind::Agent => {
+            let name = source::name(ident);
+            let doc = format!("The agent `{name}` as a type, for `Goto` and `swarm!`.");
+            (quote!(#[doc = #doc]), agent::impls(item))
+        }
+    };
+    let krate = &options.krate;
+    // Inside an `impl` block each of these items would be an error. This way there is only one.
+    quote! {
+        #[#krate::__private::replace(
             #doc
             #[allow(dead_code, missing_debug_implementations, non_camel_case_types, unreachable_pub)]
             #[allow(clippy::all, clippy::pedantic)]
             #visibility struct #ident {}
-            #items
-        }
+            #impls
+        )]
+        impl Placeholder {}
+    }
+}
+
+impl Item {
+    /// `own`, with all that both kinds implement. `returns` is what a flow sees, and `tools` are
+    /// the aliases of an agent's tools.
+    fn with_common_impls(&self, returns: &Type, tools: &[Ident], own: TokenStream) -> TokenStream {
+        let ident = &self.ident;
+        let inputs = pairs(self.inputs().map(|(_, input)| &input.owned));
+        let (joins, checks) = (self.joins(tools), self.parameter_checks());
+        let items = quote! {
+            impl<__Inputs, __Returns> __swarm::Signature<true> for #ident
+            where
+                (#inputs, #returns): __swarm::Pair<First = __Inputs, Second = __Returns>,
+            {
+                type Inputs = __Inputs;
+                type Returns = __Returns;
+            }
+            #joins #checks #own
+        };
+        anonymous(&self.options.krate, items)
     }
 
     fn joins(&self, tools: &[Ident]) -> TokenStream {
@@ -94,7 +97,7 @@ impl Item {
     }
 
     /// Its `Facts`.
-    pub(super) fn facts(&self, sound: TokenStream, tools: &[Ident]) -> TokenStream {
+    fn facts(&self, sound: TokenStream, tools: &[Ident]) -> TokenStream {
         let (name, intact) = (source::name(&self.ident), self.sound);
         let context = option(self.context().map(|ty| written(ty, ty)));
         let dependencies = self.dependencies().map(|ty| written(ty, ty));
@@ -118,23 +121,23 @@ impl Item {
     }
 
     /// Its `Types`.
-    pub(super) fn types(&self, output: &impl ToTokens) -> TokenStream {
+    fn types(&self, output: &impl ToTokens) -> TokenStream {
         let (context, dependencies) =
             (pairs(self.context().into_iter()), pairs(self.dependencies()));
         quote!(__swarm::Types::of::<#context, #dependencies, <Self as __swarm::Signature<true>>::Inputs, #output>())
     }
 
-    pub(super) fn parameter_data(&self) -> TokenStream {
+    fn parameter_data(&self) -> TokenStream {
         list(self.inputs().map(|(parameter, input)| input.data(&parameter.ty)))
     }
 
-    pub(super) fn parameter_code(&self) -> TokenStream {
+    fn parameter_code(&self) -> TokenStream {
         let parameters = self.inputs().map(|(parameter, input)| input.code(&parameter.ty));
         quote!(&[#(#parameters),*])
     }
 
     /// Statements that fetch the arguments, and the expression that calls the function.
-    pub(super) fn call(&self, draft: Option<&TokenStream>) -> (TokenStream, TokenStream) {
+    fn call(&self, draft: Option<&TokenStream>) -> (TokenStream, TokenStream) {
         let variables: Vec<_> =
             (0..self.parameters.len()).map(|i| local(&format!("argument_{i}"))).collect();
         let bindings =
@@ -144,13 +147,13 @@ impl Item {
     }
 
     /// The body of an item that cannot be called.
-    pub(super) fn stand_in(&self) -> TokenStream {
+    fn stand_in(&self) -> TokenStream {
         let ident = &self.ident;
         quote!(__swarm::unreadable::<#ident>())
     }
 
     /// Boxes `body` as a future. If that is not `Send`, the error stands on the function's name.
-    pub(super) fn boxed(&self, body: TokenStream) -> TokenStream {
+    fn boxed(&self, body: TokenStream) -> TokenStream {
         Extent::of(&self.ident)
             .call("boxed", quote_spanned!(self.ident.span()=> async move { #body }))
     }

@@ -4,13 +4,13 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::Expr;
 
-use super::expand::{agent_alias, tool_alias};
-use super::flow_types;
-use super::model::{Callee, Flow, Handoff, Member, Named, Swarm, Target, Then};
-use super::syntax::short_name;
+use super::alias;
 use crate::docs::Description;
-use crate::source::{expression_text, mention, name};
-use crate::support::{Extent, check, list, local, option, probe, require, text, verdict};
+use crate::source::{mention, name};
+use crate::spelling::expression_text;
+use crate::support::{Extent, check, list, local, option, predicate, probe, require, text};
+use crate::swarm::model::{Callee, Flow, Handoff, Member, Named, Swarm, Target, Then};
+use crate::swarm::syntax::short_name;
 
 pub struct Emitter<'a> {
     swarm: &'a Swarm,
@@ -25,6 +25,7 @@ impl<'a> Emitter<'a> {
         Self { swarm, guards: Vec::new(), templates: Vec::new(), checks: TokenStream::new() }
     }
 
+    /// Has the validator's findings about `place` raised on `tokens`.
     fn place(&mut self, tokens: &impl ToTokens, place: TokenStream) {
         let raise =
             Extent::of(tokens).call("raise", quote!(__SWARM_REPORT, __swarm::Place::#place));
@@ -44,7 +45,7 @@ impl<'a> Emitter<'a> {
             list(swarm.members.iter().enumerate().map(|(index, it)| self.member(index, it)));
         let flows = list(swarm.flows.iter().enumerate().map(|(index, it)| self.flow(index, it)));
         let step_tools =
-            list((0..swarm.step_tools.len()).map(|index| probe(&tool_alias(index), "TOOL")));
+            list((0..swarm.step_tools.len()).map(|index| probe(&alias::tool(index), "TOOL")));
         let start = option(swarm.start.as_ref().map(|it| self.named(it, quote!(Start))));
         let escalate = option(swarm.escalate.as_ref().map(|it| self.named(it, quote!(Escalate))));
         let default_then = swarm
@@ -72,7 +73,7 @@ impl<'a> Emitter<'a> {
 
     fn member(&mut self, index: usize, member: &Member) -> TokenStream {
         self.place(&member.path, quote!(Member(#index)));
-        let agent = probe(&agent_alias(index), "AGENT");
+        let agent = probe(&alias::agent(index), "AGENT");
         let handoffs = list(member.handoffs.iter().enumerate().map(|(position, handoff)| {
             self.place(&handoff.tokens, quote!(Handoff(#index, #position)));
             self.handoff(handoff)
@@ -121,24 +122,16 @@ impl<'a> Emitter<'a> {
 
     /// Binds the header's own identifier, so that the compiler explains a wrong field by itself.
     fn bind_context(&self) -> TokenStream {
-        let (scope, context) =
-            (local("scope"), self.swarm.header.context.iter().map(|it| &it.name));
-        quote!(#(let #context = #scope.context::<__SwarmContext>();)*)
+        let (scope, ty) = (local("scope"), alias::context());
+        let name = self.swarm.header.context.iter().map(|context| &context.name);
+        quote!(#(let #name = #scope.context::<#ty>();)*)
     }
 
     fn guard(&mut self, condition: Option<&Expr>, bindings: TokenStream) -> TokenStream {
         option(condition.map(|condition| {
-            let (scope, arguments, context) =
-                (local("scope"), local("arguments"), self.bind_context());
-            let (history, verdict) =
-                (mention(condition, "history").into_iter(), verdict(condition));
             let (id, source) = (self.guards.len(), text(expression_text(condition)));
-            self.guards.push(quote! {
-                |#scope, #arguments| {
-                    #(let #history = #scope.dependency::<__swarm::History>();)*
-                    #context #bindings #verdict
-                }
-            });
+            let context = self.bind_context();
+            self.guards.push(predicate(condition, quote!(#context #bindings)));
             quote!(__swarm::graph::Guard { id: #id, source: #source })
         }))
     }
@@ -192,7 +185,7 @@ impl<'a> Emitter<'a> {
             let Some(variable) = mention(&flow.until, &name(short_name(&step.path))) else {
                 continue;
             };
-            let output = flow_types::output(index, position);
+            let output = alias::step_output(index, position);
             self.checks.extend(check(require(
                 &variable,
                 probe(&output, "DESERIALIZES"),

@@ -4,13 +4,14 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use syn::{Type, parse_quote};
 
-use super::{Item, Role};
 use crate::blame::{Need, require_data};
-use crate::source::{self, type_text};
-use crate::support::{Extent, check, list, local, option, probe, require, site, text};
+use crate::item::{HANDOFF_PREFIX, Item, Role};
+use crate::source;
+use crate::spelling::type_text;
+use crate::support::{Extent, check, forbid, list, local, option, probe, require, site, text};
 use crate::types;
 
-pub fn expand(item: &Item) -> TokenStream {
+pub fn impls(item: &Item) -> TokenStream {
     let (ident, options) = (&item.ident, &item.options);
     let paths = &options.tools;
     // Naming each path once gives one error if it does not resolve.
@@ -21,7 +22,7 @@ pub fn expand(item: &Item) -> TokenStream {
     };
 
     let (name, site) = (item.name(), site(ident));
-    let handoff_name = text(format!("transfer_to_{name}"));
+    let handoff_name = text(format!("{HANDOFF_PREFIX}{name}"));
     let (description, parameter_data) = (text(&item.description), item.parameter_data());
     let output_text = option(options.output.as_ref().map(|ty| text(type_text(ty))));
     let tool_data = list(tools.iter().map(|tool| probe(tool, "TOOL")));
@@ -54,8 +55,8 @@ pub fn expand(item: &Item) -> TokenStream {
         const __SWARM_AGENT: &__swarm::graph::Agent = &<#ident as __swarm::AgentItem>::AGENT;
         #checks
     };
-    let marker = item.marker(&output, &tools, items);
-    quote!(#marker #goto)
+    let impls = item.with_common_impls(&output, &tools, items);
+    quote!(#impls #goto)
 }
 
 fn instructions(item: &Item) -> TokenStream {
@@ -119,15 +120,12 @@ fn checks(item: &Item, tools: &[Ident], output: &Type) -> TokenStream {
     let ident = &item.ident;
     let mut checks = TokenStream::new();
     for (position, (path, tool)) in item.options.tools.iter().zip(tools).enumerate() {
-        let (name, is_agent) = (type_text(path), probe(tool, "IS_AGENT"));
-        let not_an_agent = require(
-            path,
-            quote!(!#is_agent),
-            &format!("`{name}` is an agent, not a tool"),
-            &format!(
-                "hand off to it with an edge, as in `a -> {name};`, or call it through a one-step flow"
-            ),
+        let name = type_text(path);
+        let problem = format!("`{name}` is an agent, not a tool");
+        let help = format!(
+            "hand off to it with an edge, as in `a -> {name};`, or call it through a one-step flow"
         );
+        let not_an_agent = forbid(path, probe(tool, "IS_AGENT"), &problem, &help);
         let problem = format!("`{name}` is not a tool");
         let is_tool =
             require(path, probe(tool, "IS_TOOL"), &problem, "name a function that has `#[tool]`");
@@ -147,9 +145,8 @@ fn checks(item: &Item, tools: &[Ident], output: &Type) -> TokenStream {
         )));
     }
     for ty in item.dependencies() {
-        let is_key = probe(ty, "IS_CALL_KEY");
         let problem = "a `CallKey` belongs to one call of a tool, so an agent cannot take it";
-        checks.extend(check(require(ty, quote!(!#is_key), problem, "take it in the tool")));
+        checks.extend(check(forbid(ty, probe(ty, "IS_CALL_KEY"), problem, "take it in the tool")));
     }
     checks
 }

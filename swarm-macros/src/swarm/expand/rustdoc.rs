@@ -2,9 +2,10 @@
 
 use syn::Expr;
 
-use super::model::{Flow, Member, Swarm, Target};
-use super::syntax::short_name;
-use crate::source::{expression_text, name};
+use crate::source::name;
+use crate::spelling::expression_text;
+use crate::swarm::model::{Flow, Member, Swarm, Target};
+use crate::swarm::syntax::short_name;
 
 pub fn swarm(swarm: &Swarm) -> String {
     let mut doc = String::new();
@@ -52,11 +53,8 @@ fn rules(swarm: &Swarm, member: &Member) -> Vec<String> {
         member.requires.as_ref().map(|it| format!("{from} requires {}", expression_text(it))),
     );
     for redirect in &member.redirects {
-        rules.push(format!(
-            "{from} => {}{}",
-            agent(redirect.to),
-            clause("if", redirect.guard.as_ref())
-        ));
+        let guard = clause("if", redirect.guard.as_ref());
+        rules.push(format!("{from} => {}{guard}", agent(redirect.to)));
     }
     for handoff in &member.handoffs {
         let to = match handoff.to {
@@ -91,9 +89,8 @@ fn notation(flow: &Flow) -> String {
             text += &format!("({})", inputs.join(", "));
         }
     }
-    text += &(clause("repeat", flow.repeat.as_ref()) + &clause("until", flow.until.as_ref()));
-    text + &flow
-        .yields
-        .map(|position| format!(" yield {}", step_name(position)))
-        .unwrap_or_default()
+    text += &clause("repeat", flow.repeat.as_ref());
+    text += &clause("until", flow.until.as_ref());
+    text.extend(flow.yields.map(|position| format!(" yield {}", step_name(position))));
+    text
 }

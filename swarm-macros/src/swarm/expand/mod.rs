@@ -1,0 +1,103 @@
+//! What `swarm!` generates: the swarm's type, its constructor, and the run of the validator.
+
+mod alias;
+mod flow_types;
+mod graph;
+mod header;
+mod items;
+mod roster;
+mod rustdoc;
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use self::graph::Emitter;
+use super::model::Swarm;
+use crate::support::{anonymous, local, probe};
+
+pub fn swarm(swarm: &Swarm) -> TokenStream {
+    let header = &swarm.header;
+    let (attributes, visibility, name) = (&header.attributes, &header.visibility, &header.name);
+    let mut emitter = Emitter::new(swarm);
+    let graph = emitter.graph();
+    let (header_items, items, roster) =
+        (header::expand(header), items::expand(swarm), roster::expand(swarm));
+    let flow_aliases = (0..swarm.flows.len()).map(|index| flow_types::aliases(swarm, index));
+    let (methods, code, checks) = (methods(swarm), code(swarm, &emitter), &emitter.checks);
+    let (mentions, listing) = (&swarm.mentions, rustdoc::swarm(swarm));
+    let paths: Vec<_> = swarm.members.iter().map(|member| &member.path).chain(mentions).collect();
+    let generated = anonymous(
+        &header.krate,
+        quote! {
+            #header_items #items #(#flow_aliases)*
+            const __SWARM_GRAPH: &__swarm::graph::Graph = &#graph;
+            const __SWARM_ROSTER: &__swarm::Roster = &#roster;
+            #[allow(long_running_const_eval)]
+            const __SWARM_REPORT: &__swarm::Report =
+                &__SWARM_ROSTER.check(__SWARM_GRAPH, &mut [0; __swarm::scratch_len(__SWARM_GRAPH)]);
+            #checks #code
+            impl #name { #methods }
+
+            // Lets an editor follow and rename each name. The compiler would repeat its errors.
+            #[allow(unexpected_cfgs)]
+            const _: () = {
+                #[cfg(rust_analyzer)]
+                fn __swarm_names() {
+                    #(let _ = (#paths, __swarm::PhantomData::<#paths>);)*
+                }
+            };
+        },
+    );
+    let conditions = attributes.iter().filter(|attribute| attribute.path().is_ident("cfg"));
+    quote! {
+        #(#attributes)*
+        #[doc = #listing]
+        #[allow(dead_code, missing_debug_implementations, clippy::doc_markdown)]
+        #visibility struct #name;
+        #(#conditions)*
+        #generated
+    }
+}
+
+fn methods(swarm: &Swarm) -> TokenStream {
+    let (model, environment) = (local("model"), local("environment"));
+    let names: Vec<_> = swarm.header.shared.iter().map(|dependency| &dependency.name).collect();
+    let types: Vec<_> = (0..names.len()).map(alias::dependency).collect();
+    let flows = swarm.flows.iter().enumerate().map(|(index, flow)| {
+        let (name, doc) = (&flow.name, rustdoc::flow(flow));
+        let docs = flow.attributes.iter().filter(|attribute| attribute.path().is_ident("doc"));
+        let (inputs, result) = (alias::flow_inputs(index), alias::flow_result(index));
+        quote! {
+            #(#docs)*
+            #[doc = #doc]
+            #[allow(non_upper_case_globals)]
+            pub const #name: __swarm::Flow<Self, #inputs, #result> = __swarm::Flow::at(#index);
+        }
+    });
+    quote! {
+        /// Makes the swarm, from its model and the dependencies in its header.
+        pub fn new(#model: __swarm::Model, #(#names: #types),*) -> __swarm::Swarm<Self> {
+            let mut #environment = __SWARM_ROSTER.environment();
+            #(__swarm::Probe::<#types>::provide(&mut #environment, #names);)*
+            __swarm::Swarm::assemble(::core::clone::Clone::clone(__SWARM_GRAPH), __swarm_code(), #environment, #model)
+        }
+
+        /// The declaration as data.
+        pub const fn graph() -> &'static __swarm::graph::Graph {
+            __SWARM_GRAPH
+        }
+
+        #(#flows)*
+    }
+}
+
+/// A function of its own, so that no guard can name a parameter of `new`.
+fn code(swarm: &Swarm, Emitter { guards, templates, .. }: &Emitter<'_>) -> TokenStream {
+    let agents = (0..swarm.members.len()).map(|index| probe(&alias::agent(index), "BUILD_AGENT"));
+    let tools = (0..swarm.step_tools.len()).map(|index| probe(&alias::tool(index), "BUILD_TOOL"));
+    quote! {
+        fn __swarm_code() -> __swarm::Code {
+            __swarm::code(&[#(#agents),*], &[#(#tools),*], &[#(#guards),*], &[#(#templates),*])
+        }
+    }
+}

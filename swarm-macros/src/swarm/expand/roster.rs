@@ -1,0 +1,66 @@
+//! The constant `Roster`: all that the checks in `swarm-core` need besides the graph.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+
+use super::{alias, flow_types};
+use crate::support::{option, probe, written};
+use crate::swarm::model::{Callee, Swarm};
+
+pub fn expand(swarm: &Swarm) -> TokenStream {
+    let Swarm { header, sound: graph_sound, all_routes, .. } = swarm;
+    let context = option(header.context.as_ref().map(|it| written(&it.ty, &alias::context())));
+    let (header_sound, is_context) = (header.sound, probe(&alias::context(), "IS_CONTEXT"));
+    let dependencies = header
+        .dependencies()
+        .enumerate()
+        .map(|(position, it)| written(&it.ty, &alias::dependency(position)));
+    let entries = entries(swarm);
+    let fits = (0..swarm.flows.len()).map(|index| flow_types::fits(swarm, index));
+    quote! {
+        __swarm::Roster {
+            context: #context,
+            header_sound: #header_sound && #is_context,
+            dependencies: &[#(#dependencies),*],
+            entries: &[#(#entries),*],
+            graph_sound: #graph_sound,
+            all_routes: #all_routes,
+            fits: &[#(#fits),*],
+        }
+    }
+}
+
+/// One for each agent, and one for each tool at the first step that runs it.
+fn entries(swarm: &Swarm) -> Vec<TokenStream> {
+    let (name, context) = (&swarm.header.name, alias::context());
+    let entry = |item: Ident, place: TokenStream, facts: &str, role: TokenStream| {
+        let facts = probe(&item, facts);
+        let joins = |header| probe(&quote!((#item, __swarm::#header, __swarm::#role)), "JOINS");
+        let context = joins(quote!(WithContext<#context>));
+        let dependencies = joins(quote!(WithDependencies<#name>));
+        quote! {
+            __swarm::Entry {
+                place: __swarm::Place::#place,
+                facts: #facts,
+                context: #context,
+                dependencies: #dependencies,
+            }
+        }
+    };
+    let mut entries = Vec::new();
+    for index in 0..swarm.members.len() {
+        let place = quote!(Member(#index));
+        entries.push(entry(alias::agent(index), place, "AGENT_FACTS", quote!(AsAgent)));
+    }
+    let mut next_tool = 0;
+    for (index, flow) in swarm.flows.iter().enumerate() {
+        for (position, step) in flow.steps.iter().enumerate() {
+            if step.callee == Callee::Tool(next_tool) {
+                let place = quote!(Step(#index, #position));
+                entries.push(entry(alias::tool(next_tool), place, "TOOL_FACTS", quote!(AsTool)));
+                next_tool += 1;
+            }
+        }
+    }
+    entries
+}

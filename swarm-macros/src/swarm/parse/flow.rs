@@ -1,0 +1,91 @@
+//! `flow name = a -> each b, c -> d(a) repeat 3 until EXPR yield d`.
+
+use proc_macro2::Ident;
+use syn::ext::IdentExt;
+use syn::parse::ParseStream;
+use syn::{Attribute, Expr, Path, Result, Token, parenthesized, token};
+
+use super::{Parser, condition, is_word, name, starts_statement};
+use crate::errors::{closest, error, error_at};
+use crate::swarm::syntax::{Flow, Statement, Step};
+
+impl Parser<'_> {
+    pub(super) fn flow(
+        &mut self,
+        input: ParseStream<'_>,
+        attributes: Vec<Attribute>,
+    ) -> Result<()> {
+        self.errors.keyword(input, "a statement of `swarm!`", &["flow"])?;
+        let name = name(input)?;
+        let mut flow =
+            Flow { attributes, name, steps: Vec::new(), repeat: None, until: None, yields: None };
+        // Even a broken flow is declared, so that edges to it raise nothing more.
+        let result = self.flow_body(input, &mut flow);
+        if result.is_err() {
+            (flow.steps, flow.repeat, flow.until, flow.yields) = (Vec::new(), None, None, None);
+        }
+        self.statements.push(Statement::Flow(Box::new(flow)));
+        result
+    }
+
+    fn flow_body(&mut self, input: ParseStream<'_>, flow: &mut Flow) -> Result<()> {
+        if input.parse::<Token![=]>().is_err() {
+            let help = format!("write `flow {} = a -> b;`", flow.name);
+            return Err(error(&flow.name, "expected `=` after the name of a flow", help));
+        }
+        let mut stage = 0;
+        loop {
+            flow.steps.push(self.step(input, stage)?);
+            if input.parse::<Option<Token![->]>>()?.is_some() {
+                stage += 1;
+            } else if let Some(arrow) = input.parse::<Option<Token![=>]>>()? {
+                return Err(error(arrow, "`=>` has no meaning in a flow", "write `->`"));
+            } else if input.parse::<Option<Token![,]>>()?.is_none() {
+                break;
+            }
+        }
+        while input.peek(Ident::peek_any) && !starts_statement(input) {
+            let (key, token) =
+                self.errors.keyword(input, "a clause of a flow", &["repeat", "until", "yield"])?;
+            let repeated = match key {
+                "repeat" => flow.repeat.replace(rounds(input, &token)?).is_some(),
+                "until" if flow.repeat.is_none() => {
+                    let problem = "`until` needs a limit on the rounds before it";
+                    return Err(error(token, problem, "write `repeat 3 until …`"));
+                }
+                "until" => flow.until.replace(condition(input)?).is_some(),
+                _ => flow.yields.replace(name(input)?).is_some(),
+            };
+            if repeated {
+                self.errors.add(token, format!("this flow has `{key}` twice"), "keep one of them");
+            }
+        }
+        Ok(())
+    }
+
+    fn step(&mut self, input: ParseStream<'_>, stage: usize) -> Result<Step> {
+        let resembles_each = |word: Ident| closest(&word.to_string(), ["each"]).is_some();
+        let each = input.peek2(Ident::peek_any) && input.fork().parse().is_ok_and(resembles_each);
+        if each {
+            self.errors.keyword(input, "a word of a flow", &["each"])?;
+        }
+        let start = input.span();
+        let path = input.call(Path::parse_mod_style).map_err(|_| {
+            error_at(start, "expected a step", "name an agent, a tool, a flow or `user`")
+        })?;
+        let mut inputs = None;
+        if input.peek(token::Paren) {
+            let names;
+            parenthesized!(names in input);
+            inputs = Some(names.parse_terminated(name, Token![,])?.into_iter().collect());
+        }
+        Ok(Step { path, stage, each, inputs })
+    }
+}
+
+fn rounds(input: ParseStream<'_>, keyword: &Ident) -> Result<Expr> {
+    if input.is_empty() || input.peek(Token![;]) || is_word(input, "until") {
+        return Err(error(keyword, "`repeat` needs a number of rounds", "write `repeat 3`"));
+    }
+    input.parse()
+}
