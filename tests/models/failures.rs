@@ -197,7 +197,7 @@ async fn an_endless_body_is_refused() {
 
 #[tokio::test]
 async fn what_is_no_reply_at_all_is_a_typed_error() {
-    let deep = format!("{{\"error\":{}", "[".repeat(100_000));
+    let deep = format!("{{\"error\":{}{}}}", "[".repeat(100_000), "]".repeat(100_000));
     for api in FORMATS {
         for body in
             [&b"<html>Sign in</html>"[..], b"{}", b"{\"a\":\"\xff\"}", b"{]", deep.as_bytes()]

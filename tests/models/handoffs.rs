@@ -215,9 +215,9 @@ async fn random_histories_are_legal_for_every_pair_of_providers() {
             let mut request =
                 Request::new(agent, pick(&mut rng, &[agent, agent, agent, ""]), window);
             request.tools = match agent {
-                "a" => tools.to_vec(),
-                "b" => tools[..1].to_vec(),
-                _ => Vec::new(),
+                "a" => tools[..].into(),
+                "b" => tools[..1].into(),
+                _ => Vec::new().into(),
             };
             let (reply, _) = ask(model, &request, rng.bool()).await;
             assert_eq!(server.violations(), [""; 0], "seed {seed}, {model:?}");

@@ -51,7 +51,7 @@ fn stock() -> Arc<ToolSpec> {
 /// A request by `desk`, which has the tool `stock`.
 fn request(messages: &[Arc<Message>]) -> Request<'static> {
     let mut request = Request::new("desk", "Be brief.", messages.to_vec());
-    request.tools = vec![stock()];
+    request.tools = vec![stock()].into();
     request
 }
 

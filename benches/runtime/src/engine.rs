@@ -15,7 +15,7 @@ const REQUESTS_PER_TURN: usize = 11;
 fn model() -> Model {
     Model::from_fn(|request| match request.messages.len() % (REQUESTS_PER_TURN + 1) {
         REQUESTS_PER_TURN => Ok(Reply::text("done")),
-        _ => Ok(Reply::call("lookup", json!({ "key": "k" }))),
+        _ => Ok(Reply::call("search", json!({ "key": "k" }))),
     })
 }
 
@@ -27,19 +27,20 @@ fn take_turns<S: Declaration<Context = ()>>(swarm: &Swarm<S, ()>, turns: usize) 
     });
 }
 
-fn requests_a_second(swarm: &Swarm<Solo>, threads: usize) -> f64 {
-    let (turns, start) = (10_000, Instant::now());
+/// With a thread for each of the swarms.
+fn requests_a_second(swarms: &[&Swarm<Solo>]) -> f64 {
+    let (turns, start) = (2_000, Instant::now());
     std::thread::scope(|scope| {
-        (0..threads).for_each(|_| _ = scope.spawn(|| take_turns(swarm, turns)))
+        swarms.iter().for_each(|swarm| _ = scope.spawn(|| take_turns(swarm, turns)))
     });
-    (threads * turns * REQUESTS_PER_TURN) as f64 / start.elapsed().as_secs_f64()
+    (swarms.len() * turns * REQUESTS_PER_TURN) as f64 / start.elapsed().as_secs_f64()
 }
 
 /// CPU microseconds a request, in a ring of agents that each have this many tools.
 fn cost_by_size(agents: usize, tools: usize) -> f64 {
     let mut builder = SwarmBuilder::<()>::new("Ring");
     let names: Vec<String> =
-        (1..tools).map(|n| format!("tool{n}")).chain(["lookup".into()]).collect();
+        (1..tools).map(|n| format!("tool{n}")).chain(["search".into()]).collect();
     for name in &names {
         let schema = json!({ "type": "object", "properties": { "key": { "type": "string" } } });
         builder.add_tool(AnyTool::new(name, "Looks.", schema, |given| async { Ok(given) }));
@@ -67,12 +68,15 @@ pub fn report() {
         );
     }
 
-    let swarm = Solo::new(model());
-    let rounds: Vec<[f64; 2]> =
-        (0..7).map(|_| [1, 2].map(|threads| requests_a_second(&swarm, threads))).collect();
-    let one = median(rounds.iter().map(|[one, _]| *one).collect());
-    let gain = median(rounds.iter().map(|[one, two]| two / one).collect());
-    println!("one thread: {one:.0} requests a second; two threads sharing the swarm: {gain:.2}x");
+    // Two swarms share nothing, which shows what the machine allows.
+    let (swarm, other) = (Solo::new(model()), Solo::new(model()));
+    let round = |_| [&[&swarm][..], &[&swarm, &swarm], &[&swarm, &other]].map(requests_a_second);
+    let rounds: Vec<[f64; 3]> = (0..41).map(round).collect();
+    let one = median(rounds.iter().map(|round| round[0]).collect());
+    let [shared, apart] =
+        [1, 2].map(|at| median(rounds.iter().map(|round| round[at] / round[0]).collect()));
+    println!("one thread: {one:.0} requests a second");
+    println!("two threads: {shared:.2}x on one swarm, {apart:.2}x on a swarm each");
 
     take_turns(&swarm, 1_000);
     let before = bench_harness::memory_kib("RssAnon");

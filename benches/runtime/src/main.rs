@@ -9,7 +9,7 @@ mod routing;
 mod server;
 
 const USAGE: &str =
-    "usage: swarm-bench [floor | peers | scaling | engine | flows | routing | build]";
+    "usage: swarm-bench [floor | peers | scaling | engine | flows | routing | build | serve]";
 
 fn main() {
     match std::env::args().nth(1).as_deref() {
@@ -20,6 +20,12 @@ fn main() {
         Some("flows") => flows::report(),
         Some("routing") => routing::report(),
         Some("build") => build_time::report(),
+        Some("serve") => {
+            println!("{}", server::start(Default::default()));
+            loop {
+                std::thread::park()
+            }
+        }
         // The commands above start these, so that each measurement has a process to itself.
         Some("floor-client") => bench_floor::client(),
         Some("swarm-client") => client::run(),

@@ -4,15 +4,15 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use futures_util::future::{BoxFuture, Either, select};
-use tokio::sync::mpsc::UnboundedSender;
 
+use super::events::Queue;
 use super::in_flight::InFlight;
 use super::link::Link;
 use super::now;
 use super::performer::Performer;
 use super::spans::Spans;
 use super::swarm::Shared;
-use crate::engine::{Command, Data, Engine, Error, Event, State, Turn};
+use crate::engine::{Command, Data, Engine, Error, State, Turn};
 use crate::history::MessageId;
 use crate::hooks::Point;
 use crate::store::StoreError;
@@ -30,7 +30,7 @@ impl Session {
     pub fn drive(
         &mut self,
         command: Command,
-        events: Option<UnboundedSender<Event>>,
+        events: Option<Queue>,
     ) -> BoxFuture<'_, Result<Turn, Error>> {
         Box::pin(self.take_turn(command, events))
     }
@@ -38,7 +38,7 @@ impl Session {
     async fn take_turn(
         &mut self,
         mut command: Command,
-        events: Option<UnboundedSender<Event>>,
+        events: Option<Queue>,
     ) -> Result<Turn, Error> {
         let Self { shared, environment, state: State { data, .. }, link } = self;
         let id = link.as_ref().map(|link| link.id());
@@ -48,13 +48,8 @@ impl Session {
             events: events.as_ref(),
             conversation_id: id.as_deref(),
         };
-        if let Some(message) = command.user_message() {
-            performer.consult(Point::Message(message), performer.site(data)).await?;
-        }
-        if let Command::Run { inputs, .. } = &mut command
-            && !inputs.is_empty()
-        {
-            performer.consult(Point::Inputs(inputs), performer.site(data)).await?;
+        if performer.has_hooks() {
+            performer.vet_command(&mut command, data).await?;
         }
         let is_turn = !matches!(command, Command::Append { .. });
         let unreported = link.as_mut().and_then(|link| link.unreported.take());
@@ -74,6 +69,7 @@ impl Session {
             }
         };
         if is_turn
+            && performer.has_hooks()
             && let Err(refusal) = performer.consult(Point::Turn(&turn), performer.site(data)).await
         {
             return Err(Error::from(refusal).with_turn(turn));
@@ -84,6 +80,21 @@ impl Session {
     pub async fn save(&mut self) -> Result<(), Error> {
         let Some(link) = &mut self.link else { return Ok(()) };
         Ok(link.commit(&self.state.data, false).await?)
+    }
+}
+
+impl Performer<'_> {
+    /// Shows the hooks what the user wrote, before any of it is stored.
+    async fn vet_command(&self, command: &mut Command, data: &Data) -> Result<(), Error> {
+        if let Some(message) = command.user_message() {
+            self.consult(Point::Message(message), self.site(data)).await?;
+        }
+        if let Command::Run { inputs, .. } = command
+            && !inputs.is_empty()
+        {
+            self.consult(Point::Inputs(inputs), self.site(data)).await?;
+        }
+        Ok(())
     }
 }
 
@@ -206,7 +217,9 @@ impl<'a> Driver<'a> {
     fn publish(&mut self) {
         for event in self.engine.poll_events() {
             self.spans.observe(&event);
-            self.performer.publish(event);
+            if let Some(events) = self.performer.events {
+                events.push(event);
+            }
         }
     }
 }

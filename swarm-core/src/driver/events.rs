@@ -1,11 +1,12 @@
 //! A turn as a stream of events.
 
+use std::collections::VecDeque;
 use std::pin::Pin;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll};
 
 use futures_util::future::BoxFuture;
 use futures_util::{Stream, StreamExt};
-use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::drive::Session;
 use crate::engine::{Command, Error, Event, EventKind, StepPath, Turn};
@@ -16,16 +17,16 @@ use crate::engine::{Command, Error, Event, EventKind, StepPath, Turn};
 #[must_use = "the turn runs only while its events are read"]
 pub struct Events<'a> {
     turn: Option<BoxFuture<'a, Result<Turn, Error>>>,
-    queue: UnboundedReceiver<Event>,
+    queue: Queue,
     last: Option<Result<Turn, Error>>,
 }
 
 impl<'a> Events<'a> {
     pub(super) fn new(session: &'a mut Session, command: Result<Command, Error>) -> Self {
-        let (sender, queue) = unbounded_channel();
+        let queue = Queue::default();
         match command {
             Ok(command) => {
-                Self { turn: Some(session.drive(command, Some(sender))), queue, last: None }
+                Self { turn: Some(session.drive(command, Some(queue.clone()))), queue, last: None }
             }
             Err(error) => Self { turn: None, queue, last: Some(Err(error)) },
         }
@@ -41,20 +42,41 @@ impl Stream for Events<'_> {
     type Item = Result<Event, Error>;
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        if self.queue.is_empty()
-            && let Some(turn) = &mut self.turn
+        if let Some(event) = self.queue.pop() {
+            return Poll::Ready(Some(Ok(event)));
+        }
+        if let Some(turn) = &mut self.turn
             && let Poll::Ready(result) = turn.as_mut().poll(cx)
         {
             (self.turn, self.last) = (None, Some(result));
         }
-        if self.turn.is_some() {
-            return self.queue.poll_recv(cx).map(|event| event.map(Ok));
+        match self.queue.pop() {
+            Some(event) => Poll::Ready(Some(Ok(event))),
+            None if self.turn.is_some() => Poll::Pending,
+            None => Poll::Ready(self.last.take().map(|result| result.map(finished))),
         }
-        let finished = |turn: Turn| {
-            Event::new(StepPath::root(turn.agent().to_owned()), EventKind::Finished(Box::new(turn)))
-        };
-        Poll::Ready(
-            self.queue.try_recv().ok().map(Ok).or_else(|| Some(self.last.take()?.map(finished))),
-        )
+    }
+}
+
+fn finished(turn: Turn) -> Event {
+    Event::new(StepPath::root(turn.agent().to_owned()), EventKind::Finished(Box::new(turn)))
+}
+
+/// The events that have not been read. Only the turn adds to it, and only while it is being
+/// polled, so nobody needs waking.
+#[derive(Clone, Default)]
+pub(super) struct Queue(Arc<Mutex<VecDeque<Event>>>);
+
+impl Queue {
+    pub fn push(&self, event: Event) {
+        self.lock().push_back(event);
+    }
+
+    fn pop(&self) -> Option<Event> {
+        self.lock().pop_front()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, VecDeque<Event>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -2,6 +2,7 @@
 
 mod ask;
 mod batch;
+mod catalogue;
 mod conversation;
 mod declaration;
 mod drive;
@@ -11,6 +12,7 @@ mod link;
 mod performer;
 mod run_tool;
 mod settings;
+mod span_content;
 mod spans;
 mod swarm;
 mod window;

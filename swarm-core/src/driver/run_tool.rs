@@ -1,36 +1,48 @@
 //! One call of a tool: its timeout, its panics and its copy of the context.
 
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::time::Duration;
 
-use futures_util::FutureExt;
 use tokio::time::timeout;
 use tracing::{Instrument, Span};
 
-use super::performer::{Moment, Performer};
+use super::performer::{Moment, Performer, catching};
 use super::spans;
-use crate::engine::{Event, EventKind, Ran, Run, panic_text};
+use crate::engine::{EventKind, Ran, Run, panic_text};
 use crate::hooks::Point;
 use crate::tools::{Body, Invocation, Scope, SharedContext, ToolError, ToolOutput, ToolResult};
 
 impl Performer<'_> {
-    pub async fn run_tool(&self, moment: &Moment, mut run: Run) -> Box<Ran> {
-        let (tool, settings) = (self.shared.program.tool(run.tool).0, &self.shared.settings);
-        let hooked = !settings.hooks.is_empty();
-        if hooked {
-            let call = Point::Call {
-                tool: &tool.name,
-                arguments: &mut Arc::make_mut(&mut run.arguments).0,
-            };
+    pub async fn run_tool(&self, moment: &Moment<'_>, run: &mut Run) -> Box<Ran> {
+        let ((tool, code), settings) = (self.shared.program.tool(run.tool), &self.shared.settings);
+        if self.has_hooks() {
+            let arguments = &mut Arc::make_mut(&mut run.arguments).0;
+            let call = Point::Call { tool: &tool.name, arguments };
             if let Err(refusal) = self.consult(call, self.site_of(moment)).await {
                 return Box::new(Ran::Refused(self.reason_for_model(moment, refusal)));
             }
         }
-        let span = spans::tool(&moment.span, tool, &run, settings.trace_content);
-        let ran = match self.invoke(moment, run, &span).instrument(span.clone()).await {
-            Ok((mut result, draft)) => {
-                if hooked {
-                    result = self.review(moment, &tool.name, result, &draft).await;
+        let span = spans::tool(self, &moment.span, tool, run);
+        let limit = code.timeout.unwrap_or(settings.tool_timeout);
+        let mut draft = moment.context.clone();
+        let returned = match &code.body {
+            Body::Async(body) => {
+                let scope = Scope { key: run.key.as_ref(), ..self.site_of(moment).scope };
+                let invocation = Invocation { scope, arguments: &run.arguments, draft: &mut draft };
+                let call = catching(async { body(invocation).await }).instrument(span.clone());
+                match timeout(limit, call).await {
+                    Ok(returned) => returned.map_err(|panic| Ran::Panicked(panic_text(&*panic))),
+                    Err(_) => Err(Ran::TimedOut { still_running: false }),
+                }
+            }
+            Body::Blocking(body) => {
+                Box::pin(self.run_blocking(moment, run, *body, &mut draft, limit, &span)).await
+            }
+        };
+        let ran = match returned {
+            Ok(mut result) => {
+                if self.has_hooks() {
+                    result = Box::pin(self.review(moment, &tool.name, result, &draft)).await;
                 }
                 Ran::Returned(result, tool.writes.then_some(draft))
             }
@@ -38,72 +50,48 @@ impl Performer<'_> {
         };
         if let Ran::Panicked(message) = &ran {
             let (source_code, message) = (format!("the tool `{}`", tool.name), message.clone());
-            self.publish(Event::new(
-                moment.path.clone(),
-                EventKind::Panic { source_code, message },
-            ));
+            self.report(moment, EventKind::Panic { source_code, message });
         }
         spans::record_run(&span, &tool.name, &ran, settings.trace_content);
         Box::new(ran)
     }
 
-    /// Gives what the tool returned and the context as it left it, or else why it did not return.
-    async fn invoke(
+    /// The thread may outlive the turn, so it gets its own handle on all that the tool can reach.
+    async fn run_blocking(
         &self,
-        moment: &Moment,
-        run: Run,
+        moment: &Moment<'_>,
+        run: &Run,
+        body: fn(Invocation<'_>) -> ToolResult,
+        draft: &mut SharedContext,
+        limit: Duration,
         span: &Span,
-    ) -> Result<(ToolResult, SharedContext), Ran> {
-        let code = self.shared.program.tool(run.tool).1;
-        let limit = code.timeout.unwrap_or(self.shared.settings.tool_timeout);
-        let mut draft = moment.context.clone();
-        match &code.body {
-            Body::Async(body) => {
-                let scope = Scope { key: run.key.as_ref(), ..self.site_of(moment).scope };
-                let call = async {
-                    body(Invocation { scope, arguments: &run.arguments, draft: &mut draft }).await
-                };
-                match timeout(limit, AssertUnwindSafe(call).catch_unwind()).await {
-                    Ok(Ok(result)) => Ok((result, draft)),
-                    Ok(Err(panic)) => Err(Ran::Panicked(panic_text(&*panic))),
-                    Err(_) => Err(Ran::TimedOut { still_running: false }),
-                }
+    ) -> Result<ToolResult, Ran> {
+        let (environment, history) = (Arc::clone(self.environment), moment.history.clone());
+        let (arguments, key) = (Arc::clone(&run.arguments), run.key.clone());
+        let (context, span) = (moment.context.clone(), span.clone());
+        let thread = tokio::task::spawn_blocking(move || {
+            let (environment, key, mut draft) = (&*environment, key.as_ref(), context.clone());
+            let scope = Scope { environment, context: &context, history: &history, key };
+            let invocation = Invocation { scope, arguments: &arguments, draft: &mut draft };
+            (span.in_scope(|| body(invocation)), draft)
+        });
+        match timeout(limit, thread).await {
+            Ok(Ok((result, context))) => {
+                *draft = context;
+                Ok(result)
             }
-            &Body::Blocking(body) => {
-                let (environment, history, span) =
-                    (Arc::clone(self.environment), moment.history.clone(), span.clone());
-                let context = moment.context.clone();
-                let thread = tokio::task::spawn_blocking(move || {
-                    let scope = Scope {
-                        environment: &environment,
-                        context: &context,
-                        history: &history,
-                        key: run.key.as_ref(),
-                    };
-                    (
-                        span.in_scope(|| {
-                            body(Invocation { scope, arguments: &run.arguments, draft: &mut draft })
-                        }),
-                        draft,
-                    )
-                });
-                match timeout(limit, thread).await {
-                    Ok(Ok(returned)) => Ok(returned),
-                    Ok(Err(error)) => Err(Ran::Panicked(
-                        error
-                            .try_into_panic()
-                            .map_or_else(|e| e.to_string(), |panic| panic_text(&*panic)),
-                    )),
-                    Err(_) => Err(Ran::TimedOut { still_running: true }),
-                }
-            }
+            Ok(Err(error)) => Err(Ran::Panicked(match error.try_into_panic() {
+                Ok(panic) => panic_text(&*panic),
+                Err(cancelled) => cancelled.to_string(),
+            })),
+            Err(_) => Err(Ran::TimedOut { still_running: true }),
         }
     }
 
     /// Shows a result to the hooks. A jump survives unless they turn the result into an error.
     async fn review(
         &self,
-        moment: &Moment,
+        moment: &Moment<'_>,
         tool: &str,
         result: ToolResult,
         context: &SharedContext,
@@ -116,9 +104,8 @@ impl Performer<'_> {
         if let Err(refusal) = self.consult(Point::Result { tool, result: &mut result }, site).await
         {
             let reason = self.reason_for_model(moment, refusal);
-            return Err(ToolError::new(format!(
-                "the tool ran, but its result is withheld: {reason}"
-            )));
+            let why = format!("the tool ran, but its result is withheld: {reason}");
+            return Err(ToolError::new(why));
         }
         result.map(|value| ToolOutput { value, jump })
     }

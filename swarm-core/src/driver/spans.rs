@@ -3,16 +3,18 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tracing::field::{Empty, display};
+use tracing::level_filters::LevelFilter;
 use tracing::{Span, info_span};
 
 use super::performer::Performer;
+use super::span_content;
 use crate::engine::{
     Error, ErrorKind, Event, EventKind, Program, Ran, Run, Segment, StepPath, Turn,
 };
 use crate::graph::Tool;
-use crate::history::{Message, Role, Usage};
+use crate::history::Usage;
 use crate::models::{Model, Reply, Request};
 
 /// The spans of one turn, if a subscriber wants them.
@@ -62,8 +64,16 @@ macro_rules! invocation {
     };
 }
 
+/// Checked before any span is made, since with tracing's `log` feature even a disabled one does work.
+fn are_wanted() -> bool {
+    LevelFilter::current() >= LevelFilter::INFO
+}
+
 impl Spans {
     pub fn new(performer: &Performer<'_>) -> Self {
+        if !are_wanted() {
+            return Self(None);
+        }
         let (program, id) = (&performer.shared.program, performer.conversation_id);
         let turn = invocation!("invoke_workflow", &Span::current(), &*program.graph.name, "", id);
         Self((!turn.span.is_disabled()).then(|| {
@@ -174,7 +184,15 @@ impl Drop for Trace {
     }
 }
 
-pub(super) fn chat(parent: &Span, model: &Model, request: &Request<'_>, content: bool) -> Span {
+pub(super) fn chat(
+    performer: &Performer<'_>,
+    parent: &Span,
+    model: &Model,
+    request: &Request<'_>,
+) -> Span {
+    if !are_wanted() {
+        return Span::none();
+    }
     let span = info_span!(
         parent: parent,
         "chat",
@@ -191,6 +209,7 @@ pub(super) fn chat(parent: &Span, model: &Model, request: &Request<'_>, content:
         gen_ai.request.model = model.name(),
         gen_ai.request.stream = request.on_delta.map(|_| true),
         gen_ai.agent.name = request.agent,
+        gen_ai.conversation.id = performer.conversation_id,
         gen_ai.usage.input_tokens = Empty,
         gen_ai.usage.output_tokens = Empty,
         gen_ai.usage.cache_read.input_tokens = Empty,
@@ -201,30 +220,15 @@ pub(super) fn chat(parent: &Span, model: &Model, request: &Request<'_>, content:
         gen_ai.input.messages = Empty,
         gen_ai.output.messages = Empty,
     );
-    if content && !span.is_disabled() {
-        let messages: Value =
-            request.messages.iter().flat_map(|message| input_messages(message)).collect();
-        span.record(
-            "gen_ai.system_instructions",
-            display(json!([text_part(&request.instructions)])),
-        );
-        let tools = request.tools.iter().map(|tool| {
-            json!({
-                "type": "function",
-                "name": tool.name(),
-                "description": tool.description(),
-                "parameters": tool.parameters(),
-            })
-        });
-        span.record("gen_ai.tool.definitions", display(tools.collect::<Value>()));
-        span.record("gen_ai.input.messages", display(messages));
+    if performer.shared.settings.trace_content && !span.is_disabled() {
+        span_content::record_request(&span, request);
     }
     span
 }
 
 pub(super) fn record_reply(
     span: &Span,
-    reply: &Result<Reply, ErrorKind>,
+    reply: Result<&Reply, &Error>,
     usage: Usage,
     content: bool,
 ) {
@@ -233,18 +237,17 @@ pub(super) fn record_reply(
     }
     record_usage(span, usage);
     match reply {
-        Err(error) => record_failure(span, &error_type(error)),
-        Ok(reply) if content => {
-            let calls =
-                reply.calls.iter().map(|call| call_part(&call.id, &call.name, &call.arguments));
-            let message = json!({ "role": "assistant", "parts": parts(&reply.text, calls) });
-            span.record("gen_ai.output.messages", display(json!([message])));
-        }
+        Err(error) => record_failure(span, &error_type(error.kind())),
+        Ok(reply) if content => span_content::record_reply(span, reply),
         Ok(_) => {}
     }
 }
 
-pub(super) fn tool(parent: &Span, tool: &Tool, run: &Run, content: bool) -> Span {
+pub(super) fn tool(performer: &Performer<'_>, parent: &Span, tool: &Tool, run: &Run) -> Span {
+    if !are_wanted() {
+        return Span::none();
+    }
+    let content = performer.shared.settings.trace_content;
     info_span!(
         parent: parent,
         "execute_tool",
@@ -252,6 +255,7 @@ pub(super) fn tool(parent: &Span, tool: &Tool, run: &Run, content: bool) -> Span
         otel.status_code = Empty,
         error.type = Empty,
         gen_ai.operation.name = "execute_tool",
+        gen_ai.conversation.id = performer.conversation_id,
         gen_ai.tool.name = &*tool.name,
         gen_ai.tool.description = &*tool.description,
         gen_ai.tool.type = "function",
@@ -312,27 +316,4 @@ fn error_type(error: &ErrorKind) -> String {
         other => format!("{other:?}"),
     };
     debug.chars().take_while(char::is_ascii_alphabetic).collect()
-}
-
-fn input_messages(message: &Message) -> Vec<Value> {
-    let role = if message.role == Role::Agent { "assistant" } else { "user" };
-    let calls = message.calls.iter().map(|call| call_part(&call.id, &call.name, &call.arguments));
-    let results = message.calls.iter().map(|call| {
-        json!({ "role": "tool", "parts": [{ "type": "tool_call_response", "id": call.id, "response": call.result }] })
-    });
-    let own = json!({ "role": role, "name": message.author, "parts": parts(&message.text, calls) });
-    std::iter::once(own).chain(results).collect()
-}
-
-fn parts(text: &str, calls: impl Iterator<Item = Value>) -> Value {
-    (!text.is_empty()).then(|| text_part(text)).into_iter().chain(calls).collect()
-}
-
-fn text_part(text: &str) -> Value {
-    json!({ "type": "text", "content": text })
-}
-
-fn call_part(id: &str, name: &str, arguments: &str) -> Value {
-    let arguments: Value = serde_json::from_str(arguments).unwrap_or_else(|_| arguments.into());
-    json!({ "type": "tool_call", "id": id, "name": name, "arguments": arguments })
 }

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::ask::Catalogue;
+use super::catalogue::Catalogue;
 use super::settings::Settings;
 use super::{Batch, Conversation, Declaration, Flow, Runnable};
 use crate::engine::{Error, Program, State, StepPath};
@@ -63,7 +63,7 @@ impl<S: Declaration, D> Swarm<S, D> {
     /// All that the agent of this name can ever be offered, whatever its guards say now.
     pub fn tool_specs(&self, agent: &str) -> Vec<Arc<ToolSpec>> {
         let agent = self.shared.program.agent_named(agent);
-        agent.map_or_else(Vec::new, |agent| self.shared.catalogue.of(agent))
+        agent.map_or_else(Vec::new, |agent| self.shared.catalogue.of(agent).to_vec())
     }
 
     pub(crate) fn program(&self) -> &Program {

@@ -66,7 +66,7 @@ impl Session {
             summary: None,
             messages: earlier.chain(&data.history.messages()[covered..covers]).cloned().chain([request]).collect(),
         };
-        let (path, span) = (StepPath::root(SUMMARISER), Span::current());
+        let (path, span) = (Cow::Owned(StepPath::root(SUMMARISER)), Span::current());
         let moment =
             Moment { path, context: data.context.clone(), history: data.history.clone(), span };
         let id = self.link.as_ref().map(|link| link.id());
@@ -78,7 +78,7 @@ impl Session {
         };
         let asked = performer.ask(&moment, &ask).await;
 
-        let summary = asked.reply.map_err(Error::from).and_then(|reply| match reply.text.trim() {
+        let summary = asked.reply.and_then(|reply| match reply.text.trim() {
             "" => {
                 Err(ModelError::new(ModelErrorKind::Empty, "the model gave an empty summary")
                     .into())

@@ -55,7 +55,9 @@ impl Engine<'_> {
                     match heard {
                         Heard::Reply(reply) => *phase = Phase::Call(reply),
                         Heard::AskAgain => {}
-                        Heard::Failed(error @ ErrorKind::Model(_)) => return Ok(Err(error.into())),
+                        Heard::Failed(error) if matches!(error.kind(), ErrorKind::Model(_)) => {
+                            return Ok(Err(error));
+                        }
                         Heard::Failed(error) | Heard::Unprepared(error) => {
                             return self.stop(place.blame(error));
                         }
@@ -65,7 +67,7 @@ impl Engine<'_> {
                     if let Some(error) = self.bar_to_speaking(place, agent, attempts)? {
                         return Ok(Err(error));
                     }
-                    let (payload, offers) = (Arc::clone(payload), self.offers(place, agent)?);
+                    let (payload, offers) = (Some(Arc::clone(payload)), self.offers(place, agent)?);
                     let shown = std::iter::once(&task.message).chain(&*messages);
                     let ask = Ask {
                         speaker: Speaker::Agent { index: agent, payload, offers },

@@ -1,8 +1,9 @@
 //! What the engine asks the driver to do, and what it gets back.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::{Blocked, Blocking, Engine, ErrorKind, StepPath, Summary};
+use super::{Blocked, Blocking, Engine, Error, StepPath, Summary};
 use crate::history::{History, Message, MessageId, Timestamp, Transfer, Usage};
 use crate::models::Reply;
 use crate::tools::{Arguments, CallKey, SharedContext, ToolResult};
@@ -12,8 +13,8 @@ use crate::tools::{Arguments, CallKey, SharedContext, ToolResult};
 pub(crate) struct Ticket(MessageId);
 
 /// Work for the driver, with what user code may read while it is done.
-pub(crate) struct Effect {
-    pub path: StepPath,
+pub(crate) struct Effect<'a> {
+    pub path: Cow<'a, StepPath>,
     pub context: SharedContext,
     pub history: History,
     pub action: Action,
@@ -39,8 +40,15 @@ pub(crate) struct Ask {
 }
 
 pub(crate) enum Speaker {
-    Agent { index: usize, payload: Arc<Arguments>, offers: Vec<Offer> },
-    Manager { choices: Vec<String> },
+    /// Without a payload, the agent has its default one.
+    Agent {
+        index: usize,
+        payload: Option<Arc<Arguments>>,
+        offers: Vec<Offer>,
+    },
+    Manager {
+        choices: Vec<String>,
+    },
     Summariser,
 }
 
@@ -80,7 +88,7 @@ pub(crate) struct Asked {
     pub at: Timestamp,
     /// Counts no request if it failed before one was made.
     pub usage: Usage,
-    pub reply: Result<Reply, ErrorKind>,
+    pub reply: Result<Box<Reply>, Error>,
 }
 
 pub(crate) enum Ran {
@@ -98,8 +106,14 @@ impl Engine<'_> {
     pub(super) fn issue(&mut self, place: super::Place<'_>, action: Action) -> Blocking<Ticket> {
         self.unless_halted()?;
         let ticket = self.ticket();
+        let program = self.program;
+        // Every conversation shares an agent's path, and threads would contend to count its clones.
+        let path = match self.data.active_agent(program).map(|agent| &program.agents[agent].path) {
+            Some(active) if std::ptr::eq(active, place.path) => Cow::Borrowed(active),
+            _ => Cow::Owned(place.path.clone()),
+        };
         let effect = Effect {
-            path: place.path.clone(),
+            path,
             context: place.snapshot.unwrap_or(&self.data.context).clone(),
             history: self.data.history.clone(),
             action,

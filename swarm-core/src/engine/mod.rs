@@ -98,7 +98,7 @@ pub(crate) struct Engine<'a> {
     in_flight: usize,
     requests_in_flight: u64,
     inbox: Vec<(Ticket, Input)>,
-    effects: Vec<(Ticket, Effect)>,
+    effects: Vec<(Ticket, Effect<'a>)>,
     events: Option<Vec<Event>>,
     vetting: transfer::Vetting,
 }
@@ -179,7 +179,7 @@ impl<'a> Engine<'a> {
     }
 
     /// What the engine wants done.
-    pub(crate) fn poll_effects(&mut self) -> impl Iterator<Item = (Ticket, Effect)> {
+    pub(crate) fn poll_effects(&mut self) -> impl Iterator<Item = (Ticket, Effect<'a>)> {
         self.effects.drain(..)
     }
 

@@ -22,7 +22,7 @@ pub(crate) struct AgentFacts {
     /// Its payload and the note.
     pub handoff: Parameters,
     /// Its payload when it is entered without one.
-    pub(super) default_payload: Arc<Arguments>,
+    pub default_payload: Arguments,
 }
 
 pub(crate) struct FlowFacts {
@@ -41,9 +41,7 @@ impl Program {
         let agents = names().zip(&code.agents).map(|(name, code)| AgentFacts {
             path: StepPath::root(name),
             handoff: code.parameters.with_note(),
-            default_payload: Arc::new(
-                code.parameters.decode(Default::default()).unwrap_or_default(),
-            ),
+            default_payload: code.parameters.decode(Default::default()).unwrap_or_default(),
         });
         let flows = graph.flows.iter().enumerate().map(|(index, flow)| {
             let parameters = parameters(&graph, &code, Callee::Flow(index));

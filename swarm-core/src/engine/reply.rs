@@ -5,7 +5,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::open_reply::OpenReply;
-use super::{Action, Ask, Asked, Blocking, Engine, ErrorKind, EventKind, Input, Place, Ticket};
+use super::{
+    Action, Ask, Asked, Blocking, Engine, Error, ErrorKind, EventKind, Input, Place, Ticket,
+};
 use crate::history::{Call, Message, Role};
 use crate::models::{ModelError, ModelErrorKind, ToolCall};
 
@@ -30,9 +32,9 @@ pub(super) fn exhausted(failures: &mut u8) -> bool {
 pub(super) enum Heard {
     Reply(Box<OpenReply>),
     AskAgain,
-    Failed(ErrorKind),
+    Failed(Error),
     /// The application's code broke before any request was made.
-    Unprepared(ErrorKind),
+    Unprepared(Error),
 }
 
 impl Engine<'_> {
@@ -82,16 +84,19 @@ impl Engine<'_> {
         let Asked { at, usage, reply } = *asked;
         let reply = match reply {
             Ok(reply) => reply,
-            Err(error @ (ErrorKind::Panic { .. } | ErrorKind::SavedState(_)))
-                if usage.requests == 0 =>
+            Err(error)
+                if usage.requests == 0
+                    && matches!(
+                        error.kind(),
+                        ErrorKind::Panic { .. } | ErrorKind::SavedState(_)
+                    ) =>
             {
                 return Ok(Heard::Unprepared(error));
             }
             Err(error) => return Ok(Heard::Failed(error)),
         };
-        let failed = |kind, message: String| {
-            Ok(Heard::Failed(ErrorKind::Model(ModelError::new(kind, message))))
-        };
+        let failed =
+            |kind, message: String| Ok(Heard::Failed(ModelError::new(kind, message).into()));
         let (calls, most) = (reply.calls.len(), self.policy.calls_per_reply);
         if calls > most {
             let message = format!(
@@ -120,17 +125,16 @@ impl Engine<'_> {
     }
 
     fn with_unique_ids(&self, proposed: Vec<ToolCall>, own: &[Arc<Message>]) -> Vec<Call> {
-        let earlier =
-            || self.data.history.calls().chain(own.iter().flat_map(|message| &message.calls));
         let mut calls: Vec<Call> = Vec::with_capacity(proposed.len());
-        let mut serial = None;
+        let (history, own) = (&self.data.history, own.iter().flat_map(|message| &message.calls));
+        let mut serial = history.call_count() + own.clone().count();
         for ToolCall { mut id, name, arguments } in proposed {
             while id.trim().is_empty()
-                || earlier().any(|call| call.id == id)
+                || history.has_call(&id)
+                || own.clone().any(|call| call.id == id)
                 || calls.iter().any(|call| call.id == id)
             {
-                let serial = serial.get_or_insert_with(|| earlier().count());
-                *serial += 1;
+                serial += 1;
                 // Nine letters and digits: the one shape that every API accepts.
                 id = format!("c{serial:08}");
             }

@@ -137,7 +137,8 @@ impl<'a> Engine<'a> {
     fn ask_active(&mut self, attempts: &mut Attempts) -> Blocking<Ticket> {
         let (agent, place) = self.active();
         let offers = self.offers(place, agent)?;
-        let speaker = Speaker::Agent { index: agent, payload: self.seat_payload(agent), offers };
+        let payload = self.data.progress.active.as_ref().map(|seat| Arc::clone(&seat.payload));
+        let speaker = Speaker::Agent { index: agent, payload, offers };
         self.ask_about_history(place, speaker, String::new(), Vec::new(), attempts)
     }
 

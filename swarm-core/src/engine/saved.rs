@@ -56,6 +56,7 @@ impl Seat {
         let agent = agent.ok_or_else(|| {
             unusable(format!("it names the agent `{name}`, which `{swarm}` lacks"))
         })?;
+        self.index = agent;
         let mut declared = program.graph.members[agent].agent.parameters.iter();
         if let Some(missing) =
             declared.find(|it| it.required && !self.payload.0.contains_key(&*it.name))

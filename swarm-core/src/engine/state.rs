@@ -56,16 +56,13 @@ pub(super) struct Progress {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Seat {
     pub agent: String,
+    /// The agent's place in the swarm, which a loaded seat gets when it is adopted.
+    #[serde(skip)]
+    pub index: usize,
     pub payload: Arc<Arguments>,
     /// Its instructions have failed on this payload.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub broken: bool,
-}
-
-impl Seat {
-    pub fn new(agent: String, payload: Arc<Arguments>) -> Self {
-        Self { agent, payload, broken: false }
-    }
 }
 
 /// An unfinished turn.
@@ -216,10 +213,7 @@ impl Data {
 
     /// The index of the agent that gets the next message.
     pub(crate) fn active_agent(&self, program: &Program) -> Option<usize> {
-        match &self.progress.active {
-            Some(seat) => program.agent_named(&seat.agent),
-            None => program.graph.start,
-        }
+        self.progress.active.as_ref().map(|seat| seat.index).or(program.graph.start)
     }
 
     /// The context, for the application to change. Its edit must reach paused parallel steps too,

@@ -27,13 +27,14 @@ pub(super) enum Verdict {
 pub(super) struct Entry {
     agent: usize,
     transfer: Transfer,
-    payload: Arc<Arguments>,
+    /// `None` for its default one.
+    payload: Option<Arc<Arguments>>,
     going_back: bool,
 }
 
 impl Entry {
     pub fn with_payload(self, payload: Arguments) -> Self {
-        Self { payload: Arc::new(payload), ..self }
+        Self { payload: Some(Arc::new(payload)), ..self }
     }
 
     /// The handoff's result. The note travels in it, as a message of its own would break role order.
@@ -94,8 +95,7 @@ impl Engine<'_> {
                 Err(reason) => return Ok(Verdict::Refused(reason)),
             }
         }
-        let payload = Arc::clone(&self.program.agents[to].default_payload);
-        Ok(Verdict::Granted(Entry { agent: to, transfer, payload, going_back: false }))
+        Ok(Verdict::Granted(Entry { agent: to, transfer, payload: None, going_back: false }))
     }
 
     /// A transfer by `=>` or `then`, which a refusal skips and a limit turns into an error.
@@ -112,12 +112,11 @@ impl Engine<'_> {
 
     /// `then back`: to the sender, with the payload that it had.
     pub(super) fn propose_return(&mut self) -> Blocking<Option<Entry>> {
-        let Some(Seat { agent, payload, .. }) = self.data.progress.senders.last().cloned() else {
+        let Some(Seat { index, payload, .. }) = self.data.progress.senders.last().cloned() else {
             return Ok(None);
         };
-        let Some(to) = self.program.agent_named(&agent) else { return Ok(None) };
-        let entry = self.propose_by_rule(to, Cause::Then)?;
-        Ok(entry.map(|entry| Entry { payload, going_back: true, ..entry }))
+        let entry = self.propose_by_rule(index, Cause::Then)?;
+        Ok(entry.map(|entry| Entry { payload: Some(payload), going_back: true, ..entry }))
     }
 
     /// At a handoff limit, brings the `escalate` agent in or else fails the turn.
@@ -136,24 +135,26 @@ impl Engine<'_> {
         Entry { agent, mut transfer, payload, going_back }: Entry,
     ) -> Phase {
         let (from, place) = self.active();
-        let leaving = Seat::new(transfer.from.clone(), self.seat_payload(from));
-        let progress = &mut self.data.progress;
-        progress.tally.escalated |= transfer.cause == Cause::Escalation;
-        if from != agent || matches!(transfer.cause, Cause::Jump | Cause::Recovery) {
-            progress.active = Some(Seat::new(transfer.to.clone(), payload));
+        self.data.progress.tally.escalated |= transfer.cause == Cause::Escalation;
+        if from == agent && !matches!(transfer.cause, Cause::Jump | Cause::Recovery) {
+            return Phase::Speak;
         }
+        let seat = self.seat(agent, payload);
+        let leaving = self.data.progress.active.replace(seat);
         if from == agent {
             return Phase::Speak;
         }
+        let leaving = leaving.unwrap_or_else(|| self.seat(from, None));
+        let senders = &mut self.data.progress.senders;
         if is_forced(transfer.cause) {
-            progress.senders.clear();
+            senders.clear();
         } else if going_back {
-            progress.senders.pop();
+            senders.pop();
         } else {
-            if progress.senders.len() >= MAX_SENDERS {
-                progress.senders.remove(0);
+            if senders.len() >= MAX_SENDERS {
+                senders.remove(0);
             }
-            progress.senders.push(leaving);
+            senders.push(Seat { broken: false, ..leaving });
         }
         transfer.position = self.data.history.messages().len();
         self.count_transfer(transfer.cause);
@@ -163,9 +164,10 @@ impl Engine<'_> {
         Phase::Speak
     }
 
-    pub(super) fn seat_payload(&self, active: usize) -> Arc<Arguments> {
-        let seat = self.data.progress.active.as_ref();
-        Arc::clone(seat.map_or(&self.program.agents[active].default_payload, |seat| &seat.payload))
+    fn seat(&self, index: usize, payload: Option<Arc<Arguments>>) -> Seat {
+        let default = || Arc::new(self.program.agents[index].default_payload.clone());
+        let agent = self.program.agent_name(index).into();
+        Seat { agent, index, payload: payload.unwrap_or_else(default), broken: false }
     }
 
     fn vet(&mut self, to: usize, transfer: &Transfer) -> Blocking<Ruling> {

@@ -18,7 +18,7 @@ struct Entry<T> {
 
 impl<T> Memo<T> {
     /// The bytes for `key`, which must stand for all that `encode` reads besides the `owner`.
-    pub(crate) fn get(&self, owner: &Arc<T>, key: u64, encode: impl Fn() -> Vec<u8>) -> &[u8] {
+    pub(crate) fn get(&self, owner: &Arc<T>, key: u64, encode: &dyn Fn() -> Vec<u8>) -> &[u8] {
         let mut memo = self;
         loop {
             let entry = memo.0.get_or_init(|| {

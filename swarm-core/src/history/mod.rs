@@ -6,6 +6,7 @@ mod message;
 mod stamp;
 mod usage;
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -22,39 +23,68 @@ pub use usage::Usage;
 /// A reply joins the history only when each of its calls has a result, so any prefix is valid.
 /// Tools and agents can take `&History` as a dependency, and guards read it as `history`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct History {
-    messages: Arc<Vec<Arc<Message>>>,
-    transfers: Arc<Vec<Transfer>>,
+#[serde(from = "Log")]
+pub struct History(Arc<Log>);
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Log {
+    messages: Vec<Arc<Message>>,
+    transfers: Vec<Transfer>,
+    /// A hash of each call's id, so that a new id is checked without a visit to every message.
+    #[serde(skip)]
+    call_marks: Vec<u32>,
+}
+
+fn mark(id: &str) -> u32 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(id) as u32
 }
 
 impl History {
     /// The messages.
     pub fn messages(&self) -> &[Arc<Message>] {
-        &self.messages
+        &self.0.messages
     }
 
     /// Every change of speaker.
     pub fn transfers(&self) -> &[Transfer] {
-        &self.transfers
+        &self.0.transfers
     }
 
     /// The calls of all messages, in order.
     pub fn calls(&self) -> impl DoubleEndedIterator<Item = &Call> {
-        self.messages.iter().flat_map(|message| &message.calls)
+        self.messages().iter().flat_map(|message| &message.calls)
     }
 
     /// The text of the user's newest message, or `""` before the first.
     pub fn last_user_text(&self) -> &str {
-        let newest = self.messages.iter().rfind(|message| message.role == Role::User);
+        let newest = self.messages().iter().rfind(|message| message.role == Role::User);
         newest.map_or("", |message| &message.text)
     }
 
+    pub(crate) fn call_count(&self) -> usize {
+        self.0.call_marks.len()
+    }
+
+    pub(crate) fn has_call(&self, id: &str) -> bool {
+        self.0.call_marks.contains(&mark(id)) && self.calls().any(|call| call.id == id)
+    }
+
     pub(crate) fn push(&mut self, message: impl Into<Arc<Message>>) {
-        Arc::make_mut(&mut self.messages).push(message.into());
+        let (log, message) = (Arc::make_mut(&mut self.0), message.into());
+        log.call_marks.extend(message.calls.iter().map(|call| mark(&call.id)));
+        log.messages.push(message);
     }
 
     pub(crate) fn push_transfer(&mut self, transfer: Transfer) {
-        Arc::make_mut(&mut self.transfers).push(transfer);
+        Arc::make_mut(&mut self.0).transfers.push(transfer);
+    }
+}
+
+impl From<Log> for History {
+    fn from(Log { messages, transfers, .. }: Log) -> Self {
+        let mut history = Self(Arc::new(Log { transfers, ..Log::default() }));
+        messages.into_iter().for_each(|message| history.push(message));
+        history
     }
 }
 

@@ -31,7 +31,8 @@ pub trait Provider: Send + Sync + 'static {
     }
 }
 
-type Replying<'a> = BoxFuture<'a, Result<Reply, ModelError>>;
+/// The reply is boxed, since it passes through many futures on its way to the engine.
+type Replying<'a> = BoxFuture<'a, Result<Box<Reply>, ModelError>>;
 
 trait BoxedProvider: Send + Sync {
     fn reply<'a>(&'a self, request: &'a Request<'a>) -> Replying<'a>;
@@ -41,7 +42,7 @@ trait BoxedProvider: Send + Sync {
 
 impl<P: Provider> BoxedProvider for P {
     fn reply<'a>(&'a self, request: &'a Request<'a>) -> Replying<'a> {
-        Box::pin(Provider::reply(self, request))
+        Box::pin(async { Provider::reply(self, request).await.map(Box::new) })
     }
 
     fn provider_name(&self) -> &str {
@@ -103,11 +104,11 @@ impl Model {
 
     /// Asks for one reply. Dropping the future cancels the request.
     pub async fn reply(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
-        self.route(request).await
+        self.route(request).await.map(|reply| *reply)
     }
 
     /// A model with nothing set adds nothing to its provider's future.
-    fn route<'a>(&'a self, request: &'a Request<'a>) -> Replying<'a> {
+    pub(crate) fn route<'a>(&'a self, request: &'a Request<'a>) -> Replying<'a> {
         let Parts { provider, settings, in_flight, fallbacks } = &*self.0;
         if !fallbacks.is_empty() {
             Box::pin(self.ask_in_turn(request))
@@ -118,7 +119,7 @@ impl Model {
         }
     }
 
-    async fn ask(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
+    async fn ask(&self, request: &Request<'_>) -> Result<Box<Reply>, ModelError> {
         let _permit = match &self.0.in_flight {
             Some(limit) => limit.acquire().await.ok(),
             None => None,
@@ -127,7 +128,7 @@ impl Model {
         self.0.provider.reply(&Request { settings, ..request.borrowed() }).await
     }
 
-    async fn ask_in_turn(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
+    async fn ask_in_turn(&self, request: &Request<'_>) -> Result<Box<Reply>, ModelError> {
         let text_shown = AtomicBool::new(false);
         let relay = |delta: Delta<'_>| {
             text_shown.store(delta != Delta::Restart, Ordering::Relaxed);
@@ -152,7 +153,10 @@ impl Model {
             outcome = fallback.route(&relayed).await;
         }
         match outcome {
-            Ok(reply) => Ok(Reply { usage: reply.usage + spent, ..reply }),
+            Ok(mut reply) => {
+                reply.usage += spent;
+                Ok(reply)
+            }
             Err(mut error) => {
                 error.0.message += &earlier;
                 spent += error.usage();
@@ -240,8 +244,8 @@ impl Model {
         self.set(|settings| settings.retries = retries)
     }
 
-    /// Sets how long one attempt may take. The default is 10 minutes, and more for a stream while
-    /// it delivers content.
+    /// Sets how long one attempt may take. The default is 10 minutes, which for a stream count
+    /// from its latest content.
     #[must_use]
     pub fn timeout(self, timeout: Duration) -> Self {
         self.set(|settings| settings.timeout = Some(timeout))

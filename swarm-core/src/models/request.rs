@@ -19,7 +19,7 @@ pub struct Request<'a> {
     /// The conversation so far.
     pub messages: Cow<'a, [Arc<Message>]>,
     /// What the model may call.
-    pub tools: Vec<Arc<ToolSpec>>,
+    pub tools: Cow<'a, [Arc<ToolSpec>]>,
     /// The only texts that count as an answer, for a provider that can hold its model to them.
     /// Empty unless the `auto` manager is asked, whose last message lists them too.
     pub choices: &'a [String],
@@ -40,7 +40,7 @@ impl<'a> Request<'a> {
             agent,
             instructions: instructions.into(),
             messages: messages.into(),
-            tools: Vec::new(),
+            tools: Cow::Borrowed(&[]),
             choices: &[],
             on_delta: None,
             settings: &settings::DEFAULT,
@@ -63,13 +63,13 @@ impl<'a> Request<'a> {
         text.split_inclusive(' ').for_each(|word| self.emit(Delta::Text(word)));
     }
 
-    /// A copy that shares this request's text and messages.
+    /// A copy that shares this request's text, messages and tools.
     pub(super) fn borrowed(&self) -> Request<'_> {
         Request {
             agent: self.agent,
             instructions: Cow::Borrowed(&self.instructions),
             messages: Cow::Borrowed(&self.messages),
-            tools: self.tools.clone(),
+            tools: Cow::Borrowed(&self.tools),
             choices: self.choices,
             on_delta: self.on_delta,
             settings: self.settings,

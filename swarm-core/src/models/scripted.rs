@@ -62,7 +62,7 @@ impl From<&Request<'_>> for RecordedRequest {
             agent: request.agent.to_owned(),
             instructions: request.instructions.to_string(),
             messages: request.messages.to_vec(),
-            tools: request.tools.clone(),
+            tools: request.tools.to_vec(),
         }
     }
 }

@@ -29,8 +29,8 @@ pub struct Settings {
     pub body_fields: Vec<(String, Value)>,
     /// How often to repeat a request after a passing failure.
     pub retries: usize,
-    /// How long one attempt may take. `None` allows 10 minutes, and more to a stream while it
-    /// delivers content.
+    /// How long one attempt may take. `None` allows 10 minutes, which for a stream count from its
+    /// latest content.
     pub timeout: Option<Duration>,
     /// How long a stream may be silent.
     pub idle_timeout: Duration,

@@ -107,6 +107,7 @@ fn add_input<'a>(entries: &mut Vec<Entry<'a>>, message: &'a Arc<Message>) {
     }
 }
 
+#[inline]
 fn prompt_if_needed(entries: &mut Vec<Entry<'_>>) {
     match entries.last() {
         None => add_input(entries, &BEGIN),

@@ -20,7 +20,7 @@ impl Situation {
             agent: request.agent.to_owned(),
             instructions: request.instructions.trim().to_owned(),
             messages: request.messages.to_vec(),
-            tools: request.tools.clone(),
+            tools: request.tools.to_vec(),
             choices: request.choices.to_vec(),
         };
         if situation.last_user_message().is_some_and(|message| !message.images.is_empty()) {

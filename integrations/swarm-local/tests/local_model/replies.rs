@@ -96,7 +96,7 @@ async fn a_value_that_the_schema_offers_need_not_be_quoted() {
 #[tokio::test]
 async fn a_tool_is_not_called_twice_in_a_turn() {
     let mut request = lookup("Order 17?", json!({"const": 17}));
-    request.tools.extend(yes_or_no("").tools);
+    request.tools.to_mut().extend_from_slice(&yes_or_no("").tools);
     let model = tiny::model().await;
     assert_eq!(model.reply(&request).await.unwrap().calls[0].name, "find");
     add_call(&mut request, "clerk", "find", "Shipped.");

@@ -121,7 +121,7 @@ impl Adversary {
 
     /// Mostly what is on offer, and now and then what is hidden or belongs to another agent.
     fn choose_tool(&mut self, agent: usize, request: &Request<'_>) -> Option<Arc<ToolSpec>> {
-        let from = match self.rng.u8(..32) {
+        let from: &[_] = match self.rng.u8(..32) {
             0 => &self.agents[self.rng.usize(..self.agents.len())].1,
             1..3 => &self.agents[agent].1,
             _ if request.tools.is_empty() => &self.agents[agent].1,

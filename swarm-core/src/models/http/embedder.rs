@@ -58,7 +58,7 @@ impl HttpEmbedder {
         if !response.status().is_success() {
             return Err(add_request_id(refusal(&mut response).await, &response));
         }
-        let body = read::whole_body(&mut response, Vec::new(), None).await?;
+        let body = read::whole_body(&mut response).await?;
         let Embeddings { mut data } = parse(&body)?;
         data.sort_by_key(|item| item.index);
         if data.len() != texts.len() {

@@ -7,6 +7,8 @@ mod model;
 mod read;
 mod retry;
 mod secrets;
+mod stream;
+mod watchdog;
 
 pub(super) use address::{is_azure, parse_base_url};
 pub(super) use connection::build_client;

@@ -1,15 +1,16 @@
 //! The provider behind every built-in API.
 
 use std::pin::pin;
-use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use reqwest::Url;
 
 use super::address::operation_url;
 use super::connection::{Connection, add_request_id, refusal, unreachable};
+use super::watchdog::Watchdog;
 use super::{read, retry};
 use crate::history::Usage;
-use crate::models::settings::TIMEOUT;
+
 use crate::models::wire::{Attempt, Concessions, Draft, Format, Quirks, Target};
 use crate::models::{Api, Endpoint, ModelError, ModelErrorKind, Provider, Reply, Request};
 
@@ -57,20 +58,20 @@ impl HttpModel {
         &self,
         attempt: &Attempt<'_>,
         draft: &mut Draft<'_>,
-        progressed: &AtomicBool,
+        watchdog: &Watchdog,
     ) -> Result<(), ModelError> {
         let settings = attempt.request.settings;
-        let idle = attempt.streams().then_some(settings.idle_timeout);
+
         let url = if attempt.streams() { &self.stream_url } else { &self.url };
         let mut decoder = None;
         for _ in 0..=MAX_CONTINUATIONS {
             let body = attempt.encode(draft)?;
             let sending = self.connection.post(url, body, attempt.version_header(), settings)?;
-            let mut response = read::unless_silent(idle, sending).await?.map_err(unreachable)?;
+            let mut response = sending.await.map_err(unreachable)?;
+            watchdog.note_bytes();
             let outcome = if response.status().is_success() {
                 let decoder = decoder.get_or_insert_with(|| self.target.decoder());
-                let read =
-                    read::reply(&mut response, &mut **decoder, draft, idle, progressed).await;
+                let read = read::reply(&mut response, &mut **decoder, draft, watchdog).await;
                 read.and_then(|()| decoder.finish(draft))
             } else {
                 Err(Box::pin(refusal(&mut response)).await)
@@ -91,21 +92,11 @@ impl Provider for HttpModel {
         let concessions = Concessions(self.learned.load(Relaxed));
         let mut attempt = Attempt { target: &self.target, request, concessions };
         let (mut spent, mut retries, mut to_learn) = (Usage::default(), 0, Concessions::default());
-        let limit = settings.timeout.unwrap_or(TIMEOUT);
         loop {
             let mut draft = Draft::new(&attempt);
-            let progressed = AtomicBool::new(false);
-            let outcome = {
-                let mut exchange = pin!(self.exchange(&attempt, &mut draft, &progressed));
-                loop {
-                    match tokio::time::timeout(limit, exchange.as_mut()).await {
-                        // The default limit starts again for a stream that is delivering.
-                        Err(_) if settings.timeout.is_none() && progressed.swap(false, Relaxed) => {
-                        }
-                        outcome => break outcome,
-                    }
-                }
-            };
+            let watchdog = Watchdog::start(settings, attempt.streams());
+            let outcome =
+                watchdog.watch(pin!(self.exchange(&attempt, &mut draft, &watchdog))).await;
             let error = match outcome {
                 Ok(Ok(())) => {
                     if to_learn.0 != 0 {
@@ -114,12 +105,7 @@ impl Provider for HttpModel {
                     return Ok(draft.into_reply(spent));
                 }
                 Ok(Err(error)) => error,
-                Err(_) => {
-                    let mut error = retry::timed_out("the reply took over", limit, "timeout");
-                    // Another try would be as slow, and be paid for again.
-                    error.0.passing = draft.kept == 0;
-                    error
-                }
+                Err(expired) => expired.into_error(draft.kept > 0),
             };
             spent += draft.reply.usage;
             if let Some((concession, lasting)) = attempt.concession_to(&error) {

@@ -47,8 +47,3 @@ pub(super) fn obey_headers(error: &mut ModelError, headers: &HeaderMap) {
         error.0.passing = should && error.kind() != ModelErrorKind::Quota;
     }
 }
-
-pub(super) fn timed_out(what: &str, limit: Duration, setting: &str) -> ModelError {
-    let why = format!("{what} {limit:?}, which is the limit that `Model::{setting}` sets");
-    ModelError::passing(ModelErrorKind::Timeout, why)
-}

@@ -3,9 +3,11 @@
 use serde_json::{Map, Value, json};
 
 use super::body::{Body, Options, WriteJson, continued, joined};
-use super::draft::{Fields, add_part, bound_origin, count, into_items, into_text, parse};
+use super::draft::{add_part, bound_origin};
+use super::json::parse;
 use super::layout::{Layout, Marks, Piece};
 use super::strict::{Vendor, strict};
+use super::value::{Fields, count, into_items, into_text};
 use super::{Attempt, Cached, Concession, Decoder, Draft, failure, legal, schema};
 use crate::history::{Image, Usage};
 use crate::models::view::is_blank;

@@ -105,7 +105,7 @@ impl<'a> Body<'a> {
                 let why = format!("the body field `{name}` comes from the conversation");
                 return Err(ModelError::new(ModelErrorKind::Config, why + ", and cannot be set"));
             }
-            merge(&mut options.0, name, value);
+            merge(&mut options.0, name, value.clone());
         }
         let mut tail = Vec::new();
         for (name, value) in &options.0 {
@@ -124,18 +124,24 @@ pub(super) struct Options(Map<String, Value>);
 impl Options {
     /// Sets the field at this path, if there is a value for it.
     pub fn set(&mut self, path: &[&str], value: Option<impl Into<Value>>) {
-        let (Some(value), [name, inner @ ..]) = (value, path) else { return };
+        if let Some(value) = value {
+            self.insert(path, value.into());
+        }
+    }
+
+    fn insert(&mut self, path: &[&str], value: Value) {
+        let [name, inner @ ..] = path else { return };
         let nest = |value, name: &&str| Value::from_iter([(*name, value)]);
-        merge(&mut self.0, name, &inner.iter().rfold(value.into(), nest));
+        merge(&mut self.0, name, inner.iter().rfold(value, nest));
     }
 }
 
-fn merge(fields: &mut Map<String, Value>, name: &str, value: &Value) {
+fn merge(fields: &mut Map<String, Value>, name: &str, value: Value) {
     match (fields.get_mut(name), value) {
         (Some(Value::Object(fields)), Value::Object(changes)) => {
-            changes.iter().for_each(|(name, value)| merge(fields, name, value));
+            changes.into_iter().for_each(|(name, value)| merge(fields, &name, value));
         }
         (_, Value::Null) => drop(fields.shift_remove(name)),
-        _ => drop(fields.insert(name.to_owned(), value.clone())),
+        (_, value) => drop(fields.insert(name.to_owned(), value)),
     }
 }

@@ -1,9 +1,7 @@
 //! A reply while it is being read.
 
-use serde::Deserialize;
-use serde_json::Value;
-
 use super::failure;
+use super::json::{MAX_ELEMENTS, check_elements, elements};
 use crate::history::{ProviderState, Usage};
 use crate::models::{Delta, ModelError, ModelErrorKind, Reply, Request};
 
@@ -11,8 +9,6 @@ use crate::models::{Delta, ModelError, ModelErrorKind, Reply, Request};
 pub(crate) const MAX_REPLY_BYTES: usize = 16 << 20;
 /// The limit on the calls and blocks of one reply.
 const MAX_PARTS: usize = 4096;
-/// The limit on JSON elements, each of which takes far more memory than text.
-const MAX_ELEMENTS: usize = 1_000_000;
 /// How much of a stream's unreadable text is kept for the error.
 const MAX_SKIPPED_BYTES: usize = 8 << 10;
 
@@ -141,28 +137,6 @@ fn is_keep_alive(text: &str) -> bool {
     first.is_none_or(|first| known.iter().any(|word| word.eq_ignore_ascii_case(first)))
 }
 
-/// Counts the commas and opening brackets outside strings.
-fn elements(json: &str) -> usize {
-    let (mut bytes, mut in_string, mut found) = (json.bytes(), false, 0);
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'"' => in_string = !in_string,
-            b'\\' => _ = bytes.next(),
-            b',' | b'[' | b'{' if !in_string => found += 1,
-            _ => {}
-        }
-    }
-    found
-}
-
-fn check_elements(found: usize) -> Result<(), ModelError> {
-    if found > MAX_ELEMENTS {
-        let why = format!("the response has more than {MAX_ELEMENTS} JSON elements");
-        return Err(ModelError::new(ModelErrorKind::TooLarge, why));
-    }
-    Ok(())
-}
-
 pub(super) fn bound_origin(origin: &str, prefix: u64) -> String {
     format!("{origin}#{prefix:016x}")
 }
@@ -179,65 +153,4 @@ pub(super) fn add_part<T>(parts: &mut Vec<T>, part: T) -> Result<(), ModelError>
 pub(crate) fn too_large(limit: usize) -> ModelError {
     let why = format!("the response is larger than {} MiB", limit >> 20);
     ModelError::new(ModelErrorKind::TooLarge, why)
-}
-
-pub(crate) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, ModelError> {
-    if json.len() > MAX_ELEMENTS {
-        check_elements(elements(json))?;
-    }
-    serde_json::from_str(json).map_err(|error| match error.is_eof() {
-        true => failure::cut(),
-        false => failure::malformed(&error.to_string()),
-    })
-}
-
-/// A token count, however the server wrote it.
-pub(super) fn count(value: &Value) -> u64 {
-    match value {
-        Value::Number(number) => number.as_f64().unwrap_or_default() as u64,
-        Value::String(digits) => digits.parse().unwrap_or_default(),
-        _ => 0,
-    }
-}
-
-/// A string as it is, nothing for `null`, and the JSON of anything else.
-pub(super) fn into_text(value: Value) -> String {
-    match value {
-        Value::String(text) => text,
-        Value::Null => String::new(),
-        other => other.to_string(),
-    }
-}
-
-/// Reads the fields of a value that may be of any shape.
-pub(super) trait Fields {
-    /// The field if it is a string, or else `""`.
-    fn text(&self, name: &str) -> &str;
-    /// Takes the field out, giving `null` if there is none.
-    fn remove(&mut self, name: &str) -> Value;
-    /// Adds to the end of a field's text.
-    fn append(&mut self, name: &str, more: &str);
-}
-
-impl Fields for Value {
-    fn text(&self, name: &str) -> &str {
-        self[name].as_str().unwrap_or_default()
-    }
-
-    fn remove(&mut self, name: &str) -> Value {
-        self.as_object_mut().and_then(|fields| fields.shift_remove(name)).unwrap_or_default()
-    }
-
-    fn append(&mut self, name: &str, more: &str) {
-        match self.as_object_mut().map(|fields| fields.entry(name).or_insert(Value::Null)) {
-            Some(Value::String(text)) => text.push_str(more),
-            Some(other) => *other = more.into(),
-            None => {}
-        }
-    }
-}
-
-/// The items of an array. Anything else has none.
-pub(super) fn into_items(value: Value) -> Vec<Value> {
-    if let Value::Array(items) = value { items } else { Vec::new() }
 }

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::draft::{Fields, parse};
+use super::json::parse;
 use super::schema::is_among;
+use super::value::Fields;
 use crate::models::ModelError;
 use crate::models::ModelErrorKind::{self, *};
 
@@ -49,9 +50,32 @@ const PHRASES: [(ModelErrorKind, &[&str]); 2] = [
 ];
 
 /// The stop reasons of a complete reply, in Chat's and Anthropic's formats.
-const GOOD_ENDINGS: &str = "stop tool_calls tool_call function_call function_calls tool_use \
-    end_turn stop_sequence stop_word stop_token eos eos_token end end_of_turn end_of_text \
-    endoftext eot complete completed finish finished done normal success";
+const GOOD_ENDINGS: &[&str] = &[
+    "stop",
+    "tool_calls",
+    "tool_call",
+    "function_call",
+    "function_calls",
+    "tool_use",
+    "end_turn",
+    "stop_sequence",
+    "stop_word",
+    "stop_token",
+    "eos",
+    "eos_token",
+    "end",
+    "end_of_turn",
+    "end_of_text",
+    "endoftext",
+    "eot",
+    "complete",
+    "completed",
+    "finish",
+    "finished",
+    "done",
+    "normal",
+    "success",
+];
 
 /// The error in a response whose status is not a success.
 pub(crate) fn from_response(status: u16, body: &str) -> ModelError {
@@ -151,7 +175,7 @@ fn retry_delay(error: &Value) -> Option<Duration> {
 
 /// What a stop reason means. Only one that is known to be good counts as success.
 pub(super) fn ending(reason: &str) -> Result<(), ModelError> {
-    if GOOD_ENDINGS.split(' ').any(|good| good.eq_ignore_ascii_case(reason)) {
+    if GOOD_ENDINGS.iter().any(|good| good.eq_ignore_ascii_case(reason)) {
         return Ok(());
     }
     let word = reason.split(':').next().unwrap_or_default().to_lowercase();

@@ -8,18 +8,21 @@ mod draft;
 mod failure;
 mod gemini;
 mod images;
+mod json;
 mod layout;
 mod legal;
 mod responses;
 mod schema;
 mod strict;
+mod value;
 
 use std::sync::Arc;
 
 pub(super) use chat::Quirks;
 pub(super) use concession::{Concession, Concessions};
-pub(super) use draft::{Decoder, Draft, MAX_REPLY_BYTES, parse, too_large};
+pub(super) use draft::{Decoder, Draft, MAX_REPLY_BYTES, too_large};
 pub(super) use failure::from_response;
+pub(super) use json::parse;
 pub(super) use legal::Fingerprint;
 
 use super::{ModelError, Request, ToolSpec};
@@ -102,7 +105,7 @@ impl Target {
             (_, Format::Gemini) => 4,
         };
         let flags = u64::from(flags[0]) << 1 | u64::from(flags[1]);
-        of.memo().get(of, owner << 8 | (what as u64) << 2 | flags, encode)
+        of.memo().get(of, owner << 8 | (what as u64) << 2 | flags, &encode)
     }
 
     pub fn decoder(&self) -> Box<dyn Decoder> {

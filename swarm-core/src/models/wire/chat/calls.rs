@@ -1,28 +1,12 @@
 //! Whole calls from streamed fragments, which servers label in many ways.
 
-use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use crate::models::wire::draft::{add_part, into_text};
+use super::json::Json;
+use crate::models::wire::draft::add_part;
+
 use crate::models::{ModelError, ToolCall};
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct WireCall {
-    pub index: Option<i64>,
-    pub id: Value,
-    pub function: Option<Function>,
-    pub extra_content: Option<Box<Value>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Function {
-    name: Option<String>,
-    /// JSON text, or from some servers the object itself.
-    arguments: Value,
-}
 
 /// A call, or a part of one.
 pub(super) struct Fragment {
@@ -34,21 +18,33 @@ pub(super) struct Fragment {
     last_start: usize,
 }
 
-impl From<WireCall> for Fragment {
-    fn from(WireCall { index, id, function, extra_content }: WireCall) -> Self {
-        let Function { name, arguments } = function.unwrap_or_default();
-        let (id, name, arguments) = (into_text(id), name.unwrap_or_default(), into_text(arguments));
-        let (first_end, call) = (arguments.len(), ToolCall { id, name, arguments });
-        Self { index, call, extra_content, first_end, last_start: 0 }
-    }
-}
-
 fn is_object(text: &str) -> bool {
     let text = text.trim();
     text.starts_with('{') && text.ends_with('}') && serde_json::from_str::<IgnoredAny>(text).is_ok()
 }
 
 impl Fragment {
+    /// Reads an item of `tool_calls`.
+    pub fn of_call(call: Json<'_>) -> Result<Self, ModelError> {
+        let [index, id, function, extra] =
+            call.fields(&["index", "id", "function", "extra_content"])?;
+        let mut fragment = Self::of_function(function)?;
+        fragment.index = index.0.as_i64();
+        fragment.call.id = id.text().into();
+        if !extra.is_null() {
+            fragment.extra_content = Some(Box::new(extra.to_value()));
+        }
+        Ok(fragment)
+    }
+
+    /// The arguments are JSON text, or from some servers the object itself.
+    pub fn of_function(function: Json<'_>) -> Result<Self, ModelError> {
+        let [name, arguments] = function.fields(&["name", "arguments"])?;
+        let (name, arguments) = (name.text().into(), arguments.text().into_owned());
+        let (first_end, call) = (arguments.len(), ToolCall { id: String::new(), name, arguments });
+        Ok(Self { index: None, call, extra_content: None, first_end, last_start: 0 })
+    }
+
     pub fn size(&self) -> usize {
         self.call.id.len() + self.call.name.len() + self.call.arguments.len()
     }

@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use crate::models::wire::draft::{Fields, into_text, parse};
+use crate::models::wire::json::parse;
+use crate::models::wire::value::{Fields, into_text};
 use crate::models::{Request, ToolCall};
 
 const THINK: &str = "<think>";
@@ -23,13 +24,9 @@ pub(super) struct Text {
 
 impl Text {
     /// Adds to the text, and gives whatever can now be shown.
-    pub fn push(&mut self, more: String) -> &str {
+    pub fn push(&mut self, more: &str) -> &str {
         let before = self.all.len();
-        if before == 0 {
-            self.all = more;
-        } else {
-            self.all.push_str(&more);
-        }
+        self.all.push_str(more);
         if self.released {
             return &self.all[before..];
         }
@@ -55,12 +52,16 @@ impl Text {
 
     /// `parsed` says that the server has given the reasoning apart.
     pub fn into_answer(mut self, parsed: bool) -> String {
+        if self.all.is_empty() {
+            return self.all;
+        }
         if self.start == 0 && self.all.trim_start().starts_with(THINK) {
             return String::new();
         }
         // Some templates put the opening tag in the prompt. A tag in backticks is only quoted.
         if self.start == 0
             && !parsed
+            && self.all.contains(THINK_END)
             && let Some((before, answer)) = self.all.split_once(THINK_END)
             && !before.contains(THINK)
             && !before.ends_with('`')

@@ -1,6 +1,7 @@
 //! Chat Completions, as OpenAI defines it and as other servers bend it.
 
 mod calls;
+mod json;
 mod markup;
 mod reply;
 mod request;

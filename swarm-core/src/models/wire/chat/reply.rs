@@ -2,78 +2,29 @@
 
 use std::borrow::Cow;
 
-use serde::Deserialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
-use super::calls::{self, Fragment, Function, WireCall};
+use super::calls::{self, Fragment};
+use super::json::Json;
 use super::{Echo, markup};
 use crate::history::Usage;
 use crate::models::ModelError;
-use crate::models::wire::draft::{Fields, add_part, count, into_items, into_text, parse};
+use crate::models::wire::draft::add_part;
+use crate::models::wire::json::parse;
+use crate::models::wire::value::{Fields, into_items};
 use crate::models::wire::{Decoder, Draft, failure};
 
-#[derive(Deserialize)]
-struct Chunk<'a> {
-    #[serde(borrow)]
-    choices: Option<Vec<Choice<'a>>>,
-    usage: Option<WireUsage>,
-    error: Option<Box<Value>>,
-    /// An error without its envelope.
-    #[serde(borrow, alias = "detail")]
-    message: Option<&'a RawValue>,
-}
-
-#[derive(Deserialize)]
-struct Choice<'a> {
-    index: Option<u32>,
-    delta: Option<Box<Content>>,
-    message: Option<Box<Content>>,
-    #[serde(borrow)]
-    finish_reason: Option<Word<'a>>,
-    error: Option<Box<Value>>,
-}
-
-#[derive(Deserialize)]
-struct Word<'a>(#[serde(borrow)] Cow<'a, str>);
-
-#[derive(Deserialize)]
-struct Content {
-    content: Option<Value>,
-    refusal: Option<String>,
-    tool_calls: Option<Vec<WireCall>>,
-    function_call: Option<Function>,
-    reasoning_content: Option<Box<Value>>,
-    reasoning: Option<Box<Value>>,
-    reasoning_details: Option<Box<Value>>,
-    extra_content: Option<Box<Value>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct WireUsage {
-    prompt_tokens: Value,
-    completion_tokens: Value,
-    total_tokens: Value,
-    prompt_tokens_details: Value,
-    completion_tokens_details: Value,
-}
-
-impl From<WireUsage> for Usage {
-    fn from(wire: WireUsage) -> Self {
-        let input_tokens = count(&wire.prompt_tokens);
-        // Some servers count reasoning only in the total.
-        let beyond_input = count(&wire.total_tokens).saturating_sub(input_tokens);
-        Self {
-            input_tokens,
-            output_tokens: count(&wire.completion_tokens).max(beyond_input),
-            cached_tokens: count(&wire.prompt_tokens_details["cached_tokens"]),
-            cache_write_tokens: count(&wire.prompt_tokens_details["cache_write_tokens"]),
-            reasoning_tokens: count(&wire.completion_tokens_details["reasoning_tokens"]),
-            ..Self::default()
-        }
-    }
-}
+/// The fields of a message: first what the conversation reads, then what only goes back.
+const MESSAGE: [&str; 8] = [
+    "content",
+    "refusal",
+    "tool_calls",
+    "function_call",
+    "reasoning_content",
+    "reasoning",
+    "reasoning_details",
+    "extra_content",
+];
 
 #[derive(Default)]
 pub(crate) struct Reader {
@@ -120,12 +71,14 @@ impl Decoder for Reader {
             let extra = |call: &mut Fragment| call.extra_content.take().map_or(Value::Null, |e| *e);
             self.echo.get_or_insert_default().calls = self.calls.iter_mut().map(extra).collect();
         }
-        if let Some(data) = self.echo.as_ref().and_then(|echo| serde_json::to_string(echo).ok()) {
-            draft.set_state(data);
+        let mut reasoned_apart = false;
+        if let Some(echo) = &self.echo {
+            reasoned_apart = echo.message.values().any(|value| value != "");
+            serde_json::to_string(echo).into_iter().for_each(|data| draft.set_state(data));
         }
         draft.reply.calls = self.calls.drain(..).map(|fragment| fragment.call).collect();
-        let parsed = self.echo.iter().flat_map(|echo| echo.message.values()).any(|v| v != "");
-        draft.reply.text = std::mem::take(&mut self.text).into_answer(parsed);
+
+        draft.reply.text = std::mem::take(&mut self.text).into_answer(reasoned_apart);
         if draft.reply.calls.is_empty()
             && let Some(calls) = markup::calls(&draft.reply.text, draft.request)
         {
@@ -139,95 +92,150 @@ impl Decoder for Reader {
 impl Reader {
     /// Says whether the chunk had choices, even an empty list of them.
     fn chunk(&mut self, json: &str, draft: &mut Draft<'_>) -> Result<bool, ModelError> {
-        let chunk: Chunk<'_> = parse(json)?;
-        let counts = chunk.usage.is_some();
+        let chunk = parse(json)?;
+        let [choices, usage, error, message, detail] =
+            Json(&chunk).fields(&["choices", "usage", "error", "message", "detail"])?;
         // Usage is cumulative, and some servers pad every other chunk with zeros.
-        if let Some(usage) = chunk.usage.map(Usage::from).filter(|usage| !usage.is_zero()) {
+        if !usage.is_null()
+            && let Some(usage) = Some(read_usage(usage)?).filter(|usage| !usage.is_zero())
+        {
             draft.reply.usage = usage;
         }
-        if chunk.error.is_some() || chunk.choices.is_none() && chunk.message.is_some() {
-            return Err(failure::reported(&parse(json)?));
+        let is_bare_error = choices.is_null() && !(message.is_null() && detail.is_null());
+        if !error.is_null() || is_bare_error {
+            return Err(failure::reported(&chunk.into()));
         }
-        let Some(choices) = chunk.choices else {
-            return if counts { Ok(false) } else { draft.skip(json).map(|()| false) };
-        };
+        if choices.is_null() {
+            return if usage.is_null() { draft.skip(json).map(|()| false) } else { Ok(false) };
+        }
+        let choices = choices.items()?;
         let only_one = choices.len() == 1;
-        for choice in choices.into_iter().filter(|c| only_one || c.index.unwrap_or(0) == 0) {
-            if let Some(error) = choice.error {
-                return Err(failure::reported(&error));
-            }
-            match (choice.delta, choice.message) {
-                (Some(delta), _) if !draft.ended => {
-                    self.streamed = true;
-                    self.content(*delta, draft)?;
-                }
-                // After deltas, a whole message only repeats them.
-                (_, Some(whole)) | (Some(whole), None) if !self.streamed => {
-                    self.content(*whole, draft)?
-                }
-                _ => {}
-            }
-            if let Some(Word(reason)) = choice.finish_reason.filter(|word| !word.0.is_empty())
-                && !matches!(self.outcome, Some(Err(_)))
-            {
-                self.outcome = Some(failure::ending(&reason));
-            }
+        for choice in choices {
+            self.choice(choice, only_one, draft)?;
         }
         Ok(true)
     }
 
-    fn content(&mut self, content: Content, draft: &mut Draft<'_>) -> Result<(), ModelError> {
-        let text = content.content.map(text_of).unwrap_or_default();
-        let refusal = content.refusal.unwrap_or_default();
-        draft.keep(text.len() + refusal.len())?;
-        self.refusal.push_str(&refusal);
-        if !text.is_empty() {
-            draft.show(self.text.push(text));
+    fn choice(
+        &mut self,
+        choice: Json<'_>,
+        only_one: bool,
+        draft: &mut Draft<'_>,
+    ) -> Result<(), ModelError> {
+        let [index, delta, message, reason, error] =
+            choice.fields(&["index", "delta", "message", "finish_reason", "error"])?;
+        if !only_one && index.count() != 0 {
+            return Ok(());
+        }
+        if !error.is_null() {
+            return Err(failure::reported(&error.to_value()));
+        }
+        let is_delta = !delta.is_null() && !draft.ended;
+        self.streamed |= is_delta;
+        // After deltas, a whole message only repeats them.
+        if is_delta || !self.streamed {
+            self.message(if is_delta || message.is_null() { delta } else { message }, draft)?;
+        }
+        let reason = reason.text();
+        if !reason.is_empty() && !matches!(self.outcome, Some(Err(_))) {
+            self.outcome = Some(failure::ending(&reason));
+        }
+        Ok(())
+    }
+
+    fn message(&mut self, message: Json<'_>, draft: &mut Draft<'_>) -> Result<(), ModelError> {
+        let [content, refusal, listed, legacy, echoed @ ..] = message.fields(&MESSAGE)?;
+        if !content.is_null() {
+            let text = text_of(content);
+            draft.keep(text.len())?;
+            draft.show(self.text.push(&text));
+        }
+        if !refusal.is_null() {
+            let refusal = refusal.text();
+            draft.keep(refusal.len())?;
+            self.refusal.push_str(&refusal);
         }
 
-        let listed = content.tool_calls.unwrap_or_default();
-        let legacy = content.function_call.filter(|_| listed.is_empty());
-        let legacy = legacy.map(|f| WireCall { function: Some(f), ..WireCall::default() });
-        for fragment in listed.into_iter().chain(legacy).map(Fragment::from) {
-            draft.keep(fragment.size())?;
-            if let Some(extra) = &fragment.extra_content {
-                draft.keep_json(&extra.to_string())?;
-            }
-            if self.streamed {
-                calls::absorb(&mut self.calls, fragment)?;
-            } else if fragment.size() > 0 || fragment.extra_content.is_some() {
-                add_part(&mut self.calls, fragment)?;
-            }
+        let listed = listed.items()?;
+        if listed.len() == 0 && !legacy.is_null() {
+            self.call(Fragment::of_function(legacy)?, draft)?;
+        }
+        for call in listed {
+            self.call(Fragment::of_call(call)?, draft)?;
         }
 
-        for (name, value) in [
-            ("reasoning_content", content.reasoning_content),
-            ("reasoning", content.reasoning),
-            ("reasoning_details", content.reasoning_details),
-            ("extra_content", content.extra_content),
-        ] {
-            let Some(value) = value else { continue };
-            match value.as_str() {
-                Some(text) => draft.keep(text.len())?,
-                None => draft.keep_json(&value.to_string())?,
+        for (name, value) in MESSAGE.into_iter().skip(MESSAGE.len() - echoed.len()).zip(echoed) {
+            if !value.is_null() {
+                self.keep_for_echo(name, value.to_value(), draft)?;
             }
-            let fields = &mut self.echo.get_or_insert_default().message;
-            match (fields.entry(name).or_insert(Value::Null), *value) {
-                (Value::String(text), Value::String(more)) => text.push_str(&more),
-                (Value::Array(details), more) => merge_details(details, into_items(more)),
-                (field, value) => *field = value,
-            }
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, fragment: Fragment, draft: &mut Draft<'_>) -> Result<(), ModelError> {
+        draft.keep(fragment.size())?;
+        if let Some(extra) = &fragment.extra_content {
+            draft.keep_json(&extra.to_string())?;
+        }
+        if self.streamed {
+            calls::absorb(&mut self.calls, fragment)
+        } else if fragment.size() > 0 || fragment.extra_content.is_some() {
+            add_part(&mut self.calls, fragment)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn keep_for_echo(
+        &mut self,
+        name: &str,
+        value: Value,
+        draft: &mut Draft<'_>,
+    ) -> Result<(), ModelError> {
+        match value.as_str() {
+            Some(text) => draft.keep(text.len())?,
+            None => draft.keep_json(&value.to_string())?,
+        }
+        let fields = &mut self.echo.get_or_insert_default().message;
+        match (fields.entry(name).or_insert(Value::Null), value) {
+            (Value::String(text), Value::String(more)) => text.push_str(&more),
+            (Value::Array(details), more) => merge_details(details, into_items(more)),
+            (field, value) => *field = value,
         }
         Ok(())
     }
 }
 
+fn read_usage(usage: Json<'_>) -> Result<Usage, ModelError> {
+    let [input, output, total, of_input, of_output] = usage.fields(&[
+        "prompt_tokens",
+        "completion_tokens",
+        "total_tokens",
+        "prompt_tokens_details",
+        "completion_tokens_details",
+    ])?;
+    let [cached, written] =
+        of_input.fields(&["cached_tokens", "cache_write_tokens"]).unwrap_or_default();
+    let [reasoning] = of_output.fields(&["reasoning_tokens"]).unwrap_or_default();
+    let input_tokens = input.count();
+    Ok(Usage {
+        input_tokens,
+        // Some servers count reasoning only in the total.
+        output_tokens: output.count().max(total.count().saturating_sub(input_tokens)),
+        cached_tokens: cached.count(),
+        cache_write_tokens: written.count(),
+        reasoning_tokens: reasoning.count(),
+        ..Usage::default()
+    })
+}
+
 /// Content is a string, or from some servers a list of parts.
-fn text_of(content: Value) -> String {
-    let Value::Array(parts) = content else { return into_text(content) };
-    let spoken =
-        parts.iter().filter(|part| matches!(part.text("type"), "text" | "output_text" | ""));
-    spoken.map(|part| part.as_str().unwrap_or(part.text("text"))).collect()
+fn text_of(content: Json<'_>) -> Cow<'_, str> {
+    let Some(parts) = content.0.as_array() else { return content.text() };
+    let spoken = parts.iter().filter(|part| {
+        matches!(part.get("type").as_str(), Some("text" | "output_text" | "") | None)
+    });
+    spoken.filter_map(|part| part.as_str().or(part.get("text").as_str())).collect()
 }
 
 /// OpenRouter streams each block of reasoning in pieces, and wants it back whole.
