@@ -1,5 +1,7 @@
 //! Pieces of generated code that all the macros use. `__swarm` is `swarm_core::__private`.
 
+use std::collections::HashSet;
+
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Expr, Type};
@@ -109,10 +111,10 @@ pub fn written(spelling: &impl ToTokens, ty: &impl ToTokens) -> TokenStream {
 
 /// The `Tree` of each type in `types` that could be `#[data]`, to `depth` levels of fields.
 pub fn trees<'a>(types: impl IntoIterator<Item = &'a Type>, depth: usize) -> Vec<TokenStream> {
-    let mut leaves: Vec<_> = types.into_iter().flat_map(types::leaves).collect();
-    leaves.sort_by_cached_key(type_text);
-    leaves.dedup_by_key(|leaf| type_text(leaf));
-    leaves.iter().map(|leaf| probe(leaf, &format!("TREE_{depth}"))).collect()
+    let mut seen = HashSet::new();
+    let leaves =
+        types.into_iter().flat_map(types::leaves).filter(|leaf| seen.insert(type_text(leaf)));
+    leaves.map(|leaf| probe(leaf, &format!("TREE_{depth}"))).collect()
 }
 
 /// Text that differs between any two items, even those of one name in one module.

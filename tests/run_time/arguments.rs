@@ -126,6 +126,24 @@ async fn defaults_and_bounds_are_shown_and_enforced() {
 }
 
 #[tokio::test]
+async fn bounds_and_defaults_may_be_as_large_as_their_type() {
+    type Bytes = u64;
+    /// Reads.
+    #[tool]
+    fn read(
+        #[param(range = -5..=9_007_199_254_740_992)] offset: Option<i64>,
+        #[param(default = 5_000_000_000, range = 1..1 << 40)] size: Bytes,
+    ) -> Value {
+        json!([offset, size])
+    }
+    let tool = AnyTool::of::<read>();
+    let given = json!({ "offset": 1_i64 << 53 });
+    assert_eq!(call(&tool, given).await, Ok(json!([1_i64 << 53, 5_000_000_000_u64])));
+    let error = call(&tool, json!({ "size": 1_u64 << 40 })).await.unwrap_err();
+    assert_says(error, "at most 1099511627775");
+}
+
+#[tokio::test]
 async fn rules_on_nested_fields_hold() {
     #[data]
     struct Grams(u32);

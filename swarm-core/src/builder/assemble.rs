@@ -22,14 +22,14 @@ impl<C: Context> SwarmBuilder<C> {
 
         let mut code = Code::default();
         let mut graph = self.wire(&agents, &mut code)?;
-        let used = renumber(&mut parsed, |callee| match callee {
+        let used = renumber(&mut parsed, self.tools.len(), |callee| match callee {
             Callee::Tool(index) => Some(index),
             _ => None,
         });
         let step_tools: Vec<_> = used.iter().map(|index| &self.tools[*index]).collect();
         // Flows choose from a list of agents, as they do from the tools, and may leave some out.
         if !parsed.is_empty() && !converses(&graph) {
-            let used = renumber(&mut parsed, |callee| match callee {
+            let used = renumber(&mut parsed, agents.len(), |callee| match callee {
                 Callee::Agent(index) => Some(index),
                 _ => None,
             });
@@ -116,13 +116,17 @@ fn converses(graph: &Graph) -> bool {
         || graph.members.iter().any(has_edges)
 }
 
-/// Closes the gaps among the indices that steps use, and gives the old ones in order.
-fn renumber(flows: &mut [Parsed], index_in: fn(&mut Callee) -> Option<&mut usize>) -> Vec<usize> {
+/// Closes the gaps among those of `count` indices that steps use, and gives the old ones in order.
+fn renumber(
+    flows: &mut [Parsed],
+    count: usize,
+    index_in: fn(&mut Callee) -> Option<&mut usize>,
+) -> Vec<usize> {
     let steps = flows.iter_mut().flat_map(|flow| &mut flow.steps);
     let indices: Vec<_> = steps.filter_map(|step| index_in(&mut step.callee)).collect();
-    let mut used: Vec<usize> = indices.iter().map(|index| **index).collect();
-    used.sort_unstable();
-    used.dedup();
+    let mut is_used = vec![false; count];
+    indices.iter().for_each(|index| is_used[**index] = true);
+    let used: Vec<_> = (0..count).filter(|index| is_used[*index]).collect();
     for index in indices {
         *index = used.partition_point(|other| other < index);
     }

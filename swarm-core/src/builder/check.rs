@@ -1,7 +1,7 @@
 //! Runs the validator, and makes the few checks that `swarm!` leaves to the compiler.
 
 use std::any::TypeId;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use super::notation::Parsed;
 use super::plan::FlowSource;
@@ -98,14 +98,17 @@ pub(super) fn forgery(
     provided: &[TypeInfo],
 ) -> Result<(), BuildError> {
     // Each type's name, and its identity if an item knows it as `#[data]`.
-    let mut trusted: BTreeMap<_, _> =
-        provided.iter().chain([&context]).map(|it| (it.name, 0)).collect();
+    let mut trusted: Vec<_> = provided.iter().chain([&context]).map(|it| (it.name, 0)).collect();
     for (facts, types) in typed.items() {
         let written = facts.context.iter().chain(facts.dependencies);
         let pairs = types.context.iter().chain(&types.dependencies).zip(written);
-        trusted.extend(pairs.map(|(info, written)| (info.name, written.id)));
+        for entry in pairs.map(|(info, written)| (info.name, written.id)) {
+            if !trusted.contains(&entry) {
+                trusted.push(entry);
+            }
+        }
     }
-    trusted.retain(|name, _| {
+    trusted.retain(|(name, _)| {
         let common = ["alloc", "core", "std", "serde_json", "url", "uuid"];
         name.split_once("::").is_some_and(|(origin, _)| !common.contains(&origin))
     });
@@ -113,7 +116,7 @@ pub(super) fn forgery(
     for (facts, types) in typed.items() {
         for ((parameter, written), info) in facts.inputs.iter().zip(&types.inputs) {
             let held =
-                trusted.iter().find(|(name, id)| spells(info.name, name) || written.supplies(**id));
+                trusted.iter().find(|(name, id)| spells(info.name, name) || written.supplies(*id));
             if let Some((name, _)) = held {
                 let message = format!(
                     "`{}` takes `{parameter}: {}` from the model, which could then forge `{name}`",

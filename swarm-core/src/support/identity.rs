@@ -90,7 +90,9 @@ impl Written {
         }
         // Only its spelling is known. A `String` in the header makes no other `String` special.
         const COMMON: [&str; 6] = ["String", "Value", "PathBuf", "Duration", "Url", "Uuid"];
-        matches!(self.supplied, [Tree { id: 0, .. }, ..])
+        let mut has_unknown = false;
+        each!(_, tree in self.supplied => { has_unknown |= tree.id == 0 });
+        has_unknown
             && trusted.is_named_in(self.text)
             && matches!(trusted.name().as_bytes(), [b'A'..=b'Z', ..])
             && !trusted.is_among(&COMMON)

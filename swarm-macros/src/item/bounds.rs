@@ -71,11 +71,10 @@ impl Interval {
 
     /// A constant: whether the interval admits `value`.
     fn admits(&self, value: &TokenStream) -> TokenStream {
-        let float = |number| quote!((#number) as __swarm::primitive::f64);
         let value = float(value);
         let above = self.min.iter().map(float);
         let below = self.max.iter().map(float);
-        quote!(true #(&& (#above) <= #value)* #(&& (#value) <= #below)*)
+        quote!(true #(&& #above <= #value)* #(&& #value <= #below)*)
     }
 }
 
@@ -178,6 +177,24 @@ fn typed_default(default: &Expr, declared: &Type) -> (Type, TokenStream) {
         _ => quote!(#default),
     };
     (types::unscoped(ty), value)
+}
+
+/// A constant of any numeric type, as an `f64`.
+fn float(number: &TokenStream) -> TokenStream {
+    // With nothing to give them a type, literals would have to fit an `i32`.
+    let ty =
+        if is_bare_integer(number.clone()) { quote!(__swarm::primitive::i128) } else { quote!(_) };
+    quote!((::core::convert::identity::<#ty>(#number) as __swarm::primitive::f64))
+}
+
+/// Whether it is made of integer literals without suffixes, as `-5` and `1 << 40` are.
+fn is_bare_integer(number: TokenStream) -> bool {
+    number.into_iter().all(|token| match token {
+        TokenTree::Literal(it) => matches!(Lit::new(it), Lit::Int(int) if int.suffix().is_empty()),
+        TokenTree::Group(group) => is_bare_integer(group.stream()),
+        TokenTree::Punct(_) => true,
+        TokenTree::Ident(_) => false,
+    })
 }
 
 fn is_float(declared: &Type) -> bool {
