@@ -1,5 +1,6 @@
 //! What is decided at run time from data: arguments, flow strings, built swarms and diagrams.
 
+mod argument_types;
 mod arguments;
 mod building;
 mod diagrams;

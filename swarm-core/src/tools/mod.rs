@@ -14,6 +14,6 @@ pub use context::{Contains, Context, SharedContext};
 pub use goto::{Destination, Goto, Jump};
 pub(crate) use output::Failure;
 pub use output::{ToolError, ToolOutput, ToolResult};
-pub(crate) use parameters::parse_arguments;
 pub use parameters::{ArgumentError, Parameter, Parameters};
+pub(crate) use parameters::{is_standard_format, parse_arguments};
 pub use scope::{CallKey, Environment, Scope};

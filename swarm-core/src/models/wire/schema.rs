@@ -2,11 +2,10 @@
 
 use serde_json::{Map, Value, json};
 
+use crate::tools::is_standard_format;
+
 pub(super) type Node = Map<String, Value>;
 
-const STANDARD_FORMATS: &str = "date-time date time duration email idn-email hostname \
-    idn-hostname ipv4 ipv6 uri uri-reference iri iri-reference uuid uri-template json-pointer \
-    relative-json-pointer regex";
 const GEMINI_KEYWORDS: &str = "$id $defs $ref $anchor type format title description enum items \
     prefixItems minItems maxItems minimum maximum anyOf properties additionalProperties required";
 
@@ -108,7 +107,7 @@ fn flatten_root(root: &mut Node) {
 
 fn simplify(node: &mut Node) {
     node.shift_remove("$schema");
-    if node.get("format").and_then(Value::as_str).is_some_and(|f| !is_among(f, STANDARD_FORMATS)) {
+    if node.get("format").and_then(Value::as_str).is_some_and(|f| !is_standard_format(f)) {
         node.shift_remove("format");
     }
     if let Some(value) = node.shift_remove("const") {

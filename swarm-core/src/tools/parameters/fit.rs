@@ -6,7 +6,7 @@ use serde_json::{Map, Number, Value};
 
 use super::ArgumentError;
 use super::mismatch::{Mismatch, Problem, Segment};
-use super::shape::{Bound, Kind, Shape, Shapes, compare};
+use super::shape::{Bound, Kind, Shape, Shapes, Source, compare};
 use super::text::{MAX_DEPTH, depth, shorten};
 
 /// Choices inside a recursive type can take time exponential in the depth, here and then in
@@ -64,7 +64,10 @@ impl<'s> Fitter<'s> {
         };
         changed = inner.or(changed);
         if !shape.any_of.is_empty() {
-            changed = self.choose(shape, changed.as_ref().unwrap_or(given))?.or(changed);
+            match self.choose(shape, changed.as_ref().unwrap_or(given)) {
+                Err(mismatch) if shape.optional_choice && !mismatch.is_within() => {}
+                chosen => changed = chosen?.or(changed),
+            }
         }
         for part in &shape.all_of {
             changed = self.fit(part, changed.as_ref().unwrap_or(given))?.or(changed);
@@ -91,7 +94,25 @@ impl<'s> Fitter<'s> {
         self.depth += 1;
         let fitted = self.fit(shape, given);
         self.depth -= 1;
-        fitted
+        let changed = fitted?;
+        Ok(self.drop_strays(shape, changed.as_ref().unwrap_or(given))?.or(changed))
+    }
+
+    /// serde would read a field under an alias, or one that the schema hides, with nothing checked.
+    fn drop_strays(&mut self, shape: &'s Shape, value: &Value) -> Fitted<'s> {
+        let (Value::Object(fields), Source::Types, Origin::Model) =
+            (value, self.shapes.source, self.origin)
+        else {
+            return Ok(None);
+        };
+        let Some(known) = self.shapes.fields(shape) else { return Ok(None) };
+        let is_known = |name: &String| known.contains(&name.as_str());
+        if fields.keys().all(is_known) {
+            return Ok(None);
+        }
+        let mut kept = fields.clone();
+        kept.retain(|name, _| is_known(name));
+        self.charge_for_copy(Some(kept.into()))
     }
 
     /// Makes the value one of the shape's kinds.
@@ -208,7 +229,7 @@ impl<'s> Fitter<'s> {
             mismatches.sort_by_key(Mismatch::progress);
             let furthest = mismatches.pop().filter(|furthest| {
                 let runner_up = mismatches.last().map_or((0, false), Mismatch::progress);
-                furthest.progress() > runner_up || furthest.progress().0 > 0
+                furthest.progress() > runner_up || furthest.is_within()
             });
             furthest.unwrap_or_else(|| Mismatch::expected(shape, given))
         })

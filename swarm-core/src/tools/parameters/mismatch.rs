@@ -45,6 +45,11 @@ impl<'s> Mismatch<'s> {
         self
     }
 
+    /// Whether the fault is in a part of the value, rather than in the whole.
+    pub fn is_within(&self) -> bool {
+        !self.path.is_empty()
+    }
+
     /// How far the value got. The branch of a choice that got furthest is the one that was meant.
     pub fn progress(&self) -> (usize, bool) {
         (self.path.len(), !matches!(self.problem, Problem::Expected(..) | Problem::Unknown(_)))

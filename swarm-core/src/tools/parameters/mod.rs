@@ -17,7 +17,8 @@ use serde_json::{Map, Value, json};
 use self::fit::{Origin, fit};
 pub use self::parameter::Parameter;
 use self::parameter::{Reader, read_as};
-use self::shape::Shapes;
+pub(crate) use self::schema::is_standard_format;
+use self::shape::{Shapes, Source};
 pub(crate) use self::text::parse_arguments;
 use super::Arguments;
 use crate::graph::NOTE_PARAMETER;
@@ -63,7 +64,7 @@ impl Parameters {
         let mut required = Vec::new();
         for parameter in &parameters {
             let property = parameter.schema(&mut generator);
-            if parameter.default.is_none() && !schema::admits_null(&property) {
+            if parameter.is_required(&property) {
                 required.push(parameter.name);
             }
             properties.insert(parameter.name.into(), property);
@@ -77,7 +78,7 @@ impl Parameters {
         for parameter in &parameters {
             parameter.add_bounds(&mut schema["properties"][parameter.name]);
         }
-        Self::assemble(schema, parameters, None, false)
+        Self::assemble(schema, Source::Types, parameters, None, false)
     }
 
     /// The parameters of a final-answer tool: a struct's own fields, or else one named `answer`.
@@ -88,12 +89,8 @@ impl Parameters {
         }
         // A flattened map takes the arguments that no field does.
         let open = root.get("additionalProperties").is_some_and(|others| others != false);
-        Self::assemble(
-            schema::neutral(&floats::with_range(root)),
-            Vec::new(),
-            Some(read_as::<T>),
-            open,
-        )
+        let schema = schema::neutral(&floats::with_range(root));
+        Self::assemble(schema, Source::Types, Vec::new(), Some(read_as::<T>), open)
     }
 
     /// The parameters of a tool that is defined at run time, from its JSON Schema.
@@ -103,11 +100,17 @@ impl Parameters {
     pub fn from_schema(schema: Value) -> Self {
         let schema = schema::neutral(&schema);
         let open = schema["additionalProperties"] != false;
-        Self::assemble(schema, Vec::new(), None, open)
+        Self::assemble(schema, Source::Json, Vec::new(), None, open)
     }
 
-    fn assemble(schema: Value, typed: Vec<Parameter>, whole: Option<Reader>, open: bool) -> Self {
-        let decoder = Decoder { shapes: Shapes::new(&schema), typed, whole, open };
+    fn assemble(
+        schema: Value,
+        source: Source,
+        typed: Vec<Parameter>,
+        whole: Option<Reader>,
+        open: bool,
+    ) -> Self {
+        let decoder = Decoder { shapes: Shapes::new(&schema, source), typed, whole, open };
         Self {
             schema: Arc::new(floats::without_range(schema)),
             decoder: Arc::new(decoder),

@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Number, Value};
 
 use super::ArgumentError;
+use super::schema::admits_null;
 use super::shape::compare;
 use super::text::shorten;
 
@@ -19,7 +20,8 @@ pub(super) type Reader = fn(&str, &Value) -> Result<(), ArgumentError>;
 #[derive(Clone)]
 pub struct Parameter {
     pub(super) name: &'static str,
-    pub(super) default: Option<Value>,
+    default: Option<Value>,
+    is_option: bool,
     description: &'static str,
     describe: fn(&mut SchemaGenerator) -> Schema,
     read: Reader,
@@ -36,6 +38,7 @@ impl Parameter {
         Self {
             name,
             default: None,
+            is_option: T::schema_id().starts_with("Option<"),
             description,
             describe: SchemaGenerator::subschema_for::<T>,
             read: read_as::<T>,
@@ -69,6 +72,11 @@ impl Parameter {
             schema.insert("default".into(), default.clone());
         }
         schema.to_value()
+    }
+
+    /// The schema alone cannot tell, since an `Option<Value>` has the same one as a `Value`.
+    pub(super) fn is_required(&self, schema: &Value) -> bool {
+        self.default.is_none() && !self.is_option && !admits_null(schema)
     }
 
     /// Adds its bounds to its neutral schema, except where the type's own are tighter.

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use percent_encoding::percent_decode_str;
 use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
@@ -25,6 +26,10 @@ const NESTING: &str = "items prefixItems additionalItems unevaluatedItems contai
 /// Inlines as it goes, because schemars drops a field's bounds when its type is a reference.
 pub(super) fn generator() -> SchemaGenerator {
     SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true).into()
+}
+
+pub(crate) fn is_standard_format(format: &str) -> bool {
+    STANDARD_FORMATS.split(' ').any(|standard| standard == format)
 }
 
 pub(super) fn admits_null(schema: &Value) -> bool {
@@ -87,7 +92,7 @@ impl<'s> Rewriter<'s> {
     fn rewrite_object(&mut self, schema: Object, optional: bool, depth: usize) -> Object {
         let mut schema = self.unwrap(schema, optional, depth);
         schema.retain(|keyword, value| match keyword.as_str() {
-            "format" => STANDARD_FORMATS.split_whitespace().any(|format| value == format),
+            "format" => value.as_str().is_some_and(is_standard_format),
             "required" => !list(value).is_empty(),
             "default" => !value.is_null(),
             other => !UNWANTED.contains(&other),
@@ -156,15 +161,7 @@ impl<'s> Rewriter<'s> {
     }
 
     fn resolve(&self, reference: &str) -> Option<&'s Value> {
-        let mut pointer = Vec::new();
-        let mut rest = reference.strip_prefix('#')?.as_bytes();
-        while let [byte, after @ ..] = rest {
-            let escaped = || u8::from_str_radix(str::from_utf8(after.get(..2)?).ok()?, 16).ok();
-            let escaped = (*byte == b'%').then(escaped).flatten();
-            pointer.push(escaped.unwrap_or(*byte));
-            rest = &after[if escaped.is_some() { 2 } else { 0 }..];
-        }
-        self.source.pointer(str::from_utf8(&pointer).ok()?)
+        self.source.pointer(&percent_decode_str(reference.strip_prefix('#')?).decode_utf8().ok()?)
     }
 
     fn inline(&mut self, reference: &str, depth: usize) -> Option<Value> {

@@ -11,6 +11,16 @@ use super::schema::list;
 pub(super) struct Shapes {
     pub root: Shape,
     pub definitions: Vec<Shape>,
+    pub source: Source,
+}
+
+/// Where a schema came from.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Source {
+    /// Rust types, which will read the value, and may read more of it than the schema tells.
+    Types,
+    /// Anywhere else. The tool gets the JSON itself.
+    Json,
 }
 
 /// What a value must be. Each part that is empty admits anything.
@@ -31,7 +41,11 @@ pub(super) struct Shape {
     pub required: Vec<String>,
     /// What the properties that it does not name must be.
     pub others: Option<Box<Shape>>,
+    /// Whether it provides for such properties, in `others` or in a way that is not checked.
+    pub open: bool,
     pub any_of: Vec<Shape>,
+    /// Whether `any_of` is a flattened `Option` of an enum, which may be left out.
+    pub optional_choice: bool,
     pub all_of: Vec<Shape>,
 }
 
@@ -61,6 +75,9 @@ pub(super) enum Relation {
     LessThan,
 }
 
+const OPENING_KEYWORDS: [&str; 3] =
+    ["additionalProperties", "unevaluatedProperties", "patternProperties"];
+
 const BOUNDS: [(&str, Kind, Relation); 10] = [
     ("minimum", Kind::Number, Relation::AtLeast),
     ("maximum", Kind::Number, Relation::AtMost),
@@ -75,17 +92,37 @@ const BOUNDS: [(&str, Kind, Relation); 10] = [
 ];
 
 impl Shapes {
-    pub fn new(schema: &Value) -> Self {
+    pub fn new(schema: &Value, source: Source) -> Self {
         let none = Map::new();
         let named = schema["$defs"].as_object().unwrap_or(&none);
-        let definitions = named.values().map(|schema| Shape::new(schema, named)).collect();
-        Self { root: Shape::new(schema, named), definitions }
+        let shape = |schema| Shape::new(schema, named, source);
+        Self { root: shape(schema), definitions: named.values().map(shape).collect(), source }
+    }
+
+    /// The fields of the struct that a shape describes, over all its variants and flattened parts.
+    /// `None` if it may be anything else, such as a map.
+    pub fn fields<'s>(&'s self, shape: &'s Shape) -> Option<Vec<&'s str>> {
+        let (mut parts, mut names, mut next) = (vec![shape], Vec::new(), 0);
+        while let Some(&part) = parts.get(next) {
+            next += 1;
+            if part.open || part.is_any_object() {
+                return None;
+            }
+            names.extend(part.properties.iter().map(|(name, _)| name.as_str()));
+            let target = part.reference.map(|index| &self.definitions[index]);
+            for inner in part.any_of.iter().chain(&part.all_of).chain(target) {
+                if !parts.iter().any(|seen| std::ptr::eq(*seen, inner)) {
+                    parts.push(inner);
+                }
+            }
+        }
+        Some(names)
     }
 }
 
 impl Shape {
-    fn new(schema: &Value, definitions: &Map<String, Value>) -> Self {
-        let shape = |schema: &Value| Self::new(schema, definitions);
+    fn new(schema: &Value, definitions: &Map<String, Value>, source: Source) -> Self {
+        let shape = |schema: &Value| Self::new(schema, definitions, source);
         let shapes = |keyword: &str| list(&schema[keyword]).iter().map(shape).collect();
         let boxed = |keyword: &str| schema.get(keyword).map(shape).map(Box::new);
         let bound = |(keyword, kind, relation): (&str, _, _)| {
@@ -94,7 +131,8 @@ impl Shape {
         let reference = schema["$ref"].as_str().and_then(|to| to.strip_prefix("#/$defs/"));
         let properties = schema["properties"].as_object().into_iter().flatten();
         let required = list(&schema["required"]).iter().filter_map(Value::as_str);
-        Self {
+        let provides = |keyword: &&str| schema.get(keyword).is_some_and(|others| others != false);
+        let mut this = Self {
             forbidden: schema == false,
             reference: reference.and_then(|to| definitions.keys().position(|name| name == to)),
             kinds: list(&schema["type"]).iter().chain([&schema["type"]]).flat_map(kind).collect(),
@@ -109,9 +147,30 @@ impl Shape {
             // With patterns left, there is no telling which properties are the others.
             others: boxed("additionalProperties")
                 .filter(|_| schema.get("patternProperties").is_none()),
+            open: OPENING_KEYWORDS.iter().any(provides),
             any_of: shapes("anyOf"),
+            optional_choice: false,
             all_of: shapes("allOf"),
+        };
+        if source == Source::Types && this.kinds == [Kind::Object] {
+            this.find_optional_choice();
+            this.all_of.iter_mut().for_each(Self::find_optional_choice);
         }
+        this
+    }
+
+    /// schemars writes `None` as a last branch that admits anything, even a variant that is wrong.
+    fn find_optional_choice(&mut self) {
+        let is_none = |last: &mut Self| last.kinds.is_empty() && last.is_any_object();
+        self.optional_choice = self.any_of.pop_if(is_none).is_some();
+    }
+
+    fn is_any_object(&self) -> bool {
+        (self.kinds.is_empty() || self.kinds.contains(&Kind::Object))
+            && self.properties.is_empty()
+            && self.reference.is_none()
+            && self.any_of.is_empty()
+            && self.all_of.is_empty()
     }
 
     /// Its required properties with one fixed value, which tell an enum's variants apart.
