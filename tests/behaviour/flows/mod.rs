@@ -5,3 +5,4 @@ mod context;
 mod nested_chats;
 mod pipelines;
 mod rounds;
+mod views;
