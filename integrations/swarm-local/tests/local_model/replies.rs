@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use futures_util::FutureExt;
 use serde_json::{Value, json};
 use swarm_core::history::{Call, Role};
-use swarm_core::models::{Delta, ModelError, ModelErrorKind, Reply, Request, ToolKind};
+use swarm_core::models::{Delta, ModelErrorKind, Reply, Request, ToolKind};
 use swarm_core::prelude::*;
 use swarm_core::{Image, Message};
 
@@ -166,12 +166,6 @@ async fn a_prompt_is_read_once_unless_its_request_was_dropped() {
     assert_eq!(first.calls, second.calls);
 }
 
-fn says(text: &str) -> Result<Reply, ModelError> {
-    let mut reply = Reply::default();
-    reply.text = text.into();
-    Ok(reply)
-}
-
 /// Speaks first.
 #[agent]
 fn opener() -> &'static str {
@@ -188,17 +182,18 @@ swarm! { Panel() { agents: [opener, closer]; start: opener; opener then auto; } 
 
 #[tokio::test]
 async fn the_auto_manager_gets_a_bare_name() {
-    let requests = Arc::new(Mutex::new(Vec::new()));
-    let seen = requests.clone();
+    let asked = Arc::new(Mutex::new(Vec::new()));
+    let seen = asked.clone();
     let manager = Model::from_fn(move |request| {
-        seen.lock().unwrap().push(request.messages.to_vec());
-        says("user")
+        seen.lock().unwrap().push((request.messages.to_vec(), request.choices.to_vec()));
+        Ok(Reply::text("user"))
     });
-    let panel = Panel::new(Model::from_fn(|_| says("Hello."))).manager_model(manager);
+    let panel = Panel::new(Model::from_fn(|_| Ok(Reply::text("Hello.")))).manager_model(manager);
     panel.conversation(()).send("Begin.").await.unwrap();
 
-    let messages = requests.lock().unwrap().remove(0);
-    let reply =
-        tiny::model().await.reply(&Request::new("manager", "Pick.", messages)).await.unwrap();
+    let (messages, choices) = asked.lock().unwrap().remove(0);
+    let mut request = Request::new("manager", "Pick.", messages);
+    request.choices = &choices;
+    let reply = tiny::model().await.reply(&request).await.unwrap();
     assert!(["opener", "closer", "user"].contains(&reply.text.as_str()), "{reply:?}");
 }
