@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
+use swarm_core::history::Cause;
 use swarm_core::hooks::{self, Point, Refusal};
 use swarm_core::models::Reply;
 use swarm_core::prelude::*;
@@ -154,6 +155,47 @@ async fn a_hooks_panic_is_found_where_the_engine_takes_it_for_a_refusal() {
         let found = explore(desk, Shop::default()).max_steps(300).run().await.unwrap_err();
         assert!(found.to_string().starts_with("a hook panicked"), "{found}");
         assert_eq!(calls(&found), [call], "{found}");
+    }
+}
+
+/// Lets nobody stay.
+#[agent]
+fn porter() -> &'static str {
+    "Wave them through."
+}
+
+/// Speaks first.
+#[agent]
+fn host() -> &'static str {
+    "Welcome them."
+}
+
+/// Speaks last.
+#[agent]
+fn waiter() -> &'static str {
+    "Take their order."
+}
+
+swarm! {
+    Restaurant() {
+        agents: [porter, host, waiter];
+        start: porter;
+        porter => host;
+        host then waiter;
+    }
+}
+
+#[tokio::test]
+async fn a_hooks_panic_is_found_at_a_transfer_that_code_makes() {
+    for (cause, replies) in [(Cause::Redirect, 0), (Cause::Then, 1)] {
+        let check = move |point: Point<'_, '_>, _: hooks::At<'_, ()>| match point {
+            Point::Transfer(transfer) if transfer.cause == cause => panic!("a faulty hook"),
+            _ => Ok(()),
+        };
+        let restaurant = |model| Restaurant::new(model).hook(hooks::from_fn(check));
+        let found = explore(restaurant, ()).max_steps(300).run().await.unwrap_err();
+        assert!(found.to_string().starts_with("a hook panicked: a faulty hook"), "{found}");
+        assert_eq!(found.script().replies().count(), replies, "{found}");
     }
 }
 
