@@ -1,4 +1,4 @@
-//! How a conversation goes on after a limit, a refusal or a panic.
+//! How a conversation goes on after a limit, a refusal, a panic or a jump.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -6,21 +6,29 @@ use swarm_core::hooks::{self, Point, Refusal};
 
 use crate::support::*;
 
+/// Turns to another invoice.
+#[tool]
+async fn turn_to(invoice: String) -> Goto<billing> {
+    billing::goto(invoice, "Turned.")
+}
+
 /// Handles an invoice.
-#[agent]
+#[agent(tools = [turn_to])]
 fn billing(invoice: String) -> String {
     format!("Handle {invoice}.")
 }
 
-agents!(desk, vault, first, second, third);
+agents!(desk, vault, auditor, first, second, third);
 
 swarm! {
     Bank(ctx: bool) {
-        agents: [desk, vault, billing];
+        agents: [desk, vault, billing, auditor];
         start: desk;
         peers: [desk, vault];
         desk -> billing;
+        desk -> audit;
         vault requires *ctx;
+        flow audit = auditor;
     }
 }
 
@@ -88,4 +96,27 @@ async fn a_panic_after_the_request_is_not_blamed_on_the_payload() {
     let mut chat = Bank::new(model.model()).hook(buggy).conversation(true);
     assert_kind!(chat.send("Pay.").await.unwrap_err(), ErrorKind::Panic { .. });
     assert_eq!(chat.proceed().await.unwrap().agent(), "billing");
+}
+
+#[tokio::test]
+async fn a_refusal_inside_a_nested_chat_fails_the_turn_and_its_step_goes_on_later() {
+    let censor = hooks::from_fn(|point, _| match point {
+        Point::Reply(reply) if reply.text == "Secret." => Err(Refusal::new("not that")),
+        _ => Ok(()),
+    });
+    let model = script([calls(["audit"]), say("Secret."), say("Sound."), say("All is well.")]);
+    let mut chat = Bank::new(model.model()).hook(censor).conversation(true);
+    assert_kind!(chat.send("Check.").await.unwrap_err(), ErrorKind::Refused(_));
+    chat.proceed().await.unwrap();
+    assert_eq!(results(&chat), ["Sound."]);
+}
+
+#[tokio::test]
+async fn an_agent_that_jumps_to_itself_goes_on_with_the_new_payload() {
+    let replies = [r#"transfer_to_billing {"invoice":"7"}"#, r#"turn_to {"invoice":"8"}"#];
+    let model = script(replies.map(|reply| calls([reply]))).then(say("Paid."));
+    let mut chat = Bank::new(model.model()).conversation(true);
+    chat.send("Pay.").await.unwrap();
+    assert_eq!(model.requests()[2].instructions, "Handle 8.");
+    assert_eq!(transfers(&chat), ["desk>billing handoff"]);
 }
