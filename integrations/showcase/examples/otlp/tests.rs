@@ -192,13 +192,13 @@ async fn attributes_have_the_conventions_names_and_types() {
         },
         {
             "operation.name": "chat", "provider.name": "gcp.gemini", "agent.name": "reception",
-            "request.model": "small", "request.stream": true,
+            "request.model": "small", "request.stream": true, "conversation.id": "trip-7",
             "usage.input_tokens": 100, "usage.output_tokens": 10, "usage.reasoning.output_tokens": 4,
             "usage.cache_read.input_tokens": 60, "usage.cache_write.input_tokens": 30,
         },
         {
             "operation.name": "execute_tool", "tool.name": "fare", "tool.type": "function",
-            "tool.description": "Look up the cheapest return fare.",
+            "tool.description": "Look up the cheapest return fare.", "conversation.id": "trip-7",
             "tool.call.id": gen_ai(tool)["tool.call.id"].as_str().unwrap(),
         },
     ]);
