@@ -5,10 +5,12 @@
 
 #![no_main]
 
+mod mutate;
+
 use std::io::Write;
 use std::sync::{Arc, LazyLock, Mutex};
 
-use libfuzzer_sys::fuzz_target;
+use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
 use swarm_core::history::Role;
 use swarm_core::models::{Api, Delta, Endpoint, Reply, Request, ToolKind, ToolSpec};
 use swarm_core::{Message, Model, json};
@@ -82,4 +84,17 @@ fuzz_target!(|input: &[u8]| {
     RIG.runtime.block_on(async {
         assert_eq!(ask(model, body.chunks(usize::MAX)).await, ask(model, pieces).await);
     });
+});
+
+fuzz_mutator!(|input: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    let mut random = fastrand::Rng::with_seed(seed.into());
+    if random.u8(..4) > 0
+        && let Some(Ok(body)) = input.get(2..size).map(str::from_utf8)
+        && let Some(body) = mutate::events(body, &mut random)
+        && let Some(room) = input[..max_size].get_mut(2..2 + body.len())
+    {
+        room.copy_from_slice(body.as_bytes());
+        return 2 + body.len();
+    }
+    fuzzer_mutate(input, size, max_size)
 });
