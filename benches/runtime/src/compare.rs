@@ -1,7 +1,7 @@
 //! Clients against one server, interleaved, each in a process of its own.
 
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -9,9 +9,6 @@ use serde::Deserialize;
 
 use crate::server::{self, Totals};
 use crate::{cargo, median};
-
-/// Many short rounds, so that a machine whose speed drifts treats each client alike.
-const ROUNDS: usize = 41;
 
 struct Client {
     name: &'static str,
@@ -24,6 +21,8 @@ struct Workload {
     name: &'static str,
     runs: usize,
     concurrency: usize,
+    /// Many short rounds, so that a machine whose speed drifts treats each client alike.
+    rounds: usize,
 }
 
 #[derive(Deserialize)]
@@ -51,11 +50,13 @@ impl Bench {
         Self { url: server::start(Arc::clone(&totals)), totals }
     }
 
-    fn sample(&self, client: &Client, Workload { name, runs, concurrency }: Workload) -> Sample {
+    fn sample(&self, client: &Client, workload: Workload) -> Sample {
+        let Workload { name, runs, concurrency, .. } = workload;
         let arguments = [self.url.clone(), name.into(), runs.to_string(), concurrency.to_string()];
         let output = Command::new(&client.program)
             .args(client.arguments)
             .args(arguments)
+            .stdout(Stdio::null())
             .output()
             .expect("a client");
         let log = String::from_utf8_lossy(&output.stderr);
@@ -83,8 +84,8 @@ impl Bench {
     /// Prints each client's median, and the median of its ratios to the floor in the same round.
     fn row(&self, clients: &[Client], workload: Workload, unit: &str, figure: fn(&Sample) -> f64) {
         let round = |_| clients.iter().map(|client| self.sample(client, workload)).collect();
-        let count = if workload.concurrency > 100 || workload.runs == 1 { 3 } else { ROUNDS };
-        let rounds: Vec<Vec<Sample>> = (0..count).map(round).collect();
+
+        let rounds: Vec<Vec<Sample>> = (0..workload.rounds).map(round).collect();
         println!("{}, {} at once, {unit}", workload.name, workload.concurrency);
         for (index, client) in clients.iter().enumerate() {
             let own = median(rounds.iter().map(|round| figure(&round[index])).collect());
@@ -96,10 +97,8 @@ impl Bench {
         }
     }
 
-    fn cpu_row(&self, clients: &[Client], name: &'static str, runs: usize, concurrency: usize) {
-        self.row(clients, Workload { name, runs, concurrency }, "CPU µs a request", |it| {
-            it.cpu_us_per_request
-        });
+    fn cpu_row(&self, clients: &[Client], workload: Workload) {
+        self.row(clients, workload, "CPU µs a request", |it| it.cpu_us_per_request);
     }
 }
 
@@ -134,21 +133,26 @@ fn build_peers() -> [Client; 3] {
 pub fn against_floor(with_peers: bool) {
     let mut clients = own_clients();
     clients.extend(with_peers.then(build_peers).into_iter().flatten());
-    let bench = Bench::new();
-    bench.cpu_row(&clients, "tools-10", 128, 1);
-    bench.cpu_row(&clients, "tools-10", 128, 32);
-    bench.cpu_row(&clients, "tools-200", 5, 1);
-    bench.cpu_row(&clients[..2], "handoffs-10", 128, 1);
-    bench.cpu_row(&clients[..2], "streamed-10", 128, 1);
-    let crowd = Workload { name: "tools-2-500", runs: 5_000, concurrency: 5_000 };
-    bench.row(&clients, crowd, "KiB a conversation", |it| it.kib_per_run);
+    // The slowest peer takes seconds over a round.
+    let (bench, rounds) = (Bench::new(), if with_peers { 11 } else { 41 });
+    let short = |name| Workload { name, runs: 128, concurrency: 1, rounds };
+    bench.cpu_row(&clients, short("tools-10"));
+    bench.cpu_row(&clients, Workload { concurrency: 32, ..short("tools-10") });
+    bench.cpu_row(&clients, Workload { runs: 5, ..short("tools-200") });
+    bench.cpu_row(&clients[..2], short("handoffs-10"));
+    bench.cpu_row(&clients[..2], short("streamed-10"));
+    bench.row(&clients, crowd("tools-2-500", 5_000), "KiB a conversation", |it| it.kib_per_run);
 }
 
 /// Ten times the history, and ten times the conversations.
 pub fn scaling() {
     let (bench, clients) = (Bench::new(), own_clients());
-    bench.cpu_row(&clients, "tools-200", 5, 1);
-    bench.cpu_row(&clients, "tools-2000", 1, 1);
-    bench.cpu_row(&clients, "tools-2-100", 500, 500);
-    bench.cpu_row(&clients, "tools-2-100", 5_000, 5_000);
+    bench.cpu_row(&clients, Workload { name: "tools-200", runs: 5, concurrency: 1, rounds: 21 });
+    bench.cpu_row(&clients, Workload { name: "tools-2000", runs: 1, concurrency: 1, rounds: 7 });
+    bench.cpu_row(&clients, crowd("tools-2-100", 500));
+    bench.cpu_row(&clients, crowd("tools-2-100", 5_000));
+}
+
+fn crowd(name: &'static str, at_once: usize) -> Workload {
+    Workload { name, runs: at_once, concurrency: at_once, rounds: 3 }
 }

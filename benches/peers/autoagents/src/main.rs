@@ -112,14 +112,19 @@ fn main() {
         harness::measure(&args, move |task| {
             let llm = llm.clone();
             async move {
-                let handle = AgentBuilder::<_, DirectAgent>::new(ReActAgent::with_max_turns(Support {}, turns))
-                    .llm(llm)
-                    .memory(Box::new(SlidingWindowMemory::new(2 * turns + 2)))
-                    .build()
-                    .await
-                    .map_err(|e| format!("{e:?}"))?;
+                let handle = AgentBuilder::<_, DirectAgent>::new(ReActAgent::with_max_turns(
+                    Support {},
+                    turns,
+                ))
+                .llm(llm)
+                .memory(Box::new(SlidingWindowMemory::new(2 * turns + 2)))
+                .build()
+                .await
+                .map_err(|e| format!("{e:?}"))?;
                 drop(handle.rx); // nobody reads the events, and the channel holds only 1000
-                harness::expect_done(&handle.agent.run(Task::new(task)).await.map_err(|e| format!("{e:?}"))?)
+                harness::expect_done(
+                    &handle.agent.run(Task::new(task)).await.map_err(|e| format!("{e:?}"))?,
+                )
             }
         })
         .await

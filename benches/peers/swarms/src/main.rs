@@ -51,6 +51,9 @@ fn main() {
             .add_tool(Archive)
             .build();
         let agent = &*Box::leak(Box::new(agent));
-        harness::measure(&args, move |task| async move { agent.run(task).await.map(drop).map_err(|e| format!("{e:?}")) }).await
+        harness::measure(&args, move |task| async move {
+            agent.run(task).await.map(drop).map_err(|e| format!("{e:?}"))
+        })
+        .await
     });
 }
