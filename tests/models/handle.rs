@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
-use swarm_core::models::{Delta, ModelError, ModelErrorKind, Reply, Request, ScriptedModel};
+use swarm_core::models::{Api, Delta, ModelError, ModelErrorKind, Reply, Request, ScriptedModel};
 use swarm_core::{Model, Provider, Usage, json};
+use swarm_tests::mock::{MockServer, Raw};
 
 use crate::{ask, calls, hello};
 
@@ -92,4 +93,47 @@ async fn a_failed_fallback_reports_the_earlier_failures_too() {
     let model = down("bad key").fallback(down("busy")).fallback(down("down"));
     let error = model.reply(&hello()).await.unwrap_err();
     assert_eq!(error.message(), "down; before that, busy; before that, bad key");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_timeout_ends_the_wait_for_any_provider() {
+    struct Hung;
+    impl Provider for Hung {
+        async fn reply(&self, _: &Request<'_>) -> Result<Reply, ModelError> {
+            std::future::pending().await
+        }
+    }
+    let model = Model::new(Hung).timeout(Duration::from_secs(5));
+    let error = model.reply(&hello()).await.unwrap_err();
+    assert_eq!(error.kind(), ModelErrorKind::Timeout);
+    assert!(error.message().contains("took over 5s"), "{error}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn retries_repeat_any_providers_passing_failures() {
+    let fails = |model: Model| async move { ask(&model, &hello(), true).await };
+    let (outcome, screen) = fails(failing(ModelErrorKind::Server).retries(2)).await;
+    assert_eq!((outcome.unwrap_err().usage().output_tokens, &*screen), (3 * 3, "Your bike is"));
+    let (outcome, _) = fails(failing(ModelErrorKind::Auth).retries(2)).await;
+    assert_eq!(outcome.unwrap_err().usage().output_tokens, 3);
+    let (outcome, _) = fails(failing(ModelErrorKind::Server).temperature(0.0)).await;
+    assert_eq!(outcome.unwrap_err().usage().output_tokens, 3);
+
+    let busy = ModelError::new(ModelErrorKind::RateLimit, "busy");
+    let script = ScriptedModel::default().then_error(busy).then(Reply::text("Ready."));
+    assert_eq!(script.model().retries(1).reply(&hello()).await.unwrap().text, "Ready.");
+}
+
+#[tokio::test]
+async fn a_provider_that_wraps_a_built_in_one_does_not_multiply_its_retries() {
+    struct Wrapper(Model);
+    impl Provider for Wrapper {
+        async fn reply(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
+            self.0.reply(request).await
+        }
+    }
+    let server = MockServer::answering(|_| Raw::json(503, &json!({ "error": "busy" }))).await;
+    let inner = server.endpoint(Api::OpenAiChat).model("mock").unwrap();
+    let error = Model::new(Wrapper(inner)).retries(1).reply(&hello()).await.unwrap_err();
+    assert_eq!((error.kind(), server.requests().len()), (ModelErrorKind::Server, 2));
 }

@@ -154,7 +154,7 @@ impl Engine<'_> {
             if senders.len() >= MAX_SENDERS {
                 senders.remove(0);
             }
-            senders.push(Seat { broken: false, ..leaving });
+            senders.push(leaving);
         }
         transfer.position = self.data.history.messages().len();
         self.count_transfer(transfer.cause);

@@ -52,7 +52,7 @@ impl Image {
     /// An image at an `http` or `https` URL, which is passed to the provider and never fetched
     /// here, or in a base64 `data:` URL.
     pub fn from_url(url: impl AsRef<str>) -> Result<Self, ImageError> {
-        let url = reqwest::Url::parse(url.as_ref()).map_err(|_| ImageError::Url)?;
+        let url = url::Url::parse(url.as_ref()).map_err(|_| ImageError::Url)?;
         match (url.scheme(), url.path().split_once(";base64,")) {
             ("http" | "https", _) => Ok(Self { url: url.as_str().into() }),
             ("data", Some((_, data))) => {

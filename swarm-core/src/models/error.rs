@@ -107,7 +107,7 @@ impl fmt::Display for ModelError {
 impl std::error::Error for ModelError {}
 
 /// The kinds of [`ModelError`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub enum ModelErrorKind {
     /// A variable or a setting is missing or wrong.

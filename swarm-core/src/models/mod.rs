@@ -8,8 +8,10 @@ mod http;
 mod model;
 mod reply;
 mod request;
+mod retry;
 mod scripted;
 mod settings;
+mod supervise;
 mod view;
 mod wire;
 

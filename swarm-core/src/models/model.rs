@@ -9,6 +9,7 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
+use super::supervise::supervise;
 use super::{Delta, ModelError, ModelErrorKind, Reply, Request, Settings};
 use crate::history::Usage;
 
@@ -32,9 +33,9 @@ pub trait Provider: Send + Sync + 'static {
 }
 
 /// The reply is boxed, since it passes through many futures on its way to the engine.
-type Replying<'a> = BoxFuture<'a, Result<Box<Reply>, ModelError>>;
+pub(crate) type Replying<'a> = BoxFuture<'a, Result<Box<Reply>, ModelError>>;
 
-trait BoxedProvider: Send + Sync {
+pub(super) trait BoxedProvider: Send + Sync {
     fn reply<'a>(&'a self, request: &'a Request<'a>) -> Replying<'a>;
     fn provider_name(&self) -> &str;
     fn model_name(&self) -> &str;
@@ -72,6 +73,8 @@ pub struct Model(Arc<Parts>);
 #[derive(Clone)]
 struct Parts {
     provider: Arc<dyn BoxedProvider>,
+    /// A built-in provider times and repeats its own attempts.
+    is_built_in: bool,
     settings: Option<Settings>,
     in_flight: Option<Arc<Semaphore>>,
     fallbacks: Vec<Model>,
@@ -80,8 +83,21 @@ struct Parts {
 impl Model {
     /// Wraps a provider.
     pub fn new(provider: impl Provider) -> Self {
-        let provider = Arc::new(provider);
-        Self(Arc::new(Parts { provider, settings: None, in_flight: None, fallbacks: Vec::new() }))
+        Self::of(Arc::new(provider), false)
+    }
+
+    pub(super) fn built_in(provider: impl Provider) -> Self {
+        Self::of(Arc::new(provider), true)
+    }
+
+    fn of(provider: Arc<dyn BoxedProvider>, is_built_in: bool) -> Self {
+        Self(Arc::new(Parts {
+            provider,
+            is_built_in,
+            settings: None,
+            in_flight: None,
+            fallbacks: Vec::new(),
+        }))
     }
 
     /// A model that answers with a function, for tests whose requests come in no fixed order.
@@ -109,7 +125,7 @@ impl Model {
 
     /// A model with nothing set adds nothing to its provider's future.
     pub(crate) fn route<'a>(&'a self, request: &'a Request<'a>) -> Replying<'a> {
-        let Parts { provider, settings, in_flight, fallbacks } = &*self.0;
+        let Parts { provider, settings, in_flight, fallbacks, .. } = &*self.0;
         if !fallbacks.is_empty() {
             Box::pin(self.ask_in_turn(request))
         } else if settings.is_some() || in_flight.is_some() {
@@ -125,7 +141,12 @@ impl Model {
             None => None,
         };
         let settings = self.0.settings.as_ref().unwrap_or(request.settings);
-        self.0.provider.reply(&Request { settings, ..request.borrowed() }).await
+        let (provider, request) = (&*self.0.provider, Request { settings, ..request.borrowed() });
+        if self.0.is_built_in {
+            provider.reply(&request).await
+        } else {
+            Box::pin(supervise(provider, &request)).await
+        }
     }
 
     async fn ask_in_turn(&self, request: &Request<'_>) -> Result<Box<Reply>, ModelError> {
@@ -238,14 +259,15 @@ impl Model {
         self.set(|settings| settings.body_fields.push((name.into(), value.into())))
     }
 
-    /// Sets how often a request is repeated after a passing failure. The default is 2.
+    /// Sets how often a request is repeated after a passing failure. The default is 2 at a
+    /// built-in provider, and none at your own.
     #[must_use]
     pub fn retries(self, retries: usize) -> Self {
-        self.set(|settings| settings.retries = retries)
+        self.set(|settings| settings.retries = Some(retries))
     }
 
-    /// Sets how long one attempt may take. The default is 10 minutes, which for a stream count
-    /// from its latest content.
+    /// Sets how long one attempt may take. At a built-in provider the default is 10 minutes,
+    /// which for a stream count from its latest content. Your own has no limit by default.
     #[must_use]
     pub fn timeout(self, timeout: Duration) -> Self {
         self.set(|settings| settings.timeout = Some(timeout))

@@ -27,8 +27,8 @@ pub struct Settings {
     pub headers: Vec<(String, String)>,
     /// Extra fields of the request's body.
     pub body_fields: Vec<(String, Value)>,
-    /// How often to repeat a request after a passing failure.
-    pub retries: usize,
+    /// How often to repeat a request after a passing failure. `None` is 2 at a built-in provider.
+    pub retries: Option<usize>,
     /// How long one attempt may take. `None` allows 10 minutes, which for a stream count from its
     /// latest content.
     pub timeout: Option<Duration>,
@@ -38,6 +38,7 @@ pub struct Settings {
     pub http_client: Option<reqwest::Client>,
 }
 
+pub(super) const RETRIES: usize = 2;
 pub(super) const TIMEOUT: Duration = Duration::from_secs(600);
 
 pub(super) static DEFAULT: Settings = Settings {
@@ -49,7 +50,7 @@ pub(super) static DEFAULT: Settings = Settings {
     prompt_caching: true,
     headers: Vec::new(),
     body_fields: Vec::new(),
-    retries: 2,
+    retries: None,
     timeout: None,
     idle_timeout: Duration::from_secs(300),
     http_client: None,

@@ -106,7 +106,7 @@ struct Call {
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Failure {
-    kind: String,
+    kind: ModelErrorKind,
     message: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     status: Option<u16>,
@@ -126,8 +126,7 @@ impl Answer {
                 Self { text, calls: calls.collect(), error: None, usage }
             }
             Err(error) => {
-                let (kind, message) =
-                    (format!("{:?}", error.kind()), without_addresses(error.message()));
+                let (kind, message) = (error.kind(), without_addresses(error.message()));
                 let failure = Failure { kind, message, status: error.status() };
                 Self { error: Some(failure), usage: error.usage(), ..Self::default() }
             }
@@ -136,7 +135,7 @@ impl Answer {
 
     pub fn into_outcome(self) -> Result<Reply, ModelError> {
         if let Some(Failure { kind, message, status }) = self.error {
-            let error = ModelError::new(kind_named(&kind), message).with_usage(self.usage);
+            let error = ModelError::new(kind, message).with_usage(self.usage);
             return Err(status.into_iter().fold(error, ModelError::with_status));
         }
         let mut reply = Reply::text(self.text);
@@ -151,13 +150,4 @@ fn without_addresses(message: &str) -> String {
     let words =
         message.split(' ').map(|word| if word.contains("://") { "[address]" } else { word });
     words.collect::<Vec<_>>().join(" ")
-}
-
-fn kind_named(name: &str) -> ModelErrorKind {
-    use ModelErrorKind::*;
-    let before_a_reply = [Config, Unsupported, Connection, Timeout, Auth, RateLimit, Quota, Server];
-    let of_a_reply =
-        [BadRequest, ContextOverflow, Length, Refusal, Cut, Malformed, Empty, TooLarge];
-    let mut kinds = before_a_reply.into_iter().chain(of_a_reply);
-    kinds.find(|kind| format!("{kind:?}") == name).unwrap_or(Other)
 }

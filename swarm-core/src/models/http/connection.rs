@@ -8,10 +8,10 @@ use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, Header
 use reqwest::{Client, ClientBuilder, Method, Request, Response, Url, redirect};
 
 use super::address::{is_azure, is_local, parse_base_url};
+use super::read;
 use super::secrets::Secrets;
-use super::{read, retry};
 use crate::history::Message;
-use crate::models::{Api, Endpoint, ModelError, ModelErrorKind, Settings, wire};
+use crate::models::{Api, Endpoint, ModelError, ModelErrorKind, Settings, retry, wire};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 

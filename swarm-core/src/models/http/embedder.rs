@@ -6,11 +6,11 @@ use serde_json::json;
 
 use super::address::operation_url;
 use super::connection::{Connection, add_request_id, refusal, unreachable};
-use super::{read, retry};
-use crate::models::settings::{DEFAULT, TIMEOUT};
+use super::read;
+use crate::models::settings::{DEFAULT, RETRIES, TIMEOUT};
 use crate::models::view::is_blank;
 use crate::models::wire::parse;
-use crate::models::{Api, Embedder, Endpoint, ModelError, ModelErrorKind};
+use crate::models::{Api, Embedder, Endpoint, ModelError, ModelErrorKind, retry};
 
 /// Within every common server's limit, and small enough for the response to be within ours.
 const TEXTS_PER_REQUEST: usize = 32;
@@ -76,7 +76,7 @@ impl HttpEmbedder {
                 Ok(Err(error)) => error,
                 Err(_) => ModelError::passing(ModelErrorKind::Timeout, "the request timed out"),
             };
-            let Some(delay) = retry::delay(&error, retries, DEFAULT.retries) else {
+            let Some(delay) = retry::delay(&error, retries, RETRIES) else {
                 return Err(self.connection.explain(error, &self.model, &DEFAULT, &[]));
             };
             retries += 1;

@@ -5,7 +5,7 @@ mod connection;
 mod embedder;
 mod model;
 mod read;
-mod retry;
+
 mod secrets;
 mod stream;
 mod watchdog;

@@ -7,12 +7,13 @@ use reqwest::Url;
 
 use super::address::operation_url;
 use super::connection::{Connection, add_request_id, refusal, unreachable};
+use super::read;
 use super::watchdog::Watchdog;
-use super::{read, retry};
 use crate::history::Usage;
 
+use crate::models::settings::RETRIES;
 use crate::models::wire::{Attempt, Concessions, Draft, Format, Quirks, Target};
-use crate::models::{Api, Endpoint, ModelError, ModelErrorKind, Provider, Reply, Request};
+use crate::models::{Api, Endpoint, ModelError, ModelErrorKind, Provider, Reply, Request, retry};
 
 /// How often one reply may ask to be continued.
 const MAX_CONTINUATIONS: usize = 32;
@@ -115,7 +116,9 @@ impl Provider for HttpModel {
                     to_learn = to_learn.with(concession);
                 }
                 draft.take_back();
-            } else if let Some(delay) = retry::delay(&error, retries, settings.retries) {
+            } else if let Some(delay) =
+                retry::delay(&error, retries, settings.retries.unwrap_or(RETRIES))
+            {
                 retries += 1;
                 draft.take_back();
                 tokio::time::sleep(delay).await;

@@ -1,11 +1,13 @@
 //! Keeping keys out of errors. Servers echo them, and a URL can hold one.
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Url;
 use serde_json::Value;
 
 /// Anything shorter is a stand-in like `x`, and hiding it would garble the message.
 const SHORTEST_SECRET: usize = 4;
 const LONGEST_MESSAGE: usize = 2000;
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 #[derive(Clone, Default)]
 pub(super) struct Secrets(Vec<String>);
@@ -15,7 +17,8 @@ impl Secrets {
         // In `Bearer abc`, the last word may be echoed alone.
         for secret in [secret, secret.rsplit(' ').next().unwrap_or_default()] {
             if secret.len() >= SHORTEST_SECRET {
-                self.0.extend([secret.to_owned(), url_encoded(secret), secret.replace('/', "\\/")]);
+                let in_a_url = utf8_percent_encode(secret, RESERVED).to_string();
+                self.0.extend([secret.to_owned(), in_a_url, secret.replace('/', "\\/")]);
             }
         }
     }
@@ -54,12 +57,4 @@ impl Secrets {
         }
         text.replace(char::is_control, " ")
     }
-}
-
-fn url_encoded(text: &str) -> String {
-    let encode = |byte: u8| match byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) {
-        true => char::from(byte).to_string(),
-        false => format!("%{byte:02X}"),
-    };
-    text.bytes().map(encode).collect()
 }

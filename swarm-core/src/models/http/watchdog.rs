@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::time::{Instant, timeout};
 
 use crate::models::settings::TIMEOUT;
-use crate::models::{ModelError, ModelErrorKind, Settings};
+use crate::models::{ModelError, ModelErrorKind, Settings, retry};
 
 /// One timer for both limits. Reading only notes the time, and the timer looks when it goes off.
 pub(super) struct Watchdog {
@@ -81,14 +81,19 @@ pub(super) enum Expired {
 
 impl Expired {
     pub fn into_error(self, has_content: bool) -> ModelError {
-        let (what, limit, setting, passing) = match self {
-            // After content, another try would be as slow, and be paid for again.
-            Self::Whole(limit) => ("the reply took over", limit, "timeout", !has_content),
-            Self::Silence(limit) => ("the stream was silent for", limit, "idle_timeout", true),
-        };
-        let why = format!("{what} {limit:?}, which is the limit that `Model::{setting}` sets");
-        let mut error = ModelError::new(ModelErrorKind::Timeout, why);
-        error.0.passing = passing;
-        error
+        match self {
+            Self::Whole(limit) => {
+                let mut error = retry::too_slow(limit);
+                // After content, another try would be as slow, and be paid for again.
+                error.0.passing = !has_content;
+                error
+            }
+            Self::Silence(limit) => {
+                let why = format!(
+                    "the stream was silent for {limit:?}, which is the limit that `Model::idle_timeout` sets"
+                );
+                ModelError::passing(ModelErrorKind::Timeout, why)
+            }
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use backon::{BackoffBuilder, ExponentialBuilder};
 use reqwest::header::HeaderMap;
 
-use crate::models::{ModelError, ModelErrorKind};
+use super::{ModelError, ModelErrorKind};
 
 /// A server that asks for a longer wait gets no retry: the caller had better know at once.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
@@ -46,4 +46,10 @@ pub(super) fn obey_headers(error: &mut ModelError, headers: &HeaderMap) {
     if let Some(should) = header("x-should-retry").and_then(|word| word.parse::<bool>().ok()) {
         error.0.passing = should && error.kind() != ModelErrorKind::Quota;
     }
+}
+
+pub(super) fn too_slow(limit: Duration) -> ModelError {
+    let why =
+        format!("the reply took over {limit:?}, which is the limit that `Model::timeout` sets");
+    ModelError::passing(ModelErrorKind::Timeout, why)
 }
