@@ -79,6 +79,32 @@ fn an_output_is_suggested_only_where_it_would_help() {
 }
 
 #[test]
+fn each_is_suggested_where_the_first_input_is_a_list_of_what_is_wanted() {
+    let (each, convert) =
+        ("help: to run it once for each item, write `each c`", "help: change one");
+    explains("a gives Vec<X>; c takes x; flow f = a -> c", Fit::Mismatch(0), each);
+    explains("b gives X; c takes x; flow f = a -> each b -> c", Fit::Mismatch(0), each);
+    explains("a gives Vec<Y>; c takes x; flow f = a -> c", Fit::Mismatch(0), convert);
+    explains("a gives Vec<Vec<X>>; c takes x; flow f = a -> each c", Fit::Mismatch(0), convert);
+    explains("b gives Vec<Y>; c takes x y; flow f = a, b -> c", Fit::Mismatch(1), convert);
+
+    let mut borrows = graph("a gives Vec<String>; c takes x; flow f = a -> c");
+    borrows.members.to_mut()[1].agent.parameters.to_mut()[0].type_name = "&str".into();
+    assert_findings(&report_ending_in(&borrows, Fit::Mismatch(0)), &[(Step(0, 1), each)]);
+}
+
+#[test]
+fn another_order_is_suggested_where_a_misplaced_input_would_fit() {
+    let (order, convert) = ("help: `b` gives that type, so put the steps in", "help: change one");
+    explains("b gives X; c takes x y; flow f = a, b -> c", Fit::Mismatch(0), order);
+    explains("b gives Vec<X>; c takes x y; flow f = a, b -> each c", Fit::Mismatch(0), order);
+    explains("a gives A; b gives X; c takes x x; flow f = a, b -> c", Fit::Mismatch(0), convert);
+    explains("a gives A; b gives B; c takes x y; flow f = a, b -> c", Fit::Mismatch(0), convert);
+    // Another type of the same name.
+    explains("a gives X; c takes x; flow f = a -> c", Fit::Mismatch(0), convert);
+}
+
+#[test]
 fn a_flow_gives_what_it_yields_or_else_its_last_stage() {
     for (steps, result) in [
         ("a -> b -> t", "T"),

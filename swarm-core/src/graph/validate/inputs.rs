@@ -138,12 +138,7 @@ const fn problem(graph: &Graph, flow: &Flow, step: &Step, fit: Fit) -> Option<Me
     let (source, parameter) = (&steps[inputs[position]], &taken[position]);
     let (wanted, found) = (text(&parameter.type_name), output(graph, source));
     let each = if step.each && position == 0 { "each " } else { "" };
-    let help = match source.callee {
-        Callee::Agent(index) if member(graph, index).agent.output.is_none() && !source.each => {
-            "an agent gives a `String` unless its `#[agent]` has an `output = …`"
-        }
-        _ => "change one of the types, or put a tool between them that converts it",
-    };
+    let help = advice(graph, steps, step, position);
     Some(Message::new(
         "`{}{}` takes `{}: {}`, but `{}` gives `{}`\nhelp: {}",
         &[
@@ -153,9 +148,44 @@ const fn problem(graph: &Graph, flow: &Flow, step: &Step, fit: Fit) -> Option<Me
             wanted,
             step_name(graph, source.callee),
             found.as_str(),
-            help,
+            help.as_str(),
         ],
     ))
+}
+
+/// The likeliest fix for the input at `position`, going by how the types are spelt.
+const fn advice(graph: &Graph, steps: &[Step], step: &Step, position: usize) -> Message {
+    let (inputs, taken) = (list(&step.inputs), parameters(graph, step.callee));
+    let (name, source) = (step_name(graph, step.callee), &steps[inputs[position]]);
+    let wanted = input_type(step, taken, position);
+    each!(other, input in inputs => {
+        let given = output(graph, &steps[*input]);
+        if same(given.as_str(), wanted.as_str())
+            && !same(given.as_str(), input_type(step, taken, other).as_str())
+        {
+            return Message::new(
+                "`{}` gives that type, so put the steps in the order of the parameters, or name them, as in `{}(a, b)`",
+                &[step_name(graph, steps[*input].callee), name],
+            );
+        }
+    });
+    let items = Message::new("Vec<{}>", &[wanted.as_str()]);
+    if position == 0 && !step.each && same(output(graph, source).as_str(), items.as_str()) {
+        return Message::new("to run it once for each item, write `each {}`", &[name]);
+    }
+    Message::of(match source.callee {
+        Callee::Agent(index) if member(graph, index).agent.output.is_none() && !source.each => {
+            "an agent gives a `String` unless its `#[agent]` has an `output = …`"
+        }
+        _ => "change one of the types, or put a tool between them that converts it",
+    })
+}
+
+/// The output that would fill the step's parameter at `position`.
+const fn input_type(step: &Step, taken: &[Parameter], position: usize) -> Message {
+    let written = text(&taken[position].type_name);
+    let owned = if same(written, "&str") { "String" } else { written };
+    Message::new(if step.each && position == 0 { "Vec<{}>" } else { "{}" }, &[owned])
 }
 
 const fn signature(parameters: &[Parameter]) -> Message {
