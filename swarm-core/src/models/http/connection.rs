@@ -70,9 +70,10 @@ impl Connection {
         let mut secrets = Secrets::default();
         secrets.add_url(&url);
 
-        // Retries are made here, where the caller can be told of them.
-        let mut builder =
-            Client::builder().connect_timeout(CONNECT_TIMEOUT).retry(reqwest::retry::never());
+        // Retries are made here, where the caller can be told of them. Without the count, reqwest
+        // would still copy each request to keep for one.
+        let no_retries = reqwest::retry::never().max_retries_per_request(0);
+        let mut builder = Client::builder().connect_timeout(CONNECT_TIMEOUT).retry(no_retries);
         if is_local(&url) {
             builder = builder.no_proxy();
             if url.scheme() == "http" {

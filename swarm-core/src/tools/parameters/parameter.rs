@@ -127,8 +127,11 @@ fn tighten(schema: &mut Value, keywords: [&str; 2], bounds: &[Option<Number>; 2]
 }
 
 pub(super) fn read_as<T: DeserializeOwned>(name: &str, value: &Value) -> Result<(), ArgumentError> {
+    // The path costs allocations, so it is tracked only for a value that is known to be wrong.
+    let read =
+        || T::deserialize(value).or_else(|_| serde_path_to_error::deserialize(value)).map(drop);
     // A user's own `Deserialize` may panic on what a model sends.
-    match catch_unwind(|| serde_path_to_error::deserialize::<_, T>(value).map(drop)) {
+    match catch_unwind(read) {
         Ok(Ok(())) => Ok(()),
         Ok(Err(error)) => Err(unreadable(name, &error.path().to_string(), error.inner())),
         Err(_) => Err(unreadable(name, ".", &"this value cannot be read")),
