@@ -2,10 +2,11 @@
 
 use serde_json::{Map, Value, json};
 
-use super::body::{Body, Options, WriteJson, continued, joined};
+use super::body::{Body, WriteJson, continued, joined};
 use super::draft::{add_part, bound_origin};
 use super::json::parse;
 use super::layout::{Layout, Marks, Piece};
+use super::options::Options;
 use super::strict::{Vendor, strict};
 use super::value::{Fields, count, into_items, into_text};
 use super::{Attempt, Cached, Concession, Decoder, Draft, failure, legal, schema};

@@ -1,23 +1,11 @@
 //! A request's body, joined from pieces that were each encoded once.
 
 use serde::Serialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::Fingerprint;
-use crate::models::{ModelError, ModelErrorKind, Settings};
-
-/// The fields that the conversation fills, in any of the formats.
-const RESERVED: [&str; 9] = [
-    "model",
-    "messages",
-    "input",
-    "contents",
-    "tools",
-    "system",
-    "instructions",
-    "systemInstruction",
-    "stream",
-];
+use super::options::Options;
+use crate::models::{ModelError, Settings};
 
 /// Writes JSON straight into bytes.
 pub(super) trait WriteJson {
@@ -99,49 +87,10 @@ impl<'a> Body<'a> {
     }
 
     /// Closes the list of messages, and ends with the options, so that they disturb no prefix.
-    pub fn finish(self, mut options: Options, settings: &Settings) -> Result<Vec<u8>, ModelError> {
-        for (name, value) in &settings.body_fields {
-            if RESERVED.contains(&name.as_str()) {
-                let why = format!("the body field `{name}` comes from the conversation");
-                return Err(ModelError::new(ModelErrorKind::Config, why + ", and cannot be set"));
-            }
-            merge(&mut options.0, name, value.clone());
-        }
-        let mut tail = Vec::new();
-        for (name, value) in &options.0 {
-            tail.raw(",").json(name).raw(":").json(value);
-        }
+    pub fn finish(self, options: Options, settings: &Settings) -> Result<Vec<u8>, ModelError> {
+        let tail = options.finish(&settings.body_fields)?;
         let mut pieces = self.pieces;
         pieces.extend([b"]", &tail[..], b"}"]);
         Ok(pieces.concat())
-    }
-}
-
-/// The small fields of a body.
-#[derive(Default)]
-pub(super) struct Options(Map<String, Value>);
-
-impl Options {
-    /// Sets the field at this path, if there is a value for it.
-    pub fn set(&mut self, path: &[&str], value: Option<impl Into<Value>>) {
-        if let Some(value) = value {
-            self.insert(path, value.into());
-        }
-    }
-
-    fn insert(&mut self, path: &[&str], value: Value) {
-        let [name, inner @ ..] = path else { return };
-        let nest = |value, name: &&str| Value::from_iter([(*name, value)]);
-        merge(&mut self.0, name, inner.iter().rfold(value, nest));
-    }
-}
-
-fn merge(fields: &mut Map<String, Value>, name: &str, value: Value) {
-    match (fields.get_mut(name), value) {
-        (Some(Value::Object(fields)), Value::Object(changes)) => {
-            changes.into_iter().for_each(|(name, value)| merge(fields, &name, value));
-        }
-        (_, Value::Null) => drop(fields.shift_remove(name)),
-        (_, value) => drop(fields.insert(name.to_owned(), value)),
     }
 }

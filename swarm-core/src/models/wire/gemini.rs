@@ -2,11 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::body::{Body, Options, WriteJson, continued, joined};
+use super::body::{Body, WriteJson, continued, joined};
 use super::draft::add_part;
 use super::images::linked_format;
 use super::json::parse;
 use super::layout::{Layout, Piece, marked, marks};
+use super::options::Options;
 use super::value::{Fields, count, into_items, into_text};
 use super::{Attempt, Cached, Concession, Decoder, Draft, failure, legal, schema};
 use crate::history::{Call, Image, Usage};

@@ -11,6 +11,7 @@ mod images;
 mod json;
 mod layout;
 mod legal;
+mod options;
 mod responses;
 mod schema;
 mod strict;

@@ -3,10 +3,11 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::body::{Body, Options, WriteJson, continued, joined};
+use super::body::{Body, WriteJson, continued, joined};
 use super::draft::add_part;
 use super::json::parse;
 use super::layout::{Layout, Piece, marked, marks};
+use super::options::Options;
 use super::value::{Fields, count, into_items, into_text};
 use super::{Attempt, Cached, Concession, Decoder, Draft, failure, legal, strict};
 use crate::history::{Image, Usage};

@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 use super::{Echo, Quirks};
 use crate::history::{Call, Image};
 use crate::models::view::is_blank;
-use crate::models::wire::body::{Body, Options, WriteJson, joined};
+use crate::models::wire::body::{Body, WriteJson, joined};
 use crate::models::wire::draft::bound_origin;
+use crate::models::wire::options::Options;
 use crate::models::wire::{Attempt, Cached, Concession, Draft, gemini, legal, strict};
 use crate::models::{Entry, Input, ModelError, Step, ToolSpec};
 
@@ -66,8 +67,8 @@ pub(crate) fn encode(
 fn options(attempt: &Attempt<'_>, quirks: Quirks) -> Options {
     let settings = attempt.request.settings;
     let mut options = Options::default();
-    let cap = if quirks.openai { "max_completion_tokens" } else { "max_tokens" };
-    options.set(&[cap], settings.max_output_tokens);
+    let cap = if quirks.openai { &["max_completion_tokens"] } else { &["max_tokens"] };
+    options.set(cap, settings.max_output_tokens);
     options.set(&["temperature"], settings.temperature);
     options.set(&["top_p"], settings.top_p);
     let effort: &[_] =
