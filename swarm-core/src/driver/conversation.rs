@@ -29,14 +29,18 @@ pub struct Conversation<S> {
 }
 
 impl<S: Declaration> Conversation<S> {
-    pub(super) fn new(shared: Arc<Shared>, environment: Arc<Environment>, state: State) -> Self {
+    pub(super) fn new(
+        shared: Arc<Shared>,
+        environment: Option<Arc<Environment>>,
+        state: State,
+    ) -> Self {
         Self { session: Session { shared, environment, state, link: None }, swarm: PhantomData }
     }
 
     /// An unstored copy.
     pub(super) fn fork(&self) -> Self {
         let Session { shared, environment, state, .. } = &self.session;
-        Self::new(Arc::clone(shared), Arc::clone(environment), state.clone())
+        Self::new(Arc::clone(shared), environment.clone(), state.clone())
     }
 
     pub(super) async fn attach(mut self, store: &impl Store, id: &str) -> Result<Self, Error> {

@@ -21,7 +21,8 @@ use crate::tools::Environment;
 /// A conversation without its types, so that the loop is compiled once.
 pub(super) struct Session {
     pub shared: Arc<Shared>,
-    pub environment: Arc<Environment>,
+    /// In place of the swarm's, if the conversation has dependencies of its own.
+    pub environment: Option<Arc<Environment>>,
     pub state: State,
     pub link: Option<Box<Link>>,
 }
@@ -44,7 +45,7 @@ impl Session {
         let id = link.as_ref().map(|link| link.id());
         let performer = Performer {
             shared,
-            environment,
+            environment: environment.as_ref().unwrap_or(&shared.environment),
             events: events.as_ref(),
             conversation_id: id.as_deref(),
         };

@@ -22,8 +22,10 @@ pub struct Swarm<S: Declaration, D = <S as Declaration>::ConversationDependencie
     types: PhantomData<fn(D) -> S>,
 }
 
-/// What all conversations of a swarm share.
+/// What all conversations of a swarm share. It is aligned so that no field shares a cache line with
+/// its reference count, which every thread writes.
 #[derive(Clone)]
+#[repr(align(128))]
 pub(super) struct Shared {
     pub program: Arc<Program>,
     pub catalogue: Arc<Catalogue>,
@@ -86,9 +88,9 @@ macro_rules! with_conversation_dependencies {
         impl<S: Declaration, $($Type: Send + Sync + 'static),*> Swarm<S, ($($Type,)*)> {
             fn start(&self, state: State, $($name: $Type),*) -> Conversation<S> {
                 #[allow(unused_mut, reason = "there may be no dependencies")]
-                let mut environment = Arc::clone(&self.shared.environment);
-                $(Arc::make_mut(&mut environment).provide($name);)*
-                Conversation::new(Arc::clone(&self.shared), environment, state)
+                let mut environment: Option<Environment> = None;
+                $(environment.get_or_insert_with(|| (*self.shared.environment).clone()).provide($name);)*
+                Conversation::new(Arc::clone(&self.shared), environment.map(Arc::new), state)
             }
 
             /// Starts a conversation.

@@ -72,7 +72,7 @@ impl Session {
         let id = self.link.as_ref().map(|link| link.id());
         let performer = Performer {
             shared: &self.shared,
-            environment: &self.environment,
+            environment: self.environment.as_ref().unwrap_or(&self.shared.environment),
             events: None,
             conversation_id: id.as_deref(),
         };

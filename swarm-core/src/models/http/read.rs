@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use bytes::{Bytes, BytesMut};
 use reqwest::Response;
 use tokio::time::timeout;
 
@@ -22,12 +23,17 @@ fn broken(error: reqwest::Error) -> ModelError {
     ModelError::passing(kind, format!("the response broke off: {}", causes(error)))
 }
 
-fn append(body: &mut Vec<u8>, chunk: &[u8]) -> Result<(), ModelError> {
+/// Most bodies come in one chunk, which is then never copied.
+fn joined(body: Bytes, chunk: Bytes) -> Result<Bytes, ModelError> {
     if body.len() + chunk.len() > MAX_REPLY_BYTES {
         return Err(too_large(MAX_REPLY_BYTES));
     }
-    body.extend_from_slice(chunk);
-    Ok(())
+    if body.is_empty() {
+        return Ok(chunk);
+    }
+    let mut body = BytesMut::from(body);
+    body.extend_from_slice(&chunk);
+    Ok(body.freeze())
 }
 
 fn as_text(body: &[u8]) -> Result<&str, ModelError> {
@@ -50,9 +56,9 @@ pub(super) async fn error_body(response: &mut Response) -> String {
 }
 
 pub(super) async fn whole_body(response: &mut Response) -> Result<String, ModelError> {
-    let mut body = Vec::new();
+    let mut body = Bytes::new();
     while let Some(chunk) = response.chunk().await.map_err(broken)? {
-        append(&mut body, &chunk)?;
+        body = joined(body, chunk)?;
     }
     as_text(&body).map(str::to_owned)
 }
@@ -65,13 +71,14 @@ pub(super) async fn reply(
     draft: &mut Draft<'_>,
     watchdog: &Watchdog,
 ) -> Result<(), ModelError> {
-    let (mut body, mut first) = (Vec::new(), None);
+    let (mut body, mut first) = (Bytes::new(), None);
     while matches!(first, None | Some(b'{' | b'['))
         && let Some(chunk) = response.chunk().await.map_err(broken)?
     {
         watchdog.note_bytes();
-        append(&mut body, &chunk)?;
+
         first = first.or_else(|| chunk.iter().copied().find(u8::is_ascii_graphic));
+        body = joined(body, chunk)?;
     }
     match first {
         Some(b'{' | b'[') => decoder.whole(as_text(&body)?, draft),
@@ -86,7 +93,7 @@ pub(super) async fn reply(
 
 async fn events(
     response: &mut Response,
-    start: Vec<u8>,
+    start: Bytes,
     decoder: &mut dyn Decoder,
     draft: &mut Draft<'_>,
     watchdog: &Watchdog,
