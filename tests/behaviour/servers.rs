@@ -308,3 +308,34 @@ async fn compaction_shapes_requests_and_leaves_the_history_whole() {
         assert_eq!(chat.state().usage_by_agent()["(summary)"].requests, 2);
     }
 }
+
+const GREETING: &str = "Say \"hello\".\nBe brief.";
+
+/// Has two constant texts.
+#[agent]
+fn moody(ctx: &u32) -> &'static str {
+    if *ctx == 1 { &GREETING[..3] } else { GREETING }
+}
+
+swarm! { Moods(ctx: u32) { agents: [moody]; start: moody; } }
+
+#[tokio::test]
+async fn constant_instructions_are_sent_as_they_are_now() {
+    let shout = swarm_core::hooks::from_fn(|point, at: swarm_core::hooks::At<u32>| {
+        if let (swarm_core::hooks::Point::Request(request), 2) = (point, at.context) {
+            request.instructions.to_mut().make_ascii_uppercase();
+        }
+        Ok(())
+    });
+    let server = MockServer::answering(|_| say("Hello.")).await;
+    let swarm = Moods::new(server.model(Api::OpenAi)).hook(shout);
+    for api in WIRES {
+        let swarm = swarm.clone().only_model(server.model(api));
+        for (mood, sent) in
+            [(0, GREETING), (1, "Say"), (2, &GREETING.to_uppercase()), (0, GREETING)]
+        {
+            swarm.conversation(mood).send("Hi.").await.unwrap();
+            assert_eq!(server.last_request().instructions(), sent);
+        }
+    }
+}

@@ -1,5 +1,6 @@
 //! One model request: its instructions, its tools, and the text that it streams.
 
+use std::borrow::Cow;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use tracing::Instrument;
@@ -89,6 +90,9 @@ impl Performer<'_> {
                 let agent = request.agent;
                 ErrorKind::SavedState(format!("the payload of `{agent}` does not load: {error}"))
             })?;
+        if let Cow::Borrowed(text) = own {
+            request.constant = Some(self.shared.catalogue.constant(agent, text));
+        }
         request.instructions =
             match [&*self.shared.settings.shared_instructions, &own, &request.instructions] {
                 ["", _, ""] => own,

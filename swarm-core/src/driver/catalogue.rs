@@ -1,25 +1,37 @@
-//! All that each agent can be offered, described once so that providers encode it once.
+//! What stays the same between an agent's requests, kept so that it is encoded once.
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::engine::{Offer, Program};
 use crate::graph::{Callee, Handoff, Step, Target};
-use crate::models::{ToolKind, ToolSpec};
+use crate::models::{Constant, ToolKind, ToolSpec};
 use crate::tools::{Parameters, Scope};
 
 const FINAL_ANSWER: &str = "Gives your final answer. Call it once your work is done.";
 
-/// For each agent its tools, then its handoffs, then its final answer.
-pub(super) struct Catalogue(Vec<Vec<Arc<ToolSpec>>>);
+pub(super) struct Catalogue(Vec<Entry>);
+
+struct Entry {
+    /// The agent's tools, then its handoffs, then its final answer.
+    specs: Vec<Arc<ToolSpec>>,
+    instructions: OnceLock<Constant>,
+}
 
 impl Catalogue {
     pub fn new(program: &Program) -> Self {
-        Self((0..program.agents.len()).map(|agent| specs(program, agent)).collect())
+        let entry = |agent| Entry { specs: specs(program, agent), instructions: OnceLock::new() };
+        Self((0..program.agents.len()).map(entry).collect())
     }
 
     pub fn of(&self, agent: usize) -> &[Arc<ToolSpec>] {
-        &self.0[agent]
+        &self.0[agent].specs
+    }
+
+    /// The first constant that the agent gave as its instructions. Text that is made at run time
+    /// is not kept, since it may quote a conversation.
+    pub fn constant(&self, agent: usize, text: &'static str) -> &Constant {
+        self.0[agent].instructions.get_or_init(|| Constant::new(text))
     }
 
     /// Describes the offers, with each `when` filled in from the context.

@@ -21,6 +21,7 @@ pub use endpoint::Endpoint;
 pub use error::{ModelError, ModelErrorKind};
 pub use model::{Model, Provider};
 pub use reply::{Reply, ToolCall};
+pub(crate) use request::Constant;
 pub use request::{Delta, Request, ToolKind, ToolSpec};
 pub use scripted::{RecordedRequest, ScriptedModel};
 pub use settings::Settings;

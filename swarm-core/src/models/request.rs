@@ -27,6 +27,20 @@ pub struct Request<'a> {
     pub on_delta: Option<&'a (dyn Fn(Delta<'_>) + Send + Sync)>,
     /// The settings of the [`Model`](super::Model) that was asked, which fills this in.
     pub settings: &'a Settings,
+    /// Text that the instructions are likely to be, already encoded.
+    pub(crate) constant: Option<&'a Constant>,
+}
+
+/// Instructions that are a constant of the program, with their JSON.
+pub(crate) struct Constant {
+    pub text: &'static str,
+    pub json: String,
+}
+
+impl Constant {
+    pub fn new(text: &'static str) -> Self {
+        Self { text, json: Value::from(text).to_string() }
+    }
 }
 
 impl<'a> Request<'a> {
@@ -44,6 +58,7 @@ impl<'a> Request<'a> {
             choices: &[],
             on_delta: None,
             settings: &settings::DEFAULT,
+            constant: None,
         }
     }
 
@@ -73,6 +88,7 @@ impl<'a> Request<'a> {
             choices: self.choices,
             on_delta: self.on_delta,
             settings: self.settings,
+            constant: self.constant,
         }
     }
 }

@@ -37,7 +37,7 @@ pub(super) fn encode(attempt: &Attempt<'_>, draft: &mut Draft<'_>) -> Result<Vec
     let mut head = Vec::new();
     head.raw(r#"{"model":"#).json(&target.model);
     if !is_blank(&request.instructions) {
-        head.raw(r#","system":[{"type":"text","text":"#).json(&request.instructions);
+        head.raw(r#","system":[{"type":"text","text":"#).instructions(request);
         // This breakpoint is shared between conversations. The one in the options follows each.
         let breakpoint = r#","cache_control":{"type":"ephemeral"}"#;
         let set_by_user = settings.body_fields.iter().any(|(name, _)| name == "cache_control");

@@ -5,12 +5,13 @@ use serde_json::Value;
 
 use super::Fingerprint;
 use super::options::Options;
-use crate::models::{ModelError, Settings};
+use crate::models::{ModelError, Request, Settings};
 
 /// Writes JSON straight into bytes.
 pub(super) trait WriteJson {
     fn raw(&mut self, json: &str) -> &mut Self;
     fn json(&mut self, value: &(impl Serialize + ?Sized)) -> &mut Self;
+    fn instructions(&mut self, request: &Request<'_>) -> &mut Self;
 }
 
 impl WriteJson for Vec<u8> {
@@ -22,6 +23,15 @@ impl WriteJson for Vec<u8> {
     fn json(&mut self, value: &(impl Serialize + ?Sized)) -> &mut Self {
         serde_json::to_writer(&mut *self, value).expect("strings and values always encode");
         self
+    }
+
+    fn instructions(&mut self, request: &Request<'_>) -> &mut Self {
+        match request.constant {
+            Some(constant) if std::ptr::eq(constant.text, &*request.instructions) => {
+                self.raw(&constant.json)
+            }
+            _ => self.json(&request.instructions),
+        }
     }
 }
 

@@ -26,9 +26,7 @@ pub(super) fn encode(
     let plain = attempt.concedes(Concession::NoReasoning);
     let mut head = b"{".to_vec();
     if !is_blank(&request.instructions) {
-        head.raw(r#""systemInstruction":{"parts":[{"text":"#)
-            .json(&request.instructions)
-            .raw("}]},");
+        head.raw(r#""systemInstruction":{"parts":[{"text":"#).instructions(request).raw("}]},");
     }
     let mut body = Body::new(&head, request.messages.len());
     let tools = request.tools.iter();

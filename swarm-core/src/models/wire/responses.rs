@@ -20,7 +20,7 @@ pub(super) fn encode(attempt: &Attempt<'_>) -> Result<Vec<u8>, ModelError> {
     let mut head = Vec::new();
     head.raw(r#"{"model":"#).json(&target.model);
     if !is_blank(&request.instructions) {
-        head.raw(r#","instructions":"#).json(&request.instructions);
+        head.raw(r#","instructions":"#).instructions(request);
     }
     let mut body = Body::new(&head, request.messages.len());
     let strict = attempt.strict(true);

@@ -28,7 +28,7 @@ pub(crate) fn encode(
     let model_end = head.len();
     head.raw(r#","messages":["#);
     if !is_blank(&request.instructions) {
-        head.raw(r#"{"role":"system","content":"#).json(&request.instructions).raw("}");
+        head.raw(r#"{"role":"system","content":"#).instructions(request).raw("}");
     }
     let (model, system) = head.split_at(model_end);
 
