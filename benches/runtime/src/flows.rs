@@ -59,58 +59,53 @@ fn instant() -> Swarm<Works> {
     Works::new(Model::from_fn(|_| Ok(Reply::text("done")))).max_each_items(10_000)
 }
 
-/// The median of seven runs on this clock, in milliseconds.
-fn millis(clock: impl Fn() -> Duration, work: impl AsyncFn()) -> f64 {
+/// The median milliseconds of each case on this clock, and the median of their ratios. The cases
+/// take turns, so that a machine whose speed drifts treats them alike.
+fn compare<Case>(
+    clock: impl Fn() -> Duration,
+    cases: [Case; 2],
+    work: impl AsyncFn(&Case),
+) -> [f64; 3] {
     let runtime = bench_harness::runtime();
-    let once = |_| {
+    let millis = |case| {
         let start = clock();
-        runtime.block_on(work());
+        runtime.block_on(work(case));
         (clock() - start).as_secs_f64() * 1e3
     };
-    median((0..7).map(once).collect())
+    let rounds: Vec<[f64; 3]> = (0..21)
+        .map(|_| cases.each_ref().map(millis))
+        .map(|[small, large]| [small, large, large / small])
+        .collect();
+    [0, 1, 2].map(|at| median(rounds.iter().map(|round| round[at]).collect()))
 }
 
 pub fn report() {
-    let (epoch, slow) = (
-        Instant::now(),
-        Works::new(Model::new(Delayed(Duration::from_millis(100), |_: &Request<'_>| {
-            Reply::text("done")
-        }))),
+    let answer = |_: &Request<'_>| Reply::text("done");
+    let (epoch, slow) =
+        (Instant::now(), Works::new(Model::new(Delayed(Duration::from_millis(100), answer))));
+    let [one, fifty, ratio] = compare(
+        || epoch.elapsed(),
+        [Works::single, Works::wide],
+        async |flow| {
+            slow.conversation(()).run(flow.clone(), "Go.").await.expect("a result");
+        },
     );
-    let [one, fifty] = [Works::single, Works::wide].map(|flow| {
-        millis(
-            || epoch.elapsed(),
-            async || _ = slow.conversation(()).run(flow.clone(), "Go.").await.expect("a result"),
-        )
-    });
-    println!(
-        "a model of 100 ms: one step {one:.1} ms, 50 in parallel {fifty:.1} ms, {:.2}x",
-        fifty / one
-    );
+    println!("a model of 100 ms: one step {one:.1} ms, 50 in parallel {fifty:.1} ms, {ratio:.2}x");
 
     let swarm = instant();
-    let [small, large] = [1_000_usize, 10_000].map(|count| {
-        millis(bench_harness::cpu_time, async || {
+    let [small, large, ratio] =
+        compare(bench_harness::cpu_time, [1_000_usize, 10_000], async |&count| {
             let run = swarm.conversation(()).run(Works::fan_out.with(count), "Go.").await;
             assert_eq!(run.and_then(|run| run.into_result()).expect("a result").len(), count);
-        })
-    });
-    println!(
-        "each, CPU: 1,000 items {small:.1} ms, 10,000 items {large:.1} ms, {:.1}x",
-        large / small
-    );
+        });
+    println!("each, CPU: 1,000 items {small:.1} ms, 10,000 items {large:.1} ms, {ratio:.1}x");
 
-    let [small, large] = [1_000, 10_000].map(|count| {
-        millis(bench_harness::cpu_time, async || {
-            let items =
-                swarm.batch(Works::single, (), std::iter::repeat_n("Go.", count)).collect().await;
-            assert_eq!(items.iter().filter(|item| item.result.is_ok()).count(), count);
-        })
+    let [small, large, ratio] = compare(bench_harness::cpu_time, [1_000, 10_000], async |&count| {
+        let items =
+            swarm.batch(Works::single, (), std::iter::repeat_n("Go.", count)).collect().await;
+        assert!(items.len() == count && items.iter().all(|item| item.result.is_ok()));
     });
-    println!(
-        "batch, CPU: 1,000 tasks {small:.1} ms, 10,000 tasks {large:.1} ms, {:.1}x",
-        large / small
-    );
+    println!("batch, CPU: 1,000 tasks {small:.1} ms, 10,000 tasks {large:.1} ms, {ratio:.1}x");
 
     for (tasks, concurrency) in [("10000", "100"), ("100000", "100"), ("100000", "1000")] {
         let program = std::env::current_exe().expect("this program");
