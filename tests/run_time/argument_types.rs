@@ -28,6 +28,10 @@ enum Packing {
         count: u8,
     },
     Repay(Refund),
+    Quote {
+        amount: u32,
+        approved: bool,
+    },
 }
 
 #[data]
@@ -131,6 +135,8 @@ async fn a_flattened_option_is_converted_and_bounded_or_else_left_out() {
     for (variant, given, expected) in [
         ("Parcel", json!({ "sku": "K2", "kind": "Crate", "count": 0 }), "at least 1, not 0"),
         ("Delivery", json!({ "kind": "Crate", "count": "some" }), "count` must be an integer"),
+        ("Parcel", json!({ "sku": "K2", "kind": "Crate" }), "count` is required"),
+        ("Parcel", json!({ "sku": "K2", "kind": "crate", "count": 2 }), "Crate"),
         ("Delivery", json!({ "Days": 10 }), "Days` must be an integer of at most 9"),
     ] {
         assert_says(read(variant, given).await.unwrap_err(), expected);

@@ -65,7 +65,7 @@ impl<'s> Fitter<'s> {
         changed = inner.or(changed);
         if !shape.any_of.is_empty() {
             match self.choose(shape, changed.as_ref().unwrap_or(given)) {
-                Err(mismatch) if shape.optional_choice && !mismatch.is_within() => {}
+                Err(_) if shape.optional_choice && !shape.is_chosen_in(given) => {}
                 chosen => changed = chosen?.or(changed),
             }
         }
@@ -105,7 +105,7 @@ impl<'s> Fitter<'s> {
         else {
             return Ok(None);
         };
-        let Some(known) = self.shapes.fields(shape) else { return Ok(None) };
+        let Some(known) = self.shapes.fields(shape, value) else { return Ok(None) };
         let is_known = |name: &String| known.contains(&name.as_str());
         if fields.keys().all(is_known) {
             return Ok(None);
@@ -213,12 +213,9 @@ impl<'s> Fitter<'s> {
     /// Prefers a branch that needs no conversion. It tries them all, even after one fits, so that
     /// the fuel also bounds what serde may do with an untagged enum.
     fn choose(&mut self, shape: &'s Shape, given: &Value) -> Fitted<'s> {
-        let wrong_tag = |branch: &Shape| {
-            given.is_object() && branch.tags().any(|(name, tag)| given.get(name) != Some(tag))
-        };
         let mut best: Option<Option<Value>> = None;
         let mut mismatches = Vec::new();
-        for branch in shape.any_of.iter().filter(|branch| !wrong_tag(branch)) {
+        for branch in shape.branches_for(given) {
             match self.fit(branch, given) {
                 Ok(fitted) if best.is_none() || fitted.is_none() => best = Some(fitted),
                 Ok(_) => {}

@@ -99,9 +99,9 @@ impl Shapes {
         Self { root: shape(schema), definitions: named.values().map(shape).collect(), source }
     }
 
-    /// The fields of the struct that a shape describes, over all its variants and flattened parts.
-    /// `None` if it may be anything else, such as a map.
-    pub fn fields<'s>(&'s self, shape: &'s Shape) -> Option<Vec<&'s str>> {
+    /// The fields of the struct that a shape describes, over its flattened parts and the variants
+    /// that the value may be. `None` if it may be anything else, such as a map.
+    pub fn fields<'s>(&'s self, shape: &'s Shape, value: &Value) -> Option<Vec<&'s str>> {
         let (mut parts, mut names, mut next) = (vec![shape], Vec::new(), 0);
         while let Some(&part) = parts.get(next) {
             next += 1;
@@ -110,7 +110,7 @@ impl Shapes {
             }
             names.extend(part.properties.iter().map(|(name, _)| name.as_str()));
             let target = part.reference.map(|index| &self.definitions[index]);
-            for inner in part.any_of.iter().chain(&part.all_of).chain(target) {
+            for inner in part.branches_for(value).chain(&part.all_of).chain(target) {
                 if !parts.iter().any(|seen| std::ptr::eq(*seen, inner)) {
                     parts.push(inner);
                 }
@@ -171,6 +171,21 @@ impl Shape {
             && self.reference.is_none()
             && self.any_of.is_empty()
             && self.all_of.is_empty()
+    }
+
+    /// The branches of `any_of` that the value's tags do not rule out.
+    pub fn branches_for(&self, value: &Value) -> impl Iterator<Item = &Self> {
+        let is_tagged_otherwise = move |branch: &Self| {
+            value.is_object() && branch.tags().any(|(name, tag)| value.get(name) != Some(tag))
+        };
+        self.any_of.iter().filter(move |branch| !is_tagged_otherwise(branch))
+    }
+
+    /// Whether the value has something that a branch of `any_of` requires.
+    pub fn is_chosen_in(&self, value: &Value) -> bool {
+        self.any_of.iter().any(|branch| {
+            branch.required.iter().any(|name| !value[name].is_null()) || branch.is_chosen_in(value)
+        })
     }
 
     /// Its required properties with one fixed value, which tell an enum's variants apart.
