@@ -45,7 +45,8 @@ pub(crate) fn reply(session: &mut Session, situation: &Situation) -> Result<Repl
         session.text(&evidence.text_with_known_numbers()).map(Reply::text)
     } else {
         session.begin(&prompt::chat(situation))?;
-        let pattern = situation.speakers().map_or(ANY_TEXT.into(), |names| names.join("|"));
+        let choices: Vec<_> = situation.choices.iter().map(|it| regex_syntax::escape(it)).collect();
+        let pattern = if choices.is_empty() { ANY_TEXT.into() } else { choices.join("|") };
         session.text(&pattern).map(Reply::text)
     }
 }

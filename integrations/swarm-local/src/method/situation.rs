@@ -11,7 +11,8 @@ pub(crate) struct Situation {
     pub(super) instructions: String,
     pub(super) messages: Vec<Arc<Message>>,
     pub(super) tools: Vec<Arc<ToolSpec>>,
-    choices: Vec<String>,
+    /// The names that the `auto` manager may reply with, if this is its request.
+    pub(super) choices: Vec<String>,
 }
 
 impl Situation {
@@ -85,11 +86,6 @@ impl Situation {
     /// Everything to choose from, besides answering.
     pub(super) fn actions(&self) -> impl Iterator<Item = &ToolSpec> {
         self.tools.iter().map(AsRef::as_ref).filter(|tool| tool.kind() != ToolKind::FinalAnswer)
-    }
-
-    /// The names that the `auto` manager may reply with, if this is its request.
-    pub(super) fn speakers(&self) -> Option<Vec<&str>> {
-        (!self.choices.is_empty()).then(|| self.choices.iter().map(String::as_str).collect())
     }
 
     /// What the model calls `tool`. A handoff goes by its agent's name, so that the first token

@@ -197,3 +197,14 @@ async fn the_auto_manager_gets_a_bare_name() {
     let reply = tiny::model().await.reply(&request).await.unwrap();
     assert!(["opener", "closer", "user"].contains(&reply.text.as_str()), "{reply:?}");
 }
+
+#[tokio::test]
+async fn a_choice_is_text_whatever_its_characters() {
+    let model = tiny::model().await;
+    for choice in ["Sales (EU)", "C++ help", "a[b|c"] {
+        let (mut request, choices) =
+            (Request::new("manager", "Pick.", Vec::new()), [choice.into()]);
+        request.choices = &choices;
+        assert_eq!(model.reply(&request).await.unwrap().text, choice);
+    }
+}
