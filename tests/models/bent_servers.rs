@@ -212,3 +212,11 @@ async fn reasoning_that_lacks_one_of_its_tags_is_no_answer() {
         assert_eq!(reply, Reply::text(answer));
     }
 }
+
+#[tokio::test]
+async fn fields_that_are_not_read_may_hold_what_cannot_be() {
+    let logprobs = r#"{"token":"\ud83d","logprob":-1e999}"#;
+    let choice = format!(r#"{{"message":{{"content":"Hi"}},"logprobs":{logprobs}}}"#);
+    let body = format!(r#"{{"choices":[{choice}],"prompt_logprobs":{logprobs}}}"#);
+    assert_eq!(read(Raw::new(200, "application/json", body)).await.text, "Hi");
+}

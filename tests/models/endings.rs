@@ -97,7 +97,9 @@ async fn the_default_timeout_spares_a_stream_while_it_delivers() {
 #[tokio::test]
 async fn a_stalled_error_body_keeps_its_status() {
     let stalled = Raw::new(401, "application/json", "{\"error\":").then(Ending::Hang);
-    let error = outcome(Api::OpenAiChat, stalled).await.unwrap_err();
+    let server = MockServer::script([stalled]).await;
+    let model = server.model(Api::OpenAiChat).idle_timeout(Duration::from_millis(1500));
+    let error = ask(&model, &hello(), true).await.0.unwrap_err();
     assert_eq!((error.kind(), error.status()), (Auth, Some(401)));
 }
 

@@ -121,7 +121,10 @@ async fn retries_repeat_any_providers_passing_failures() {
 
     let busy = ModelError::new(ModelErrorKind::RateLimit, "busy");
     let script = ScriptedModel::default().then_error(busy).then(Reply::text("Ready."));
-    assert_eq!(script.model().retries(1).reply(&hello()).await.unwrap().text, "Ready.");
+    let only_text = |delta: Delta<'_>| assert_eq!(delta, Delta::Text("Ready."));
+    let mut request = hello();
+    request.on_delta = Some(&only_text);
+    assert_eq!(script.model().retries(1).reply(&request).await.unwrap().text, "Ready.");
 }
 
 #[tokio::test]
@@ -132,8 +135,15 @@ async fn a_provider_that_wraps_a_built_in_one_does_not_multiply_its_retries() {
             self.0.reply(request).await
         }
     }
-    let server = MockServer::answering(|_| Raw::json(503, &json!({ "error": "busy" }))).await;
-    let inner = server.endpoint(Api::OpenAiChat).model("mock").unwrap();
-    let error = Model::new(Wrapper(inner)).retries(1).reply(&hello()).await.unwrap_err();
-    assert_eq!((error.kind(), server.requests().len()), (ModelErrorKind::Server, 2));
+    for (should_retry, requests) in [("true", 2), ("false", 1)] {
+        let busy =
+            Raw::json(503, &json!({ "error": "busy" })).header("x-should-retry", should_retry);
+        for set in [|model| model, |model: Model| model.temperature(0.0)] {
+            let busy = busy.clone();
+            let server = MockServer::answering(move |_| busy.clone()).await;
+            let inner = set(server.endpoint(Api::OpenAiChat).model("mock").unwrap());
+            let error = Model::new(Wrapper(inner)).retries(1).reply(&hello()).await.unwrap_err();
+            assert_eq!((error.kind(), server.requests().len()), (ModelErrorKind::Server, requests));
+        }
+    }
 }

@@ -3,7 +3,6 @@
 use serde_json::{Map, Value};
 
 use super::BuildError;
-
 use crate::tools::Parameters;
 use crate::{Declaration, Error, ErrorKind, Flow, Swarm};
 

@@ -5,7 +5,6 @@ use std::collections::{HashMap, HashSet};
 use icu_normalizer::ComposingNormalizerBorrowed;
 
 use super::error::{BuildError, BuildErrorKind, excerpt_of};
-
 use crate::graph::{Spelling, USER_STEP};
 
 /// The most characters in the name of an agent or a flow.

@@ -24,6 +24,7 @@ pub(super) struct Details {
 impl ModelError {
     /// An error of this kind.
     pub fn new(kind: ModelErrorKind, message: impl Into<String>) -> Self {
+        use ModelErrorKind::{Connection, Cut, RateLimit, Server, Timeout};
         Self(Box::new(Details {
             kind,
             message: message.into(),
@@ -31,14 +32,8 @@ impl ModelError {
             status: None,
             request_id: None,
             retry_after: None,
-            passing: false,
+            passing: matches!(kind, Connection | Cut | RateLimit | Server | Timeout),
         }))
-    }
-
-    pub(super) fn passing(kind: ModelErrorKind, message: impl Into<String>) -> Self {
-        let mut error = Self::new(kind, message);
-        error.0.passing = true;
-        error
     }
 
     pub(super) fn config(message: String) -> Self {

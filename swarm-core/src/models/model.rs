@@ -1,14 +1,15 @@
 //! The handle over a provider: its settings, its fallbacks and its limit on requests in flight.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
+use super::request::Shown;
 use super::supervise::supervise;
 use super::{Delta, ModelError, ModelErrorKind, Reply, Request, Settings};
 use crate::history::Usage;
@@ -140,7 +141,13 @@ impl Model {
             Some(limit) => limit.acquire().await.ok(),
             None => None,
         };
-        let settings = self.0.settings.as_ref().unwrap_or(request.settings);
+        let settings = &*match (&self.0.settings, request.settings.retries) {
+            // A model around this one is making the retries.
+            (Some(own), retries @ Some(_)) if own.retries.is_none() => {
+                Cow::Owned(Settings { retries, ..own.clone() })
+            }
+            (own, _) => Cow::Borrowed(own.as_ref().unwrap_or(request.settings)),
+        };
         let (provider, request) = (&*self.0.provider, Request { settings, ..request.borrowed() });
         if self.0.is_built_in {
             provider.reply(&request).await
@@ -150,11 +157,8 @@ impl Model {
     }
 
     async fn ask_in_turn(&self, request: &Request<'_>) -> Result<Box<Reply>, ModelError> {
-        let text_shown = AtomicBool::new(false);
-        let relay = |delta: Delta<'_>| {
-            text_shown.store(delta != Delta::Restart, Ordering::Relaxed);
-            request.emit(delta);
-        };
+        let shown = Shown::of(request);
+        let relay = |delta: Delta<'_>| shown.relay(delta);
         let on_delta = request.on_delta.map(|_| &relay as _);
         let relayed = Request { on_delta, ..request.borrowed() };
 
@@ -168,9 +172,7 @@ impl Model {
             tracing::warn!(kind = ?error.kind(), to = fallback.name(), "falling back");
             spent += error.usage();
             earlier = format!("; before that, {error}{earlier}");
-            if text_shown.load(Ordering::Relaxed) {
-                relay(Delta::Restart);
-            }
+            shown.take_back();
             outcome = fallback.route(&relayed).await;
         }
         match outcome {

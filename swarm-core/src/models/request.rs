@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use serde_json::Value;
 
@@ -89,6 +90,29 @@ impl<'a> Request<'a> {
             on_delta: self.on_delta,
             settings: self.settings,
             constant: self.constant,
+        }
+    }
+}
+
+/// Passes deltas on, and knows whether a failed attempt has left text on the caller's screen.
+pub(super) struct Shown<'r> {
+    request: &'r Request<'r>,
+    has_text: AtomicBool,
+}
+
+impl<'r> Shown<'r> {
+    pub fn of(request: &'r Request<'r>) -> Self {
+        Self { request, has_text: AtomicBool::new(false) }
+    }
+
+    pub fn relay(&self, delta: Delta<'_>) {
+        self.has_text.store(delta != Delta::Restart, Relaxed);
+        self.request.emit(delta);
+    }
+
+    pub fn take_back(&self) {
+        if self.has_text.load(Relaxed) {
+            self.relay(Delta::Restart);
         }
     }
 }

@@ -51,5 +51,5 @@ pub(super) fn obey_headers(error: &mut ModelError, headers: &HeaderMap) {
 pub(super) fn too_slow(limit: Duration) -> ModelError {
     let why =
         format!("the reply took over {limit:?}, which is the limit that `Model::timeout` sets");
-    ModelError::passing(ModelErrorKind::Timeout, why)
+    ModelError::new(ModelErrorKind::Timeout, why)
 }

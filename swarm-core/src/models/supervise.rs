@@ -1,7 +1,8 @@
 //! `timeout` and `retries` for a provider of the application's, which has no transport to obey them.
 
 use super::model::BoxedProvider;
-use super::{Delta, ModelError, ModelErrorKind, Reply, Request, Settings, retry};
+use super::request::Shown;
+use super::{Delta, ModelError, Reply, Request, Settings, retry};
 use crate::history::Usage;
 
 /// Applies only what was set, since a default would repeat the failures of a test double.
@@ -12,7 +13,10 @@ pub(super) async fn supervise(
     let Settings { timeout, retries: allowed, .. } = *request.settings;
     // A provider that passes the request on to a built-in one must not multiply the retries.
     let settings = &Settings { retries: allowed.map(|_| 0), ..request.settings.clone() };
-    let once = Request { settings, ..request.borrowed() };
+    let shown = Shown::of(request);
+    let relay = |delta: Delta<'_>| shown.relay(delta);
+    let once =
+        Request { settings, on_delta: request.on_delta.map(|_| &relay as _), ..request.borrowed() };
     let (mut spent, mut retries) = (Usage::default(), 0);
     loop {
         let outcome = match timeout {
@@ -20,7 +24,7 @@ pub(super) async fn supervise(
                 .unwrap_or_else(|_| Err(retry::too_slow(limit))),
             None => provider.reply(&once).await,
         };
-        let mut error = match outcome {
+        let error = match outcome {
             Ok(mut reply) => {
                 reply.usage += spent;
                 return Ok(reply);
@@ -28,17 +32,12 @@ pub(super) async fn supervise(
             Err(error) => error,
         };
         spent += error.usage();
-        error.0.passing = may_pass(error.kind());
+
         let Some(delay) = retry::delay(&error, retries, allowed.unwrap_or(0)) else {
             return Err(error.with_usage(spent));
         };
         retries += 1;
-        request.emit(Delta::Restart);
+        shown.take_back();
         tokio::time::sleep(delay).await;
     }
-}
-
-fn may_pass(kind: ModelErrorKind) -> bool {
-    use ModelErrorKind::{Connection, Cut, RateLimit, Server, Timeout};
-    matches!(kind, Connection | Cut | RateLimit | Server | Timeout)
 }

@@ -8,7 +8,6 @@ use futures_util::future::BoxFuture;
 
 use super::Types;
 use crate::graph::Graph;
-
 use crate::tools::{
     AgentCode, ArgumentError, Arguments, Body, Code, Condition, Instructions, Invocation,
     Parameter, Parameters, Scope, Template, ToolCode, ToolResult,

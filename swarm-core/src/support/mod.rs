@@ -19,7 +19,6 @@ mod steps;
 mod type_info;
 
 pub use std::borrow::Cow;
-
 pub use std::marker::PhantomData;
 pub use std::option::Option::{None, Some};
 pub use std::result::Result::{self, Err, Ok};

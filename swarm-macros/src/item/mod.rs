@@ -7,7 +7,6 @@ mod bounds;
 mod check;
 mod expand;
 mod function;
-
 mod options;
 mod parameter;
 

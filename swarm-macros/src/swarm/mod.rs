@@ -4,11 +4,9 @@
 //! which the expansion runs as a constant.
 
 mod expand;
-
 mod model;
 mod parse;
 mod resolve;
-
 mod syntax;
 
 use proc_macro2::TokenStream;

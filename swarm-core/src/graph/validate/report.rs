@@ -38,6 +38,7 @@ pub enum Place {
 
 impl Place {
     /// `==`, for constants.
+    #[doc(hidden)]
     pub const fn is(self, other: Self) -> bool {
         use Place::*;
         match (self, other) {

@@ -187,7 +187,7 @@ pub(super) fn unreachable(error: reqwest::Error) -> ModelError {
         true => ModelErrorKind::Timeout,
         false => ModelErrorKind::Connection,
     };
-    ModelError::passing(kind, format!("no response: {}", causes(error)))
+    ModelError::new(kind, format!("no response: {}", causes(error)))
 }
 
 /// The error in a response whose status is not a success.

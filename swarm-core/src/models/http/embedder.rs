@@ -74,7 +74,7 @@ impl HttpEmbedder {
             let error = match tokio::time::timeout(TIMEOUT, self.exchange(texts)).await {
                 Ok(Ok(vectors)) => return Ok(vectors),
                 Ok(Err(error)) => error,
-                Err(_) => ModelError::passing(ModelErrorKind::Timeout, "the request timed out"),
+                Err(_) => ModelError::new(ModelErrorKind::Timeout, "the request timed out"),
             };
             let Some(delay) = retry::delay(&error, retries, RETRIES) else {
                 return Err(self.connection.explain(error, &self.model, &DEFAULT, &[]));

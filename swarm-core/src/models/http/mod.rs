@@ -5,7 +5,6 @@ mod connection;
 mod embedder;
 mod model;
 mod read;
-
 mod secrets;
 mod stream;
 mod watchdog;

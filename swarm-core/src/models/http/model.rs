@@ -10,7 +10,6 @@ use super::connection::{Connection, add_request_id, refusal, unreachable};
 use super::read;
 use super::watchdog::Watchdog;
 use crate::history::Usage;
-
 use crate::models::settings::RETRIES;
 use crate::models::wire::{Attempt, Concessions, Draft, Format, Quirks, Target};
 use crate::models::{Api, Endpoint, ModelError, ModelErrorKind, Provider, Reply, Request, retry};
@@ -75,6 +74,7 @@ impl HttpModel {
                 let read = read::reply(&mut response, &mut **decoder, draft, watchdog).await;
                 read.and_then(|()| decoder.finish(draft))
             } else {
+                watchdog.allow_silence();
                 Err(Box::pin(refusal(&mut response)).await)
             };
             outcome.map_err(|error| add_request_id(error, &response))?;

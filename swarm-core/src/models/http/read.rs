@@ -12,7 +12,7 @@ use super::watchdog::Watchdog;
 use crate::models::wire::{Decoder, Draft, MAX_REPLY_BYTES, too_large};
 use crate::models::{ModelError, ModelErrorKind};
 
-pub(super) const MAX_ERROR_BYTES: usize = 64 << 10;
+const MAX_ERROR_BYTES: usize = 64 << 10;
 /// The status has said the most, so the rest is not worth a long wait.
 const PATIENCE_FOR_ERROR_BODY: Duration = Duration::from_secs(2);
 /// A connection can be used again only if its body is read to the end.
@@ -20,7 +20,7 @@ const PATIENCE_AFTER_LAST_EVENT: Duration = Duration::from_millis(100);
 
 fn broken(error: reqwest::Error) -> ModelError {
     let kind = if error.is_timeout() { ModelErrorKind::Timeout } else { ModelErrorKind::Cut };
-    ModelError::passing(kind, format!("the response broke off: {}", causes(error)))
+    ModelError::new(kind, format!("the response broke off: {}", causes(error)))
 }
 
 /// Most bodies come in one chunk, which is then never copied.

@@ -4,12 +4,13 @@ use std::num::NonZeroUsize;
 
 use sse_core::{SseDecoder, SseEvent};
 
-use super::read::MAX_ERROR_BYTES;
 use crate::models::wire::{Decoder, Draft, MAX_REPLY_BYTES, from_response, too_large};
 use crate::models::{ModelError, ModelErrorKind};
 
 /// A stream wraps each token in a few hundred bytes, which are not kept.
 const MAX_STREAM_BYTES: usize = 256 << 20;
+/// How much of a line outside any event is searched for an error.
+const MAX_STRAY_BYTES: usize = 64 << 10;
 
 pub(super) struct EventStream<'d> {
     decoder: &'d mut dyn Decoder,
@@ -89,12 +90,12 @@ impl<'d> EventStream<'d> {
     }
 
     fn remember(&mut self, piece: &[u8]) {
-        self.line.extend_from_slice(&piece[..piece.len().min(MAX_ERROR_BYTES - self.line.len())]);
+        self.line.extend_from_slice(&piece[..piece.len().min(MAX_STRAY_BYTES - self.line.len())]);
     }
 }
 
 fn report_if_stray(line: &[u8], draft: &mut Draft<'_>) -> Result<(), ModelError> {
-    let line = &line[..line.len().min(MAX_ERROR_BYTES)];
+    let line = &line[..line.len().min(MAX_STRAY_BYTES)];
     let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
     match text.split(|byte| *byte == b':').next().unwrap_or_default() {
         b"" | b"data" | b"event" | b"id" | b"retry" => Ok(()),

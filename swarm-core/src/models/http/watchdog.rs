@@ -37,6 +37,11 @@ impl Watchdog {
         }
     }
 
+    /// A failure's status is the answer, whether or not its body arrives.
+    pub fn allow_silence(&self) {
+        self.heard.store(u64::MAX, Relaxed);
+    }
+
     /// The default limit starts again for a stream that is delivering.
     pub fn note_content(&self) {
         if self.whole.is_none() {
@@ -92,7 +97,7 @@ impl Expired {
                 let why = format!(
                     "the stream was silent for {limit:?}, which is the limit that `Model::idle_timeout` sets"
                 );
-                ModelError::passing(ModelErrorKind::Timeout, why)
+                ModelError::new(ModelErrorKind::Timeout, why)
             }
         }
     }

@@ -161,7 +161,7 @@ fn classify(status: Option<u16>, body: &Value) -> ModelError {
     let kind = signed(&CODES, &codes).or_else(|| signed(&PHRASES, &words)).unwrap_or(kind);
 
     let mut failure = ModelError::new(kind, message.unwrap_or_else(|| error.to_string()));
-    failure.0.passing = matches!(kind, Timeout | RateLimit | Server);
+
     failure.0.retry_after = retry_delay(error);
     failure.0.request_id = body["request_id"].as_str().map(str::to_owned);
     failure
@@ -189,7 +189,7 @@ pub(super) fn ending(reason: &str) -> Result<(), ModelError> {
     {
         refusal(reason)
     } else if is("error abort network_error insufficient_system_resource") {
-        ModelError::passing(Server, format!("the reply ended in `{reason}`"))
+        ModelError::new(Server, format!("the reply ended in `{reason}`"))
     } else if is("malformed_function_call schema_enforcement_failed") {
         botched(reason)
     } else {
@@ -201,7 +201,7 @@ pub(super) fn ending(reason: &str) -> Result<(), ModelError> {
 }
 
 pub(super) fn cut() -> ModelError {
-    ModelError::passing(Cut, "the response ended before the reply was complete")
+    ModelError::new(Cut, "the response ended before the reply was complete")
 }
 
 pub(super) fn malformed(why: &str) -> ModelError {
@@ -210,7 +210,10 @@ pub(super) fn malformed(why: &str) -> ModelError {
 
 /// The model botched a call and the API withheld it. Another try may go better.
 pub(super) fn botched(reason: &str) -> ModelError {
-    ModelError::passing(Malformed, format!("the model wrote an unusable reply: {reason}"))
+    let mut error =
+        ModelError::new(Malformed, format!("the model wrote an unusable reply: {reason}"));
+    error.0.passing = true;
+    error
 }
 
 pub(super) fn length() -> ModelError {

@@ -5,7 +5,6 @@ use serde_json::Value;
 
 use super::json::Json;
 use crate::models::wire::draft::add_part;
-
 use crate::models::{ModelError, ToolCall};
 
 /// A call, or a part of one.

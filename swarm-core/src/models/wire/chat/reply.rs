@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
+use serde::Deserialize;
 use serde_json::Value;
+use serde_json_borrow::Value as Borrowed;
 
 use super::calls::{self, Fragment};
 use super::json::Json;
@@ -13,6 +15,29 @@ use crate::models::wire::draft::add_part;
 use crate::models::wire::json::parse;
 use crate::models::wire::value::{Fields, into_items};
 use crate::models::wire::{Decoder, Draft, failure};
+
+/// What is not named here is passed over unread, such as `logprobs`, whose tokens can be half a
+/// character.
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "Borrowed<'a>: Deserialize<'de>"))]
+struct Chunk<'a> {
+    choices: Option<Vec<Choice<'a>>>,
+    usage: Borrowed<'a>,
+    error: Borrowed<'a>,
+    /// An error without its envelope.
+    #[serde(alias = "detail")]
+    message: Borrowed<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "Borrowed<'a>: Deserialize<'de>"))]
+struct Choice<'a> {
+    index: Borrowed<'a>,
+    delta: Borrowed<'a>,
+    message: Borrowed<'a>,
+    finish_reason: Borrowed<'a>,
+    error: Borrowed<'a>,
+}
 
 /// The fields of a message: first what the conversation reads, then what only goes back.
 const MESSAGE: [&str; 8] = [
@@ -92,41 +117,29 @@ impl Decoder for Reader {
 impl Reader {
     /// Says whether the chunk had choices, even an empty list of them.
     fn chunk(&mut self, json: &str, draft: &mut Draft<'_>) -> Result<bool, ModelError> {
-        let chunk = parse(json)?;
-        let [choices, usage, error, message, detail] =
-            Json(&chunk).fields(&["choices", "usage", "error", "message", "detail"])?;
+        let Chunk { choices, usage, error, message } = &parse(json)?;
         // Usage is cumulative, and some servers pad every other chunk with zeros.
         if !usage.is_null()
-            && let Some(usage) = Some(read_usage(usage)?).filter(|usage| !usage.is_zero())
+            && let Some(usage) = Some(read_usage(Json(usage))?).filter(|usage| !usage.is_zero())
         {
             draft.reply.usage = usage;
         }
-        let is_bare_error = choices.is_null() && !(message.is_null() && detail.is_null());
-        if !error.is_null() || is_bare_error {
-            return Err(failure::reported(&chunk.into()));
+        if !error.is_null() || choices.is_none() && !message.is_null() {
+            return Err(failure::reported(&parse(json)?));
         }
-        if choices.is_null() {
+        let Some(choices) = choices else {
             return if usage.is_null() { draft.skip(json).map(|()| false) } else { Ok(false) };
-        }
-        let choices = choices.items()?;
-        let only_one = choices.len() == 1;
-        for choice in choices {
-            self.choice(choice, only_one, draft)?;
+        };
+        for choice in choices.iter().filter(|it| choices.len() == 1 || Json(&it.index).count() == 0)
+        {
+            self.choice(choice, draft)?;
         }
         Ok(true)
     }
 
-    fn choice(
-        &mut self,
-        choice: Json<'_>,
-        only_one: bool,
-        draft: &mut Draft<'_>,
-    ) -> Result<(), ModelError> {
-        let [index, delta, message, reason, error] =
-            choice.fields(&["index", "delta", "message", "finish_reason", "error"])?;
-        if !only_one && index.count() != 0 {
-            return Ok(());
-        }
+    fn choice(&mut self, choice: &Choice<'_>, draft: &mut Draft<'_>) -> Result<(), ModelError> {
+        let Choice { delta, message, finish_reason, error, .. } = choice;
+        let [delta, message, reason, error] = [delta, message, finish_reason, error].map(Json);
         if !error.is_null() {
             return Err(failure::reported(&error.to_value()));
         }
