@@ -32,7 +32,6 @@ pub(super) async fn supervise(
             Err(error) => error,
         };
         spent += error.usage();
-
         let Some(delay) = retry::delay(&error, retries, allowed.unwrap_or(0)) else {
             return Err(error.with_usage(spent));
         };

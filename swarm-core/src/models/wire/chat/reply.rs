@@ -102,7 +102,6 @@ impl Decoder for Reader {
             serde_json::to_string(echo).into_iter().for_each(|data| draft.set_state(data));
         }
         draft.reply.calls = self.calls.drain(..).map(|fragment| fragment.call).collect();
-
         draft.reply.text = std::mem::take(&mut self.text).into_answer(reasoned_apart);
         if draft.reply.calls.is_empty()
             && let Some(calls) = markup::calls(&draft.reply.text, draft.request)
