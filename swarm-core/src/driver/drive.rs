@@ -43,12 +43,8 @@ impl Session {
     ) -> Result<Turn, Error> {
         let Self { shared, environment, state: State { data, .. }, link } = self;
         let id = link.as_ref().map(|link| link.id());
-        let performer = Performer {
-            shared,
-            environment: environment.as_ref().unwrap_or(&shared.environment),
-            events: events.as_ref(),
-            conversation_id: id.as_deref(),
-        };
+        let performer =
+            Performer::new(shared, environment.as_ref(), events.as_ref(), id.as_deref());
         if performer.has_hooks() {
             performer.vet_command(&mut command, data).await?;
         }

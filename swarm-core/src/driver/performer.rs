@@ -35,6 +35,16 @@ pub(super) struct Moment<'a> {
 }
 
 impl<'a> Performer<'a> {
+    /// A conversation's own environment stands in for the swarm's.
+    pub fn new(
+        shared: &'a Shared,
+        own: Option<&'a Arc<Environment>>,
+        events: Option<&'a Queue>,
+        conversation_id: Option<&'a str>,
+    ) -> Self {
+        Self { shared, environment: own.unwrap_or(&shared.environment), events, conversation_id }
+    }
+
     pub fn perform(
         &'a self,
         ticket: Ticket,

@@ -70,12 +70,8 @@ impl Session {
         let moment =
             Moment { path, context: data.context.clone(), history: data.history.clone(), span };
         let id = self.link.as_ref().map(|link| link.id());
-        let performer = Performer {
-            shared: &self.shared,
-            environment: self.environment.as_ref().unwrap_or(&self.shared.environment),
-            events: None,
-            conversation_id: id.as_deref(),
-        };
+        let performer =
+            Performer::new(&self.shared, self.environment.as_ref(), None, id.as_deref());
         let asked = performer.ask(&moment, &ask).await;
 
         let summary = asked.reply.and_then(|reply| match reply.text.trim() {

@@ -61,7 +61,6 @@ impl HttpModel {
         watchdog: &Watchdog,
     ) -> Result<(), ModelError> {
         let settings = attempt.request.settings;
-
         let url = if attempt.streams() { &self.stream_url } else { &self.url };
         let mut decoder = None;
         for _ in 0..=MAX_CONTINUATIONS {

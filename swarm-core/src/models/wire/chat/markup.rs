@@ -61,7 +61,6 @@ impl Text {
         // Some templates put the opening tag in the prompt. A tag in backticks is only quoted.
         if self.start == 0
             && !parsed
-            && self.all.contains(THINK_END)
             && let Some((before, answer)) = self.all.split_once(THINK_END)
             && !before.contains(THINK)
             && !before.ends_with('`')
