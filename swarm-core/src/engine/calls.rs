@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::open_reply::{OpenCall, OpenReply, Stage};
 use super::{Blocked, Blocking, Engine, EventKind, Offer, Place, ToolId};
 use crate::graph::Target;
-use crate::history::{CallStatus, Message};
+use crate::history::{CallKind, CallStatus, Message};
 use crate::tools::{ArgumentError, Arguments, Jump, ToolError, parse_arguments};
 
 /// How a call ended, and what the model reads of it.
@@ -29,7 +29,19 @@ impl Engine<'_> {
         let mut reply = Box::new(OpenReply { message, stages });
         for index in 0..reply.stages.len() {
             let call = &mut reply.call(place, index);
+            let agent = self.program.agent_named(place.path.name());
+            let kind = agent.map(|agent| match self.resolve(agent, call) {
+                Some(Offer::Handoff(edge)) => {
+                    match self.program.graph.members[agent].handoffs[edge].to {
+                        Target::Agent(_) => CallKind::Handoff,
+                        Target::Flow(..) => CallKind::Flow,
+                    }
+                }
+                Some(Offer::FinalAnswer) => CallKind::Answer,
+                Some(Offer::Tool(_)) | None => CallKind::Tool,
+            });
             let record = call.record();
+            record.kind = kind.unwrap_or_default();
             let parsed = parse_arguments(&record.arguments);
             match &parsed {
                 Ok(_) if is_one_object(&record.arguments) => {}

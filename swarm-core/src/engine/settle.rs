@@ -139,6 +139,7 @@ impl Engine<'_> {
         let (reason, route) =
             match self.propose(to, Cause::Handoff, payload.take_text(NOTE_PARAMETER))? {
                 Verdict::Granted(entry) => {
+                    call.record().note = entry.transfer.note.clone();
                     self.close(call, Closing(CallStatus::Ok, entry.announcement()));
                     return Ok(Some(Route::Enter(entry.with_payload(payload))));
                 }

@@ -26,7 +26,7 @@ pub(super) enum Verdict {
 /// Permission for an agent to take over.
 pub(super) struct Entry {
     agent: usize,
-    transfer: Transfer,
+    pub transfer: Transfer,
     /// `None` for its default one.
     payload: Option<Arc<Arguments>>,
     going_back: bool,

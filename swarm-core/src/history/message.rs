@@ -83,6 +83,9 @@ pub struct Call {
     pub id: String,
     /// The name that the model called, whether or not it exists.
     pub name: String,
+    /// What that name stands for.
+    #[serde(default)]
+    pub kind: CallKind,
     /// Always the text of a JSON object: `{}` where the model sent anything else.
     pub arguments: String,
     /// What the model sent, where that was no JSON object.
@@ -92,6 +95,9 @@ pub struct Call {
     pub result: String,
     /// How it ended.
     pub status: CallStatus,
+    /// What a handoff that was taken tells its receiver. Untrusted model text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
     /// When its tool or flow started. `None` if nothing ran.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub started: Option<Timestamp>,
@@ -112,6 +118,22 @@ impl Call {
     ) -> Self {
         Self { id: id.into(), name: name.into(), arguments: arguments.into(), ..Self::default() }
     }
+}
+
+/// What a call is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum CallKind {
+    /// It runs a tool. A call of a name that the agent does not have counts as one too.
+    #[default]
+    Tool,
+    /// It hands the conversation to another agent.
+    Handoff,
+    /// It runs a flow as a nested chat.
+    Flow,
+    /// It gives the agent's typed answer.
+    Answer,
 }
 
 /// How a call ended.

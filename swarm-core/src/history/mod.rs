@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use image::{Image, ImageError};
 pub(crate) use memo::Memo;
-pub use message::{Call, CallStatus, Change, Message, ProviderState, Role, UserMessage};
+pub use message::{Call, CallKind, CallStatus, Change, Message, ProviderState, Role, UserMessage};
 pub(crate) use message::{FLOW, USER};
 pub use stamp::{MessageId, Timestamp};
 pub use usage::Usage;

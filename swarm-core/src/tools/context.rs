@@ -7,6 +7,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::json;
+
 /// A type that can be a swarm's context. Any `#[data]` type that is `Clone` is one.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a context, because a conversation could not copy and save it",
@@ -39,7 +41,7 @@ impl<T> Contains<T> for T {
 trait AnyContext: Any + Send + Sync {
     fn duplicate(&self) -> Arc<dyn AnyContext>;
     fn to_json(&self) -> serde_json::Result<Value>;
-    fn check_loads(&self, json: &Value) -> Result<(), String>;
+    fn to_saved_json(&self) -> Result<Value, String>;
 }
 
 impl<C: Context> AnyContext for C {
@@ -48,11 +50,11 @@ impl<C: Context> AnyContext for C {
     }
 
     fn to_json(&self) -> serde_json::Result<Value> {
-        serde_json::to_value(self)
+        json::to_value(self).map_err(serde::ser::Error::custom)
     }
 
-    fn check_loads(&self, json: &Value) -> Result<(), String> {
-        serde_path_to_error::deserialize::<_, C>(json).map(drop).map_err(|error| error.to_string())
+    fn to_saved_json(&self) -> Result<Value, String> {
+        json::to_lossless_value(self)
     }
 }
 
@@ -94,11 +96,9 @@ impl SharedContext {
 
 impl Serialize for SharedContext {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        use serde::ser::Error;
-        let json = self.to_json().map_err(S::Error::custom)?;
-        // JSON writes a NaN as `null`. Failing now keeps the last good save from being replaced.
-        self.0.check_loads(&json).map_err(|cause| {
-            S::Error::custom(format!("the context would not load again: {cause}"))
+        // Failing now keeps the last good save from being replaced.
+        let json = self.0.to_saved_json().map_err(|cause| {
+            serde::ser::Error::custom(format!("the context would not load again: {cause}"))
         })?;
         json.serialize(serializer)
     }

@@ -3,6 +3,7 @@
 mod code;
 mod context;
 mod goto;
+pub(crate) mod json;
 mod output;
 mod parameters;
 mod scope;
