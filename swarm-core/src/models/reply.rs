@@ -13,6 +13,10 @@ pub struct Reply {
     pub text: String,
     /// What it called, in order.
     pub calls: Vec<ToolCall>,
+    /// Its readable reasoning, where the server shows any. This is no part of the answer.
+    pub reasoning: Option<String>,
+    /// The model that wrote it, as the server names it or else as it was configured.
+    pub model: Option<String>,
     /// What it cost.
     pub usage: Usage,
     /// What the provider needs back with this reply in later requests.
