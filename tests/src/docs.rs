@@ -21,5 +21,8 @@ mod visualising {}
 #[doc = include_str!("../../docs/language.md")]
 mod language {}
 
+#[doc = include_str!("../../docs/tool-errors.md")]
+mod tool_errors {}
+
 #[doc = include_str!("../../README.md")]
 mod readme {}

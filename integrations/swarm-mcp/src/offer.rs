@@ -7,6 +7,7 @@ use rmcp::model::{CallToolResult, ContentBlock, Extensions, JsonObject, Tool};
 use serde_json::{Value, json};
 use swarm_core::builder::{Dynamic, JsonFlow, SwarmBuilder};
 use swarm_core::graph::{Callee, Graph};
+use swarm_core::history::CallStatus;
 use swarm_core::models::{ModelError, ModelErrorKind};
 use swarm_core::{Context, Conversation, Declaration, ErrorKind, Model, Swarm};
 
@@ -114,7 +115,12 @@ impl Offer {
             _ => {
                 // Outside any span, since the error can quote what traces must not hold.
                 tracing::error!(parent: None, tool = %self.tool.name, %error, "a call over MCP failed");
-                "The tool failed.".into()
+                match error.kind() {
+                    ErrorKind::Tool(error) if error.status() != CallStatus::Failed => {
+                        error.for_model()
+                    }
+                    _ => "The tool failed.".into(),
+                }
             }
         };
         CallToolResult::error(vec![ContentBlock::text(text)])

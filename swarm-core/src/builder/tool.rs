@@ -55,7 +55,7 @@ impl<C: Context> AnyTool<C> {
         };
         let body = Body::Async(Arc::new(move |call| {
             let outcome = body(Value::Object(call.arguments.0.clone()));
-            Box::pin(async { Ok(ToolOutput { value: outcome.await?, jump: None }) })
+            Box::pin(async { ToolOutput::serialize(&outcome.await?) })
         }));
         Self {
             signature: Signature::untyped(tool.parameters.len()),

@@ -8,7 +8,7 @@ use tracing::Instrument;
 use super::performer::{Moment, Performer, catching, panicked};
 use super::{now, spans, window};
 use crate::engine::{Ask, Asked, Error, ErrorKind, EventKind, Offer, Speaker};
-use crate::history::Usage;
+use crate::history::{CallStatus, Usage};
 use crate::hooks::Point;
 use crate::models::{Delta, Model, Reply, Request};
 use crate::tools::Arguments;
@@ -87,7 +87,10 @@ impl Performer<'_> {
         let payload = payload.unwrap_or(&program.agents[agent].default_payload);
         let own =
             (program.code.agents[agent].instructions)(scope, payload).await.map_err(|error| {
-                let agent = request.agent;
+                let agent = request.agent.into();
+                if error.status() != CallStatus::Invalid {
+                    return ErrorKind::Instructions { agent, cause: error.into_cause() };
+                }
                 ErrorKind::SavedState(format!("the payload of `{agent}` does not load: {error}"))
             })?;
         if let Cow::Borrowed(text) = own {

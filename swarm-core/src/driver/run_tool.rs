@@ -40,7 +40,8 @@ impl Performer<'_> {
             }
         };
         let ran = match returned {
-            Ok(mut result) => {
+            Ok(result) => {
+                let mut result = result.map_err(|error| settings.shown_errors.apply(error));
                 if self.has_hooks() {
                     result = Box::pin(self.review(moment, &tool.name, result, &draft)).await;
                 }

@@ -8,6 +8,7 @@ use super::{Declaration, HasAgent, Swarm};
 use crate::engine::{Awareness, Policy};
 use crate::hooks::{BoxedHook, Hook, Typed};
 use crate::models::Model;
+use crate::tools::ShownErrors;
 
 #[derive(Clone)]
 pub(super) struct Settings {
@@ -19,6 +20,7 @@ pub(super) struct Settings {
     pub tool_timeout: Duration,
     pub lease: Duration,
     pub hooks: Vec<Arc<dyn BoxedHook>>,
+    pub shown_errors: ShownErrors,
     pub trace_content: bool,
 }
 
@@ -39,6 +41,7 @@ impl Settings {
             tool_timeout: Duration::from_secs(600),
             lease: Duration::from_secs(15),
             hooks: Vec::new(),
+            shown_errors: ShownErrors::default(),
             trace_content: false,
         }
     }
@@ -141,6 +144,16 @@ impl<S: Declaration, D> Swarm<S, D> {
             settings.hooks.push(Arc::new(Typed(hook, PhantomData)));
             settings.policy.vets_transfers = true;
         })
+    }
+
+    /// Lets the model read the errors of type `E` that tools return or pass on with `?`, also where
+    /// one is the source of another error. `text` gives the message, or `None` to keep it hidden.
+    #[must_use]
+    pub fn show_error<E: std::error::Error + 'static>(
+        self,
+        text: impl Fn(&E) -> Option<String> + Send + Sync + 'static,
+    ) -> Self {
+        self.set(|settings| settings.shown_errors.add(text))
     }
 
     /// Records prompts, replies, arguments and results in `tracing` spans. Off by default.

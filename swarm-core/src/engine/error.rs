@@ -74,6 +74,14 @@ pub enum ErrorKind {
         /// What it said.
         message: String,
     },
+    /// An agent's function returned an error. The agent stays active, and `proceed` tries again.
+    #[error("the instructions of `{agent}` failed: {cause}")]
+    Instructions {
+        /// Which agent.
+        agent: String,
+        /// The error that it returned, which no model reads.
+        cause: Arc<dyn std::error::Error + Send + Sync>,
+    },
     /// The sync tool of this name timed out, and its thread cannot be stopped.
     #[error("the tool `{0}` timed out, and may still be running")]
     ToolStillRunning(String),
@@ -158,6 +166,7 @@ impl ErrorKind {
     pub(super) fn for_record(&self) -> String {
         match self {
             Self::Tool(error) => error.for_model(),
+            Self::Instructions { agent, .. } => format!("the instructions of `{agent}` failed"),
             other => other.to_string(),
         }
     }
@@ -191,4 +200,12 @@ impl fmt::Debug for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        match self.kind() {
+            ErrorKind::Instructions { cause, .. } => Some(&**cause),
+            ErrorKind::Tool(error) => error.hidden().map(|cause| cause as _),
+            _ => None,
+        }
+    }
+}

@@ -8,7 +8,7 @@ use super::calls::{Closing, INTERRUPTED, NOT_RUN, UNAVAILABLE, invalid};
 use super::open_reply::{OpenCall, Stage};
 use super::{Action, Blocking, Engine, ErrorKind, Input, Ran, Run, Ticket, ToolId, changes};
 use crate::history::CallStatus;
-use crate::tools::{ArgumentError, Arguments, CallKey, Failure, ToolError, ToolOutput};
+use crate::tools::{ArgumentError, Arguments, CallKey, ToolError, ToolOutput};
 
 /// What a flow step needs from its call. An agent reads the call's result instead.
 pub(super) type StepValue = Option<Result<Value, ToolError>>;
@@ -135,11 +135,11 @@ impl Engine<'_> {
                 return None;
             }
         };
-        let status = match error.0 {
-            Failure::Arguments(_) => CallStatus::Invalid,
-            _ => CallStatus::Failed,
-        };
-        self.close_with_error(call, Closing(status, error.for_model()), Some(error.clone()));
+        self.close_with_error(
+            call,
+            Closing(error.status(), error.for_model()),
+            Some(error.clone()),
+        );
         Some(Err(error))
     }
 

@@ -156,6 +156,8 @@ pub enum CallStatus {
     NotRun,
     /// It ran, but its result was over the size limit and was dropped.
     TooLarge,
+    /// It ran, but its result could not be written or read as JSON, and was dropped.
+    Unreadable,
     /// It ran past its timeout, and its outcome is unknown.
     TimedOut,
     /// It had started when the turn was cut short, and its outcome is unknown.

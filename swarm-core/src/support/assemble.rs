@@ -10,11 +10,11 @@ use super::Types;
 use crate::graph::Graph;
 use crate::tools::{
     AgentCode, ArgumentError, Arguments, Body, Code, Condition, Instructions, Invocation,
-    Parameter, Parameters, Scope, Template, ToolCode, ToolResult,
+    Parameter, Parameters, Scope, Template, ToolCode, ToolError, ToolResult,
 };
 
 type Predicate = fn(Scope<'_>, &Arguments) -> Result<bool, ArgumentError>;
-type Prompt = Result<Cow<'static, str>, ArgumentError>;
+type Prompt = Result<Cow<'static, str>, ToolError>;
 type Build<Code> = fn() -> (Code, Types);
 
 fn condition(predicate: Predicate) -> Condition {

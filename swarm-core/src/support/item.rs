@@ -28,7 +28,8 @@ pub trait AgentItem: 'static {
     fn build() -> (AgentCode, Types);
 }
 
-/// An item's parameters, as nested pairs, and its result. Anything else has `Signature<false>`.
+/// The parameter types of a tool or an agent, as nested pairs, and its return type. Every type also
+/// has `Signature<false>`, so that naming a wrong one causes no second error.
 pub trait Signature<const IS_ITEM: bool> {
     type Inputs;
     type Returns;
@@ -57,6 +58,7 @@ pub struct Facts {
     pub name: &'static str,
     /// False if it has a mistake that leaves its routes or its types unknown.
     pub sound: bool,
+    /// The type of its `ctx` parameter.
     pub context: Option<Written>,
     pub dependencies: &'static [Written],
     /// What the model supplies, by parameter name.
@@ -79,7 +81,7 @@ impl Facts {
     }
 }
 
-/// An item, and then each of its tools.
+/// Iterates, in constant code, over a tool or an agent and then over the agent's tools.
 pub(super) struct WithTools {
     next: Option<&'static Facts>,
     rest: &'static [&'static Facts],
@@ -96,12 +98,13 @@ impl WithTools {
     }
 }
 
-/// `site` says where the agent is defined.
+/// Identifies an agent. `site` is the place of its definition, which tells equal names apart.
 pub const fn key(site: &str, name: &'static str) -> AgentKey {
     AgentKey { hash: hash(site), name: Cow::Borrowed(name) }
 }
 
-/// A blank. It stands in for something that is not a tool, in a program that will not compile.
+/// A tool with every field empty. It stands in for something that is not a tool, in a program that
+/// will not compile.
 pub const NO_TOOL: Tool = Tool {
     name: Cow::Borrowed(""),
     description: Cow::Borrowed(""),
@@ -145,7 +148,7 @@ pub fn unreadable<Item>() -> ! {
     rejected()
 }
 
-/// The body of a stand-in.
+/// The body of code that is generated only beside a compile error, and so never runs.
 pub fn rejected() -> ! {
     unreachable!("this code comes with a compile error")
 }

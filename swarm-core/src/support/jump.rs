@@ -52,12 +52,12 @@ tuples!([] A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11 M 12 N 13 O 14 P 15
 
 pub fn jump<T, const N: usize>(
     name: &str,
-    payload: [(&str, serde_json::Result<Value>); N],
+    payload: [(&str, Result<Value, String>); N],
     message: String,
 ) -> Goto<T> {
     let payload = payload.into_iter().map(|(name, value)| Ok((name.to_owned(), value?)));
     let jump = payload
-        .collect::<serde_json::Result<_>>()
+        .collect::<Result<_, String>>()
         .map(|payload| Jump::Agent { name: name.to_owned(), payload: Arguments(payload) });
     Goto::new(message, jump)
 }

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::*;
 use crate::graph::{Agent, AgentKey, Tool};
-use crate::tools::{ArgumentError, CallKey, Context, Parameter, Parameters};
+use crate::tools::{ArgumentError, CallKey, Context, Parameter, Parameters, json};
 
 pub struct Probe<T: ?Sized>(PhantomData<T>);
 
@@ -74,6 +74,7 @@ probes! {
         const TREE_4: Tree = Tree { id: T::ID, fields: T::FIELDS_4 }, else Tree::UNKNOWN;
     }
     impl[T: Into<String>] T { const IS_TEXT: bool = true, else false; }
+    impl[T: Into<String>, E] Result<T, E> { const IS_TEXT_RESULT: bool = true, else false; }
     impl[T: Number] T { const IS_NUMBER: bool = true, else false; }
     impl[T] Option<T> { const IS_OPTION: bool = true, else false; }
     impl[T] Vec<T> { const IS_LIST: bool = true, else false; }
@@ -101,8 +102,8 @@ impl<T: DeserializeOwned> Probe<T> {
 }
 
 impl<T: Serialize + ?Sized> Probe<T> {
-    pub fn encode(value: &T) -> serde_json::Result<Value> {
-        serde_json::to_value(value)
+    pub fn encode(value: &T) -> Result<Value, String> {
+        json::to_value(value)
     }
 
     pub fn with_default(parameter: Parameter, value: &T) -> Parameter {
@@ -122,7 +123,7 @@ pub trait FallbackFor<T> {
         rejected()
     }
 
-    fn encode(_: &T) -> serde_json::Result<Value> {
+    fn encode(_: &T) -> Result<Value, String> {
         rejected()
     }
 
@@ -190,7 +191,7 @@ impl<T> FallbackRange for Probe<T> {}
 
 /// The traits that generated code needs in scope, under no name that could shadow the user's.
 pub mod resolution {
-    pub use super::super::{Boxed as _, Displayed as _, Infallible as _, Text as _};
+    pub use super::super::{Converted as _, Displayed as _, Infallible as _, Text as _};
     pub use super::super::{LastResort as _, Serialized as _};
     pub use super::{Fallback as _, FallbackFor as _, FallbackRange as _};
 }

@@ -1,11 +1,11 @@
 //! From whatever a function returns to what the runtime takes.
 //!
-//! A tool may return a value, a `Goto` or a `Result` of either, under any alias. Method resolution
-//! tells them apart: it tries an inherent method, then a trait's on the value, then a trait's on a
-//! reference. The last resorts are reached only next to a compile error.
+//! A tool may return a value, a `Goto` or a `Result` of either, and an agent text or a `Result` of
+//! text, under any alias. Method resolution tells them apart: it tries an inherent method, then a
+//! trait's method on the value, then one on a reference. `LastResort` applies only in a program that
+//! already has a compile error, and keeps the compiler from adding a second.
 
 use std::borrow::Cow;
-use std::error::Error;
 use std::fmt::Display;
 
 use serde::Serialize;
@@ -13,7 +13,7 @@ use serde::Serialize;
 use super::rejected;
 use crate::tools::{Goto, ToolError, ToolOutput, ToolResult};
 
-/// The same distinction among types.
+/// Finds the value type inside a return type, given whether that is a `Result` and holds a `Goto`.
 pub trait Returns<const FALLIBLE: bool, const STEERS: bool> {
     /// What a flow step gives.
     type Output;
@@ -44,6 +44,7 @@ impl<T, E> Steers for Result<Goto<T>, E> {
     type Targets = T;
 }
 
+/// Wraps what a function returned, so that method resolution can choose by its type.
 pub struct Returned<T>(pub T);
 
 impl<T, E> Returned<Result<T, E>> {
@@ -58,9 +59,16 @@ impl<T> Returned<Goto<T>> {
     }
 }
 
-impl Returned<ToolError> {
+// Text that an error borrows from the arguments does not live long enough for `Converted`.
+impl Returned<&str> {
     pub fn swarm_failure(self) -> ToolError {
-        self.0
+        ToolError::internal(self.0)
+    }
+}
+
+impl Returned<Cow<'_, str>> {
+    pub fn swarm_failure(self) -> ToolError {
+        ToolError::internal(self.0)
     }
 }
 
@@ -82,7 +90,7 @@ impl<T: Serialize> Serialized for Returned<T> {
     }
 }
 
-/// The one real bound, for an `impl Trait`, which no probe can name.
+/// A tool that returns `impl Trait` is checked by this bound, since a `Probe` cannot name its type.
 #[diagnostic::on_unimplemented(
     message = "the model cannot read `{Self}`, because it cannot be serialised",
     label = "return `impl Serialize`, or name the type"
@@ -94,20 +102,22 @@ pub trait Readable {
 #[diagnostic::do_not_recommend]
 impl<T: Serialize> Readable for T {
     fn output(self) -> ToolResult {
-        Ok(ToolOutput { value: serde_json::to_value(self)?, jump: None })
+        ToolOutput::serialize(&self)
     }
 }
 
-pub trait Boxed {
+/// An error that is returned converts just as it would through `?`.
+pub trait Converted {
     fn swarm_failure(self) -> ToolError;
 }
 
-impl<E: Into<Box<dyn Error + Send + Sync>>> Boxed for Returned<E> {
+impl<E: Into<ToolError>> Converted for Returned<E> {
     fn swarm_failure(self) -> ToolError {
-        ToolError::internal(self.0)
+        self.0.into()
     }
 }
 
+/// Any other error, such as one that is not `Send`, is kept as its text.
 pub trait Displayed {
     fn swarm_failure(self) -> ToolError;
 }

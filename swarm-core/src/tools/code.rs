@@ -8,18 +8,18 @@ use futures_util::future::BoxFuture;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::{ArgumentError, Parameters, Scope, SharedContext, ToolResult};
+use super::{ArgumentError, Parameters, Scope, SharedContext, ToolError, ToolResult};
 
 /// The code for one graph. Each list is indexed as the graph says.
 #[derive(Clone, Default)]
 pub struct Code {
-    /// One for each member.
+    /// One for each agent of the graph.
     pub agents: Vec<AgentCode>,
-    /// One for each step tool.
+    /// One for each tool that is a step of a flow.
     pub step_tools: Vec<ToolCode>,
-    /// By `Guard::id`.
+    /// The `if` and `until` conditions, indexed by `Guard::id`.
     pub guards: Vec<Condition>,
-    /// By `When::template`.
+    /// The `when` texts that quote the context, indexed by `When::template`.
     pub templates: Vec<Template>,
 }
 
@@ -31,12 +31,10 @@ pub type Condition =
 /// Fills a `when` text in from the context.
 pub type Template = fn(Scope<'_>) -> String;
 
-/// Writes an agent's instructions, given its payload.
+/// Writes an agent's instructions, given its payload. It fails with the agent's own error, or with
+/// an [`ArgumentError`] if the payload does not load.
 pub type Instructions = Arc<
-    dyn for<'a> Fn(
-            Scope<'a>,
-            &'a Arguments,
-        ) -> BoxFuture<'a, Result<Cow<'static, str>, ArgumentError>>
+    dyn for<'a> Fn(Scope<'a>, &'a Arguments) -> BoxFuture<'a, Result<Cow<'static, str>, ToolError>>
         + Send
         + Sync,
 >;
@@ -44,9 +42,9 @@ pub type Instructions = Arc<
 /// The code of an agent.
 #[derive(Clone)]
 pub struct AgentCode {
-    /// Its body.
+    /// The agent's function.
     pub instructions: Instructions,
-    /// Its payload.
+    /// What a handoff to the agent must supply.
     pub parameters: Parameters,
     /// Its typed answer, as the one parameter of the final-answer tool.
     pub output: Option<Parameters>,
@@ -57,13 +55,13 @@ pub struct AgentCode {
 /// The code of a tool.
 #[derive(Clone)]
 pub struct ToolCode {
-    /// Its body.
+    /// The tool's function.
     pub body: Body,
     /// What the model supplies.
     pub parameters: Parameters,
     /// Overrides the swarm's tool timeout.
     pub timeout: Option<Duration>,
-    /// Hides and refuses it while false.
+    /// While this is false, the tool is hidden from the model and calls to it are refused.
     pub requires: Option<Condition>,
     /// Makes a call wait for a person when true.
     pub approval: Option<Condition>,
@@ -74,9 +72,9 @@ type AsyncBody = dyn for<'a> Fn(Invocation<'a>) -> BoxFuture<'a, ToolResult> + S
 /// A tool's body.
 #[derive(Clone)]
 pub enum Body {
-    /// Runs inline.
+    /// Runs on the task of the conversation.
     Async(Arc<AsyncBody>),
-    /// Runs on the blocking pool.
+    /// Runs on tokio's pool of blocking threads.
     Blocking(fn(Invocation<'_>) -> ToolResult),
 }
 

@@ -14,7 +14,7 @@ use super::{Arguments, ToolError, ToolOutput, ToolResult};
 #[must_use = "a jump happens only if the tool returns it"]
 pub struct Goto<Targets = ()> {
     message: String,
-    jump: serde_json::Result<Jump>,
+    jump: Result<Jump, String>,
     targets: PhantomData<fn() -> Targets>,
 }
 
@@ -49,12 +49,12 @@ impl<Targets> Goto<Targets> {
         })
     }
 
-    pub(crate) fn new(message: String, jump: serde_json::Result<Jump>) -> Self {
+    pub(crate) fn new(message: String, jump: Result<Jump, String>) -> Self {
         Self { message, jump, targets: PhantomData }
     }
 
     pub(crate) fn into_result(self) -> ToolResult {
-        let jump = self.jump.map_err(ToolError::from)?;
+        let jump = self.jump.map_err(ToolError::unserializable)?;
         Ok(ToolOutput { value: self.message.into(), jump: Some(jump) })
     }
 }

@@ -1,11 +1,11 @@
-//! An agent that returns a `Result`
+//! An agent that returns a `Result` of something other than text
 
 use swarm_core::prelude::*;
 
 /// Helps customers.
 #[agent]
-async fn clerk() -> Result<String, ToolError> {
-    Ok("Help.".to_owned())
+async fn clerk() -> Result<usize, ToolError> {
+    Ok(1)
 }
 
 swarm! {

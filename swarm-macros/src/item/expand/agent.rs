@@ -4,6 +4,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use syn::{Type, parse_quote};
 
+use super::tool::{error_check, success};
 use crate::blame::{Need, require_data};
 use crate::item::{HANDOFF_PREFIX, Item, Role};
 use crate::source;
@@ -67,12 +68,21 @@ fn instructions(item: &Item) -> TokenStream {
     let (scope, arguments) = (local("scope"), local("arguments"));
     let (bindings, call) = item.call(None);
     let returned = local("returned");
-    let text = if type_text(returns) == "&'static str" {
-        quote!(__swarm::Cow::Borrowed(#returned))
+    // Constant text stays borrowed, which lets the runtime encode it only once.
+    let text = if type_text(success(returns)) == "&'static str" {
+        quote!(__swarm::Cow::Borrowed(#returned.0))
     } else {
-        quote!(__swarm::Returned(#returned).swarm_text())
+        quote!(#returned.swarm_text())
     };
-    let statements = quote!(#bindings let #returned = #call; __swarm::Ok(#text));
+    let result = local("result");
+    let statements = quote! {
+        #bindings
+        let #result = __swarm::Returned(#call).swarm_split();
+        match #result {
+            __swarm::Ok(mut #returned) => __swarm::Ok(#text),
+            __swarm::Err(mut #returned) => __swarm::Err(#returned.swarm_failure()),
+        }
+    };
     if item.is_async {
         let future = item.boxed(statements);
         quote!(__swarm::async_instructions(|#scope, #arguments| #future))
@@ -137,12 +147,19 @@ fn checks(item: &Item, tools: &[Ident], output: &Type) -> TokenStream {
         checks.extend(check(require_data(spelling, output, Need::Output, &problem)));
     }
     if let Some(returns) = &item.returns {
-        checks.extend(check(require(
+        let owned = types::owned(returns);
+        let (text, result) = (probe(&owned, "IS_TEXT"), probe(&owned, "IS_TEXT_RESULT"));
+        let is_text = require(
             returns,
-            probe(&types::owned(returns), "IS_TEXT"),
-            &format!("`{ident}` must return its instructions as text, not `{}`", type_text(returns)),
-            "return `String` or `&str`; for the model to answer with a type, write `#[agent(output = T)]`",
-        )));
+            quote!((#text || #result)),
+            &format!(
+                "`{ident}` must return its instructions as text, not `{}`",
+                type_text(returns)
+            ),
+            "return `String`, `&str` or a `Result` of either; for the model to answer with a type, write `#[agent(output = T)]`",
+        );
+        let error_displays = error_check(item, returns, &owned);
+        checks.extend(check(quote!(#is_text #error_displays)));
     }
     for ty in item.dependencies() {
         let problem = "a `CallKey` belongs to one call of a tool, so an agent cannot take it";

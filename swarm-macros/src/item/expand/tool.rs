@@ -1,7 +1,7 @@
 //! What `#[tool]` generates.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, Type, parse_quote};
 
@@ -68,7 +68,7 @@ pub fn impls(item: &Item) -> TokenStream {
 }
 
 /// The `T` of `Result<T, E>`, or else the type itself.
-fn success(declared: &Type) -> &Type {
+pub(super) fn success(declared: &Type) -> &Type {
     match types::split(declared) {
         Some((name, arguments)) if name.ends_with("Result") && !arguments.is_empty() => {
             arguments[0]
@@ -151,17 +151,23 @@ fn result_checks(item: &Item, declared: &Type) -> TokenStream {
     let problem = format!("the `Goto` of `{ident}` lists something other than agents");
     statements.extend(require(success(declared), quote!(#steers == #to_agents), &problem, help));
 
+    statements.extend(error_check(item, declared, &alias));
+    check(statements)
+}
+
+/// If `declared` is a `Result`, its error must have `Display`. `owned` names the type for a probe.
+pub(super) fn error_check(item: &Item, declared: &Type, owned: &impl ToTokens) -> TokenStream {
+    let ident = &item.ident;
     let error = types::split(declared)
         .and_then(|(_, arguments)| arguments.get(1).copied())
         .unwrap_or(declared);
-    let (fallible, displays) = (probe(&alias, "FALLIBLE"), probe(&alias, "ERROR_DISPLAYS"));
-    statements.extend(require(
+    let (fallible, displays) = (probe(owned, "FALLIBLE"), probe(owned, "ERROR_DISPLAYS"));
+    require(
         error,
         quote!(#fallible == #displays),
         &format!(
             "the error of `{ident}` cannot be logged, because it does not implement `Display`"
         ),
         "return `ToolError`, or any type that implements `std::error::Error`",
-    ));
-    check(statements)
+    )
 }
