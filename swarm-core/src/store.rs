@@ -30,17 +30,23 @@ pub trait Store: Clone + Send + Sync + 'static {
 }
 
 /// A conversation as a store holds it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Stored {
-    /// That of the latest commit.
+    /// The revision of the latest commit.
     pub revision: Revision,
-    /// That of the latest commit.
+    /// The head of the latest commit.
     pub head: String,
-    /// Those of all commits, in order.
+    /// The records of all commits, in order.
     pub records: Vec<String>,
 }
 
 impl Stored {
+    /// What [`Store::load`] gives for a conversation that exists.
+    pub fn new(revision: Revision, head: String, records: Vec<String>) -> Self {
+        Self { revision, head, records }
+    }
+
     /// Reads it, without needing its swarm.
     pub fn state(&self) -> Result<State, Error> {
         State::decode(&self.head, &self.records)
@@ -58,6 +64,7 @@ pub struct Revision {
 
 /// One change to a stored conversation.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
 pub struct Commit {
     /// Which conversation.
     pub id: String,
@@ -79,6 +86,21 @@ pub struct Commit {
 }
 
 impl Commit {
+    /// The first commit of an idle conversation, with no records and no lease. A store's tests
+    /// start from this and set the other fields.
+    pub fn new(id: impl Into<String>, revision: Revision, head: impl Into<String>) -> Self {
+        Self {
+            id: id.into(),
+            base: None,
+            revision,
+            head: head.into(),
+            first_record: 0,
+            records: Vec::new(),
+            lease: None,
+            status: Status::Idle,
+        }
+    }
+
     /// Whether this commit may follow what is stored. `leased` says that its lease still runs.
     pub fn check(&self, stored: Option<&Revision>, leased: bool) -> Result<(), StoreError> {
         let allowed = match stored {
@@ -96,6 +118,7 @@ impl Commit {
 /// Where a stored conversation stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Status {
     /// Its last turn is finished.
     Idle,
@@ -105,18 +128,47 @@ pub enum Status {
     AwaitingApproval,
 }
 
+impl Status {
+    /// Its name in JSON, such as `awaiting_approval`, for a store to keep in a column.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Idle => "idle",
+            Self::Open => "open",
+            Self::AwaitingApproval => "awaiting_approval",
+        }
+    }
+}
+
 /// Why a store did not do as asked.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum StoreError {
     /// Another writer holds the lease.
-    #[error("another worker is running this conversation")]
     Busy,
     /// The stored revision is not the one that the writer knows.
-    #[error("this conversation has changed since it was opened")]
     Conflict,
     /// Anything else. A commit may or may not have been applied.
-    #[error("{0}")]
     Failed(Arc<dyn std::error::Error + Send + Sync>),
+}
+
+impl std::fmt::Display for StoreError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Busy => f.write_str("another worker is running this conversation"),
+            Self::Conflict => f.write_str("this conversation has changed since it was opened"),
+            Self::Failed(cause) => write!(f, "{cause}"),
+        }
+    }
+}
+
+// A derived `source` would give the `Arc`, which cannot be downcast to the database's error.
+impl std::error::Error for StoreError {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        match self {
+            Self::Failed(cause) => Some(&**cause),
+            Self::Busy | Self::Conflict => None,
+        }
+    }
 }
 
 impl StoreError {

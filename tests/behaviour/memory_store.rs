@@ -56,8 +56,7 @@ impl Store for Memory {
             let mut records = row.map(|row| row.0.records.clone()).unwrap_or_default();
             let known = records.len() - commit.first_record as usize;
             records.extend(commit.records.iter().skip(known).cloned());
-            let stored =
-                Stored { revision: commit.revision.clone(), head: commit.head.clone(), records };
+            let stored = Stored::new(commit.revision.clone(), commit.head.clone(), records);
             let lease = commit.lease.map(|lease| Instant::now() + lease);
             shelf.rows.insert(commit.id.clone(), (stored, lease));
         }
@@ -73,4 +72,9 @@ impl Store for Memory {
             _ => Err(StoreError::Conflict),
         }
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn it_keeps_the_contract_of_a_store() {
+    swarm_test::check_store(&Memory::default()).await.unwrap();
 }

@@ -68,7 +68,7 @@ fn declared(graph: &Graph) -> Vec<Route> {
                 add(Place::Agent(to.name.to_string()), &format!("jump by {}()", tool.name), None);
             }
         }
-        if let Then::Agent(to) = member.then.unwrap_or(graph.default_then) {
+        if let Then::Agent(to) = graph.then_of(index) {
             add(agent(to), "then", None);
         }
     }

@@ -46,7 +46,7 @@ impl Object {
         }
         // A reader does not wait for the running turn, whose last page may be ahead of this head.
         records.truncate(head.records);
-        object.stored = Some(Stored { revision: head.revision, head: head.head, records });
+        object.stored = Some(Stored::new(head.revision, head.head, records));
         Ok(object)
     }
 
@@ -65,7 +65,7 @@ impl Object {
         }
         let head = Head { revision, status, records: records.len(), head };
         context.set(HEAD_KEY, Json(&head));
-        self.stored = Some(Stored { revision: head.revision, head: head.head, records });
+        self.stored = Some(Stored::new(head.revision, head.head, records));
     }
 }
 

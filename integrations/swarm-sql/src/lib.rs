@@ -21,5 +21,9 @@ pub use swarm_core::store::Status;
 struct DurabilityPage;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../docs/stores.md")]
+struct StoresPage;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../../docs/memory.md")]
 struct MemoryPage;

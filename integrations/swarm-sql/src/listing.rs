@@ -6,7 +6,7 @@ use swarm_core::serde::Serialize;
 use swarm_core::store::{Status, StoreError};
 
 use crate::database::{Sql, Value, sql, timestamp};
-use crate::store::{Store, status_name};
+use crate::store::Store;
 
 const MAX_LIMIT: usize = 1000;
 
@@ -99,7 +99,7 @@ impl Store {
         let values = [
             after.unwrap_or(i64::MAX).into(),
             (limit as i64 + 1).into(),
-            Value::Text(status.map(status_name)),
+            Value::Text(status.map(Status::as_str)),
         ];
         let rows: Vec<Row> = self.database.read(sql, &values).await?;
         let next = (rows.len() > limit).then(|| rows[limit - 1].0);
@@ -112,7 +112,7 @@ type Row = (i64, String, String, bool, i64, i64);
 
 fn summary((_, id, status, running, created, updated): Row) -> Result<Summary, StoreError> {
     let mut statuses = [Status::Idle, Status::Open, Status::AwaitingApproval].into_iter();
-    let status = statuses.find(|&known| status_name(known) == status).ok_or_else(|| {
+    let status = statuses.find(|&known| known.as_str() == status).ok_or_else(|| {
         StoreError::failed(format!("a row is damaged: `{id}` has the status {status:?}"))
     })?;
     Ok(Summary { id, status, running, created: timestamp(created), updated: timestamp(updated) })

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use swarm_core::store::{Commit, Revision, Status, Store as _, StoreError, Stored};
+use swarm_core::store::{Commit, Revision, Store as _, StoreError, Stored};
 use swarm_core::{Error, State};
 
 use crate::database::{Database, Schema, Sql, Value, name, sql};
@@ -120,7 +120,7 @@ impl Store {
             conversation_id(&commit.id)?,
             number(commit.revision.number)?,
             commit.revision.writer.as_str().into(),
-            status_name(commit.status).into(),
+            commit.status.as_str().into(),
             commit.head.as_str().into(),
             Value::Integer(commit.lease.map(millis)),
             number(commit.first_record)?,
@@ -147,7 +147,7 @@ impl swarm_core::store::Store for Store {
             (position == expected).then_some(record).ok_or_else(missing)
         });
         let records = records.collect::<Result<_, _>>()?;
-        Ok(Some(Stored { revision: revision(number, writer)?, head, records }))
+        Ok(Some(Stored::new(revision(number, writer)?, head, records)))
     }
 
     /// Supposes that the writer knows the latest revision, so that the usual commit reads nothing.
@@ -178,14 +178,6 @@ impl swarm_core::store::Store for Store {
 
 pub(crate) fn conversation_id(id: &str) -> Result<Value<'_>, StoreError> {
     name("conversation's id", id)
-}
-
-pub(crate) fn status_name(status: Status) -> &'static str {
-    match status {
-        Status::Idle => "idle",
-        Status::Open => "open",
-        Status::AwaitingApproval => "awaiting_approval",
-    }
 }
 
 fn revision(number: i64, writer: String) -> Result<Revision, StoreError> {

@@ -7,7 +7,8 @@ use super::notation::Parsed;
 use super::plan::FlowSource;
 use super::types::Typed;
 use super::{BuildError, BuildErrorKind, MAX_FLOW_STEPS};
-use crate::__private::TypeInfo;
+use crate::__private::forgery::{self, Role};
+use crate::__private::{TypeInfo, Written};
 use crate::graph::validate::{Evidence, Fit, Place, Report, scratch_len, validate};
 use crate::graph::{Callee, Flow, Graph, MAX_FLOW_DEPTH};
 use crate::{CallKey, History};
@@ -21,11 +22,15 @@ pub(super) fn first_finding(
     let (mut report, mut scratch) = (Report::EMPTY, vec![0; scratch_len(graph)]);
     validate(graph, Evidence { all_routes: true, fits }, &mut scratch, &mut report);
     let finding = report.findings().first()?;
-    let error = match finding.message().split_once("\nhelp: ") {
+    Some((error(kind, finding.message()), finding.place))
+}
+
+/// A finding is its problem, and then a line of help.
+fn error(kind: BuildErrorKind, finding: &str) -> BuildError {
+    match finding.split_once("\nhelp: ") {
         Some((message, help)) => BuildError::new(kind, message).with_help(help),
-        None => BuildError::new(kind, finding.message()),
-    };
-    Some((error, finding.place))
+        None => BuildError::new(kind, finding),
+    }
 }
 
 pub(super) fn graph(
@@ -91,47 +96,36 @@ pub(super) fn dependencies(typed: &Typed<'_>, provided: &[TypeInfo]) -> Result<(
     Ok(())
 }
 
-/// Nothing that the application vouches for may also be something that the model supplies.
+/// Refuses a parameter through which the model could supply the context or a dependency.
 pub(super) fn forgery(
     typed: &Typed<'_>,
     context: TypeInfo,
     provided: &[TypeInfo],
 ) -> Result<(), BuildError> {
-    // Each type's name, and its identity if an item knows it as `#[data]`.
-    let mut trusted: Vec<_> = provided.iter().chain([&context]).map(|it| (it.name, 0)).collect();
+    let unwritten = |info: &TypeInfo| Written::new(info.name, 0).with_full_name(info.name);
+    let mut trusted = vec![(context.id, unwritten(&context), Role::Context)];
+    trusted.extend(provided.iter().map(|info| (info.id, unwritten(info), Role::Dependency)));
+    // An item that takes one of these types knows more: whether it is `#[data]`, and its spelling.
     for (facts, types) in typed.items() {
-        let written = facts.context.iter().chain(facts.dependencies);
-        let pairs = types.context.iter().chain(&types.dependencies).zip(written);
-        for entry in pairs.map(|(info, written)| (info.name, written.id)) {
-            if !trusted.contains(&entry) {
-                trusted.push(entry);
+        let parts = types.context.iter().zip(&facts.context).map(|it| (it, Role::Part));
+        let dependencies = types.dependencies.iter().zip(facts.dependencies);
+        for ((info, written), role) in parts.chain(dependencies.map(|it| (it, Role::Dependency))) {
+            let written = written.with_full_name(info.name);
+            match trusted.iter_mut().find(|(id, ..)| *id == info.id) {
+                Some((_, known, _)) => *known = written,
+                None => trusted.push((info.id, written, role)),
             }
         }
     }
-    trusted.retain(|(name, _)| {
-        let common = ["alloc", "core", "std", "serde_json", "url", "uuid"];
-        name.split_once("::").is_some_and(|(origin, _)| !common.contains(&origin))
-    });
-
     for (facts, types) in typed.items() {
-        for ((parameter, written), info) in facts.inputs.iter().zip(&types.inputs) {
-            let held =
-                trusted.iter().find(|(name, id)| spells(info.name, name) || written.supplies(*id));
-            if let Some((name, _)) = held {
-                let message = format!(
-                    "`{}` takes `{parameter}: {}` from the model, which could then forge `{name}`",
-                    facts.name, written.text
-                );
-                let help =
-                    "to read the real one, take it by reference, as `ctx` if it is the context";
-                return Err(BuildError::new(BuildErrorKind::Wiring, message).with_help(help));
+        for ((name, written), info) in facts.inputs.iter().zip(&types.inputs) {
+            let input = written.with_full_name(info.name);
+            for (_, trusted, role) in &trusted {
+                if let Some(problem) = forgery::problem(facts.name, name, &input, trusted, *role) {
+                    return Err(error(BuildErrorKind::Wiring, problem.as_str()));
+                }
             }
         }
     }
     Ok(())
-}
-
-/// Whether the type name `outer` is `inner`, or has it inside as `Vec<a::Db>` has `a::Db`.
-fn spells(outer: &str, inner: &str) -> bool {
-    outer == inner || outer.split(|c| "<>()[],; ".contains(c)).any(|path| path == inner)
 }

@@ -7,7 +7,7 @@ use std::any::type_name;
 
 use crate::__private::{Facts, Types};
 use crate::graph::validate::Fit;
-use crate::graph::{Callee, Flow, Graph, Step};
+use crate::graph::{Callee, Flow, Graph, ResultSteps, Step};
 
 /// `None` is JSON of no known type, which fits anywhere until it is passed.
 type Type = Option<String>;
@@ -80,15 +80,10 @@ impl Typed<'_> {
     }
 
     fn inputs(&self, callee: Callee) -> &[Type] {
-        match callee {
-            Callee::Agent(index) => &self.agents[index].inputs,
-            Callee::Tool(index) => &self.step_tools[index].inputs,
-            Callee::User => &[],
-            Callee::Flow(index) => {
-                let first = self.graph.flows[index].steps.iter().filter(|step| step.stage == 0);
-                let mut inputs = first.map(|step| self.inputs(step.callee));
-                inputs.find(|inputs| !inputs.is_empty()).unwrap_or_default()
-            }
+        match self.graph.parameter_owner(callee) {
+            Some(Callee::Agent(index)) => &self.agents[index].inputs,
+            Some(Callee::Tool(index)) => &self.step_tools[index].inputs,
+            _ => &[],
         }
     }
 
@@ -103,13 +98,13 @@ impl Typed<'_> {
     }
 
     fn result(&self, flow: &Flow) -> Type {
-        if let Some(index) = flow.yields {
-            return self.output(&flow.steps[index]);
+        match flow.result_steps() {
+            ResultSteps::One(step) => self.output(&flow.steps[step]),
+            ResultSteps::Tuple(steps) => {
+                let outputs = flow.steps[steps].iter().map(|step| self.output(step));
+                Some(format!("({})", outputs.collect::<Option<Vec<_>>>()?.join(", ")))
+            }
         }
-        let last = flow.steps.chunk_by(|left, right| left.stage == right.stage).next_back()?;
-        let outputs = last.iter().map(|step| self.output(step)).collect::<Option<Vec<_>>>()?;
-        let joined = outputs.join(", ");
-        Some(if outputs.len() == 1 { joined } else { format!("({joined})") })
     }
 }
 

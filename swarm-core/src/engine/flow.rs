@@ -14,7 +14,7 @@ use super::tool_call::into_text;
 use super::{
     Blocked, Blocking, Engine, Error, ErrorKind, Outcome, Place, Program, Segment, StepPath,
 };
-use crate::graph::{Callee, Flow};
+use crate::graph::{Callee, Flow, ResultSteps};
 use crate::history::{Message, Role};
 use crate::tools::{Arguments, SharedContext};
 
@@ -110,12 +110,9 @@ impl FlowRun {
     }
 
     fn result(&self, flow: &Flow) -> Value {
-        let last_stage = flow.steps.last().map_or(0, |step| step.stage);
-        let first = flow.steps.partition_point(|step| step.stage < last_stage);
-        match flow.yields {
-            Some(step) => self.stage.output(step),
-            None if first + 1 == flow.steps.len() => self.stage.output(first),
-            None => (first..flow.steps.len()).map(|step| self.stage.output(step)).collect(),
+        match flow.result_steps() {
+            ResultSteps::One(step) => self.stage.output(step),
+            ResultSteps::Tuple(steps) => steps.map(|step| self.stage.output(step)).collect(),
         }
     }
 }
@@ -227,7 +224,7 @@ impl Engine<'_> {
     fn start_stage(&mut self, place: Place<'_>, flow_index: usize, run: &mut FlowRun) {
         let (graph, first) = (&self.program.graph, run.stage.outputs.len());
         let flow = &graph.flows[flow_index];
-        let steps = first..flow.steps.partition_point(|step| step.stage <= flow.steps[first].stage);
+        let steps = flow.stage(flow.steps[first].stage);
         let shared_with_writer = steps.len() > 1
             && self.program.flows[flow_index].writers[steps.clone()].contains(&true);
         run.snapshot = shared_with_writer.then(|| self.data.context.clone());

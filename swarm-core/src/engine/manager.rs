@@ -7,7 +7,6 @@ use super::reply::Attempts;
 use super::routing::Phase;
 use super::transfer::Verdict;
 use super::{Blocking, Engine, Outcome, Place, Speaker, StepPath, Ticket};
-use crate::graph::{Agent, Callee, Graph, Target, Then};
 use crate::history::{Cause, Message, Role, USER};
 
 /// The manager's name in requests, events and usage.
@@ -84,16 +83,12 @@ impl Engine<'_> {
     fn candidates(&mut self) -> Blocking<Vec<usize>> {
         let ((speaker, place), program) = (self.active(), self.program);
         let mut candidates = Vec::new();
-        let mut declares_edges = false;
-        for edge in program.graph.members[speaker].handoffs.iter() {
-            let Target::Agent(to) = edge.to else { continue };
-            declares_edges = true;
-            if !needs_payload(&program.graph.members[to].agent)
-                && self.may_follow(place, speaker, edge)?
-            {
+        for (to, edge) in program.graph.manager_edges(speaker) {
+            if self.may_follow(place, speaker, edge)? {
                 candidates.push(to);
             }
         }
+        let declares_edges = program.graph.members[speaker].has_agent_handoff();
         if !declares_edges && !self.data.progress.tally.escalated {
             for &agent in &program.open_to_manager {
                 if self.may_speak(place, agent)? {
@@ -103,50 +98,4 @@ impl Engine<'_> {
         }
         Ok(candidates)
     }
-}
-
-fn needs_payload(agent: &Agent) -> bool {
-    agent.parameters.iter().any(|parameter| parameter.required)
-}
-
-/// The start agent, and each that code does not gate, needs no payload and is not only a step.
-pub(super) fn ungated_agents(graph: &Graph) -> Vec<usize> {
-    #[derive(Clone, Copy, Default)]
-    struct Ways {
-        gated: bool,
-        routed: bool,
-        step: bool,
-    }
-    let mut ways = vec![Ways::default(); graph.members.len()];
-    let mut route = |to: usize, gated: bool| {
-        ways[to].routed = true;
-        ways[to].gated |= gated;
-    };
-    for member in graph.members.iter() {
-        for edge in member.handoffs.iter() {
-            if let Target::Agent(to) = edge.to {
-                route(to, edge.guard.is_some());
-            }
-        }
-        member.redirects.iter().for_each(|redirect| route(redirect.to, redirect.guard.is_some()));
-        if let Then::Agent(to) = member.then.unwrap_or(graph.default_then) {
-            route(to, false);
-        }
-    }
-    graph.escalate.into_iter().for_each(|to| route(to, false));
-    for step in graph.flows.iter().flat_map(|flow| flow.steps.iter()) {
-        if let Callee::Agent(agent) = step.callee {
-            ways[agent].step = true;
-        }
-    }
-    let tools = graph.members.iter().flat_map(|member| member.agent.tools.iter());
-    let jumps: std::collections::HashSet<u64> =
-        tools.flat_map(|tool| tool.jumps.iter().map(|key| key.hash)).collect();
-    let is_open = |&index: &usize| {
-        let (agent, Ways { gated, routed, step }) = (&graph.members[index].agent, ways[index]);
-        let closed =
-            gated || jumps.contains(&agent.key.hash) || needs_payload(agent) || (step && !routed);
-        graph.start == Some(index) || !closed
-    };
-    (0..graph.members.len()).filter(is_open).collect()
 }

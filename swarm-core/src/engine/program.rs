@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Offer, StepPath, ToolId, manager};
+use super::{Offer, StepPath, ToolId};
 use crate::graph::{Callee, FINAL_ANSWER_TOOL, Graph, Target, Tool};
 use crate::tools::{Arguments, Code, Parameters, ToolCode};
 
@@ -50,13 +50,13 @@ impl Program {
                 nested_chat: parameters.with_note(),
                 parameters,
                 shape: graph.outline_at(index).to_string().into(),
-                writers: flow.steps.iter().map(|step| writes(&graph, step.callee)).collect(),
+                writers: flow.steps.iter().map(|step| graph.writes_context(step.callee)).collect(),
             }
         });
         Self {
             agents: agents.collect(),
             flows: flows.collect(),
-            open_to_manager: manager::ungated_agents(&graph),
+            open_to_manager: graph.open_to_manager(),
             agents_by_name: names().map(String::from).zip(0..).collect(),
             graph,
             code,
@@ -98,32 +98,15 @@ impl Program {
     }
 
     pub(super) fn takes_inputs(&self, callee: Callee) -> bool {
-        parameters(&self.graph, &self.code, callee).is_some()
+        self.graph.parameter_owner(callee).is_some()
     }
 }
 
-/// The callee's parameters, if it has any.
+/// The code that decodes the callee's parameters, if it has any.
 fn parameters<'c>(graph: &Graph, code: &'c Code, callee: Callee) -> Option<&'c Parameters> {
-    let own = match callee {
-        Callee::Agent(index) => &code.agents[index].parameters,
-        Callee::Tool(index) => &code.step_tools[index].parameters,
-        Callee::Flow(index) => {
-            let mut first_stage =
-                graph.flows[index].steps.iter().take_while(|step| step.stage == 0);
-            return first_stage.find_map(|step| parameters(graph, code, step.callee));
-        }
-        Callee::User => return None,
-    };
-    own.names().next().map(|_| own)
-}
-
-fn writes(graph: &Graph, callee: Callee) -> bool {
-    match callee {
-        Callee::Agent(index) => graph.members[index].agent.tools.iter().any(|tool| tool.writes),
-        Callee::Tool(index) => graph.step_tools[index].writes,
-        Callee::Flow(index) => {
-            graph.flows[index].steps.iter().any(|step| writes(graph, step.callee))
-        }
-        Callee::User => false,
+    match graph.parameter_owner(callee)? {
+        Callee::Agent(index) => Some(&code.agents[index].parameters),
+        Callee::Tool(index) => Some(&code.step_tools[index].parameters),
+        Callee::Flow(_) | Callee::User => None,
     }
 }

@@ -160,7 +160,7 @@ impl<'a> Engine<'a> {
     }
 
     fn then_of(&self, agent: usize) -> Then {
-        self.program.graph.members[agent].then.unwrap_or(self.program.graph.default_then)
+        self.program.graph.then_of(agent)
     }
 
     fn follow_then(&mut self, attempts: &mut Attempts) -> Blocking<Phase> {
@@ -172,8 +172,6 @@ impl<'a> Engine<'a> {
             Then::Auto => return self.ask_manager(attempts),
             Then::Stay if self.may_speak(place, agent)? => return Ok(Phase::Speak),
             Then::Stay => None,
-            // `default then a` also covers `a` itself, whose answer is then for the user.
-            Then::Agent(to) if to == agent => None,
             Then::Agent(to) => self.propose_by_rule(to, Cause::Then)?,
             Then::Back => self.propose_return()?,
         };

@@ -7,6 +7,8 @@ mod diagram;
 mod flow;
 mod item;
 mod outline;
+mod routing;
+mod signature;
 mod spelling;
 pub mod validate;
 
@@ -15,6 +17,7 @@ use std::borrow::Cow;
 pub use flow::{Callee, Flow, Repeat, Step};
 pub use item::{Agent, AgentKey, Parameter, Tool};
 pub use outline::{Outline, StepOutline};
+pub(crate) use signature::ResultSteps;
 pub(crate) use spelling::{Spelling, printable, printable_start};
 
 /// Text that is either a constant or made at run time.

@@ -1,15 +1,41 @@
-//! Nothing that the application vouches for may also be something that the model supplies.
+//! A model must not supply a value of the context's type or of a dependency's: a tool would take
+//! it for the application's own. `swarm!` and the builder both judge each parameter by [`problem`].
 
 use super::{Roster, Written};
-use crate::graph::validate::{Report, each};
+use crate::graph::validate::{Message, Report, each};
 
+/// Why the application's tools trust a type.
 #[derive(Clone, Copy)]
-enum Role {
+pub(crate) enum Role {
     Context,
     Part,
     Dependency,
 }
 
+/// The finding, if the model could forge `trusted` through this parameter of `item`.
+pub(crate) const fn problem(
+    item: &str,
+    name: &str,
+    input: &Written,
+    trusted: &Written,
+    role: Role,
+) -> Option<Message> {
+    if !input.holds(trusted) {
+        return None;
+    }
+    let (role, parameter) = match role {
+        Role::Context => ("the context", "ctx"),
+        Role::Part => ("a part of the context", "ctx"),
+        Role::Dependency => ("a dependency", name),
+    };
+    Some(Message::new(
+        "`{}` takes `{}: {}` from the model, which could then forge `{}`, {}\n\
+         help: to read the real one, take `{}: &{}`",
+        &[item, name, input.text, trusted.text, role, parameter, trusted.text],
+    ))
+}
+
+/// Judges every parameter in a `swarm!` against every type that it trusts.
 pub(super) const fn check(roster: &Roster, report: &mut Report) {
     // Most items share a few contexts. Remembering the last 32 keeps this linear in any real swarm.
     let (mut checked, mut count) = ([None::<Written>; 32], 0);
@@ -43,20 +69,9 @@ const fn check_one(roster: &Roster, trusted: &Written, role: Role, report: &mut 
         let mut items = entry.facts.with_tools();
         while let Some(item) = items.next() {
             each!(_, (name, input) in item.inputs => {
-                if !input.holds(trusted) {
-                    continue;
+                if let Some(problem) = problem(item.name, name, input, trusted, role) {
+                    report.push_once(entry.place, problem);
                 }
-                let (role, parameter) = match role {
-                    Role::Context => ("the context", "ctx"),
-                    Role::Part => ("a part of the context", "ctx"),
-                    Role::Dependency => ("a dependency", *name),
-                };
-                report.add_once(
-                    entry.place,
-                    "`{}` takes `{}: {}` from the model, which could then forge `{}`, {}\n\
-                     help: to read the real one, take `{}: &{}`",
-                    &[item.name, name, input.text, trusted.text, role, parameter, trusted.text],
-                );
             });
         }
     });

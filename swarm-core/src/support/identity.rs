@@ -66,25 +66,34 @@ pub struct Written {
     /// The types that come with a parameter that the model supplies: its own, and its fields'.
     /// Empty for text and numbers, for a rejected parameter and for anything but a parameter.
     supplied: &'static [Tree],
+    /// The compiler's name for it, with full paths and no aliases. A constant cannot know this.
+    full_name: Option<&'static str>,
 }
 
 impl Written {
     pub const fn new(text: &'static str, id: u64) -> Self {
-        Self { text, id, supplied: &[] }
+        Self { text, id, supplied: &[], full_name: None }
     }
 
     /// A parameter, which is `accepted` if it has a schema.
     pub const fn input(text: &'static str, accepted: bool, trees: &'static [Tree]) -> Self {
-        Self { text, id: 0, supplied: if accepted { trees } else { &[] } }
+        Self { text, id: 0, supplied: if accepted { trees } else { &[] }, full_name: None }
+    }
+
+    pub(crate) const fn with_full_name(self, full_name: &'static str) -> Self {
+        Self { full_name: Some(full_name), ..self }
     }
 
     /// Whether the model, in supplying this parameter, would supply the `#[data]` type `id`.
-    pub(crate) const fn supplies(&self, id: u64) -> bool {
+    const fn supplies(&self, id: u64) -> bool {
         id != 0 && Tree { id: 0, fields: self.supplied }.holds(id)
     }
 
-    /// The same for any type.
+    /// Whether the model, in supplying this parameter, would supply a `trusted`.
     pub(super) const fn holds(&self, trusted: &Self) -> bool {
+        if let (Some(outer), Some(inner)) = (self.full_name, trusted.full_name) {
+            return self.supplies(trusted.id) || !is_common(inner) && mentions(outer, inner);
+        }
         if trusted.id != 0 {
             return self.supplies(trusted.id);
         }
@@ -141,6 +150,36 @@ impl Written {
             }
         }
     }
+}
+
+/// Whether a full name is that of a primitive or of a type that any program uses for plain data.
+const fn is_common(full_name: &str) -> bool {
+    let (origin, rest) = full_name.split_at(word_end(full_name, 0));
+    let mut common = !matches!(rest.as_bytes(), [b':', b':', ..]);
+    each!(_, name in &["alloc", "core", "std", "serde_json", "url", "uuid"] => {
+        common |= same(name, origin);
+    });
+    common
+}
+
+/// Whether the full name `outer` is `inner`, or has it inside as `Vec<a::Db>` has `a::Db`.
+const fn mentions(outer: &str, inner: &str) -> bool {
+    let (mut start, mut end) = (0, 0);
+    while end <= outer.len() {
+        if end == outer.len()
+            || matches!(
+                outer.as_bytes()[end],
+                b'<' | b'>' | b'(' | b')' | b'[' | b']' | b',' | b';' | b' '
+            )
+        {
+            if same(outer.split_at(end).0.split_at(start).1, inner) {
+                return true;
+            }
+            start = end + 1;
+        }
+        end += 1;
+    }
+    same(outer, inner)
 }
 
 const fn word_end(text: &str, mut position: usize) -> usize {

@@ -7,7 +7,7 @@
 #![allow(missing_docs)]
 
 mod assemble;
-mod forgery;
+pub(crate) mod forgery;
 mod identity;
 mod item;
 mod joins;

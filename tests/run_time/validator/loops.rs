@@ -21,6 +21,17 @@ fn a_closed_loop_is_spelt_out_and_blamed_on_its_last_rule() {
 }
 
 #[test]
+fn the_target_of_the_default_then_answers_the_user() {
+    accepts("start a; default then a");
+    accepts("start a; a -> b; default then a");
+    accepts("start a; a -> b; b -> c; default then c");
+    accepts("start a; a then b; b then c; default then c");
+    accepts("start a; a then user; a -> b; b takes x; default then b");
+    refuses("start a; a => b; default then a", DefaultThen, "`a => b then a`");
+    refuses("start a; b then a; default then b", Then(1), "`a then b then a`");
+}
+
+#[test]
 fn any_way_out_opens_a_loop() {
     for way_out in ["b -> c", "b => c if", "b requires", "b gives T", "b has t steers; b has u"] {
         accepts(&format!("start a; a then b; b then a; {way_out}"));

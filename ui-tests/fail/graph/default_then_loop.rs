@@ -7,7 +7,7 @@ swarm! {
     Desk() {
         agents: [triage, billing];
         start: triage;
-        triage -> billing;
+        triage then billing;
         default then triage;
     }
 }

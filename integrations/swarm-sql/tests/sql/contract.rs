@@ -1,4 +1,4 @@
-//! The `Store` trait, commit by commit.
+//! The contract of the `Store` trait, and what this store promises besides.
 
 use std::time::Duration;
 
@@ -9,10 +9,10 @@ use swarm_sql::Listing;
 use crate::database::{Database, assert_says, until};
 
 on_both!(
-    commits_follow_the_rule,
-    a_lease_lapses_unless_it_is_renewed,
+    it_keeps_the_contract,
+    a_deleted_conversation_can_only_start_again,
+    a_conversation_is_listed_as_running_while_it_is_leased,
     a_commit_is_whole_or_nothing_and_fails_alone,
-    a_load_is_of_one_commit,
     ids_are_exact_or_refused,
     listing_is_paged_and_filtered,
 );
@@ -20,93 +20,46 @@ on_both!(
 const HOUR: Duration = Duration::from_secs(3600);
 
 fn first(id: &str, writer: &str) -> Commit {
-    Commit {
-        id: id.into(),
-        base: None,
-        revision: Revision { number: 1, writer: writer.into() },
-        head: "1".into(),
-        first_record: 0,
-        records: vec!["1".into()],
-        lease: None,
-        status: Status::Idle,
-    }
+    let mut commit = Commit::new(id, Revision { number: 1, writer: writer.into() }, "1");
+    commit.records.push("1".into());
+    commit
 }
 
-/// The head is the revision's number, and so is the one record added.
 fn after(last: &Commit, writer: &str) -> Commit {
-    let number = last.revision.number + 1;
-    Commit {
-        base: Some(last.revision.clone()),
-        revision: Revision { number, writer: writer.into() },
-        head: number.to_string(),
-        first_record: number - 1,
-        records: vec![number.to_string()],
-        ..first(&last.id, writer)
-    }
+    let revision = Revision { number: last.revision.number + 1, writer: writer.into() };
+    let mut commit = Commit::new(&last.id, revision, "2");
+    commit.base = Some(last.revision.clone());
+    commit
 }
 
-/// Seeded commits, sound and stale, against the rule applied to a plain model of the store.
-async fn commits_follow_the_rule(database: &Database) {
-    let (store, mut random) = (database.store().await, fastrand::Rng::with_seed(6));
-    let (mut latest, mut records) = (None::<Commit>, Vec::<String>::new());
-    let (mut revisions, mut verdicts) = (vec![None], std::collections::BTreeSet::new());
-    for round in 0..400 {
-        if random.u8(..25) == 0 {
-            assert_eq!(store.delete("t").await.unwrap(), latest.take().is_some());
-            records.clear();
-            revisions.push(None);
-        }
-        let stored = latest.as_ref().map(|commit| &commit.revision);
-        let writer = random.choice(["a", "b", "c"]).unwrap();
-        let commit = Commit {
-            base: revisions[revisions.len().saturating_sub(random.usize(1..3))].clone(),
-            revision: Revision {
-                number: stored.map_or(1, |stored| stored.number) + random.u64(..3),
-                writer: writer.into(),
-            },
-            head: format!("head {round}"),
-            first_record: records.len().saturating_sub(random.usize(..2)) as u64,
-            records: (0..random.u8(..4)).map(|n| format!(r#"{{"{round}":"é\n{n}"}}"#)).collect(),
-            lease: random.bool().then_some(HOUR),
-            ..first("t", writer)
-        };
-        let leased = latest.as_ref().is_some_and(|commit| commit.lease.is_some());
-        let renewable = leased && stored.is_some_and(|stored| stored.writer == writer);
-        assert_eq!(store.renew("t", writer, HOUR).await.is_ok(), renewable, "round {round}");
-
-        let verdict = commit.check(stored, leased);
-        assert_eq!(format!("{:?}", store.commit(&commit).await), format!("{verdict:?}"), "{round}");
-        verdicts.insert(format!("{verdict:?}"));
-        if verdict.is_ok() {
-            let taken = records.len() - commit.first_record as usize;
-            records.extend(commit.records.iter().skip(taken).cloned());
-            revisions.push(Some(commit.revision.clone()));
-            latest = Some(commit);
-        }
-        assert_eq!(
-            store.load("t").await.unwrap().map(|s| (s.revision, s.head, s.records)),
-            latest.clone().map(|commit| (commit.revision, commit.head, records.clone())),
-            "round {round}"
-        );
-    }
-    assert_eq!(verdicts.len(), 3, "{verdicts:?}");
+async fn it_keeps_the_contract(database: &Database) {
+    swarm_test::check_store(&database.store().await).await.unwrap();
 }
 
-async fn a_lease_lapses_unless_it_is_renewed(database: &Database) {
+async fn a_deleted_conversation_can_only_start_again(database: &Database) {
+    let (store, commit) = (database.store().await, first("t", "a"));
+    store.commit(&commit).await.unwrap();
+    assert!(store.delete("t").await.unwrap() && !store.delete("t").await.unwrap());
+    assert!(matches!(store.commit(&after(&commit, "a")).await, Err(StoreError::Conflict)));
+    assert_eq!(store.load("t").await.unwrap(), None);
+
+    let mut again = first("t", "b");
+    again.records = vec!["2".into()];
+    store.commit(&again).await.unwrap();
+    assert_eq!(store.load("t").await.unwrap().unwrap().records, ["2"]);
+}
+
+async fn a_conversation_is_listed_as_running_while_it_is_leased(database: &Database) {
     let store = database.store().await;
     let running = async || store.list(Listing::all()).await.unwrap().conversations[0].running;
-    let held = Commit { lease: Some(Duration::from_millis(20)), ..first("t", "a") };
+    let mut held = first("t", "a");
+    held.lease = Some(Duration::from_millis(20));
     store.commit(&held).await.unwrap();
     until(async || !running().await).await;
 
     store.renew("t", "a", Duration::MAX).await.unwrap();
     assert!(running().await);
     assert!(matches!(store.commit(&after(&held, "b")).await, Err(StoreError::Busy)));
-
-    store.renew("t", "a", Duration::from_millis(20)).await.unwrap();
-    until(async || store.commit(&after(&held, "b")).await.is_ok()).await;
-    assert!(matches!(store.renew("t", "a", HOUR).await, Err(StoreError::Conflict)));
-    assert!(matches!(store.commit(&after(&held, "a")).await, Err(StoreError::Conflict)));
 }
 
 async fn a_commit_is_whole_or_nothing_and_fails_alone(database: &Database) {
@@ -122,35 +75,15 @@ async fn a_commit_is_whole_or_nothing_and_fails_alone(database: &Database) {
     assert_eq!(database.count("swarm_records").await, 19);
 }
 
-async fn a_load_is_of_one_commit(database: &Database) {
-    let (writer, reader) = (database.store().await, database.store().await);
-    let mut commit = first("t", "a");
-    writer.commit(&commit).await.unwrap();
-    let writing = async {
-        while commit.revision.number < 100 {
-            commit = after(&commit, "a");
-            writer.commit(&commit).await.unwrap();
-        }
-    };
-    let reading = async {
-        let mut number = 0;
-        while number < 100 {
-            let stored = reader.load("t").await.unwrap().unwrap();
-            number = stored.revision.number;
-            assert_eq!(stored.head, number.to_string());
-            assert_eq!(stored.records, (1..=number).map(|n| n.to_string()).collect::<Vec<_>>());
-        }
-    };
-    tokio::join!(writing, reading);
-}
-
 async fn ids_are_exact_or_refused(database: &Database) {
     let (store, mut random) = (database.store().await, fastrand::Rng::with_seed(1));
     let longest: String = (0..1024).map(|_| random.alphanumeric()).collect();
     let ids =
         ["a", "A", "a ", "7", "07", "7.0", "%", "é", "e\u{301}", "修理🚲", "'; --\n", &longest];
     for id in ids {
-        store.commit(&Commit { head: id.into(), ..first(id, "a") }).await.unwrap();
+        let mut commit = first(id, "a");
+        commit.head = id.into();
+        store.commit(&commit).await.unwrap();
     }
     for id in ids {
         assert_eq!(store.load(id).await.unwrap().unwrap().head, id);
@@ -167,7 +100,8 @@ async fn listing_is_paged_and_filtered(database: &Database) {
     assert!(store.list(Listing::all()).await.unwrap().conversations.is_empty());
     let statuses = [Status::Idle, Status::AwaitingApproval, Status::Open];
     for n in 0..9 {
-        let commit = Commit { status: statuses[n % 3], ..first(&n.to_string(), "a") };
+        let mut commit = first(&n.to_string(), "a");
+        commit.status = statuses[n % 3];
         store.commit(&commit).await.unwrap();
     }
     let pages = async |listing: Listing| {

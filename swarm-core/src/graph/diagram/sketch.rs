@@ -50,7 +50,7 @@ fn speakers(graph: &Graph) -> Vec<bool> {
                 unvisited.push(to);
             }
         }
-        if let Then::Agent(to) = member.then.unwrap_or(graph.default_then) {
+        if let Then::Agent(to) = graph.then_of(index) {
             unvisited.push(to);
         }
     }
@@ -98,12 +98,10 @@ impl Picture {
             self.edges.push(edge(&id, agent_id(to), Route::Jump, label));
         }
 
-        let next = match member.then.unwrap_or(graph.default_then) {
+        let next = match graph.then_of(index) {
             // Every agent would have this edge, and it would hide the ones that matter.
             Then::User if graph.default_then == Then::User && member.then.is_none() => return,
             Then::User => self.marker("user", Role::Person),
-            // `default then a` also covers `a` itself, whose answer is then for the user.
-            Then::Agent(to) if to == index => self.marker("user", Role::Person),
             Then::Agent(to) => agent_id(to),
             Then::Stay => id.clone(),
             Then::End => self.marker("end", Role::Marker),

@@ -1,7 +1,7 @@
 //! Finds a member by name. A linear search would make large swarms slow to compile.
 
-use super::read::{hash, same, text};
-use crate::graph::{AgentKey, Member};
+use super::read::{clear, hash, list, same, text};
+use crate::graph::{AgentKey, Graph, Member};
 
 /// Which of its names an agent is filed under.
 #[derive(Clone, Copy)]
@@ -10,7 +10,7 @@ pub(super) enum Label {
     Handoff,
 }
 
-pub(super) struct Directory<'a> {
+pub(in crate::graph) struct Directory<'a> {
     members: &'a [Member],
     label: Label,
     /// An open-addressed table of indices, each plus one.
@@ -19,17 +19,21 @@ pub(super) struct Directory<'a> {
 
 impl<'a> Directory<'a> {
     /// Keeps the table under half full, so that a search soon meets an empty slot.
-    pub(super) const fn slots(members: usize) -> usize {
+    pub const fn slots(members: usize) -> usize {
         2 * members + 1
     }
 
     /// Starts with nobody in it.
     pub(super) const fn new(members: &'a [Member], label: Label, slots: &'a mut [usize]) -> Self {
-        let mut rest = &mut *slots;
-        while let [slot, later @ ..] = rest {
-            (*slot, rest) = (0, later);
-        }
+        clear(slots);
         Self { members, label, slots }
+    }
+
+    /// Every agent of the graph, filed under its name.
+    pub const fn by_name(graph: &'a Graph, slots: &'a mut [usize]) -> Self {
+        let mut directory = Self::new(list(&graph.members), Label::Name, slots);
+        each!(index, _ in directory.members => { directory.insert(index); });
+        directory
     }
 
     /// Adds a member, or returns the one that has its name already.
@@ -47,7 +51,7 @@ impl<'a> Directory<'a> {
     }
 
     /// This very agent, and not another of its name.
-    pub(super) const fn find(&self, key: &AgentKey) -> Option<usize> {
+    pub const fn find(&self, key: &AgentKey) -> Option<usize> {
         match self.get(text(&key.name)) {
             Some(index) if self.members[index].agent.key.hash == key.hash => Some(index),
             _ => None,

@@ -2,7 +2,7 @@
 
 use super::read::{flow, list, member, same, step_name, step_tool, text};
 use super::{Message, Place, Report};
-use crate::graph::{Callee, Flow, Graph, NOTE_PARAMETER, Parameter, Step, Target};
+use crate::graph::{Callee, Flow, Graph, NOTE_PARAMETER, Parameter, ResultSteps, Step, Target};
 
 /// Whether a step's inputs have the types of its parameters. Their number is checked apart, so an
 /// input without a parameter may be called a fit or a mismatch.
@@ -53,7 +53,7 @@ const fn check_notes(graph: &Graph, report: &mut Report) {
     each!(index, member in list(&graph.members) => {
         each!(position, handoff in list(&member.handoffs) => {
             let Target::Flow(flow, _) = handoff.to else { continue };
-            each!(_, parameter in parameters(graph, Callee::Flow(flow)) => {
+            each!(_, parameter in graph.parameters(Callee::Flow(flow)) => {
                 if same(text(&parameter.name), NOTE_PARAMETER) {
                     report.add_once(
                         Place::Handoff(index, position),
@@ -67,22 +67,6 @@ const fn check_notes(graph: &Graph, report: &mut Report) {
     });
 }
 
-const fn parameters(graph: &Graph, callee: Callee) -> &[Parameter] {
-    match callee {
-        Callee::Agent(index) => list(&member(graph, index).agent.parameters),
-        Callee::Tool(index) => list(&step_tool(graph, index).parameters),
-        Callee::User => &[],
-        Callee::Flow(index) => {
-            each!(_, step in list(&flow(graph, index).steps) => {
-                if step.stage == 0 && let found @ [_, ..] = parameters(graph, step.callee) {
-                    return found;
-                }
-            });
-            &[]
-        }
-    }
-}
-
 const fn unfilled(parameters: &[Parameter], given: usize) -> Option<&Parameter> {
     each!(position, parameter in parameters => {
         if position >= given && parameter.required {
@@ -93,7 +77,7 @@ const fn unfilled(parameters: &[Parameter], given: usize) -> Option<&Parameter> 
 }
 
 const fn first_stage_problem(graph: &Graph, flow: usize, step: &Step, fit: Fit) -> Option<Message> {
-    let (given, taken) = (parameters(graph, Callee::Flow(flow)), parameters(graph, step.callee));
+    let (given, taken) = (graph.parameters(Callee::Flow(flow)), graph.parameters(step.callee));
     if step.each || (matches!(fit, Fit::Good) && unfilled(taken, given.len()).is_none()) {
         return None;
     }
@@ -106,7 +90,7 @@ const fn first_stage_problem(graph: &Graph, flow: usize, step: &Step, fit: Fit) 
 
 const fn problem(graph: &Graph, flow: &Flow, step: &Step, fit: Fit) -> Option<Message> {
     let (steps, inputs) = (list(&flow.steps), list(&step.inputs));
-    let (name, taken) = (step_name(graph, step.callee), parameters(graph, step.callee));
+    let (name, taken) = (step_name(graph, step.callee), graph.parameters(step.callee));
     if let (Fit::NotAList, [first, ..]) = (fit, inputs) {
         let source = &steps[*first];
         return Some(Message::new(
@@ -155,7 +139,7 @@ const fn problem(graph: &Graph, flow: &Flow, step: &Step, fit: Fit) -> Option<Me
 
 /// The likeliest fix for the input at `position`, going by how the types are spelt.
 const fn advice(graph: &Graph, steps: &[Step], step: &Step, position: usize) -> Message {
-    let (inputs, taken) = (list(&step.inputs), parameters(graph, step.callee));
+    let (inputs, taken) = (list(&step.inputs), graph.parameters(step.callee));
     let (name, source) = (step_name(graph, step.callee), &steps[inputs[position]]);
     let wanted = input_type(step, taken, position);
     each!(other, input in inputs => {
@@ -213,20 +197,15 @@ const fn output(graph: &Graph, step: &Step) -> Message {
 
 const fn result(graph: &Graph, flow: &Flow) -> Message {
     let steps = list(&flow.steps);
-    match (flow.yields, steps) {
-        (Some(position), _) => output(graph, &steps[position]),
-        (None, [.., before, last]) if before.stage == last.stage => {
-            let mut tuple = Message::EMPTY;
-            each!(_, step in steps => {
-                if step.stage == last.stage {
-                    let lead = if tuple.as_str().is_empty() { "(" } else { ", " };
-                    tuple.write("{}{}", &[lead, output(graph, step).as_str()]);
-                }
+    match flow.result_steps() {
+        ResultSteps::One(position) => output(graph, &steps[position]),
+        ResultSteps::Tuple(range) => {
+            let mut items = Message::EMPTY;
+            each!(position, step in steps.split_at(range.end).0.split_at(range.start).1 => {
+                let comma = if position == 0 { "" } else { ", " };
+                items.write("{}{}", &[comma, output(graph, step).as_str()]);
             });
-            tuple.write(")", &[]);
-            tuple
+            Message::new("({})", &[items.as_str()])
         }
-        (None, [.., last]) => output(graph, last),
-        (None, []) => Message::of("()"),
     }
 }

@@ -1,9 +1,13 @@
 //! From every agent there is some way back to the user.
 
-use super::reach::{ACTIVE, SETTLED};
-use super::read::{agent_name, firm_redirect, list, member, then};
+use super::read::{agent_name, firm_redirect, list, member};
 use super::{Message, Place, Report};
 use crate::graph::{Graph, Member, Target, Then};
+
+/// The mark that the search for unreachable agents leaves on each agent that it gets to.
+const REACHED: usize = 1;
+/// The agent has a way out, or its loop has been reported.
+const SETTLED: usize = 2;
 
 pub(super) const fn check(
     graph: &Graph,
@@ -16,7 +20,7 @@ pub(super) const fn check(
     let (parents, visits) = work.split_at_mut(members.len());
     let mut search = Search { queue, parents, visits, root: 0, len: 0 };
     each!(root, _ in members => {
-        if marks[root] & (ACTIVE | SETTLED) != ACTIVE {
+        if marks[root] != REACHED {
             continue;
         }
         if let Some(mut on_path) = search.way_out(graph, root, marks) {
@@ -51,7 +55,7 @@ impl Search<'_> {
             let index = self.queue[head];
             head += 1;
             let from = member(graph, index);
-            if marks[index] & SETTLED != 0 || can_stop(graph, from) {
+            if marks[index] & SETTLED != 0 || can_stop(graph, index) {
                 return Some(index);
             }
             each!(_, redirect in list(&from.redirects) => { self.follow(graph, redirect.to, index) });
@@ -63,7 +67,7 @@ impl Search<'_> {
                     self.follow(graph, to, index);
                 }
             });
-            if let Then::Agent(to) = then(graph, from) {
+            if let Then::Agent(to) = graph.then_of(index) {
                 self.follow(graph, to, index);
             }
         }
@@ -71,7 +75,7 @@ impl Search<'_> {
     }
 
     const fn follow(&mut self, graph: &Graph, to: usize, from: usize) {
-        if !only_returns(graph, member(graph, to)) {
+        if !only_returns(graph, to) {
             self.visit(to, from);
         }
     }
@@ -93,16 +97,18 @@ const fn can_leave(member: &Member) -> bool {
     leaves
 }
 
-const fn can_stop(graph: &Graph, member: &Member) -> bool {
+const fn can_stop(graph: &Graph, index: usize) -> bool {
+    let member = member(graph, index);
     if firm_redirect(graph, member).is_some() {
         return member.requires.is_some();
     }
-    !matches!(then(graph, member), Then::Agent(_) | Then::Stay) || can_leave(member)
+    !matches!(graph.then_of(index), Then::Agent(_) | Then::Stay) || can_leave(member)
 }
 
 /// Whether all that it can do is go `back`, which is no way out for whoever sent it.
-const fn only_returns(graph: &Graph, member: &Member) -> bool {
-    matches!(then(graph, member), Then::Back)
+const fn only_returns(graph: &Graph, index: usize) -> bool {
+    let member = member(graph, index);
+    matches!(graph.then_of(index), Then::Back)
         && !can_leave(member)
         && list(&member.handoffs).is_empty()
         && list(&member.redirects).is_empty()
@@ -115,7 +121,7 @@ const fn forced(graph: &Graph, index: usize) -> (Place, &'static str, usize) {
         return (Place::Redirect(index, position), "=>", list(&from.redirects)[position].to);
     }
     let place = if from.then.is_some() { Place::Then(index) } else { Place::DefaultThen };
-    match then(graph, from) {
+    match graph.then_of(index) {
         Then::Agent(to) => (place, "then", to),
         _ => (place, "then", index),
     }
@@ -124,7 +130,7 @@ const fn forced(graph: &Graph, index: usize) -> (Place, &'static str, usize) {
 const fn report_loop(graph: &Graph, root: usize, trapped: usize, report: &mut Report) {
     // As many steps as there are trapped agents must end on the loop itself.
     let (mut first, mut steps) = (root, 0);
-    while steps < trapped && !only_returns(graph, member(graph, forced(graph, first).2)) {
+    while steps < trapped && !only_returns(graph, forced(graph, first).2) {
         first = forced(graph, first).2;
         steps += 1;
     }
@@ -132,9 +138,9 @@ const fn report_loop(graph: &Graph, root: usize, trapped: usize, report: &mut Re
     let mut last = first;
     let place = loop {
         let (place, rule, next) = forced(graph, last);
-        let stays = matches!(then(graph, member(graph, last)), Then::Stay) && next == last;
+        let stays = matches!(graph.then_of(last), Then::Stay) && next == last;
         path.write(" {} {}", &[rule, if stays { "stay" } else { agent_name(graph, next) }]);
-        if only_returns(graph, member(graph, next)) {
+        if only_returns(graph, next) {
             path.write(" then back", &[]);
             break place;
         } else if next == first {

@@ -33,11 +33,12 @@ mod routes;
 pub use inputs::Fit;
 pub(crate) use message::Message;
 pub(crate) use names::{MAX_WIRE_NAME, tool_clash};
+use read::clear;
 pub(crate) use read::{hash, list, same, step_name, text};
 pub use report::{Finding, Place, Report};
 
 use super::Graph;
-use directory::Directory;
+pub(super) use directory::Directory;
 use nesting::Nesting;
 
 /// What the validator is told besides the graph.
@@ -74,7 +75,9 @@ pub const fn validate(
     let routed = routes::check(graph, &directory, evidence.all_routes, work, report);
     // A mistake in a name or a rule would come back as a lost agent or a loop.
     if named && routed && evidence.all_routes {
+        clear(work);
         reach::check(graph, &directory, marks, work, report);
+        clear(work);
         loops::check(graph, marks, work, report);
     }
     let nesting = Nesting::check(graph, summaries, report);

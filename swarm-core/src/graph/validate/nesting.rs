@@ -1,6 +1,6 @@
 //! Flows inside flows: none holds itself or nests too deep, and each does what its inner flows do.
 
-use super::read::{list, member, step_tool, text};
+use super::read::{list, text};
 use super::{Message, Place, Report};
 use crate::graph::{Callee, Flow, Graph, MAX_FLOW_DEPTH, Step};
 
@@ -119,16 +119,9 @@ impl<'a> Nesting<'a> {
 
     pub(super) const fn writes(&self, step: &Step) -> bool {
         match step.callee {
-            Callee::Agent(index) => {
-                let mut writes = false;
-                each!(_, tool in list(&member(self.graph, index).agent.tools) => {
-                    writes |= tool.writes;
-                });
-                writes
-            }
-            Callee::Tool(index) => step_tool(self.graph, index).writes,
+            // The summary is safe to read even where a flow holds itself.
             Callee::Flow(inner) => self.writes[inner] != 0,
-            Callee::User => false,
+            other => self.graph.writes_context(other),
         }
     }
 }

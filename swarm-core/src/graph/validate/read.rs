@@ -2,9 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::graph::{
-    Agent, Callee, Flow, Graph, List, Member, Parameter, Text, Then, Tool, USER_STEP,
-};
+use crate::graph::{Callee, Flow, Graph, List, Member, Text, Tool, USER_STEP};
 
 pub(crate) const fn text(text: &Text) -> &str {
     match text {
@@ -67,20 +65,10 @@ pub(crate) const fn step_name(graph: &Graph, callee: Callee) -> &str {
     }
 }
 
-pub(super) const fn then(graph: &Graph, member: &Member) -> Then {
-    match member.then {
-        Some(then) => then,
-        None => graph.default_then,
+pub(super) const fn clear(mut scratch: &mut [usize]) {
+    while let [slot, rest @ ..] = scratch {
+        (*slot, scratch) = (0, rest);
     }
-}
-
-pub(super) const fn required_payload(agent: &Agent) -> Option<&Parameter> {
-    each!(_, parameter in list(&agent.parameters) => {
-        if parameter.required {
-            return Some(parameter);
-        }
-    });
-    None
 }
 
 /// The position of the first `=>` that is always taken. One to an agent with `requires` is not.

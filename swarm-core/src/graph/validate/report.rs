@@ -98,7 +98,10 @@ impl Report {
 
     /// Adds a finding unless the same words stand at another place, as when agents share a tool.
     pub(crate) const fn add_once(&mut self, place: Place, template: &str, parts: &[&str]) {
-        let message = Message::new(template, parts);
+        self.push_once(place, Message::new(template, parts));
+    }
+
+    pub(crate) const fn push_once(&mut self, place: Place, message: Message) {
         each!(_, finding in self.findings() => {
             if same(finding.message(), message.as_str()) {
                 return;

@@ -1,6 +1,6 @@
 //! Each rule on its own: where it leads, and whether it can ever apply.
 
-use super::read::{agent_name, firm_redirect, flow, list, member, required_payload, text};
+use super::read::{agent_name, firm_redirect, flow, list, member, text};
 use super::{Directory, Place, Report};
 use crate::graph::{Graph, Member, Target, Then};
 
@@ -16,9 +16,12 @@ pub(super) const fn check(
     if let Some(escalate) = graph.escalate {
         check_payload(graph, escalate, "`escalate`", Place::Escalate, report);
     }
-    if let Then::Agent(target) = graph.default_then {
-        check_payload(graph, target, "`then`", Place::DefaultThen, report);
-    }
+    each!(index, member in list(&graph.members) => {
+        if member.then.is_none() && let Then::Agent(target) = graph.then_of(index) {
+            check_payload(graph, target, "`then`", Place::DefaultThen, report);
+            break;
+        }
+    });
     each!(index, member in list(&graph.members) => {
         sound &= check_edges(graph, index, member, seen_from, report);
         check_hidden(graph, index, member, report);
@@ -63,7 +66,7 @@ const fn check_start(graph: &Graph, all_routes: bool, report: &mut Report) -> bo
 }
 
 const fn check_payload(graph: &Graph, to: usize, rule: &str, place: Place, report: &mut Report) {
-    if let Some(parameter) = required_payload(&member(graph, to).agent) {
+    if let Some(parameter) = member(graph, to).agent.required_payload() {
         report.add(
             place,
             "`{}` needs the payload `{}`, which {} cannot supply\n\

@@ -1,0 +1,139 @@
+//! Who can speak after whom. The validator and the engine both ask here.
+
+use super::validate::{Directory, each, list};
+use super::{Agent, Callee, Graph, Handoff, Member, Parameter, Target, Then};
+
+impl Graph {
+    /// What follows an answer by the agent at this index: its own `then`, or else the default.
+    ///
+    /// Under `default then a`, the answers of `a` itself go to the user.
+    #[doc(hidden)]
+    pub const fn then_of(&self, agent: usize) -> Then {
+        match (list(&self.members)[agent].then, self.default_then) {
+            (Some(own), _) => own,
+            (None, Then::Agent(target)) if target == agent => Then::User,
+            (None, default) => default,
+        }
+    }
+
+    /// The edges along which the manager of `then auto` may pick after this agent, each with its
+    /// target. An edge's `if` and its target's `requires` are still to be judged.
+    pub(crate) fn manager_edges(&self, speaker: usize) -> impl Iterator<Item = (usize, &Handoff)> {
+        self.members[speaker].handoffs.iter().filter_map(|edge| match edge.to {
+            Target::Agent(to) if self.members[to].agent.required_payload().is_none() => {
+                Some((to, edge))
+            }
+            _ => None,
+        })
+    }
+
+    /// Whom the manager may pick after an agent for which [`Member::has_agent_handoff`] is false.
+    pub(crate) fn open_to_manager(&self) -> Vec<usize> {
+        let count = self.members.len();
+        let (mut slots, mut flags) = (vec![0; Directory::slots(count)], vec![0; count]);
+        let entrances = Entrances::find(self, &Directory::by_name(self, &mut slots), &mut flags);
+        (0..count).filter(|agent| entrances.is_open_to_manager(*agent)).collect()
+    }
+}
+
+impl Member {
+    /// Whether it has a `->` edge to an agent. If so, a manager picks among those edges alone.
+    pub(crate) const fn has_agent_handoff(&self) -> bool {
+        each!(_, handoff in list(&self.handoffs) => {
+            if let Target::Agent(_) = handoff.to {
+                return true;
+            }
+        });
+        false
+    }
+}
+
+impl Agent {
+    /// Its first parameter without a default. Only a `->` edge or a tool's `Goto` can fill that.
+    pub(crate) const fn required_payload(&self) -> Option<&Parameter> {
+        each!(_, parameter in list(&self.parameters) => {
+            if parameter.required {
+                return Some(parameter);
+            }
+        });
+        None
+    }
+}
+
+/// The ways in which the declaration leads to each agent.
+pub(super) struct Entrances<'a> {
+    graph: &'a Graph,
+    flags: &'a [usize],
+}
+
+/// The agent is a step of a flow.
+const STEP: usize = 1;
+/// A rule or a tool's `Goto` leads to the agent.
+const ROUTED: usize = 2;
+/// Code decides when the agent is entered: an edge to it has an `if`, or a `Goto` lists it.
+const GATED: usize = 4;
+
+impl<'a> Entrances<'a> {
+    /// `flags` holds a zero for each agent.
+    pub(super) const fn find(
+        graph: &'a Graph,
+        directory: &Directory<'_>,
+        flags: &'a mut [usize],
+    ) -> Self {
+        each!(_, flow in list(&graph.flows) => {
+            each!(_, step in list(&flow.steps) => {
+                if let Callee::Agent(agent) = step.callee {
+                    flags[agent] |= STEP;
+                }
+            });
+        });
+        each!(from, _ in list(&graph.members) => {
+            each_route!(graph, directory, from, |to, gated| {
+                flags[to] |= if gated { ROUTED | GATED } else { ROUTED };
+            });
+        });
+        if let Some(agent) = graph.escalate {
+            flags[agent] |= ROUTED;
+        }
+        Self { graph, flags }
+    }
+
+    pub(super) const fn is_step(&self, agent: usize) -> bool {
+        self.flags[agent] & STEP != 0
+    }
+
+    pub(super) const fn is_routed(&self, agent: usize) -> bool {
+        self.flags[agent] & ROUTED != 0
+    }
+
+    /// The manager may pick the start agent, and any other that code does not gate, that needs no
+    /// payload and that is more than a step.
+    pub(super) const fn is_open_to_manager(&self, agent: usize) -> bool {
+        let is_closed = self.flags[agent] & GATED != 0
+            || list(&self.graph.members)[agent].agent.required_payload().is_some()
+            || self.is_step(agent) && !self.is_routed(agent);
+        !is_closed || matches!(self.graph.start, Some(start) if start == agent)
+    }
+}
+
+/// Runs `$body` for each agent that the rules and tools of the agent `$from` lead to. `$gated` is
+/// whether code decides that route. It is a macro because a `const fn` cannot call a closure.
+macro_rules! each_route {
+    ($graph:expr, $directory:expr, $from:expr, |$to:ident, $gated:pat_param| $body:block) => {{
+        let member = &list(&$graph.members)[$from];
+        each!(_, handoff in list(&member.handoffs) => {
+            if let (Target::Agent($to), $gated) = (handoff.to, handoff.guard.is_some()) $body
+        });
+        each!(_, redirect in list(&member.redirects) => {
+            let ($to, $gated) = (redirect.to, redirect.guard.is_some());
+            $body
+        });
+        each!(_, tool in list(&member.agent.tools) => {
+            each!(_, key in list(&tool.jumps) => {
+                if let (Some($to), $gated) = ($directory.find(key), true) $body
+            });
+        });
+        if let (Then::Agent($to), $gated) = ($graph.then_of($from), false) $body
+    }};
+}
+pub(super) use each_route;

@@ -1,0 +1,91 @@
+//! What a step takes and what a flow gives. The validator, the builder and the engine all ask here.
+//!
+//! The functions that descend into nested flows need a graph in which no flow holds itself.
+
+use std::ops::Range;
+
+use super::validate::{each, list};
+use super::{Callee, Flow, Graph, Parameter};
+
+impl Graph {
+    /// The agent or tool whose parameters `callee` takes, or `None` if it takes none.
+    ///
+    /// A flow takes the parameters of the first step in its first stage that has any.
+    pub(crate) const fn parameter_owner(&self, callee: Callee) -> Option<Callee> {
+        let Callee::Flow(index) = callee else {
+            return if self.parameters(callee).is_empty() { None } else { Some(callee) };
+        };
+        each!(_, step in list(&list(&self.flows)[index].steps) => {
+            if step.stage == 0 && let Some(owner) = self.parameter_owner(step.callee) {
+                return Some(owner);
+            }
+        });
+        None
+    }
+
+    /// The parameters that a step's inputs fill, by position.
+    pub(crate) const fn parameters(&self, callee: Callee) -> &[Parameter] {
+        match callee {
+            Callee::Agent(index) => list(&list(&self.members)[index].agent.parameters),
+            Callee::Tool(index) => list(&list(&self.step_tools)[index].parameters),
+            Callee::Flow(_) => match self.parameter_owner(callee) {
+                Some(owner) => self.parameters(owner),
+                None => &[],
+            },
+            Callee::User => &[],
+        }
+    }
+
+    /// Whether running `callee` can reach a tool that takes `&mut ctx`.
+    pub(crate) const fn writes_context(&self, callee: Callee) -> bool {
+        let mut writes = false;
+        match callee {
+            Callee::Agent(index) => {
+                each!(_, tool in list(&list(&self.members)[index].agent.tools) => {
+                    writes |= tool.writes;
+                })
+            }
+            Callee::Tool(index) => writes = list(&self.step_tools)[index].writes,
+            Callee::Flow(index) => each!(_, step in list(&list(&self.flows)[index].steps) => {
+                writes = writes || self.writes_context(step.callee);
+            }),
+            Callee::User => {}
+        }
+        writes
+    }
+}
+
+/// The steps whose outputs are a flow's result, by their positions in the flow.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum ResultSteps {
+    /// The result is this step's output.
+    One(usize),
+    /// The result is a tuple of these steps' outputs.
+    Tuple(Range<usize>),
+}
+
+impl Flow {
+    /// The positions of the steps in this stage. The range is empty if there is no such stage.
+    pub(crate) const fn stage(&self, stage: usize) -> Range<usize> {
+        let (mut start, mut end) = (0, 0);
+        each!(_, step in list(&self.steps) => {
+            start += (step.stage < stage) as usize;
+            end += (step.stage <= stage) as usize;
+        });
+        start..end
+    }
+
+    /// The result is the output of the `yield` step, or else of the last stage.
+    pub(crate) const fn result_steps(&self) -> ResultSteps {
+        let last = match (self.yields, list(&self.steps)) {
+            (Some(step), _) => return ResultSteps::One(step),
+            (None, [.., last]) => self.stage(last.stage),
+            (None, []) => 0..0,
+        };
+        if last.start + 1 == last.end {
+            ResultSteps::One(last.start)
+        } else {
+            ResultSteps::Tuple(last)
+        }
+    }
+}
