@@ -1,8 +1,5 @@
 //! Why a connection or a server could not be set up.
 
-use rmcp::ServiceError;
-use rmcp::transport::DynamicTransportError;
-use rmcp::transport::streamable_http_client::StreamableHttpError;
 use swarm_core::builder::BuildError;
 
 /// A failure at start-up. What goes wrong in a call is that call's result instead.
@@ -48,23 +45,6 @@ impl std::fmt::Debug for Error {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         std::fmt::Display::fmt(self, f)
     }
-}
-
-pub(crate) fn service_failure(error: &ServiceError) -> String {
-    match error {
-        ServiceError::TransportSend(error) => transport_failure(error),
-        error => error.to_string(),
-    }
-}
-
-/// An HTTP client's own message hides the cause, and quotes the address, which can hold a key.
-pub(crate) fn transport_failure(error: &DynamicTransportError) -> String {
-    let http = error.error.downcast_ref::<StreamableHttpError<reqwest::Error>>();
-    let Some(StreamableHttpError::Client(error)) = http else { return error.error.to_string() };
-    let causes = std::iter::successors(std::error::Error::source(error), |cause| cause.source());
-    let cause = causes.last().map(ToString::to_string);
-    let cause = cause.or_else(|| error.status().map(|status| status.to_string()));
-    format!("the request failed: {}", cause.as_deref().unwrap_or("no cause was given"))
 }
 
 /// Text from another program, without anything that would steer a terminal.

@@ -3,14 +3,13 @@
 //! A [`Connection`] gives agents the tools of a server, and a [`Server`] offers `#[tool]` functions
 //! and flows to any client. `docs/mcp.md` is the manual.
 
-mod child;
-mod connection;
+mod client;
 mod content;
 mod error;
 mod offer;
 mod server;
 
-pub use connection::Connection;
+pub use client::Connection;
 pub use error::Error;
 pub use offer::Caller;
 pub use rmcp;

@@ -2,6 +2,8 @@
 
 #[cfg(target_os = "linux")]
 mod children;
+#[cfg(unix)]
+mod faults;
 mod real_peers;
 mod serving;
 mod support;

@@ -8,17 +8,13 @@ use serde_json::{Value, json};
 use swarm_core::history::CallStatus;
 use swarm_mcp::Connection;
 
-use crate::support::{Note, call, desk, ok, shell};
+use crate::support::{Note, beside_this_file, call, desk, ok, shell};
 
 const EVERYTHING: &str = "node_modules/@modelcontextprotocol/server-everything/dist/index.js";
 const SLOW: &str = "trigger-long-running-operation";
 
 fn installed(path: &str) -> PathBuf {
     Path::new(&std::env::var_os("MCP_PEERS").expect("MCP_PEERS is not set: run .ci/mcp")).join(path)
-}
-
-fn beside_this_file(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/mcp").join(name)
 }
 
 /// The server over stdio, with its process id.
@@ -70,19 +66,19 @@ async fn everything_over_http_until_it_dies() {
     let server = Connection::http("everything", &url).await.unwrap();
     use_everything(&server).await;
 
-    let desk = desk(server.all_tools()).tool_timeout(Duration::from_secs(20));
+    let desk = desk(server.all_tools());
     let kill = async {
         tokio::time::sleep(Duration::from_millis(500)).await;
         process.kill().await.unwrap();
     };
     let ((cut, _), ()) = tokio::join!(call(&desk, SLOW, json!({ "duration": 100 })), kill);
-    assert!(cut.is_error());
+    assert_eq!(cut, CallStatus::Interrupted);
     assert_eq!(call(&desk, "echo", json!({ "message": "hi" })).await.0, CallStatus::Failed);
 }
 
 #[tokio::test]
 #[ignore = "needs server-everything: run .ci/mcp"]
-async fn a_server_that_hangs_or_dies_is_a_tool_error() {
+async fn a_server_that_hangs_or_dies_serves_the_next_call() {
     let (server, id) = everything("dies").await;
     let patient = desk(server.all_tools());
     let hasty = patient.clone().tool_timeout(Duration::from_millis(200));
@@ -98,8 +94,39 @@ async fn a_server_that_hangs_or_dies_is_a_tool_error() {
         signal("KILL", &id);
     };
     let (cut, ()) = tokio::join!(call(&patient, SLOW, json!({ "duration": 100 })), kill);
-    assert_eq!(cut, (CallStatus::Failed, "Error: the tool failed.".into()));
-    assert_eq!(call(&patient, "echo", message("third")).await, cut);
+    assert_eq!(cut.0, CallStatus::Interrupted);
+    assert_eq!(call(&patient, "echo", message("third")).await, ok("Echo: third"));
+}
+
+#[tokio::test]
+#[ignore = "needs Python's mcp 1.6: run .ci/mcp"]
+async fn a_server_that_exits_at_the_probe_connects_and_comes_back() {
+    let mut command = Command::new(installed("old-python/bin/python"));
+    command.arg(beside_this_file("old_server.py"));
+    let desk = desk(Connection::stdio("old", command).await.unwrap().all_tools());
+    assert_eq!(call(&desk, "add", json!({ "left": 2, "right": 3 })).await, ok("5"));
+    assert_eq!(call(&desk, "crash", json!({})).await.0, CallStatus::Interrupted);
+    assert_eq!(call(&desk, "add", json!({ "left": 4, "right": 3 })).await, ok("7"));
+
+    let hasty = desk.clone().tool_timeout(Duration::from_millis(300));
+    assert_eq!(call(&hasty, "wait", json!({})).await.0, CallStatus::TimedOut);
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    // This version also breaks when it is told to cancel, and exits at the next request.
+    let add = || call(&desk, "add", json!({ "left": 1, "right": 1 }));
+    assert_eq!(add().await.0, CallStatus::Interrupted);
+    assert_eq!(add().await, ok("2"));
+}
+
+#[tokio::test]
+#[ignore = "needs Python's mcp: run .ci/mcp"]
+async fn the_python_sdk_s_structured_content_is_read_once() {
+    let mut command = Command::new(installed("python/bin/python"));
+    command.arg(beside_this_file("current_server.py")).env("OTEL_SDK_DISABLED", "true");
+    let desk = desk(Connection::stdio("rooms", command).await.unwrap().all_tools());
+    assert_eq!(call(&desk, "name", json!({})).await, ok("Oak"));
+    assert_eq!(call(&desk, "floors", json!({})).await, ok("1\n4"));
+    let (_, seats) = call(&desk, "seats", json!({})).await;
+    assert_eq!(serde_json::from_str::<Value>(&seats).unwrap(), json!({ "Oak": 12 }));
 }
 
 #[tokio::test]

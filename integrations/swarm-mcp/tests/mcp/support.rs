@@ -90,3 +90,7 @@ impl Drop for Note {
         _ = std::fs::remove_file(&self.0);
     }
 }
+
+pub fn beside_this_file(name: &str) -> PathBuf {
+    std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/mcp").join(name)
+}

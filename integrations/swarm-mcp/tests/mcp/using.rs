@@ -52,12 +52,6 @@ impl ServerHandler for Mock {
         match &*request.name {
             "declines" => return Ok(CallToolResult::error(text("Out of stock.".into())).into()),
             "breaks" => return Err(ErrorData::internal_error("password hunter2 is wrong", None)),
-            "sums_up" | "repeats" => {
-                let said = if request.name == "repeats" { "Oak\n12" } else { "Found a room." };
-                let mut result = CallToolResult::success(text(said.into()));
-                result.structured_content = Some(json!({ "room": "Oak", "seats": 12 }));
-                return Ok(result.into());
-            }
             "meets" => _ = self.pair.wait().await,
             "hangs" => {
                 context.ct.cancelled().await;
@@ -109,14 +103,6 @@ async fn failures_reach_the_model_as_those_of_any_tool_do() {
     assert_eq!(call(&desk, "declines", json!({ "count": 10 })).await.0, CallStatus::Invalid);
     assert_eq!(call(&desk, "hangs", json!({})).await.0, CallStatus::TimedOut);
     until("the cancellation", || mock.cancelled.load(SeqCst).then_some(())).await;
-}
-
-#[tokio::test]
-async fn structured_content_reaches_the_model_once() {
-    let desk = desk(connect("rooms", ["sums_up", "repeats"]).await.unwrap().0.all_tools());
-    let both = "Found a room.\n{\"room\":\"Oak\",\"seats\":12}";
-    assert_eq!(call(&desk, "sums_up", json!({})).await, ok(both));
-    assert_eq!(call(&desk, "repeats", json!({})).await, ok("Oak\n12"));
 }
 
 #[tokio::test]

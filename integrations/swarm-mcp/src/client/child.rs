@@ -4,10 +4,13 @@ use std::io;
 use std::process::Stdio;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use tokio::io::AsyncReadExt;
-use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
-use tokio::task::JoinHandle;
+use tokio::process::{ChildStderr, Command};
+use tokio::sync::oneshot;
+use tokio::task::{JoinHandle, JoinSet};
 
+use super::stdio::Pipes;
 use crate::error::printable;
 
 /// What programs need in order to run, on Unix and on Windows.
@@ -17,24 +20,19 @@ const INHERITED: &str = "PATH HOME USER LOGNAME SHELL TERM LANG LC_ALL LC_CTYPE 
 
 const KEPT_ERROR_BYTES: usize = 2_000;
 
+/// How long the output of a server that has exited is still read.
+const LAST_OUTPUT: Duration = Duration::from_secs(1);
+
 /// Dropping it ends the server.
 pub(crate) struct Child {
-    process: Process,
+    /// The one task that owns the process until it exits.
+    owner: JoinSet<()>,
     error_output: JoinHandle<Vec<u8>>,
-}
-
-struct Process {
-    _server: tokio::process::Child,
-    #[cfg(unix)]
-    _watchdog: io::PipeWriter,
 }
 
 impl Child {
     /// `command` comes from [`with_few_variables`].
-    pub fn spawn(
-        name: &str,
-        command: &mut Command,
-    ) -> io::Result<(Self, (ChildStdout, ChildStdin))> {
+    pub fn spawn(name: &str, command: &mut Command) -> io::Result<(Self, Pipes)> {
         let program = command.as_std().get_program().display().to_string();
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         #[cfg(unix)]
@@ -51,18 +49,22 @@ impl Child {
         else {
             unreachable!("all three are piped")
         };
-        let process = Process {
-            _server: server,
+        let (mut owner, (running, exited)) = (JoinSet::new(), oneshot::channel::<()>());
+        owner.spawn(async move {
+            _ = server.wait().await;
+            // The watchdog must act now, before another process can be given the server's id.
             #[cfg(unix)]
-            _watchdog: watchdog,
-        };
+            drop(watchdog);
+            drop(running);
+        });
+        let ended = exited.then(|_| tokio::time::sleep(LAST_OUTPUT));
         let error_output = tokio::spawn(log(name.to_owned(), stderr));
-        Ok((Self { process, error_output }, (stdout, stdin)))
+        Ok((Self { owner, error_output }, Pipes::new(stdin, stdout, ended)))
     }
 
     /// Ends the server, and gives the last that it wrote to its error output.
-    pub async fn last_words(self) -> String {
-        drop(self.process);
+    pub async fn last_error_output(self) -> String {
+        drop(self.owner);
         match tokio::time::timeout(Duration::from_secs(5), self.error_output).await {
             Ok(Ok(tail)) => printable(&String::from_utf8_lossy(&tail)),
             _ => String::new(),
