@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use swarm_core::models::{Api, Reply};
 use swarm_tests::mock::{Ending, MockServer, Raw};
 
-use crate::{ask, calls, hello, request, step, user};
+use crate::{ask, by_mock, calls, hello, request, step, user};
 
 const K2: &str = r#"{"sku":"K2"}"#;
 
@@ -94,10 +94,6 @@ async fn a_call_is_found_in_any_of_its_shapes() {
         whole(json!({ "content": format!("<think>Hm.</think>\n{tagged}") })),
         whole(json!({ "content": format!("<tool_call>[{function}]") })),
         stream(tagged.chars().map(|piece| json!({ "content": piece }))),
-        stream(
-            [r#"{"name":"stock","#, r#""parameters":{"sku":"K2"}}"#]
-                .map(|p| json!({ "content": p })),
-        ),
     ] {
         let reply = read(response).await;
         assert_eq!((&*reply.text, calls(&reply)), ("", vec![("stock", K2)]));
@@ -111,11 +107,19 @@ async fn text_that_only_resembles_markup_stays_text() {
         r#"{"name":"stock","description":"A tool.","parameters":{}}"#,
         r#"Write <tool_call>{"name":"stock","arguments":{}}</tool_call>"#,
         "<tool_call>broken",
+        r#"{"name":"stock","arguments":{"sku":"K2"}}"#,
+        r#"[{"name":"stock","parameters":{"sku":"K2"}}]"#,
+        r#"<tool_call>{"name":"stock","arguments":{}}</tool_call> is how I would call it."#,
+        r#"Do not run this. Split on "</think>" and keep the rest."#,
+        "A plan</think>\nHi.",
+        "<think> opens a model's reasoning.",
+        "<think> and </think> enclose a model's reasoning.",
         "<thin",
         "  Use <think>tags</think>.",
     ] {
         let reply = read(stream(text.chars().map(|piece| json!({ "content": piece })))).await;
-        assert_eq!(reply, Reply::text(text));
+        assert_eq!(reply, by_mock(Reply::text(text)));
+        assert_eq!(read(whole(json!({ "content": text }))).await, reply);
     }
 }
 
@@ -155,8 +159,8 @@ async fn chunks_without_content_change_nothing() {
         json!({ "choices": [{ "delta": { "content": "bike." }, "finish_reason": "stop" }] }),
         json!({ "choices": [], "usage": usage }),
     ]);
-    response.chunks.insert(2, ": still here\n\n".into());
-    assert_eq!(read(response).await, Reply::text("Your bike.").with_usage(11, 4));
+    response.chunks.insert(2, ": still here\n\n: cost {\"usd\":0.1}\n\n".into());
+    assert_eq!(read(response).await, by_mock(Reply::text("Your bike.").with_usage(11, 4)));
 }
 
 #[tokio::test]
@@ -204,13 +208,13 @@ async fn a_server_that_refuses_stream_options_is_asked_without() {
 }
 
 #[tokio::test]
-async fn reasoning_that_lacks_one_of_its_tags_is_no_answer() {
-    let quoted = "Close it with `</think>`.";
-    for (text, answer) in [("<think>A plan", ""), ("A plan</think>\nHi.", "Hi."), (quoted, quoted)]
-    {
-        let reply = read(stream(text.chars().map(|piece| json!({ "content": piece })))).await;
-        assert_eq!(reply, Reply::text(answer));
-    }
+async fn a_leading_block_of_reasoning_is_kept_apart() {
+    let text = "<think>\nA plan.\n</think>\n\nEnd it with </think>.";
+    let reply = read(stream(text.chars().map(|piece| json!({ "content": piece })))).await;
+    assert_eq!(
+        (reply.reasoning.as_deref(), &*reply.text),
+        (Some("A plan."), "End it with </think>.")
+    );
 }
 
 #[tokio::test]

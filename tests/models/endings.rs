@@ -1,9 +1,7 @@
 //! Only a reply that is known to be complete counts as an answer.
 
-use std::sync::Mutex;
 use std::time::Duration;
 
-use futures_util::FutureExt;
 use serde_json::{Value, json};
 use swarm_core::models::ModelErrorKind::*;
 use swarm_core::models::{Api, Delta, ModelError, Reply};
@@ -77,21 +75,16 @@ async fn a_timeout_is_retried_only_before_any_content() {
 }
 
 #[tokio::test]
-async fn the_default_timeout_spares_a_stream_while_it_delivers() {
+async fn the_default_timeout_gives_a_stream_two_hours() {
     let server = MockServer::answering(|_| Raw::stream([TEXT]).then(Ending::Hang)).await;
     let model = server.model(Api::OpenAiChat).idle_timeout(Duration::from_secs(86_400));
-    let first_text = Mutex::new(None);
-    // The first text takes six minutes, and from there on the clock jumps to each timer.
-    let on_delta = |_: Delta<'_>| {
-        tokio::time::pause();
-        *first_text.lock().unwrap() = Some(tokio::time::Instant::now());
-        tokio::time::advance(Duration::from_secs(6 * 60)).now_or_never();
-    };
+    let start = tokio::time::Instant::now();
+    // From the first text on, the clock jumps to each timer.
+    let on_delta = |_: Delta<'_>| tokio::time::pause();
     let mut request = hello();
     request.on_delta = Some(&on_delta);
     assert_eq!(model.reply(&request).await.unwrap_err().kind(), Timeout);
-    let minutes = first_text.lock().unwrap().unwrap().elapsed().as_secs() / 60;
-    assert_eq!(minutes, 6 + 10);
+    assert_eq!(start.elapsed().as_secs() / 60, 120);
 }
 
 #[tokio::test]

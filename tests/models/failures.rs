@@ -9,7 +9,7 @@ use swarm_core::models::ModelErrorKind::{self, *};
 use swarm_core::models::{Api, Endpoint, ModelError, Reply};
 use swarm_tests::mock::{Answer, Ending, KEY, MockServer, Raw};
 
-use crate::{FORMATS, ask, hello};
+use crate::{FORMATS, ask, by_mock, hello};
 
 fn error(status: u16, error: Value) -> Raw {
     Raw::json(status, &json!({ "error": error })).header("retry-after-ms", "1")
@@ -21,7 +21,7 @@ async fn failure(api: Api, response: Raw) -> ModelError {
 }
 
 #[tokio::test]
-async fn each_status_has_its_kind_and_only_passing_ones_are_retried() {
+async fn each_status_has_its_kind_and_only_transient_ones_are_retried() {
     let spent = json!({ "message": "no", "type": "insufficient_quota" });
     let capped =
         json!({ "message": "no", "details": { "error_code": "enforced_spend_limit_reached" } });
@@ -133,7 +133,7 @@ async fn a_stream_cut_anywhere_is_an_error_or_the_whole_reply() {
         let model = server.model(api).retries(0);
         for _ in 0..cuts.len() * 2 {
             match ask(&model, &hello(), true).await.0 {
-                Ok(reply) => assert_eq!(reply, long_reply()),
+                Ok(reply) => assert_eq!(reply, by_mock(long_reply())),
                 Err(error) => assert!(matches!(error.kind(), Cut | Connection), "{error}"),
             }
         }
@@ -151,7 +151,8 @@ async fn an_error_in_a_stream_is_reported_or_retried_without_doubling_the_text()
             if *calls < 3 {
                 let error = json!({ "error": { "code": "overloaded", "message": "try later" } });
                 response.chunks.truncate(4);
-                response.chunks.push(format!("data: {error}\n\ndata: [DONE]\n\n").into());
+                let start = if api == Api::Ollama { "" } else { "data: " };
+                response.chunks.push(format!("{start}{error}\n\ndata: [DONE]\n\n").into());
             }
             response
         })
@@ -160,7 +161,7 @@ async fn an_error_in_a_stream_is_reported_or_retried_without_doubling_the_text()
         assert_eq!(outcome.unwrap_err().message(), format!("{api}:mock: try later"));
         assert!(screen.starts_with("Your "));
         let (outcome, screen) = ask(&server.model(api), &hello(), true).await;
-        assert_eq!((outcome.unwrap(), screen), (long_reply(), long_reply().text));
+        assert_eq!((outcome.unwrap(), screen), (by_mock(long_reply()), long_reply().text));
     }
 }
 
@@ -203,7 +204,9 @@ async fn what_is_no_reply_at_all_is_a_typed_error() {
             [&b"<html>Sign in</html>"[..], b"{}", b"{\"a\":\"\xff\"}", b"{]", deep.as_bytes()]
         {
             let error = failure(api, Raw::new(200, "application/json", body)).await;
-            assert_eq!(error.kind(), Malformed, "{error}");
+            // To Ollama's reader, the body is the first line of a stream.
+            let is_damaged_line = api == Api::Ollama && body.contains(&0xff);
+            assert_eq!(error.kind(), if is_damaged_line { Cut } else { Malformed }, "{error}");
         }
     }
 }
@@ -240,10 +243,11 @@ async fn no_damaged_stream_causes_a_panic_or_shows_other_text_than_its_reply() {
         let rng = &mut *rng.lock().unwrap();
         let mut response = Raw::reply(request, &long_reply());
         let event = rng.choice(&mut response.chunks).unwrap();
-        let data = std::str::from_utf8(event).unwrap().split_once("data: ").unwrap().1;
+        let text = std::str::from_utf8(event).unwrap();
+        let (start, data) = text.split_once("data: ").map_or(("", text), |(_, it)| ("data: ", it));
         let mut data = serde_json::from_str(data).unwrap_or_default();
         damage(&mut data, rng);
-        *event = format!("data: {data}\n\n").into();
+        *event = format!("{start}{data}\n\n").into();
         response
     })
     .await;
@@ -303,8 +307,9 @@ async fn no_key_appears_in_errors_debug_output_logs_or_state() {
     let echo =
         json!({ "message": format!("\x1b[2Jbad {KEY}, CANARY%2B52, CANARY+52 or CANARY-53") });
     for api in FORMATS {
+        let in_stream = json!({ "error": { "code": 400, "message": echo["message"] } });
         let in_stream =
-            Raw::events([json!({ "error": { "code": 400, "message": echo["message"] } })]);
+            if api == Api::Ollama { Raw::json(200, &in_stream) } else { Raw::events([in_stream]) };
         let refused = error(401, echo.clone()).header("x-request-id", KEY);
         let script = [
             error(503, echo.clone()).into(),

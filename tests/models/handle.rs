@@ -110,7 +110,7 @@ async fn a_timeout_ends_the_wait_for_any_provider() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn retries_repeat_any_providers_passing_failures() {
+async fn retries_repeat_any_providers_transient_failures() {
     let fails = |model: Model| async move { ask(&model, &hello(), true).await };
     let (outcome, screen) = fails(failing(ModelErrorKind::Server).retries(2)).await;
     assert_eq!((outcome.unwrap_err().usage().output_tokens, &*screen), (3 * 3, "Your bike is"));
@@ -125,6 +125,33 @@ async fn retries_repeat_any_providers_passing_failures() {
     let mut request = hello();
     request.on_delta = Some(&only_text);
     assert_eq!(script.model().retries(1).reply(&request).await.unwrap().text, "Ready.");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_provider_says_whether_and_when_to_retry() {
+    let error = |kind| ModelError::new(kind, "no");
+    let wait = Duration::from_secs(90);
+    let script = ScriptedModel::default()
+        .then_error(error(ModelErrorKind::Other).with_retry_after(wait))
+        .then_error(error(ModelErrorKind::Server).retryable(false));
+    let start = tokio::time::Instant::now();
+    let last = script.model().retries(5).reply(&hello()).await.unwrap_err();
+    assert_eq!((last.kind(), start.elapsed().as_secs()), (ModelErrorKind::Server, 90));
+    script.finish();
+}
+
+#[tokio::test]
+async fn a_streaming_caller_ends_with_the_replys_text_whatever_was_emitted() {
+    struct Emitting(&'static str);
+    impl Provider for Emitting {
+        async fn reply(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
+            request.emit(Delta::Text(self.0));
+            Ok(Reply::text("It is ready."))
+        }
+    }
+    for emitted in ["", "It is", "It is ready.", "It is ready. No", "Other"] {
+        assert_eq!(ask(&Model::new(Emitting(emitted)), &hello(), true).await.1, "It is ready.");
+    }
 }
 
 #[tokio::test]

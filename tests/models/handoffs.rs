@@ -232,6 +232,8 @@ async fn random_histories_are_legal_for_every_pair_of_providers() {
             let results = sent.iter().filter(|item| matches!(item, Item::Result { .. })).count();
             assert_eq!(results, window.iter().map(|message| message.calls.len()).sum::<usize>());
             let mut message = Arc::unwrap_or_clone(step(agent, reply.unwrap()));
+            // As when a hook has changed the reply.
+            message.provider_state.take_if(|_| rng.usize(..4) == 0);
             for call in &mut message.calls {
                 call.result = random_text(&mut rng).into();
                 call.status = if rng.bool() { CallStatus::Ok } else { CallStatus::Interrupted };

@@ -45,7 +45,7 @@ fn what_is_no_image_is_refused() {
 async fn every_api_gets_bytes_and_links() {
     let images = [Image::from_bytes(PNG).unwrap(), Image::from_url(LINK).unwrap()];
     let server = MockServer::answering(|_| Reply::text("A bike.")).await;
-    for api in FORMATS {
+    for api in FORMATS.into_iter().filter(|api| *api != Api::Ollama) {
         server.model(api).reply(&request(&[user("Look."), showing("", &images)])).await.unwrap();
         let items = server.last_request().items();
         let [Item::User(text), Item::Image(bytes), Item::Image(link)] = &items[..] else {
@@ -53,6 +53,11 @@ async fn every_api_gets_bytes_and_links() {
         };
         assert!(text == "Look." && bytes.ends_with("iVBORw0KGgo=") && link == LINK);
     }
+    let twice = showing("Look.", &[images[0].clone(), images[0].clone()]);
+    server.model(Api::Ollama).reply(&request(&[twice])).await.unwrap();
+    let sent =
+        json!({ "role": "user", "content": "Look.", "images": ["iVBORw0KGgo=", "iVBORw0KGgo="] });
+    assert_eq!(server.last_request().messages()[1], sent);
 }
 
 #[tokio::test]
@@ -81,7 +86,7 @@ async fn an_image_that_the_server_refuses_fails_only_its_own_message() {
     .await;
     let expired = showing("Look.", &[Image::from_url(LINK).unwrap()]);
     let fresh = showing("Try this.", &[Image::from_bytes(PNG).unwrap()]);
-    for api in FORMATS {
+    for api in FORMATS.into_iter().filter(|api| *api != Api::Ollama) {
         let model = server.model(api);
         let error = model.reply(&request(std::slice::from_ref(&expired))).await.unwrap_err();
         assert_eq!(error.kind(), ModelErrorKind::BadRequest);

@@ -1,17 +1,21 @@
 //! Models and providers, against loopback servers.
 
 mod bent_servers;
-mod concessions;
+mod damage;
 mod embeddings;
 mod endings;
+mod error_kinds;
 mod failures;
 mod handle;
 mod handoffs;
 mod images;
+mod ollama;
 mod providers;
 mod recorded;
 mod schemas;
 mod setup;
+mod vendors;
+mod workarounds;
 
 use std::sync::{Arc, Mutex};
 
@@ -20,7 +24,7 @@ use swarm_core::history::{Call, Message, Role};
 use swarm_core::models::{Api, Delta, Model, ModelError, Reply, Request, ToolKind, ToolSpec};
 
 /// One provider for each wire format.
-const FORMATS: [Api; 4] = [Api::OpenAiChat, Api::OpenAi, Api::Anthropic, Api::Gemini];
+const FORMATS: [Api; 5] = [Api::OpenAiChat, Api::OpenAi, Api::Anthropic, Api::Gemini, Api::Ollama];
 
 fn user(text: &str) -> Arc<Message> {
     Arc::new(Message::new(Role::User, "user", text))
@@ -74,6 +78,12 @@ async fn ask(
     request.on_delta = streams.then_some(&on_delta);
     let outcome = model.reply(&request).await;
     (outcome, screen.lock().unwrap().clone())
+}
+
+/// The reply as it comes from the model `mock`.
+fn by_mock(mut reply: Reply) -> Reply {
+    reply.model = Some("mock".into());
+    reply
 }
 
 fn calls(reply: &Reply) -> Vec<(&str, &str)> {

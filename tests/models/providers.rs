@@ -7,7 +7,7 @@ use swarm_core::Usage;
 use swarm_core::models::{Api, ModelErrorKind, Reply, Request};
 use swarm_tests::mock::{Answer, KEY, MockServer, Raw};
 
-use crate::{FORMATS, ask, calls, hello, request, step, user};
+use crate::{FORMATS, ask, by_mock, calls, hello, request, step, user};
 
 #[tokio::test]
 async fn text_parallel_calls_and_usage_are_the_same_everywhere() {
@@ -15,12 +15,13 @@ async fn text_parallel_calls_and_usage_are_the_same_everywhere() {
         .and_raw_call("a", "stock", r#"{"sku":"K2"}"#)
         .and_raw_call("b", "hours", "{}")
         .with_usage(100, 30);
-    sent.usage = Usage { cached_tokens: 60, reasoning_tokens: 20, ..sent.usage };
     for api in Api::ALL {
+        let (cached_tokens, reasoning_tokens) = if api == Api::Ollama { (0, 0) } else { (60, 20) };
+        sent.usage = Usage { cached_tokens, reasoning_tokens, ..sent.usage };
         let server = MockServer::script([sent.clone(), sent.clone()]).await;
         for streams in [false, true] {
             let (reply, screen) = ask(&server.model(api), &hello(), streams).await;
-            assert_eq!(reply.unwrap(), sent, "{api}");
+            assert_eq!(reply.unwrap(), by_mock(sent.clone()), "{api}");
             assert_eq!(screen, if streams { &sent.text } else { "" });
             assert_eq!(server.last_request().streams(), streams);
         }
@@ -33,10 +34,24 @@ async fn text_parallel_calls_and_usage_are_the_same_everywhere() {
 }
 
 #[tokio::test]
+async fn a_reply_has_its_readable_reasoning_and_the_servers_name_for_its_model() {
+    let server = MockServer::answering(|_| Reply::text("Hi.")).await;
+    for (api, streams) in FORMATS.into_iter().flat_map(|api| [(api, false), (api, true)]) {
+        let model = server.endpoint(api).model("think").unwrap();
+        let reply = ask(&model, &hello(), streams).await.0.unwrap();
+        assert_eq!((&*reply.text, reply.model.as_deref()), ("Hi.", Some("mock")), "{api}");
+        assert!(reply.reasoning.unwrap().starts_with("Check the stock first."), "{api}");
+    }
+}
+
+#[tokio::test]
 async fn an_empty_reply_is_left_for_the_conversation_to_judge() {
     let server = MockServer::answering(|_| Reply::default()).await;
     for (api, streams) in FORMATS.into_iter().flat_map(|api| [(api, false), (api, true)]) {
-        assert_eq!(ask(&server.model(api), &hello(), streams).await.0.unwrap(), Reply::default());
+        assert_eq!(
+            ask(&server.model(api), &hello(), streams).await.0.unwrap(),
+            by_mock(Reply::default())
+        );
     }
 }
 
@@ -52,7 +67,8 @@ fn options(server: &MockServer) -> Value {
 async fn nothing_is_sent_that_was_not_set() {
     let server = MockServer::answering(|_| Reply::text("Hi.")).await;
     let caching = json!({ "max_tokens": 16000, "cache_control": { "type": "ephemeral" } });
-    let expected = [json!({}), json!({ "store": false }), caching, json!({})];
+    let ollama = json!({ "stream": false, "truncate": false, "shift": false, "options": { "num_ctx": 8192 } });
+    let expected = [json!({}), json!({ "store": false }), caching, json!({}), ollama];
     for (api, expected) in FORMATS.into_iter().zip(expected) {
         server.model(api).reply(&hello()).await.unwrap();
         assert_eq!(options(&server), expected);
@@ -83,6 +99,13 @@ async fn settings_take_each_apis_spelling() {
             json!({ "max_tokens": 30000, "temperature": 0.2, "output_config": low, "stream": true }),
         ),
         (Api::Gemini, json!({ "generationConfig": config })),
+        (
+            Api::Ollama,
+            json!({
+                "stream": false, "truncate": false, "shift": false, "think": "low",
+                "options": { "num_ctx": 8192, "num_predict": 30000, "temperature": 0.2 },
+            }),
+        ),
     ] {
         let model = server.model(api).max_output_tokens(30_000).temperature(0.2);
         model.reasoning_effort("low").prompt_caching(false).reply(&hello()).await.unwrap();

@@ -2,7 +2,7 @@
 //!
 //! `SWARM_RECORDINGS` names a folder with a subfolder for each API. Each JSON file in those has
 //! the `status`, `content_type` and `response` to serve, and in `expect` what the official SDK
-//! made of them. A file whose name starts like `ollama_` is replayed through that provider.
+//! made of them. A file whose name starts with `openrouter_` is replayed through that provider.
 
 use std::path::Path;
 
@@ -69,6 +69,10 @@ fn check(expect: &Value, outcome: &Result<Reply, ModelError>, screen: &str) {
         json!({ "id": (!call.id.is_empty()).then_some(&call.id), "name": call.name, "arguments": arguments })
     });
     assert_eq!(calls.collect::<Value>(), expect["tool_calls"]);
+    if let Some(reasoning) = expect["reasoning_text"].as_str() {
+        assert_eq!(reply.reasoning.as_deref(), Some(reasoning.trim()));
+    }
+    assert_ne!(reply.model.as_deref(), Some("mock"), "the server's name for the model is lost");
     let state = reply.provider_state.as_ref().map_or("", |state| &state.data);
     for kept in
         expect["opaque"].as_array().into_iter().flatten().chain(expect.get("reasoning_text"))
@@ -90,7 +94,7 @@ async fn recordings_match_the_official_sdks_whole_and_fail_when_cut() {
             println!("{}", path.display());
             let recording: Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
             let name = path.file_name().unwrap().to_string_lossy();
-            let api = name.split('_').next().unwrap().parse().unwrap_or(api);
+            let api = if name.starts_with("openrouter_") { Api::OpenRouter } else { api };
             let body = text(&recording["response"]);
             let (whole, screen) = replay(api, &recording, body).await;
             check(&recording["expect"], &whole, &screen);

@@ -48,7 +48,8 @@ async fn specs_urls_and_keys_work_as_pasted() {
             "/v1/responses?api-version=1",
             "m",
         ),
-        ("ollama:qwen3:4b", "OLLAMA_HOST", root.replace("http://", ""), chat, "qwen3:4b"),
+        ("ollama:qwen3:4b", "OLLAMA_HOST", root.replace("http://", ""), "/api/chat", "qwen3:4b"),
+        ("ollama:m", "OLLAMA_BASE_URL", format!("{root}/v1/"), "/api/chat", "m"),
         ("openrouter:a/b:free", "OPENROUTER_BASE_URL", format!("{root}/v1"), chat, "a/b:free"),
         ("anthropic:m", "ANTHROPIC_BASE_URL", format!("{root}/v1"), "/v1/messages", "m"),
         ("anthropic:m", "ANTHROPIC_BASE_URL", format!("{root}/"), "/v1/messages", "m"),
@@ -86,6 +87,7 @@ async fn a_server_that_is_down_says_what_to_set() {
     let error = model.reply(&hello()).await.unwrap_err();
     assert_eq!(error.kind(), ModelErrorKind::Connection);
     assert!(error.to_string().ends_with("set OPENAI_BASE_URL"), "{error}");
+    assert!(std::error::Error::source(&error).unwrap().is::<reqwest::Error>());
     assert!(!format!("{error:?}").contains("CANARY"));
 }
 

@@ -1,7 +1,6 @@
 //! One model request: its instructions, its tools, and the text that it streams.
 
 use std::borrow::Cow;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use tracing::Instrument;
 
@@ -51,14 +50,10 @@ impl Performer<'_> {
         }
 
         let speaks_aloud = self.events.is_some() && matches!(ask.speaker, Speaker::Agent { .. });
-        let streamed = AtomicBool::new(false);
-        let relay = |delta: Delta<'_>| {
-            streamed.store(delta != Delta::Restart, Relaxed);
-            match delta {
-                Delta::Text("") => {}
-                Delta::Text(text) => self.report(moment, EventKind::Text(text.into())),
-                Delta::Restart => self.report(moment, EventKind::Restart),
-            }
+        let relay = |delta: Delta<'_>| match delta {
+            Delta::Text("") => {}
+            Delta::Text(text) => self.report(moment, EventKind::Text(text.into())),
+            Delta::Restart => self.report(moment, EventKind::Restart),
         };
         if speaks_aloud && !settings.hooks.iter().any(|hook| hook.sees_replies()) {
             request.on_delta = Some(&relay);
@@ -68,7 +63,7 @@ impl Performer<'_> {
         if self.has_hooks() {
             self.consult(Point::Reply(&mut reply), self.site_of(moment)).await?;
         }
-        if speaks_aloud && !streamed.load(Relaxed) {
+        if speaks_aloud && request.on_delta.is_none() {
             relay(Delta::Text(&reply.text));
         }
         Ok(reply)

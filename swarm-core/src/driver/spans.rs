@@ -201,11 +201,7 @@ pub(super) fn chat(
         otel.status_code = Empty,
         error.type = Empty,
         gen_ai.operation.name = "chat",
-        gen_ai.provider.name = match model.provider_name() {
-            "openai-chat" => "openai",
-            "gemini" => "gcp.gemini",
-            other => other,
-        },
+        gen_ai.provider.name = model.vendor(),
         gen_ai.request.model = model.name(),
         gen_ai.request.stream = request.on_delta.map(|_| true),
         gen_ai.agent.name = request.agent,

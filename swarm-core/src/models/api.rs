@@ -17,7 +17,7 @@ pub enum Api {
     Anthropic,
     /// `gemini`: the generateContent API.
     Gemini,
-    /// `ollama`: Ollama's Chat Completions endpoint.
+    /// `ollama`: Ollama's own `/api/chat`.
     Ollama,
     /// `openrouter`: OpenRouter's Chat Completions endpoint.
     OpenRouter,

@@ -80,7 +80,7 @@ impl Endpoint {
 
     /// The model of this name. It makes no request, and has its own pool of connections.
     pub fn model(&self, name: &str) -> Result<Model, ModelError> {
-        HttpModel::new(self, self.checked_name(name)?).map(Model::built_in)
+        HttpModel::new(self, self.checked_name(name)?).map(Model::new)
     }
 
     /// The embedding model of this name, behind an OpenAI-compatible `/embeddings`.

@@ -1,6 +1,8 @@
 //! Why a model gave no usable reply.
 
+use std::error::Error;
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::history::Usage;
@@ -17,12 +19,13 @@ pub(super) struct Details {
     pub status: Option<u16>,
     pub request_id: Option<String>,
     pub retry_after: Option<Duration>,
-    /// Whether the same request may succeed on another try.
-    pub passing: bool,
+    retryable: bool,
+    source: Option<Arc<dyn Error + Send + Sync>>,
 }
 
 impl ModelError {
-    /// An error of this kind.
+    /// An error of this kind. It is retryable if the kind is `Connection`, `Cut`, `RateLimit`,
+    /// `Server` or `Timeout`.
     pub fn new(kind: ModelErrorKind, message: impl Into<String>) -> Self {
         use ModelErrorKind::{Connection, Cut, RateLimit, Server, Timeout};
         Self(Box::new(Details {
@@ -32,12 +35,19 @@ impl ModelError {
             status: None,
             request_id: None,
             retry_after: None,
-            passing: matches!(kind, Connection | Cut | RateLimit | Server | Timeout),
+            retryable: matches!(kind, Connection | Cut | RateLimit | Server | Timeout),
+            source: None,
         }))
     }
 
     pub(super) fn config(message: String) -> Self {
         Self::new(ModelErrorKind::Config, message)
+    }
+
+    /// Corrects the kind, to one that is not retried.
+    pub(super) fn with_kind(mut self, kind: ModelErrorKind) -> Self {
+        self.0.kind = kind;
+        self.retryable(false)
     }
 
     /// Records what the failed request cost.
@@ -61,6 +71,28 @@ impl ModelError {
         self
     }
 
+    /// Says whether the same request may succeed on another attempt, whatever the kind.
+    #[must_use]
+    pub fn retryable(mut self, retryable: bool) -> Self {
+        self.0.retryable = retryable;
+        self
+    }
+
+    /// Makes the error retryable, after this wait in place of the usual backoff. With a wait of
+    /// over two minutes, the error is returned to the caller instead.
+    #[must_use]
+    pub fn with_retry_after(mut self, wait: Duration) -> Self {
+        self.0.retry_after = Some(wait);
+        self.retryable(true)
+    }
+
+    /// Records the underlying error, for [`Error::source`].
+    #[must_use]
+    pub fn with_source(mut self, source: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        self.0.source = Some(source.into().into());
+        self
+    }
+
     /// What went wrong.
     pub fn kind(&self) -> ModelErrorKind {
         self.0.kind
@@ -81,7 +113,12 @@ impl ModelError {
         self.0.status
     }
 
-    /// How long the server asked to be left alone.
+    /// Whether the same request may succeed on another attempt.
+    pub fn is_retryable(&self) -> bool {
+        self.0.retryable
+    }
+
+    /// How long the server asked us to wait before another attempt.
     pub fn retry_after(&self) -> Option<Duration> {
         self.0.retry_after
     }
@@ -99,7 +136,11 @@ impl fmt::Display for ModelError {
     }
 }
 
-impl std::error::Error for ModelError {}
+impl Error for ModelError {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        self.0.source.as_deref().map(|source| source as _)
+    }
+}
 
 /// The kinds of [`ModelError`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -129,9 +170,9 @@ pub enum ModelErrorKind {
     Length,
     /// The model or a content filter declined to answer.
     Refusal,
-    /// The response ended before the reply was complete.
+    /// The response ended before the reply was complete, or a part of its stream was unreadable.
     Cut,
-    /// The response is not what the API defines.
+    /// The response is not what the API defines, or the model wrote a call that the API rejected.
     Malformed,
     /// The model gave neither text nor calls, several times running.
     Empty,

@@ -1,64 +1,20 @@
 //! The handle over a provider: its settings, its fallbacks and its limit on requests in flight.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
-use super::request::Shown;
-use super::supervise::supervise;
-use super::{Delta, ModelError, ModelErrorKind, Reply, Request, Settings};
-use crate::history::Usage;
-
-/// Something that answers requests: a hosted API, a local model or a test double.
-pub trait Provider: Send + Sync + 'static {
-    /// Gives one whole reply. Dropping the future cancels the request.
-    fn reply(
-        &self,
-        request: &Request<'_>,
-    ) -> impl Future<Output = Result<Reply, ModelError>> + Send;
-
-    /// The provider's name in traces, such as `anthropic`.
-    fn provider_name(&self) -> &str {
-        "custom"
-    }
-
-    /// The model's name in traces.
-    fn model_name(&self) -> &str {
-        "custom"
-    }
-}
-
-/// The reply is boxed, since it passes through many futures on its way to the engine.
-pub(crate) type Replying<'a> = BoxFuture<'a, Result<Box<Reply>, ModelError>>;
-
-pub(super) trait BoxedProvider: Send + Sync {
-    fn reply<'a>(&'a self, request: &'a Request<'a>) -> Replying<'a>;
-    fn provider_name(&self) -> &str;
-    fn model_name(&self) -> &str;
-}
-
-impl<P: Provider> BoxedProvider for P {
-    fn reply<'a>(&'a self, request: &'a Request<'a>) -> Replying<'a> {
-        Box::pin(async { Provider::reply(self, request).await.map(Box::new) })
-    }
-
-    fn provider_name(&self) -> &str {
-        Provider::provider_name(self)
-    }
-
-    fn model_name(&self) -> &str {
-        Provider::model_name(self)
-    }
-}
+use super::layers::delivery::Delivery;
+use super::layers::{fallback, retry, timeout};
+use super::provider::{BoxedProvider, Replying};
+use super::{Delta, ModelError, Reply, Request, Settings};
 
 struct Callback<F>(F);
 
-impl<F> Provider for Callback<F>
+impl<F> super::Provider for Callback<F>
 where
     F: Fn(&Request<'_>) -> Result<Reply, ModelError> + Send + Sync + 'static,
 {
@@ -74,8 +30,6 @@ pub struct Model(Arc<Parts>);
 #[derive(Clone)]
 struct Parts {
     provider: Arc<dyn BoxedProvider>,
-    /// A built-in provider times and repeats its own attempts.
-    is_built_in: bool,
     settings: Option<Settings>,
     in_flight: Option<Arc<Semaphore>>,
     fallbacks: Vec<Model>,
@@ -83,22 +37,9 @@ struct Parts {
 
 impl Model {
     /// Wraps a provider.
-    pub fn new(provider: impl Provider) -> Self {
-        Self::of(Arc::new(provider), false)
-    }
-
-    pub(super) fn built_in(provider: impl Provider) -> Self {
-        Self::of(Arc::new(provider), true)
-    }
-
-    fn of(provider: Arc<dyn BoxedProvider>, is_built_in: bool) -> Self {
-        Self(Arc::new(Parts {
-            provider,
-            is_built_in,
-            settings: None,
-            in_flight: None,
-            fallbacks: Vec::new(),
-        }))
+    pub fn new(provider: impl super::Provider) -> Self {
+        let provider = Arc::new(provider);
+        Self(Arc::new(Parts { provider, settings: None, in_flight: None, fallbacks: Vec::new() }))
     }
 
     /// A model that answers with a function, for tests whose requests come in no fixed order.
@@ -119,73 +60,61 @@ impl Model {
         self.0.provider.provider_name()
     }
 
+    /// Who serves the model, as traces name it, such as `groq` for `openai-chat` at Groq.
+    pub fn vendor(&self) -> &str {
+        self.0.provider.vendor()
+    }
+
     /// Asks for one reply. Dropping the future cancels the request.
+    ///
+    /// If the request has an `on_delta`, the deltas since the last [`Delta::Restart`] add up to
+    /// exactly the reply's text, whatever the provider emitted.
     pub async fn reply(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
         self.route(request).await.map(|reply| *reply)
     }
 
-    /// A model with nothing set adds nothing to its provider's future.
+    /// [`reply`](Self::reply) as a boxed future, which holds only the layers that are needed.
     pub(crate) fn route<'a>(&'a self, request: &'a Request<'a>) -> Replying<'a> {
-        let Parts { provider, settings, in_flight, fallbacks, .. } = &*self.0;
-        if !fallbacks.is_empty() {
-            Box::pin(self.ask_in_turn(request))
-        } else if settings.is_some() || in_flight.is_some() {
-            Box::pin(self.ask(request))
-        } else {
-            provider.reply(request)
+        let Some(caller) = request.on_delta else { return Box::pin(self.ask_any(request)) };
+        Box::pin(async move {
+            let delivery = Delivery::to(caller);
+            let relay = |delta: Delta<'_>| delivery.relay(delta);
+            let request = Request { on_delta: Some(&relay), ..request.borrowed() };
+            self.ask_any(&request).await.inspect(|reply| delivery.complete(&reply.text))
+        })
+    }
+
+    /// Asks this model, and if it fails, its fallbacks.
+    async fn ask_any(&self, request: &Request<'_>) -> Result<Box<Reply>, ModelError> {
+        match self.ask_provider(request).await {
+            Ok(reply) => Ok(reply),
+            Err(error) => fallback::after(error, &self.0.fallbacks, request).await,
         }
     }
 
-    async fn ask(&self, request: &Request<'_>) -> Result<Box<Reply>, ModelError> {
-        let _permit = match &self.0.in_flight {
+    /// Waits for a place under the limit, and keeps it through all attempts.
+    async fn ask_provider(&self, request: &Request<'_>) -> Result<Box<Reply>, ModelError> {
+        let Parts { provider, settings: own, in_flight, .. } = &*self.0;
+        let _permit = match in_flight {
             Some(limit) => limit.acquire().await.ok(),
             None => None,
         };
-        let settings = &*match (&self.0.settings, request.settings.retries) {
-            // A model around this one is making the retries.
-            (Some(own), retries @ Some(_)) if own.retries.is_none() => {
-                Cow::Owned(Settings { retries, ..own.clone() })
-            }
-            (own, _) => Cow::Borrowed(own.as_ref().unwrap_or(request.settings)),
+        let settings = own.as_ref().unwrap_or(request.settings);
+        let retries = match own.as_ref().and_then(|own| own.retries) {
+            Some(retries) => retries,
+            // This model is inside another's provider, and their retries would multiply.
+            None if request.is_retried => 0,
+            None => settings.retries.unwrap_or(provider.default_retries()),
         };
-        let (provider, request) = (&*self.0.provider, Request { settings, ..request.borrowed() });
-        if self.0.is_built_in {
-            provider.reply(&request).await
-        } else {
-            Box::pin(supervise(provider, &request)).await
-        }
-    }
+        let is_retried = request.is_retried || retries > 0 || settings.retries.is_some();
+        let request = Request { settings, is_retried, ..request.borrowed() };
+        let limit = settings.timeout.or_else(|| provider.default_timeout(&request));
 
-    async fn ask_in_turn(&self, request: &Request<'_>) -> Result<Box<Reply>, ModelError> {
-        let shown = Shown::of(request);
-        let relay = |delta: Delta<'_>| shown.relay(delta);
-        let on_delta = request.on_delta.map(|_| &relay as _);
-        let relayed = Request { on_delta, ..request.borrowed() };
-
-        let (mut spent, mut earlier) = (Usage::default(), String::new());
-        let mut outcome = self.ask(&relayed).await;
-        for fallback in &self.0.fallbacks {
-            let Err(error) = &outcome else { break };
-            if error.kind() == ModelErrorKind::Refusal {
-                break;
-            }
-            tracing::warn!(kind = ?error.kind(), to = fallback.name(), "falling back");
-            spent += error.usage();
-            earlier = format!("; before that, {error}{earlier}");
-            shown.take_back();
-            outcome = fallback.route(&relayed).await;
-        }
-        match outcome {
-            Ok(mut reply) => {
-                reply.usage += spent;
-                Ok(reply)
-            }
-            Err(mut error) => {
-                error.0.message += &earlier;
-                spent += error.usage();
-                Err(error.with_usage(spent))
-            }
-        }
+        let attempt = || timeout::attempt(limit, &**provider, &request);
+        let (mut reply, spent) =
+            retry::repeat(retries, attempt, || request.emit(Delta::Restart)).await?;
+        reply.usage += spent;
+        Ok(reply)
     }
 
     /// Tries `other`, with its own settings, when this model and earlier fallbacks have failed.
@@ -241,8 +170,7 @@ impl Model {
         self.set(|settings| settings.strict_tools = Some(strict))
     }
 
-    /// Sets whether to ask for prompt caching, at Anthropic and for Claude at OpenRouter. On by
-    /// default.
+    /// Sets whether to ask for prompt caching, where an API needs asking. On by default.
     #[must_use]
     pub fn prompt_caching(self, caching: bool) -> Self {
         self.set(|settings| settings.prompt_caching = caching)
@@ -261,15 +189,15 @@ impl Model {
         self.set(|settings| settings.body_fields.push((name.into(), value.into())))
     }
 
-    /// Sets how often a request is repeated after a passing failure. The default is 2 at a
-    /// built-in provider, and none at your own.
+    /// Sets how often a request is repeated after a [retryable](ModelError::is_retryable) failure.
+    /// The default is the provider's, which is 2 for the built-in ones.
     #[must_use]
     pub fn retries(self, retries: usize) -> Self {
         self.set(|settings| settings.retries = Some(retries))
     }
 
-    /// Sets how long one attempt may take. At a built-in provider the default is 10 minutes,
-    /// which for a stream count from its latest content. Your own has no limit by default.
+    /// Sets how long one attempt may take. The default is the provider's. The built-in ones allow
+    /// 10 minutes, or 2 hours for a stream.
     #[must_use]
     pub fn timeout(self, timeout: Duration) -> Self {
         self.set(|settings| settings.timeout = Some(timeout))

@@ -9,7 +9,7 @@ use crate::history::{ProviderState, Usage};
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Reply {
-    /// What it said.
+    /// The answer, or what the model said beside its calls.
     pub text: String,
     /// What it called, in order.
     pub calls: Vec<ToolCall>,
@@ -67,7 +67,7 @@ impl Reply {
         name: impl Into<String>,
         arguments: impl Into<String>,
     ) -> Self {
-        self.calls.push(ToolCall { id: id.into(), name: name.into(), arguments: arguments.into() });
+        self.calls.push(ToolCall::new(id, name, arguments));
         self
     }
 
@@ -81,6 +81,7 @@ impl Reply {
 
 /// A call just as the model made it. The conversation copes with anything in these fields.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct ToolCall {
     /// May be empty or repeated.
     pub id: String,
@@ -88,4 +89,15 @@ pub struct ToolCall {
     pub name: String,
     /// May be empty or malformed JSON.
     pub arguments: String,
+}
+
+impl ToolCall {
+    /// A call with this id and this text for arguments, which need not be valid.
+    pub fn new(
+        id: impl Into<String>,
+        name: impl Into<String>,
+        arguments: impl Into<String>,
+    ) -> Self {
+        Self { id: id.into(), name: name.into(), arguments: arguments.into() }
+    }
 }

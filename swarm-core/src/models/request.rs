@@ -1,13 +1,13 @@
 //! What a provider is asked.
 
 use std::borrow::Cow;
+use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use serde_json::Value;
 
 use super::settings::{self, Settings};
-use crate::history::{Memo, Message};
+use crate::history::{Memo, Message, Usage};
 
 /// One request for a reply.
 #[derive(Clone)]
@@ -28,6 +28,9 @@ pub struct Request<'a> {
     pub on_delta: Option<&'a (dyn Fn(Delta<'_>) + Send + Sync)>,
     /// The settings of the [`Model`](super::Model) that was asked, which fills this in.
     pub settings: &'a Settings,
+    /// Whether a model further out decides on retries.
+    pub(super) is_retried: bool,
+    pub(super) on_progress: Option<&'a (dyn Fn(Usage) + Send + Sync)>,
     /// Text that the instructions are likely to be, already encoded.
     pub(crate) constant: Option<&'a Constant>,
 }
@@ -59,6 +62,8 @@ impl<'a> Request<'a> {
             choices: &[],
             on_delta: None,
             settings: &settings::DEFAULT,
+            is_retried: false,
+            on_progress: None,
             constant: None,
         }
     }
@@ -72,6 +77,15 @@ impl<'a> Request<'a> {
     pub fn emit(&self, delta: Delta<'_>) {
         if let Some(on_delta) = self.on_delta {
             on_delta(delta);
+        }
+    }
+
+    /// Says that the model has begun its reply, and what this attempt has cost so far.
+    ///
+    /// If the attempt then times out, its error has this usage, and it is not repeated.
+    pub fn report_progress(&self, usage: Usage) {
+        if let Some(on_progress) = self.on_progress {
+            on_progress(usage);
         }
     }
 
@@ -89,35 +103,28 @@ impl<'a> Request<'a> {
             choices: self.choices,
             on_delta: self.on_delta,
             settings: self.settings,
+            is_retried: self.is_retried,
+            on_progress: self.on_progress,
             constant: self.constant,
         }
     }
 }
 
-/// Passes deltas on, and knows whether a failed attempt has left text on the caller's screen.
-pub(super) struct Shown<'r> {
-    request: &'r Request<'r>,
-    has_text: AtomicBool,
-}
-
-impl<'r> Shown<'r> {
-    pub fn of(request: &'r Request<'r>) -> Self {
-        Self { request, has_text: AtomicBool::new(false) }
-    }
-
-    pub fn relay(&self, delta: Delta<'_>) {
-        self.has_text.store(delta != Delta::Restart, Relaxed);
-        self.request.emit(delta);
-    }
-
-    pub fn take_back(&self) {
-        if self.has_text.load(Relaxed) {
-            self.relay(Delta::Restart);
-        }
+impl fmt::Debug for Request<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Request")
+            .field("agent", &self.agent)
+            .field("instructions", &self.instructions)
+            .field("messages", &self.messages)
+            .field("tools", &self.tool_names())
+            .field("choices", &self.choices)
+            .field("streams", &self.on_delta.is_some())
+            .field("settings", self.settings)
+            .finish_non_exhaustive()
     }
 }
 
-/// News of a reply that is still being written.
+/// A change to the text of a reply that is still being written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Delta<'a> {

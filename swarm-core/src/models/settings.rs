@@ -27,19 +27,15 @@ pub struct Settings {
     pub headers: Vec<(String, String)>,
     /// Extra fields of the request's body.
     pub body_fields: Vec<(String, Value)>,
-    /// How often to repeat a request after a passing failure. `None` is 2 at a built-in provider.
+    /// How often to repeat a request after a retryable failure. `None` is the provider's default.
     pub retries: Option<usize>,
-    /// How long one attempt may take. `None` allows 10 minutes, which for a stream count from its
-    /// latest content.
+    /// How long one attempt may take. `None` is the provider's default.
     pub timeout: Option<Duration>,
     /// How long a stream may be silent.
     pub idle_timeout: Duration,
     /// The application's own HTTP client.
     pub http_client: Option<reqwest::Client>,
 }
-
-pub(super) const RETRIES: usize = 2;
-pub(super) const TIMEOUT: Duration = Duration::from_secs(600);
 
 pub(super) static DEFAULT: Settings = Settings {
     max_output_tokens: None,

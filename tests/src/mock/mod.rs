@@ -1,4 +1,4 @@
-//! A loopback server that speaks all four model APIs, and refuses what the hosted ones refuse.
+//! A loopback server that speaks all five model APIs, and refuses what the hosted ones refuse.
 //!
 //! ```
 //! use swarm_core::models::{Api, Reply, Request};

@@ -16,6 +16,8 @@ pub enum Format {
     Anthropic,
     /// Gemini's generateContent.
     Gemini,
+    /// Ollama's `/api/chat`.
+    Ollama,
     /// Any other path. No rules apply.
     Other,
 }
@@ -78,6 +80,7 @@ impl Received {
             path if path.ends_with("/responses") => Format::Responses,
             path if path.ends_with("/messages") => Format::Anthropic,
             path if path.ends_with("enerateContent") => Format::Gemini,
+            path if path.ends_with("/api/chat") => Format::Ollama,
             _ => Format::Other,
         };
         let body = serde_json::from_str(&text).unwrap_or_default();
@@ -99,12 +102,12 @@ impl Received {
     pub fn instructions(&self) -> &str {
         let body = &self.body;
         text(match self.format {
-            Format::Chat if body["messages"][0]["role"] == "system" => {
-                &body["messages"][0]["content"]
-            }
             Format::Anthropic => &body["system"][0]["text"],
             Format::Gemini => &body["systemInstruction"]["parts"][0]["text"],
-            _ => &body["instructions"],
+            _ => match self.messages().first().filter(|first| first["role"] == "system") {
+                Some(system) => system.pointer("/content/0/text").unwrap_or(&system["content"]),
+                None => &Value::Null,
+            },
         })
     }
 
@@ -112,7 +115,9 @@ impl Received {
     pub fn tools(&self) -> Vec<&Value> {
         let tools = &self.body["tools"];
         match self.format {
-            Format::Chat => list(tools).iter().map(|tool| &tool["function"]).collect(),
+            Format::Chat | Format::Ollama => {
+                list(tools).iter().map(|tool| &tool["function"]).collect()
+            }
             Format::Gemini => list(&tools[0]["functionDeclarations"]).iter().collect(),
             _ => list(tools).iter().collect(),
         }
@@ -196,6 +201,9 @@ pub(super) fn items(message: &Value) -> Vec<Item> {
         if let Some(image) = images.iter().find_map(|path| part.pointer(path)) {
             return Some(Item::Image(owned(image)));
         }
+        if let Some(made) = part.get("function") {
+            return Some(call(&part["id"], made, &made["arguments"]));
+        }
         if let Some(made) = part.get("functionCall") {
             return Some(call(&made["id"], made, &made["args"]));
         }
@@ -205,9 +213,6 @@ pub(super) fn items(message: &Value) -> Vec<Item> {
         match text(&part["type"]) {
             "tool_use" => Some(call(&part["id"], part, &part["input"])),
             "tool_result" => Some(result(&part["tool_use_id"], &part["content"])),
-            "function" => {
-                Some(call(&part["id"], &part["function"], &part["function"]["arguments"]))
-            }
             "function_call" => Some(call(&part["call_id"], part, &part["arguments"])),
             "function_call_output" => Some(result(&part["call_id"], &part["output"])),
             _ => said(part.get("text")?),
@@ -215,5 +220,8 @@ pub(super) fn items(message: &Value) -> Vec<Item> {
     };
     let parts = ["content", "parts", "tool_calls"].iter().flat_map(|field| list(&message[field]));
     let whole = message.get("content").filter(|content| content.is_string()).and_then(said);
-    whole.into_iter().chain(parts.chain([message]).filter_map(part)).collect()
+    let images = list(&message["images"]).iter().map(|image| Item::Image(owned(image)));
+    let is_blank = |item: &Item| matches!(item, Item::User(words) if words.trim().is_empty());
+    let whole = whole.filter(|text| images.len() == 0 || !is_blank(text));
+    whole.into_iter().chain(images).chain(parts.chain([message]).filter_map(part)).collect()
 }

@@ -18,9 +18,11 @@ pub(super) fn reply(request: &Received, reply: &Reply, number: usize) -> Raw {
         Format::Responses => responses(&reply, signature, number),
         Format::Anthropic => anthropic(&reply, signature),
         Format::Gemini => gemini(&reply, signature),
+        Format::Ollama => ollama(&reply, signature),
     };
     let framed = events.iter().map(|event| match (request.format, event["type"].as_str()) {
         (_, Some(name)) => format!("event: {name}\ndata: {event}\n\n"),
+        (Format::Ollama, _) => format!("{event}\n"),
         (Format::Gemini, _) => format!("data: {event}\r\n\r\n"),
         _ => format!("data: {event}\n\n"),
     });
@@ -38,7 +40,7 @@ fn halves(text: &str) -> [&str; 2] {
     text.split_at(text.floor_char_boundary(text.len() / 2)).into()
 }
 
-/// Two of the formats can only carry an object.
+/// Three of the formats can only carry an object.
 fn object(arguments: &str) -> Value {
     serde_json::from_str(arguments).ok().filter(Value::is_object).unwrap_or(json!({}))
 }
@@ -104,7 +106,7 @@ fn responses(reply: &Reply, signature: Option<String>, number: usize) -> (Value,
     let phase = if reply.calls.is_empty() { "final_answer" } else { "commentary" };
     let phase = signature.is_some().then_some(phase);
     let mut items = Vec::from_iter(signature.map(|signature| {
-        json!({ "type": "reasoning", "id": format!("rs_{number}"), "summary": [], "encrypted_content": signature })
+        json!({ "type": "reasoning", "id": format!("rs_{number}"), "summary": [{ "type": "summary_text", "text": THOUGHT }], "encrypted_content": signature })
     }));
     let part = |text: &str| json!({ "type": "output_text", "text": text, "annotations": [] });
     if !reply.text.is_empty() {
@@ -228,8 +230,33 @@ fn anthropic(reply: &Reply, signature: Option<String>) -> (Value, Vec<Value>) {
     (with(with(begun, stop), json!({ "content": content, "usage": with(input, output) })), events)
 }
 
+fn ollama(reply: &Reply, signature: Option<String>) -> (Value, Vec<Value>) {
+    let line = |fields: Value| {
+        let message = with(json!({ "role": "assistant", "content": "" }), fields);
+        json!({ "model": "mock", "message": message, "done": false })
+    };
+    let thinking = signature.map(|signature| format!("{THOUGHT}{signature}"));
+    let calls = reply.calls.iter().map(|call| {
+        json!({ "id": call.id, "function": { "name": call.name, "arguments": object(&call.arguments) } })
+    });
+    let calls: Value = calls.collect();
+    let end = json!({
+        "done": true,
+        "done_reason": "stop",
+        "prompt_eval_count": reply.usage.input_tokens,
+        "eval_count": reply.usage.output_tokens,
+    });
+    let mut lines = vec![line(json!({ "thinking": thinking }))];
+    lines.extend(words(&reply.text).map(|word| line(json!({ "content": word }))));
+    lines.extend([line(json!({ "tool_calls": calls })), with(line(json!({})), end.clone())]);
+    let whole = line(json!({ "content": reply.text, "thinking": thinking, "tool_calls": calls }));
+    (with(whole, end), lines)
+}
+
 fn gemini(reply: &Reply, signature: Option<String>) -> (Value, Vec<Value>) {
-    let mut parts: Vec<_> = words(&reply.text).map(|word| json!({ "text": word })).collect();
+    let thought = signature.as_ref().map(|_| json!({ "text": THOUGHT, "thought": true }));
+    let mut parts = Vec::from_iter(thought);
+    parts.extend(words(&reply.text).map(|word| json!({ "text": word })));
     let signed = parts.len();
     parts.extend(reply.calls.iter().map(|call| {
         json!({ "functionCall": { "id": call.id, "name": call.name, "args": object(&call.arguments) } })
@@ -251,7 +278,7 @@ fn gemini(reply: &Reply, signature: Option<String>) -> (Value, Vec<Value>) {
         if last {
             candidate["finishReason"] = "STOP".into();
         }
-        json!({ "candidates": [candidate], "usageMetadata": usage })
+        json!({ "candidates": [candidate], "usageMetadata": usage, "modelVersion": "mock" })
     };
     let events = parts.chunks(1).enumerate().map(|(n, part)| response(part, n + 1 == parts.len()));
     (response(&parts, true), events.collect())

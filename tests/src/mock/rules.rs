@@ -35,6 +35,7 @@ pub(super) fn check(request: &Received) -> Verdict {
         Format::Chat => chat(request),
         Format::Responses => responses(request),
         Format::Anthropic => anthropic(request),
+        Format::Ollama => ollama(request),
         _ => gemini(request),
     }
 }
@@ -178,6 +179,25 @@ fn gemini(request: &Received) -> Verdict {
         }
     }
     results_come_together(request)
+}
+
+fn ollama(request: &Received) -> Verdict {
+    let body = &request.body;
+    require(body["stream"].is_boolean(), "`stream` is implied")?;
+    require(body["truncate"] == false && body["shift"] == false, "messages would be dropped")?;
+    for message in request.messages() {
+        require(message["content"].is_string(), "content that is no string")?;
+        require(
+            message["role"] != "tool" || message["tool_name"].is_string(),
+            "a nameless result",
+        )?;
+        let mut calls = list(&message["tool_calls"]).iter();
+        require(calls.all(|call| call["function"]["arguments"].is_object()), "arguments as text")?;
+        let thinking = message.get("thinking");
+        let is_own = thinking.is_none_or(|it| text(it).ends_with(&request.signature(0)));
+        require(is_own, "another model's reasoning")?;
+    }
+    Ok(())
 }
 
 fn results_come_together(request: &Received) -> Verdict {

@@ -87,6 +87,10 @@ impl Provider for Recorder {
     fn model_name(&self) -> &str {
         self.model.name()
     }
+
+    fn vendor(&self) -> &str {
+        self.model.vendor()
+    }
 }
 
 impl std::fmt::Debug for Recorder {

@@ -8,6 +8,8 @@ use crate::models::{Api, Endpoint, ModelError};
 
 /// People often give the whole URL of an operation as the base.
 const OPERATIONS: [&str; 4] = ["/chat/completions", "/responses", "/messages", "/embeddings"];
+/// Ollama's base is its root, but other clients have people set one of these.
+const OLLAMA_PATHS: [&str; 3] = ["/v1", "/api", "/api/chat"];
 
 pub(crate) fn parse_base_url(endpoint: &Endpoint) -> Result<Url, ModelError> {
     let api = endpoint.api;
@@ -25,11 +27,15 @@ pub(crate) fn parse_base_url(endpoint: &Endpoint) -> Result<Url, ModelError> {
         ))
     })?;
     let path = url.path().trim_end_matches('/');
-    let path =
-        OPERATIONS.iter().find_map(|tail| path.strip_suffix(tail)).unwrap_or(path).to_owned();
+    let path = without_any(path, &OPERATIONS);
+    let path = if api == Api::Ollama { without_any(path, &OLLAMA_PATHS) } else { path }.to_owned();
     url.set_path(&path);
     url.set_fragment(None);
     Ok(url)
+}
+
+fn without_any<'a>(path: &'a str, tails: &[&str]) -> &'a str {
+    tails.iter().find_map(|tail| path.strip_suffix(tail)).unwrap_or(path)
 }
 
 /// A key goes unencrypted only to this machine, or to where Ollama's own convention sends it.
@@ -55,10 +61,36 @@ pub(crate) fn is_azure(url: &Url) -> bool {
     url.host_str().is_some_and(|host| host.ends_with(".azure.com"))
 }
 
+/// The vendor at a well-known host, as OpenTelemetry's `gen_ai.provider.name` spells it.
+pub(super) fn vendor_at(url: &Url) -> Option<&'static str> {
+    const VENDORS: [(&str, &str); 14] = [
+        (".services.ai.azure.com", "azure.ai.inference"),
+        (".models.ai.azure.com", "azure.ai.inference"),
+        (".azure.com", "azure.ai.openai"),
+        (".generativelanguage.googleapis.com", "gcp.gemini"),
+        ("aiplatform.googleapis.com", "gcp.vertex_ai"),
+        (".anthropic.com", "anthropic"),
+        (".cohere.ai", "cohere"),
+        (".cohere.com", "cohere"),
+        (".deepseek.com", "deepseek"),
+        (".groq.com", "groq"),
+        (".mistral.ai", "mistral_ai"),
+        (".openrouter.ai", "openrouter"),
+        (".perplexity.ai", "perplexity"),
+        (".x.ai", "x_ai"),
+    ];
+    let host = format!(".{}", url.host_str()?);
+    if host.starts_with(".bedrock") {
+        return Some("aws.bedrock");
+    }
+    VENDORS.iter().find(|(domain, _)| host.ends_with(domain)).map(|(_, vendor)| *vendor)
+}
+
 /// The URL of `operation`, under the version that the API's base URL leaves out.
 pub(super) fn operation_url(base: &Url, api: Api, model: &str, operation: &[&str]) -> Url {
     let last = base.path().rsplit('/').next().unwrap_or_default();
     let version: &[&str] = match api {
+        Api::Ollama if operation == ["chat"] => &["api"],
         _ if last.starts_with("v1") => &[],
         Api::Gemini if ["-latest", "-preview", "-exp"].iter().any(|tag| model.contains(tag)) => {
             &["v1beta"]

@@ -4,14 +4,13 @@ use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, ClientBuilder, Method, Request, Response, Url, redirect};
 
 use super::address::{is_azure, is_local, parse_base_url};
-use super::read;
 use super::secrets::Secrets;
 use crate::history::Message;
-use crate::models::{Api, Endpoint, ModelError, ModelErrorKind, Settings, retry, wire};
+use crate::models::{Api, Endpoint, ModelError, ModelErrorKind, Settings, wire};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -34,7 +33,7 @@ pub(crate) fn build_client(builder: ClientBuilder) -> Result<Client, ModelError>
         if follow { attempt.follow() } else { attempt.stop() }
     });
     let client = builder.redirect(policy).referer(false).build();
-    client.map_err(|error| ModelError::config(format!("no HTTP client: {}", causes(error))))
+    client.map_err(|error| transport_error(ModelErrorKind::Config, "no HTTP client", error))
 }
 
 fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), ModelError> {
@@ -48,11 +47,17 @@ fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), ModelErr
     Ok((name, value))
 }
 
-/// reqwest's own message says little, and quotes the URL.
-pub(super) fn causes(error: reqwest::Error) -> String {
+/// Quotes the root cause, since reqwest's own message says little. The URL, which may hold a key,
+/// is taken out of the source.
+pub(super) fn transport_error(
+    kind: ModelErrorKind,
+    what: &str,
+    error: reqwest::Error,
+) -> ModelError {
     let error = error.without_url();
     let root = std::iter::successors(Some(&error as &dyn Error), |&error| error.source()).last();
-    root.unwrap_or(&error).to_string()
+    let message = format!("{what}: {}", root.unwrap_or(&error));
+    ModelError::new(kind, message).with_source(error)
 }
 
 /// The variables to check when a key is wrong.
@@ -70,8 +75,8 @@ impl Connection {
         let mut secrets = Secrets::default();
         secrets.add_url(&url);
 
-        // Retries are made here, where the caller can be told of them. Without the count, reqwest
-        // would still copy each request to keep for one.
+        // `Model` makes the retries. Without the count of zero, reqwest would still keep a copy
+        // of each request.
         let no_retries = reqwest::retry::never().max_retries_per_request(0);
         let mut builder = Client::builder().connect_timeout(CONNECT_TIMEOUT).retry(no_retries);
         if is_local(&url) {
@@ -83,8 +88,9 @@ impl Connection {
         }
         let client = build_client(builder)?;
         // This moves a user name and password from the URL into a header.
-        let template =
-            client.post(url).build().map_err(|error| ModelError::config(causes(error)))?;
+        let template = client.post(url).build().map_err(|error| {
+            transport_error(ModelErrorKind::Config, "the base URL is unusable", error)
+        })?;
         let (base, mut headers) = (template.url().clone(), template.headers().clone());
         secrets.add(headers.get(AUTHORIZATION).and_then(|v| v.to_str().ok()).unwrap_or_default());
 
@@ -115,8 +121,8 @@ impl Connection {
         Ok(Self { api, base, client, headers, secrets })
     }
 
-    /// A model's name with a mark of its server. The mark is a hash, as a URL can hold a key.
-    pub fn qualified(&self, model: &str) -> String {
+    /// Names a model at this server. The address is hashed, since a URL can hold a key.
+    pub fn origin_of(&self, model: &str) -> String {
         let place = self.base.origin().ascii_serialization() + self.base.path();
         format!(
             "{}:{model}@{:08x}",
@@ -182,34 +188,11 @@ impl Connection {
     }
 }
 
-pub(super) fn unreachable(error: reqwest::Error) -> ModelError {
+/// The error for a request that got no response.
+pub(super) fn no_response(error: reqwest::Error) -> ModelError {
     let kind = match error.is_timeout() && !error.is_connect() {
         true => ModelErrorKind::Timeout,
         false => ModelErrorKind::Connection,
     };
-    ModelError::new(kind, format!("no response: {}", causes(error)))
-}
-
-/// The error in a response whose status is not a success.
-pub(super) async fn refusal(response: &mut Response) -> ModelError {
-    let status = response.status();
-    let location = response.headers().get(LOCATION).and_then(|value| value.to_str().ok());
-    if let Some(to) = location.and_then(|to| response.url().join(to).ok())
-        && status.is_redirection()
-    {
-        let to = to.origin().ascii_serialization() + to.path();
-        return ModelError::config(format!("not following a redirect to {to}"))
-            .with_status(status.as_u16());
-    }
-    let mut error = wire::from_response(status.as_u16(), &read::error_body(response).await);
-    retry::obey_headers(&mut error, response.headers());
-    error
-}
-
-pub(super) fn add_request_id(mut error: ModelError, response: &Response) -> ModelError {
-    let id = ["x-request-id", "request-id", "apim-request-id", "x-goog-request-id"]
-        .iter()
-        .find_map(|name| response.headers().get(*name)?.to_str().ok());
-    error.0.request_id = id.map(str::to_owned).or(error.0.request_id);
-    error
+    transport_error(kind, "no response", error)
 }

@@ -5,12 +5,13 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::address::operation_url;
-use super::connection::{Connection, add_request_id, refusal, unreachable};
-use super::read;
-use crate::models::settings::{DEFAULT, RETRIES, TIMEOUT};
+use super::connection::{Connection, no_response};
+use super::{RETRIES, TIMEOUT, read, status};
+use crate::models::layers::retry;
+use crate::models::settings::DEFAULT;
 use crate::models::view::is_blank;
 use crate::models::wire::parse;
-use crate::models::{Api, Embedder, Endpoint, ModelError, ModelErrorKind, retry};
+use crate::models::{Api, Embedder, Endpoint, ModelError, ModelErrorKind};
 
 /// Within every common server's limit, and small enough for the response to be within ours.
 const TEXTS_PER_REQUEST: usize = 32;
@@ -54,9 +55,9 @@ impl HttpEmbedder {
             texts.iter().map(|&text| if is_blank(text) { " " } else { text }).collect();
         let body = json!({ "model": self.model, "input": input }).to_string().into_bytes();
         let sending = self.connection.post(&self.url, body, None, &DEFAULT)?;
-        let mut response = sending.await.map_err(unreachable)?;
+        let mut response = sending.await.map_err(no_response)?;
         if !response.status().is_success() {
-            return Err(add_request_id(refusal(&mut response).await, &response));
+            return Err(status::add_request_id(status::error(&mut response).await, &response));
         }
         let body = read::whole_body(&mut response).await?;
         let Embeddings { mut data } = parse(&body)?;
@@ -69,18 +70,13 @@ impl HttpEmbedder {
     }
 
     async fn batch(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, ModelError> {
-        let mut retries = 0;
-        loop {
-            let error = match tokio::time::timeout(TIMEOUT, self.exchange(texts)).await {
-                Ok(Ok(vectors)) => return Ok(vectors),
-                Ok(Err(error)) => error,
-                Err(_) => ModelError::new(ModelErrorKind::Timeout, "the request timed out"),
-            };
-            let Some(delay) = retry::delay(&error, retries, RETRIES) else {
-                return Err(self.connection.explain(error, &self.model, &DEFAULT, &[]));
-            };
-            retries += 1;
-            tokio::time::sleep(delay).await;
+        let too_slow = |_| Err(ModelError::new(ModelErrorKind::Timeout, "the request timed out"));
+        let attempt = || async {
+            tokio::time::timeout(TIMEOUT, self.exchange(texts)).await.unwrap_or_else(too_slow)
+        };
+        match retry::repeat(RETRIES, attempt, || ()).await {
+            Ok((vectors, _)) => Ok(vectors),
+            Err(error) => Err(self.connection.explain(error, &self.model, &DEFAULT, &[])),
         }
     }
 }

@@ -1,18 +1,16 @@
 //! The provider behind every built-in API.
 
-use std::pin::pin;
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::time::Duration;
 
 use reqwest::Url;
 
-use super::address::operation_url;
-use super::connection::{Connection, add_request_id, refusal, unreachable};
-use super::read;
-use super::watchdog::Watchdog;
+use super::address::{operation_url, vendor_at};
+use super::connection::{Connection, no_response};
+use super::{RETRIES, STREAM_TIMEOUT, TIMEOUT, read, status};
 use crate::history::Usage;
-use crate::models::settings::RETRIES;
-use crate::models::wire::{Attempt, Concessions, Draft, Format, Quirks, Target};
-use crate::models::{Api, Endpoint, ModelError, ModelErrorKind, Provider, Reply, Request, retry};
+use crate::models::provider::usual_vendor;
+use crate::models::wire::{Attempt, Draft, Format, Quirks, Target};
+use crate::models::{Api, Delta, Endpoint, ModelError, ModelErrorKind, Provider, Reply, Request};
 
 /// How often one reply may ask to be continued.
 const MAX_CONTINUATIONS: usize = 32;
@@ -22,8 +20,7 @@ pub(crate) struct HttpModel {
     target: Target,
     url: Url,
     stream_url: Url,
-    /// The [`Concessions`] that the server has asked for by name, and then accepted.
-    learned: AtomicU8,
+    vendor: &'static str,
 }
 
 impl HttpModel {
@@ -34,11 +31,13 @@ impl HttpModel {
         let gemini = |method: &str| {
             at(&["models", &format!("{}:{method}", name.strip_prefix("models/").unwrap_or(&name))])
         };
+        let origin = connection.origin_of(&name);
         let (format, url) = match api {
             Api::OpenAi => (Format::Responses, at(&["responses"])),
             Api::Anthropic => (Format::Anthropic, at(&["messages"])),
             Api::Gemini => (Format::Gemini, gemini("generateContent")),
-            Api::OpenAiChat | Api::Ollama | Api::OpenRouter => {
+            Api::Ollama => (Format::Ollama, at(&["chat"])),
+            Api::OpenAiChat | Api::OpenRouter => {
                 let quirks = Quirks::detect(api, base.host_str().unwrap_or_default(), &name);
                 (Format::Chat(quirks), at(&["chat", "completions"]))
             }
@@ -48,9 +47,9 @@ impl HttpModel {
             stream_url = gemini("streamGenerateContent");
             stream_url.query_pairs_mut().append_pair("alt", "sse");
         }
-        let origin = connection.qualified(&name);
+        let vendor = vendor_at(base).unwrap_or(usual_vendor(api.name()));
         let target = Target::new(format, name, origin);
-        Ok(Self { connection, target, url, stream_url, learned: AtomicU8::new(0) })
+        Ok(Self { connection, target, url, stream_url, vendor })
     }
 
     /// Fills the draft from one response, or from several if the API asks to go on.
@@ -58,25 +57,23 @@ impl HttpModel {
         &self,
         attempt: &Attempt<'_>,
         draft: &mut Draft<'_>,
-        watchdog: &Watchdog,
     ) -> Result<(), ModelError> {
         let settings = attempt.request.settings;
         let url = if attempt.streams() { &self.stream_url } else { &self.url };
+        let idle = attempt.streams().then_some(settings.idle_timeout);
         let mut decoder = None;
         for _ in 0..=MAX_CONTINUATIONS {
             let body = attempt.encode(draft)?;
             let sending = self.connection.post(url, body, attempt.version_header(), settings)?;
-            let mut response = sending.await.map_err(unreachable)?;
-            watchdog.note_bytes();
+            let mut response = read::unless_silent(idle, sending).await?.map_err(no_response)?;
             let outcome = if response.status().is_success() {
                 let decoder = decoder.get_or_insert_with(|| self.target.decoder());
-                let read = read::reply(&mut response, &mut **decoder, draft, watchdog).await;
+                let read = read::reply(&mut response, &mut **decoder, draft, idle).await;
                 read.and_then(|()| decoder.finish(draft))
             } else {
-                watchdog.allow_silence();
-                Err(Box::pin(refusal(&mut response)).await)
+                Err(draft.explain(status::error(&mut response).await))
             };
-            outcome.map_err(|error| add_request_id(error, &response))?;
+            outcome.map_err(|error| status::add_request_id(error, &response))?;
             if draft.continuation.is_none() {
                 return Ok(());
             }
@@ -87,46 +84,42 @@ impl HttpModel {
 }
 
 impl Provider for HttpModel {
+    /// A request that the server rejects for its form is sent again in another form. Any other
+    /// failure is left to the retry layer.
     async fn reply(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
-        let settings = request.settings;
-        let concessions = Concessions(self.learned.load(Relaxed));
-        let mut attempt = Attempt { target: &self.target, request, concessions };
-        let (mut spent, mut retries, mut to_learn) = (Usage::default(), 0, Concessions::default());
+        let mut attempt = Attempt::new(&self.target, request);
+        let mut spent = Usage::default();
         loop {
             let mut draft = Draft::new(&attempt);
-            let watchdog = Watchdog::start(settings, attempt.streams());
-            let outcome =
-                watchdog.watch(pin!(self.exchange(&attempt, &mut draft, &watchdog))).await;
-            let error = match outcome {
-                Ok(Ok(())) => {
-                    if to_learn.0 != 0 {
-                        self.learned.fetch_or(to_learn.0, Relaxed);
-                    }
-                    return Ok(draft.into_reply(spent));
-                }
-                Ok(Err(error)) => error,
-                Err(expired) => expired.into_error(draft.kept > 0),
-            };
+            let outcome = self.exchange(&attempt, &mut draft).await;
             spent += draft.reply.usage;
-            if let Some((concession, lasting)) = attempt.concession_to(&error) {
-                tracing::warn!(?concession, "asking again in another form");
-                attempt.concessions = attempt.concessions.with(concession);
-                if lasting {
-                    to_learn = to_learn.with(concession);
-                }
-                draft.take_back();
-            } else if let Some(delay) =
-                retry::delay(&error, retries, settings.retries.unwrap_or(RETRIES))
-            {
-                retries += 1;
-                draft.take_back();
-                tokio::time::sleep(delay).await;
-            } else {
-                let error = error.with_usage(spent);
-                let model = &self.target.model;
-                return Err(self.connection.explain(error, model, settings, &request.messages));
+            let Err(error) = outcome else {
+                attempt.remember(&draft);
+                return Ok(Reply { usage: spent, ..draft.reply });
+            };
+            if !attempt.adapt_to(&error, &draft) {
+                let (error, model) = (error.with_usage(spent), &self.target.model);
+                return Err(self.connection.explain(
+                    error,
+                    model,
+                    request.settings,
+                    &request.messages,
+                ));
             }
+            request.emit(Delta::Restart);
         }
+    }
+
+    fn vendor(&self) -> &str {
+        self.vendor
+    }
+
+    fn default_retries(&self) -> usize {
+        RETRIES
+    }
+
+    fn default_timeout(&self, request: &Request<'_>) -> Option<Duration> {
+        Some(if self.target.streams(request) { STREAM_TIMEOUT } else { TIMEOUT })
     }
 
     fn provider_name(&self) -> &str {

@@ -2,43 +2,57 @@
 
 use std::time::Duration;
 
-use bytes::{Bytes, BytesMut};
+use bytes::Bytes;
 use reqwest::Response;
 use tokio::time::timeout;
 
-use super::connection::causes;
-use super::stream::EventStream;
-use super::watchdog::Watchdog;
+use super::connection::transport_error;
+use super::stream::{EventStream, Framing};
 use crate::models::wire::{Decoder, Draft, MAX_REPLY_BYTES, too_large};
 use crate::models::{ModelError, ModelErrorKind};
 
 const MAX_ERROR_BYTES: usize = 64 << 10;
-/// The status has said the most, so the rest is not worth a long wait.
+/// The status already says what failed, so an error's body is not worth a long wait.
 const PATIENCE_FOR_ERROR_BODY: Duration = Duration::from_secs(2);
 /// A connection can be used again only if its body is read to the end.
 const PATIENCE_AFTER_LAST_EVENT: Duration = Duration::from_millis(100);
 
-fn broken(error: reqwest::Error) -> ModelError {
-    let kind = if error.is_timeout() { ModelErrorKind::Timeout } else { ModelErrorKind::Cut };
-    ModelError::new(kind, format!("the response broke off: {}", causes(error)))
+/// Awaits something from the server, which may be silent for at most `idle`.
+pub(super) async fn unless_silent<F: Future>(
+    idle: Option<Duration>,
+    waiting: F,
+) -> Result<F::Output, ModelError> {
+    let Some(idle) = idle else { return Ok(waiting.await) };
+    timeout(idle, waiting).await.map_err(|_| {
+        let why = format!(
+            "the stream was silent for {idle:?}, which is the limit that `Model::idle_timeout` sets"
+        );
+        ModelError::new(ModelErrorKind::Timeout, why)
+    })
 }
 
-/// Most bodies come in one chunk, which is then never copied.
-fn joined(body: Bytes, chunk: Bytes) -> Result<Bytes, ModelError> {
+async fn next_chunk(
+    response: &mut Response,
+    idle: Option<Duration>,
+) -> Result<Option<Bytes>, ModelError> {
+    unless_silent(idle, response.chunk()).await?.map_err(|error| {
+        let kind = if error.is_timeout() { ModelErrorKind::Timeout } else { ModelErrorKind::Cut };
+        transport_error(kind, "the response broke off", error)
+    })
+}
+
+fn append(body: &mut Vec<u8>, chunk: &[u8]) -> Result<(), ModelError> {
     if body.len() + chunk.len() > MAX_REPLY_BYTES {
         return Err(too_large(MAX_REPLY_BYTES));
     }
-    if body.is_empty() {
-        return Ok(chunk);
-    }
-    let mut body = BytesMut::from(body);
-    body.extend_from_slice(&chunk);
-    Ok(body.freeze())
+    body.extend_from_slice(chunk);
+    Ok(())
 }
 
 fn as_text(body: &[u8]) -> Result<&str, ModelError> {
-    let text = std::str::from_utf8(body)
-        .map_err(|_| ModelError::new(ModelErrorKind::Malformed, "the response is not UTF-8"))?;
+    let text = std::str::from_utf8(body).map_err(|_| {
+        ModelError::new(ModelErrorKind::Malformed, "the response is not UTF-8").retryable(true)
+    })?;
     Ok(text.strip_prefix('\u{feff}').unwrap_or(text))
 }
 
@@ -56,58 +70,49 @@ pub(super) async fn error_body(response: &mut Response) -> String {
 }
 
 pub(super) async fn whole_body(response: &mut Response) -> Result<String, ModelError> {
-    let mut body = Bytes::new();
-    while let Some(chunk) = response.chunk().await.map_err(broken)? {
-        body = joined(body, chunk)?;
+    let mut body = Vec::new();
+    while let Some(chunk) = next_chunk(response, None).await? {
+        append(&mut body, &chunk)?;
     }
     as_text(&body).map(str::to_owned)
 }
 
-/// Feeds the body to the decoder. Its first character tells a stream from JSON, since servers
-/// ignore `stream` and mislabel what they send.
+/// Feeds the body to the decoder. `idle` is set if a stream was asked for.
+///
+/// The body's first character tells a stream from JSON, since servers ignore `stream` and mislabel
+/// what they send.
 pub(super) async fn reply(
     response: &mut Response,
     decoder: &mut dyn Decoder,
     draft: &mut Draft<'_>,
-    watchdog: &Watchdog,
+    idle: Option<Duration>,
 ) -> Result<(), ModelError> {
-    let (mut body, mut first) = (Bytes::new(), None);
-    while matches!(first, None | Some(b'{' | b'['))
-        && let Some(chunk) = response.chunk().await.map_err(broken)?
+    let framing = match idle {
+        Some(_) if decoder.streams_json_lines() => Framing::JsonLines,
+        _ => Framing::ServerSentEvents,
+    };
+    let is_whole = |first| matches!(first, Some(b'{' | b'[')) && framing != Framing::JsonLines;
+    let (mut body, mut first) = (Vec::new(), None);
+    while (first.is_none() || is_whole(first))
+        && let Some(chunk) = next_chunk(response, idle).await?
     {
-        watchdog.note_bytes();
-
         first = first.or_else(|| chunk.iter().copied().find(u8::is_ascii_graphic));
-        body = joined(body, chunk)?;
+        append(&mut body, &chunk)?;
     }
-    match first {
-        Some(b'{' | b'[') => decoder.whole(as_text(&body)?, draft),
-        Some(b'<') => {
-            let why = "the response is a web page, not a reply; check the base URL";
-            Err(ModelError::new(ModelErrorKind::Malformed, why))
-        }
-        // Boxed, so that a reply that is not streamed carries no framer.
-        _ => Box::pin(events(response, body, decoder, draft, watchdog)).await,
+    if is_whole(first) {
+        return decoder.whole(as_text(&body)?, draft);
     }
-}
+    if first == Some(b'<') {
+        let why = "the response is a web page, not a reply; check the base URL";
+        return Err(ModelError::new(ModelErrorKind::Malformed, why));
+    }
 
-async fn events(
-    response: &mut Response,
-    start: Bytes,
-    decoder: &mut dyn Decoder,
-    draft: &mut Draft<'_>,
-    watchdog: &Watchdog,
-) -> Result<(), ModelError> {
-    let mut stream = EventStream::new(decoder);
-    stream.feed(&start, draft)?;
-    drop(start);
-    let mut kept = 0;
+    let mut stream = EventStream::new(decoder, framing);
+    stream.feed(&body, draft)?;
+    drop(body);
     while !draft.ended {
-        if std::mem::replace(&mut kept, draft.kept) < draft.kept {
-            watchdog.note_content();
-        }
-        let Some(chunk) = response.chunk().await.map_err(broken)? else { return stream.end(draft) };
-        watchdog.note_bytes();
+        draft.report_progress();
+        let Some(chunk) = next_chunk(response, idle).await? else { return stream.end(draft) };
         stream.feed(&chunk, draft)?;
     }
     _ = timeout(PATIENCE_AFTER_LAST_EVENT, response.chunk()).await;

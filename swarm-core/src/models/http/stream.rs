@@ -1,104 +1,123 @@
-//! The bytes of a stream into events, with all that servers get wrong about their framing.
+//! The lines of a stream into events.
+//!
+//! A standard reader of server-sent events skips the lines that it does not know and repairs
+//! invalid UTF-8. Either would change the reply without a sign, so here both are errors.
 
-use std::num::NonZeroUsize;
+use serde::de::IgnoredAny;
 
-use sse_core::{SseDecoder, SseEvent};
-
-use crate::models::wire::{Decoder, Draft, MAX_REPLY_BYTES, from_response, too_large};
+use super::lines::Lines;
+use crate::models::wire::{Decoder, Draft, MAX_REPLY_BYTES, from_text, holds_content, too_large};
 use crate::models::{ModelError, ModelErrorKind};
 
 /// A stream wraps each token in a few hundred bytes, which are not kept.
 const MAX_STREAM_BYTES: usize = 256 << 20;
-/// How much of a line outside any event is searched for an error.
-const MAX_STRAY_BYTES: usize = 64 << 10;
+
+/// How a stream separates its events.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Framing {
+    ServerSentEvents,
+    /// One JSON object on each line.
+    JsonLines,
+}
 
 pub(super) struct EventStream<'d> {
-    decoder: &'d mut dyn Decoder,
-    framer: SseDecoder,
-    /// The start of the line that is being read, if it began in earlier bytes.
-    line: Vec<u8>,
+    lines: Lines,
+    events: Events<'d>,
     total: usize,
 }
 
+struct Events<'d> {
+    decoder: &'d mut dyn Decoder,
+    framing: Framing,
+    /// The name and the data of the event that is being read.
+    name: String,
+    data: String,
+}
+
 impl<'d> EventStream<'d> {
-    pub fn new(decoder: &'d mut dyn Decoder) -> Self {
-        let framer = SseDecoder::with_limit(const { NonZeroUsize::new(MAX_REPLY_BYTES).unwrap() });
-        Self { decoder, framer, line: Vec::new(), total: 0 }
+    pub fn new(decoder: &'d mut dyn Decoder, framing: Framing) -> Self {
+        let events = Events { decoder, framing, name: String::new(), data: String::new() };
+        Self { lines: Lines::default(), events, total: 0 }
     }
 
-    pub fn feed(&mut self, mut bytes: &[u8], draft: &mut Draft<'_>) -> Result<(), ModelError> {
+    pub fn feed(&mut self, bytes: &[u8], draft: &mut Draft<'_>) -> Result<(), ModelError> {
         self.total += bytes.len();
         if self.total > MAX_STREAM_BYTES {
             return Err(too_large(MAX_STREAM_BYTES));
         }
-        while !draft.ended {
-            let unread = bytes;
-            let event = self.framer.next(&mut bytes);
-            self.find_strays(&unread[..unread.len() - bytes.len()], draft)?;
-            let Some(event) = event else { break };
-            if let SseEvent::Message(event) = event.map_err(|_| too_large(MAX_REPLY_BYTES))? {
-                self.dispatch(&event.event, event.data.trim_ascii(), draft)?;
-            }
-        }
-        Ok(())
+        self.lines
+            .feed(bytes, |line| if draft.ended { Ok(()) } else { self.events.line(line?, draft) })
     }
 
-    /// Some servers leave out the blank line after the last event.
+    /// Reads the last event, which some servers send without its line breaks.
     pub fn end(&mut self, draft: &mut Draft<'_>) -> Result<(), ModelError> {
-        self.feed(b"\n\n", draft)
-    }
-
-    fn dispatch(
-        &mut self,
-        kind: &str,
-        data: &str,
-        draft: &mut Draft<'_>,
-    ) -> Result<(), ModelError> {
-        if data.starts_with('{') || data == "[DONE]" {
-            match self.decoder.event(data, draft) {
-                // Some servers put no blank line between events, which joins their data.
-                Err(error) if error.kind() == ModelErrorKind::Malformed && data.contains("}\n") => {
-                    data.lines().try_for_each(|line| self.decoder.event(line, draft))?
-                }
-                outcome => outcome?,
-            }
-        } else if !matches!(kind, "error" | "ping") {
-            draft.skip(data)?;
-        }
-        if kind == "error" {
-            let mut error = from_response(500, data);
-            error.0.status = None;
-            return Err(error);
-        }
-        Ok(())
-    }
-
-    /// Reports the lines that the framer passes over in silence, where servers put errors.
-    fn find_strays(&mut self, mut bytes: &[u8], draft: &mut Draft<'_>) -> Result<(), ModelError> {
-        while let Some(end) = memchr::memchr2(b'\n', b'\r', bytes) {
-            let (line, rest) = (&bytes[..end], &bytes[end + 1..]);
-            if self.line.is_empty() {
-                report_if_stray(line, draft)?;
-            } else {
-                self.remember(line);
-                report_if_stray(&std::mem::take(&mut self.line), draft)?;
-            }
-            bytes = rest;
-        }
-        self.remember(bytes);
-        Ok(())
-    }
-
-    fn remember(&mut self, piece: &[u8]) {
-        self.line.extend_from_slice(&piece[..piece.len().min(MAX_STRAY_BYTES - self.line.len())]);
+        self.feed(b"\r\n\n", draft)?;
+        draft.check_undamaged()
     }
 }
 
-fn report_if_stray(line: &[u8], draft: &mut Draft<'_>) -> Result<(), ModelError> {
-    let line = &line[..line.len().min(MAX_STRAY_BYTES)];
-    let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
-    match text.split(|byte| *byte == b':').next().unwrap_or_default() {
-        b"" | b"data" | b"event" | b"id" | b"retry" => Ok(()),
-        _ => draft.skip(&String::from_utf8_lossy(text)),
+impl Events<'_> {
+    fn line(&mut self, line: &str, draft: &mut Draft<'_>) -> Result<(), ModelError> {
+        let line = line.trim_ascii();
+        if line.is_empty() {
+            return self.dispatch(draft);
+        }
+        if self.framing == Framing::JsonLines {
+            return self.decode(line, draft);
+        }
+        match line.split_once(':').unwrap_or((line, "")) {
+            ("", comment) if !is_tail_of_event(comment) => {}
+            ("data", data) if self.data.len() + data.len() > MAX_REPLY_BYTES => {
+                return Err(too_large(MAX_REPLY_BYTES));
+            }
+            ("data", data) => self.data.extend([data, "\n"]),
+            // A line break was lost, and with it the data that followed.
+            ("event" | "id" | "retry", value) if value.contains('{') => draft.unreadable(line)?,
+            ("event", name) => name.trim_ascii().clone_into(&mut self.name),
+            ("id" | "retry", _) => {}
+            _ => draft.unreadable(line)?,
+        }
+        Ok(())
     }
+
+    fn dispatch(&mut self, draft: &mut Draft<'_>) -> Result<(), ModelError> {
+        let mut buffer = std::mem::take(&mut self.data);
+        let data = buffer.trim_ascii();
+        if self.name == "error" {
+            return Err(from_text(None, data));
+        }
+        if !data.is_empty() && (self.name != "ping" || data.contains('{')) {
+            match self.decode(data, draft) {
+                // Some servers put no blank line between events, which joins their data.
+                Err(error) if error.kind() == ModelErrorKind::Malformed && data.contains("}\n") => {
+                    data.lines().try_for_each(|line| self.decode(line.trim_ascii(), draft))?;
+                }
+                outcome => outcome?,
+            }
+        }
+        buffer.clear();
+        self.data = buffer;
+        self.name.clear();
+        Ok(())
+    }
+
+    fn decode(&mut self, data: &str, draft: &mut Draft<'_>) -> Result<(), ModelError> {
+        if !data.starts_with('{') && data != "[DONE]" {
+            return draft.unreadable(data);
+        }
+        // Text that follows a lost piece must not even be shown.
+        draft.check_undamaged()?;
+        self.decoder.event(data, draft).map_err(|error| match error.kind() {
+            ModelErrorKind::Malformed => error.retryable(true),
+            _ => error,
+        })
+    }
+}
+
+/// An event whose start was lost up to a colon looks like a comment. Some servers do put JSON of
+/// their own in comments, but whole.
+fn is_tail_of_event(comment: &str) -> bool {
+    let json = &comment[comment.find('{').unwrap_or(0)..];
+    comment.contains('}')
+        && (holds_content(json) || serde_json::from_str::<IgnoredAny>(json).is_err())
 }

@@ -9,18 +9,30 @@ use super::layout::{Layout, Marks, Piece};
 use super::options::Options;
 use super::strict::{Vendor, strict};
 use super::value::{Fields, count, into_items, into_text};
-use super::{Attempt, Cached, Concession, Decoder, Draft, failure, legal, schema};
+use super::{Attempt, Cached, Decoder, Draft, Workaround, classify, failure, legal, schema};
 use crate::history::{Image, Usage};
 use crate::models::view::is_blank;
 use crate::models::{Entry, ModelError, Settings, Step, ToolCall, ToolSpec};
 
-/// The API requires a cap.
-const DEFAULT_MAX_TOKENS: u32 = 16_000;
+/// Marks a block as the end of a prefix to cache.
+pub(super) const CACHE_BREAKPOINT: &str = r#","cache_control":{"type":"ephemeral"}"#;
 /// How many strict tools, optional parameters and unions one request may have.
 const STRICT_BUDGET: [u8; 3] = [20, 24, 16];
 
-pub(super) fn must_stream(settings: &Settings) -> bool {
-    settings.max_output_tokens.is_some_and(|cap| cap > 21_333)
+/// The API requires a cap, and thinking counts against it, so the default is all that the model
+/// can write. Before 4.5 the cap had to fit in the context window beside the input.
+fn output_cap(model: &str, settings: &Settings) -> u32 {
+    settings.max_output_tokens.unwrap_or_else(|| match super::version::of(model, "claude") {
+        Some((4, 5)) => 64_000,
+        Some((4, 6..) | (5.., _)) => 128_000,
+        None if model.starts_with("claude-") => 64_000,
+        _ => 16_000,
+    })
+}
+
+/// The API's own SDK streams any reply that could take over ten minutes.
+pub(super) fn must_stream(model: &str, settings: &Settings) -> bool {
+    output_cap(model, settings) > 21_333
 }
 
 /// The current version has no sampling settings.
@@ -32,16 +44,16 @@ pub(super) fn version(settings: &Settings) -> &'static str {
 
 pub(super) fn encode(attempt: &Attempt<'_>, draft: &mut Draft<'_>) -> Result<Vec<u8>, ModelError> {
     let Attempt { target, request, .. } = *attempt;
-    let plain = attempt.concedes(Concession::NoReasoning);
+    let plain = attempt.uses(Workaround::NoReasoning);
     let settings = request.settings;
     let mut head = Vec::new();
     head.raw(r#"{"model":"#).json(&target.model);
     if !is_blank(&request.instructions) {
         head.raw(r#","system":[{"type":"text","text":"#).instructions(request);
         // This breakpoint is shared between conversations. The one in the options follows each.
-        let breakpoint = r#","cache_control":{"type":"ephemeral"}"#;
         let set_by_user = settings.body_fields.iter().any(|(name, _)| name == "cache_control");
-        head.raw(if settings.prompt_caching && !set_by_user { breakpoint } else { "" }).raw("}]");
+        head.raw(if settings.prompt_caching && !set_by_user { CACHE_BREAKPOINT } else { "" })
+            .raw("}]");
     }
     let mut body = Body::new(&head, request.messages.len());
     let mut budget = if attempt.strict(true) { STRICT_BUDGET } else { [0; 3] };
@@ -80,7 +92,7 @@ pub(super) fn encode(attempt: &Attempt<'_>, draft: &mut Draft<'_>) -> Result<Vec
     draft.prefix = Some(body.fingerprint());
 
     let mut options = Options::default();
-    options.set(&["max_tokens"], settings.max_output_tokens.or(Some(DEFAULT_MAX_TOKENS)));
+    options.set(&["max_tokens"], Some(output_cap(&target.model, settings)));
     options.set(&["cache_control", "type"], settings.prompt_caching.then_some("ephemeral"));
     options.set(&["temperature"], settings.temperature);
     options.set(&["top_p"], settings.top_p);
@@ -155,6 +167,7 @@ pub(super) struct Reader {
 
 impl Reader {
     fn message(&mut self, mut message: Value, draft: &mut Draft<'_>) -> Result<(), ModelError> {
+        draft.set_model(message.text("model"));
         self.count(message.remove("usage"), draft);
         for block in into_items(message.remove("content")) {
             add_part(&mut self.blocks, (None, block))?;
@@ -196,13 +209,19 @@ impl Reader {
         let index = event["index"].as_u64();
         let open = self.blocks.iter_mut().rfind(|(known, _)| *known == index);
         let (_, block) = open.ok_or_else(|| failure::malformed("a delta has no block"))?;
+        let delta = &event["delta"];
+        let mut was_read = false;
         for field in ["text", "thinking", "signature", "partial_json"] {
-            let Some(more) = event["delta"][field].as_str() else { continue };
+            let Some(more) = delta[field].as_str() else { continue };
             draft.keep(more.len())?;
             block.append(field, more);
             if field == "text" {
                 draft.show(more);
             }
+            was_read = true;
+        }
+        if !was_read && matches!(delta.text("type"), "text_delta" | "input_json_delta" | "") {
+            return Err(failure::damaged(&event.to_string()));
         }
         Ok(())
     }
@@ -233,8 +252,9 @@ impl Decoder for Reader {
                 }
             }
             "message_stop" => draft.ended = true,
-            _ if !event["error"].is_null() => return Err(failure::reported(&event)),
-            _ => {}
+            _ if !event["error"].is_null() => return Err(classify::reported(&event)),
+            "content_block_stop" | "ping" => {}
+            _ => draft.unknown_event(data)?,
         }
         Ok(())
     }
@@ -242,7 +262,7 @@ impl Decoder for Reader {
     fn whole(&mut self, body: &str, draft: &mut Draft<'_>) -> Result<(), ModelError> {
         let message: Value = parse(body)?;
         if !message["error"].is_null() {
-            return Err(failure::reported(&message));
+            return Err(classify::reported(&message));
         }
         if !message["content"].is_array() {
             return Err(failure::malformed("it has no `content`"));
@@ -265,7 +285,10 @@ impl Decoder for Reader {
         for (_, mut block) in self.blocks.drain(..) {
             match block.text("type") {
                 "text" => layout.text(draft, block.text("text"), Marks::new()),
-                "thinking" | "redacted_thinking" => layout.opaque(block),
+                "thinking" | "redacted_thinking" => {
+                    draft.add_reasoning(block.text("thinking"));
+                    layout.opaque(block);
+                }
                 "tool_use" => {
                     let [id, name, input, streamed] = ["id", "name", "input", "partial_json"]
                         .map(|field| into_text(block.remove(field)));

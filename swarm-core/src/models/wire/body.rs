@@ -3,9 +3,9 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::Fingerprint;
 use super::options::Options;
-use crate::models::{ModelError, Request, Settings};
+use super::{Attempt, Cached, Fingerprint};
+use crate::models::{Input, ModelError, Request, Settings};
 
 /// Writes JSON straight into bytes.
 pub(super) trait WriteJson {
@@ -87,6 +87,26 @@ impl<'a> Body<'a> {
         if self.pieces.len() > before {
             self.push(close);
         }
+    }
+
+    /// Writes the texts of the inputs as the inside of one JSON string, with blank lines between.
+    pub fn joined_text(&mut self, attempt: &Attempt<'_>, inputs: &[Input<'a>]) {
+        for (position, input) in inputs.iter().enumerate() {
+            let flags = [input.attributed, false];
+            let quoted = attempt.target.cached(input.message, Cached::Text, flags, || {
+                let text = input.text();
+                let mut quoted = Vec::with_capacity(text.len() + 2);
+                quoted.json(&text);
+                quoted
+            });
+            self.push(if position == 0 { "" } else { r"\n\n" });
+            self.push(&quoted[1..quoted.len() - 1]);
+        }
+    }
+
+    /// The bytes written so far.
+    pub fn size(&self) -> usize {
+        self.pieces.iter().map(|piece| piece.len()).sum()
     }
 
     /// Stands for everything written so far.

@@ -1,8 +1,10 @@
 //! A reply while it is being read.
 
-use super::failure;
 use super::json::{MAX_ELEMENTS, check_elements, elements};
-use crate::history::{ProviderState, Usage};
+use super::ollama::ContextSize;
+use super::{classify, failure};
+use crate::history::ProviderState;
+use crate::models::view::is_blank;
 use crate::models::{Delta, ModelError, ModelErrorKind, Reply, Request};
 
 /// The limit on a body, on one event of a stream, and on all that is kept from a stream.
@@ -11,15 +13,20 @@ pub(crate) const MAX_REPLY_BYTES: usize = 16 << 20;
 const MAX_PARTS: usize = 4096;
 /// How much of a stream's unreadable text is kept for the error.
 const MAX_SKIPPED_BYTES: usize = 8 << 10;
+const MAX_MODEL_NAME_BYTES: usize = 256;
 
 /// Reads one format's responses.
 pub(crate) trait Decoder: Send {
-    /// Takes the data of one server-sent event.
+    /// Takes the data of one event of a stream.
     fn event(&mut self, data: &str, draft: &mut Draft<'_>) -> Result<(), ModelError>;
     /// Takes a body that is not a stream.
     fn whole(&mut self, body: &str, draft: &mut Draft<'_>) -> Result<(), ModelError>;
     /// Completes the draft's reply when the body has ended, or says why there is none.
     fn finish(&mut self, draft: &mut Draft<'_>) -> Result<(), ModelError>;
+    /// Whether a stream is lines of JSON rather than server-sent events.
+    fn streams_json_lines(&self) -> bool {
+        false
+    }
 }
 
 pub(crate) struct Draft<'a> {
@@ -31,14 +38,16 @@ pub(crate) struct Draft<'a> {
     /// Set when the API wants the request again, with this token, to write the rest.
     pub continuation: Option<String>,
     pub(super) origin: &'a str,
-    /// What came before this reply, where its reasoning is valid after nothing else.
+    /// The fingerprint of the request, for an API that binds reasoning to what preceded it.
     pub(super) prefix: Option<u64>,
-    /// The text that the caller has seen.
-    shown: String,
+    /// The context size that Ollama was asked for, unless the application chose it.
+    pub(super) context: Option<ContextSize>,
     /// What the stream held that was neither an event of this format nor a keep-alive.
     pub(super) skipped: String,
+    /// Whether a part of the reply may have been among the skipped text.
+    damaged: bool,
     /// The bytes of content so far.
-    pub kept: usize,
+    kept: usize,
     kept_elements: usize,
 }
 
@@ -47,7 +56,8 @@ impl<'a> Draft<'a> {
         Self {
             request: attempt.request,
             reply: Reply::default(),
-            shown: String::new(),
+            context: None,
+            damaged: false,
             ended: false,
             continuation: None,
             origin: &attempt.target.origin,
@@ -58,31 +68,30 @@ impl<'a> Draft<'a> {
         }
     }
 
-    pub fn show(&mut self, text: &str) {
-        if !text.is_empty() && self.request.on_delta.is_some() {
-            self.shown.push_str(text);
-            self.request.emit(Delta::Text(text));
+    pub(super) fn show(&self, text: &str) {
+        self.request.emit(Delta::Text(text));
+    }
+
+    pub fn report_progress(&self) {
+        if self.kept > 0 {
+            self.request.report_progress(self.reply.usage);
         }
     }
 
-    pub fn take_back(&mut self) {
-        if !std::mem::take(&mut self.shown).is_empty() {
-            self.request.emit(Delta::Restart);
+    /// Takes the first name that the server gives for the model.
+    pub(super) fn set_model(&mut self, name: &str) {
+        if self.reply.model.is_none() && (1..=MAX_MODEL_NAME_BYTES).contains(&name.len()) {
+            self.reply.model = Some(name.to_owned());
         }
     }
 
-    /// The finished reply, whose usage also counts what failed attempts `spent`.
-    /// Whatever the deltas were, the caller ends up having seen exactly its text.
-    pub fn into_reply(mut self, spent: Usage) -> Reply {
-        if !self.reply.text.starts_with(&self.shown) {
-            self.take_back();
+    /// Adds a paragraph to the reply's readable reasoning.
+    pub(super) fn add_reasoning(&mut self, text: &str) {
+        match &mut self.reply.reasoning {
+            _ if is_blank(text) => {}
+            Some(reasoning) => reasoning.extend(["\n\n", text.trim()]),
+            None => self.reply.reasoning = Some(text.trim().to_owned()),
         }
-        let unseen = &self.reply.text[self.shown.len()..];
-        if !unseen.is_empty() {
-            self.request.emit(Delta::Text(unseen));
-        }
-        self.reply.usage += spent;
-        self.reply
     }
 
     /// Counts bytes that the decoder holds on to.
@@ -100,15 +109,27 @@ impl<'a> Draft<'a> {
         check_elements(self.kept_elements)
     }
 
-    /// Notes text in a stream that is no event, and fails if it is an error.
-    pub fn skip(&mut self, text: &str) -> Result<(), ModelError> {
+    /// Takes text in a stream that is no event. Unless it is a keep-alive, the reply is lost, but
+    /// reading goes on, since the text may be the first line of an error.
+    pub fn unreadable(&mut self, text: &str) -> Result<(), ModelError> {
+        self.damaged |= !is_keep_alive(text);
+        self.unknown_event(text)
+    }
+
+    /// Takes an event that the format does not define, and fails if it is an error.
+    pub(super) fn unknown_event(&mut self, text: &str) -> Result<(), ModelError> {
+        self.damaged |= holds_content(text);
         let room = MAX_SKIPPED_BYTES.saturating_sub(self.skipped.len());
-        // A short line within an error that spans several can look like a keep-alive.
-        if room == 0 || self.skipped.is_empty() && is_keep_alive(text) {
+        if room == 0 || !self.damaged && is_keep_alive(text) {
             return Ok(());
         }
         self.skipped.extend([&text[..text.floor_char_boundary(room)], " "]);
-        failure::stray(text).or_else(|| failure::stray(&self.skipped)).map_or(Ok(()), Err)
+        let error = classify::between_events(text);
+        error.or_else(|| classify::between_events(&self.skipped)).map_or(Ok(()), Err)
+    }
+
+    pub fn check_undamaged(&self) -> Result<(), ModelError> {
+        if self.damaged { Err(failure::damaged(&self.skipped)) } else { Ok(()) }
     }
 
     /// The error for a stream without a proper end, with what came instead.
@@ -120,6 +141,14 @@ impl<'a> Draft<'a> {
         error
     }
 
+    /// Adds what only the format knows about a failed request.
+    pub fn explain(&self, error: ModelError) -> ModelError {
+        match self.context {
+            Some(context) => context.explain(error),
+            None => error,
+        }
+    }
+
     pub(super) fn set_state(&mut self, data: String) {
         let origin = match self.prefix {
             Some(prefix) => bound_origin(self.origin, prefix),
@@ -129,12 +158,17 @@ impl<'a> Draft<'a> {
     }
 }
 
+/// Whether text that was not read as an event has a field in which events carry the reply.
+pub(crate) fn holds_content(text: &str) -> bool {
+    [r#""delta""#, r#""parts""#].iter().any(|field| text.contains(field))
+}
+
 /// Such as `ping`, `[KEEP-ALIVE]`, `{}` or `{"type":"heartbeat"}`.
 fn is_keep_alive(text: &str) -> bool {
     let mut words = text.split(|c: char| !c.is_alphanumeric());
     let first = words.find(|word| !["", "type", "event", "object"].contains(word));
     let known = ["ping", "pong", "keep", "keepalive", "heartbeat"];
-    first.is_none_or(|first| known.iter().any(|word| word.eq_ignore_ascii_case(first)))
+    first.map_or(text == "{}", |first| known.iter().any(|word| word.eq_ignore_ascii_case(first)))
 }
 
 pub(super) fn bound_origin(origin: &str, prefix: u64) -> String {

@@ -9,7 +9,9 @@ use super::json::parse;
 use super::layout::{Layout, Piece, marked, marks};
 use super::options::Options;
 use super::value::{Fields, count, into_items, into_text};
-use super::{Attempt, Cached, Concession, Decoder, Draft, failure, legal, schema};
+use super::{
+    Attempt, Cached, Decoder, Draft, Workaround, classify, failure, legal, schema, version,
+};
 use crate::history::{Call, Image, Usage};
 use crate::models::view::is_blank;
 use crate::models::{Entry, ModelError, Step, ToolCall, ToolSpec};
@@ -23,7 +25,7 @@ pub(super) fn encode(
     continuation: Option<String>,
 ) -> Result<Vec<u8>, ModelError> {
     let Attempt { target, request, .. } = *attempt;
-    let plain = attempt.concedes(Concession::NoReasoning);
+    let plain = attempt.uses(Workaround::NoReasoning);
     let mut head = b"{".to_vec();
     if !is_blank(&request.instructions) {
         head.raw(r#""systemInstruction":{"parts":[{"text":"#).instructions(request).raw("}]},");
@@ -51,16 +53,39 @@ pub(super) fn encode(
     }
 
     let settings = request.settings;
-    let effort = settings.reasoning_effort.as_deref().map(str::to_uppercase);
+    let effort = settings.reasoning_effort.as_deref();
+    let budget = effort.map(|effort| thinking_budget(&target.model, effort)).transpose()?.flatten();
+    let level = effort.filter(|_| budget.is_none()).map(str::to_uppercase);
     let validated = attempt.strict(false) && !request.tools.is_empty();
     let mut options = Options::default();
     options.set(&["generationConfig", "maxOutputTokens"], settings.max_output_tokens);
     options.set(&["generationConfig", "temperature"], settings.temperature);
     options.set(&["generationConfig", "topP"], settings.top_p);
-    options.set(&["generationConfig", "thinkingConfig", "thinkingLevel"], effort);
+    options.set(&["generationConfig", "thinkingConfig", "thinkingLevel"], level);
+    options.set(&["generationConfig", "thinkingConfig", "thinkingBudget"], budget);
     options.set(&["toolConfig", "functionCallingConfig", "mode"], validated.then_some("VALIDATED"));
     options.set(&["continuationToken"], continuation);
     body.finish(options, settings)
+}
+
+/// The effort as a number of tokens, for a model before Gemini 3, which knows no levels.
+fn thinking_budget(model: &str, effort: &str) -> Result<Option<i32>, ModelError> {
+    if version::of(model, "gemini").is_none_or(|(major, _)| major >= 3) {
+        return Ok(None);
+    }
+    Ok(Some(match &*effort.to_lowercase() {
+        "none" => 0,
+        "minimal" => 512,
+        "low" => 2048,
+        "medium" => 8192,
+        "high" | "xhigh" | "max" => 24_576,
+        other => other.parse().map_err(|_| {
+            ModelError::config(format!(
+                "the reasoning effort `{other}` is unknown; use none, minimal, low, medium, high \
+                 or a number of tokens"
+            ))
+        })?,
+    }))
 }
 
 fn tool(spec: &ToolSpec) -> Vec<u8> {
@@ -118,6 +143,7 @@ fn contents(step: &Step<'_>, state: Option<&str>) -> Vec<u8> {
 #[derive(Default)]
 pub(super) struct Reader {
     parts: Vec<Value>,
+    thoughts: String,
     /// The candidate that came with a finish reason, less its content.
     last: Option<Value>,
     /// What the responses before a continuation cost.
@@ -126,18 +152,19 @@ pub(super) struct Reader {
 
 impl Reader {
     fn response(&mut self, mut response: Value, draft: &mut Draft<'_>) -> Result<(), ModelError> {
+        draft.set_model(response.text("modelVersion"));
         if response["usageMetadata"].is_object() {
             draft.reply.usage = self.earlier + usage(&response["usageMetadata"]);
         }
         if !response["error"].is_null() {
-            return Err(failure::reported(&response));
+            return Err(classify::reported(&response));
         }
         if let Some(reason) = response["promptFeedback"]["blockReason"].as_str() {
             return Err(failure::refusal(reason));
         }
         let Some(mut candidate) = into_items(response.remove("candidates")).into_iter().next()
         else {
-            return Ok(());
+            return draft.unknown_event(&response.to_string());
         };
         for part in into_items(candidate.remove("content").remove("parts")) {
             self.part(part, draft)?;
@@ -154,8 +181,11 @@ impl Reader {
         };
         if part["thought"] != true {
             draft.show(part.text("text"));
-        } else if part[SIGNATURE].is_null() {
-            return draft.keep(part.text("text").len());
+        } else {
+            self.thoughts.push_str(part.text("text"));
+            if part[SIGNATURE].is_null() {
+                return draft.keep(part.text("text").len());
+            }
         }
         match self.parts.last_mut() {
             Some(open) if is_bare_text(open) && is_bare_text(&part) => {
@@ -207,6 +237,7 @@ impl Decoder for Reader {
             // The other reasons are filters, and their list keeps growing.
             _ => return Err(failure::refusal(explained.trim_end())),
         }
+        draft.add_reasoning(&self.thoughts);
         let mut layout = Layout::default();
         for mut part in self.parts.drain(..) {
             let marks = marks(&part, &[SIGNATURE]);

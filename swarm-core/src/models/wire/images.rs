@@ -5,10 +5,13 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::body::joined;
-use super::{Attempt, Cached, Concession};
+use super::{Attempt, Cached, Workaround};
 use crate::history::{FLOW, Image, Message, Role};
 use crate::models::view::is_blank;
 use crate::models::{Input, ModelError, ModelErrorKind, Request};
+
+/// What a model reads in place of an image that cannot be sent.
+pub(super) const IMAGE_NOTE: &str = "[An image that this model cannot be shown]";
 
 #[derive(Clone, Copy)]
 pub(super) struct ImageRules {
@@ -33,6 +36,10 @@ fn newest<'a>(request: &'a Request<'_>) -> Option<&'a Arc<Message>> {
 }
 
 impl ImageRules {
+    pub fn allow(self, image: &Image) -> bool {
+        self.objection(image).is_none()
+    }
+
     fn objection(self, image: &Image) -> Option<String> {
         match image.inline() {
             None if !self.links => Some("takes an image's bytes, but not its URL".into()),
@@ -59,6 +66,11 @@ impl ImageRules {
 }
 
 impl Attempt<'_> {
+    pub(super) fn withholds_images(&self, input: &Input<'_>) -> bool {
+        self.uses(Workaround::NoOldImages)
+            && !newest(self.request).is_some_and(|newest| Arc::ptr_eq(newest, input.message))
+    }
+
     /// An input as content parts, with commas between them.
     pub(super) fn parts<'a>(
         &self,
@@ -66,13 +78,12 @@ impl Attempt<'_> {
         text_part: fn(&str) -> Value,
         image_part: fn(&Image) -> Value,
     ) -> &'a [u8] {
-        let withheld = self.concedes(Concession::NoOldImages)
-            && !newest(self.request).is_some_and(|newest| Arc::ptr_eq(newest, input.message));
+        let withheld = self.withholds_images(input);
         self.target.cached(input.message, Cached::Parts, [input.attributed, withheld], || {
             let text = input.text();
             let images = input.images().iter().map(|image| {
-                if withheld || self.target.image_rules().objection(image).is_some() {
-                    text_part("[An image that this model cannot be shown]")
+                if withheld || !self.target.image_rules().allow(image) {
+                    text_part(IMAGE_NOTE)
                 } else {
                     image_part(image)
                 }

@@ -15,7 +15,6 @@ pub(crate) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, ModelErr
     serde_json::from_str(json).map_err(unreadable)
 }
 
-#[cold]
 fn unreadable(error: serde_json::Error) -> ModelError {
     if error.is_eof() { failure::cut() } else { failure::malformed(&error.to_string()) }
 }

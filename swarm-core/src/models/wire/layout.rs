@@ -14,6 +14,8 @@ use crate::models::{Step, ToolCall};
 /// The API's own fields on a text or a call, such as a signature.
 pub(super) type Marks = Map<String, Value>;
 
+pub(super) const PARAGRAPH_BREAK: &str = "\n\n";
+
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Layout(Vec<Slot>);
 
@@ -21,8 +23,15 @@ pub(super) struct Layout(Vec<Slot>);
 #[serde(rename_all = "snake_case")]
 enum Slot {
     Opaque(Value),
-    Text { bytes: usize, marks: Marks },
-    Call { marks: Marks },
+    Text {
+        bytes: usize,
+        marks: Marks,
+    },
+    /// A [`PARAGRAPH_BREAK`] that was put between two messages.
+    Break,
+    Call {
+        marks: Marks,
+    },
 }
 
 pub(super) enum Piece<'a> {
@@ -56,6 +65,15 @@ impl Layout {
         }
     }
 
+    /// Adds text that is a message of its own, as a new paragraph.
+    pub fn message(&mut self, draft: &mut Draft<'_>, text: &str, marks: Marks) {
+        if !is_blank(text) && !is_blank(&draft.reply.text) {
+            draft.reply.text.push_str(PARAGRAPH_BREAK);
+            self.0.push(Slot::Break);
+        }
+        self.text(draft, text, marks);
+    }
+
     pub fn call(&mut self, draft: &mut Draft<'_>, call: ToolCall, marks: Marks) {
         draft.reply.calls.push(call);
         self.0.push(Slot::Call { marks });
@@ -73,6 +91,7 @@ impl Layout {
         }
         let matters = self.0.iter().any(|slot| match slot {
             Slot::Opaque(_) => true,
+            Slot::Break => false,
             Slot::Text { marks, .. } | Slot::Call { marks } => !marks.is_empty(),
         });
         if matters && let Ok(data) = serde_json::to_string(&self) {
@@ -95,6 +114,10 @@ impl Layout {
         for slot in self.0 {
             pieces.push(match slot {
                 Slot::Opaque(part) => Piece::Opaque(part),
+                Slot::Break => {
+                    text = text.strip_prefix(PARAGRAPH_BREAK)?;
+                    continue;
+                }
                 Slot::Call { marks } => Piece::Call(calls.next()?, marks),
                 Slot::Text { bytes, marks } => {
                     let (piece, rest) = text.split_at_checked(bytes)?;

@@ -3,7 +3,7 @@
 mod anthropic;
 mod body;
 mod chat;
-mod concession;
+mod classify;
 mod draft;
 mod failure;
 mod gemini;
@@ -11,32 +11,39 @@ mod images;
 mod json;
 mod layout;
 mod legal;
+mod markup;
+mod ollama;
 mod options;
 mod responses;
 mod schema;
 mod strict;
 mod value;
+mod version;
+mod workaround;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 pub(super) use chat::Quirks;
-pub(super) use concession::{Concession, Concessions};
-pub(super) use draft::{Decoder, Draft, MAX_REPLY_BYTES, too_large};
-pub(super) use failure::from_response;
+pub(super) use classify::from_text;
+pub(super) use draft::{Decoder, Draft, MAX_REPLY_BYTES, holds_content, too_large};
+pub(super) use failure::damaged;
 pub(super) use json::parse;
 pub(super) use legal::Fingerprint;
 
 use super::{ModelError, Request, ToolSpec};
 use crate::history::{Memo, Message};
 use images::ImageRules;
+use workaround::{Workaround, Workarounds};
 
-/// One of the four protocols.
+/// A protocol.
 #[derive(Clone, Copy)]
 pub(super) enum Format {
     Chat(Quirks),
     Responses,
     Anthropic,
     Gemini,
+    Ollama,
 }
 
 /// The model that a request is written for.
@@ -46,14 +53,23 @@ pub(super) struct Target {
     /// Marks the reasoning that this model issues.
     origin: String,
     origin_key: u64,
+    /// Whether it shares instructions between conversations only up to a marked point, as GPT
+    /// does from 5.6.
+    needs_cache_breakpoint: bool,
+    /// The [`Workarounds`] that the server has turned out to need in every request.
+    learned: AtomicU8,
 }
 
-/// One try at a request.
+/// One form of a request.
 #[derive(Clone, Copy)]
 pub(super) struct Attempt<'a> {
     pub target: &'a Target,
     pub request: &'a Request<'a>,
-    pub concessions: Concessions,
+    workarounds: Workarounds,
+    /// Those of the workarounds that later requests get too, if this one succeeds.
+    permanent: Workarounds,
+    /// For Ollama, the context size that an earlier attempt has shown to be necessary.
+    least_context: u64,
 }
 
 /// What keeps its own encodings.
@@ -86,7 +102,9 @@ enum Cached {
 impl Target {
     pub fn new(format: Format, model: String, origin: String) -> Self {
         let origin_key = Fingerprint::of(origin.as_bytes()).value();
-        Self { format, model, origin, origin_key }
+        let needs_cache_breakpoint = version::of(&model, "gpt-") >= Some((5, 6));
+        let learned = AtomicU8::new(0);
+        Self { format, model, origin, origin_key, needs_cache_breakpoint, learned }
     }
 
     /// The encoding of `what` for this model. `flags` are all else that `encode` depends on.
@@ -100,7 +118,8 @@ impl Target {
         // Only a step depends on the model, through its reasoning and its ids.
         let owner = match (what, self.format) {
             (Cached::Step, _) => self.origin_key,
-            (_, Format::Chat(quirks)) => u64::from(quirks.ollama),
+            (_, Format::Chat(_)) => 0,
+            (_, Format::Ollama) => 1,
             (_, Format::Responses) => 2,
             (_, Format::Anthropic) => 3,
             (_, Format::Gemini) => 4,
@@ -115,28 +134,62 @@ impl Target {
             Format::Responses => Box::<responses::Reader>::default(),
             Format::Anthropic => Box::<anthropic::Reader>::default(),
             Format::Gemini => Box::<gemini::Reader>::default(),
+            Format::Ollama => Box::<ollama::Reader>::default(),
         }
     }
 
     fn image_rules(&self) -> ImageRules {
         let any = ImageRules { links: true, gif: true, max_base64: usize::MAX };
         match self.format {
-            Format::Chat(quirks) => {
-                ImageRules { links: !quirks.ollama, gif: !quirks.ollama, ..any }
-            }
-            Format::Responses => any,
+            Format::Chat(_) | Format::Responses => any,
+            Format::Ollama => ImageRules { links: false, gif: false, ..any },
             Format::Anthropic => ImageRules { max_base64: 10 << 20, ..any },
             Format::Gemini => ImageRules { gif: false, ..any },
         }
     }
+
+    /// Whether to ask for a stream.
+    pub fn streams(&self, request: &Request<'_>) -> bool {
+        request.on_delta.is_some()
+            || matches!(self.format, Format::Anthropic)
+                && anthropic::must_stream(&self.model, request.settings)
+    }
 }
 
-impl Attempt<'_> {
-    /// Whether to ask for a stream.
+impl<'a> Attempt<'a> {
+    pub fn new(target: &'a Target, request: &'a Request<'a>) -> Self {
+        let workarounds = Workarounds(target.learned.load(Relaxed));
+        Self { target, request, workarounds, permanent: Workarounds::default(), least_context: 0 }
+    }
+
     pub fn streams(&self) -> bool {
-        self.request.on_delta.is_some()
-            || matches!(self.target.format, Format::Anthropic)
-                && anthropic::must_stream(self.request.settings)
+        self.target.streams(self.request)
+    }
+
+    /// Changes the request to a form that may avoid the error, and says whether there was one.
+    pub fn adapt_to(&mut self, error: &ModelError, draft: &Draft<'_>) -> bool {
+        if let Some(size) = draft.context.and_then(|it| it.larger_after(error, draft.reply.usage)) {
+            tracing::warn!(size, "asking again with a larger context");
+            self.least_context = size;
+            return true;
+        }
+        let Some((workaround, permanent)) = self.workaround_for(error) else { return false };
+        tracing::warn!(?workaround, "asking again in another form");
+        self.workarounds = self.workarounds.with(workaround);
+        if permanent {
+            self.permanent = self.permanent.with(workaround);
+        }
+        true
+    }
+
+    /// Keeps what made this attempt succeed, for later requests.
+    pub fn remember(&self, draft: &Draft<'_>) {
+        if self.permanent.0 != 0 {
+            self.target.learned.fetch_or(self.permanent.0, Relaxed);
+        }
+        if let Some(context) = draft.context {
+            context.remember(&self.target.origin);
+        }
     }
 
     /// The API version to ask for, where that is a header.
@@ -153,6 +206,7 @@ impl Attempt<'_> {
             Format::Responses => responses::encode(self),
             Format::Anthropic => anthropic::encode(self, draft),
             Format::Gemini => gemini::encode(self, draft.continuation.take()),
+            Format::Ollama => ollama::encode(self, draft),
         }
     }
 
@@ -162,12 +216,17 @@ impl Attempt<'_> {
         body(self) != body(other)
     }
 
-    fn concedes(&self, concession: Concession) -> bool {
-        self.concessions.contains(concession)
+    fn uses(&self, workaround: Workaround) -> bool {
+        self.workarounds.contains(workaround)
+    }
+
+    /// Whether the end of the instructions may be marked as a prefix to cache.
+    fn caches_instructions(&self) -> bool {
+        self.request.settings.prompt_caching && !self.uses(Workaround::NoCacheBreakpoint)
     }
 
     fn strict(&self, by_default: bool) -> bool {
-        !self.concedes(Concession::NoStrictTools)
+        !self.uses(Workaround::NoStrictTools)
             && self.request.settings.strict_tools.unwrap_or(by_default)
     }
 }

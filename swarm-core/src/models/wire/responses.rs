@@ -6,30 +6,40 @@ use serde_json::{Value, json};
 use super::body::{Body, WriteJson, continued, joined};
 use super::draft::add_part;
 use super::json::parse;
-use super::layout::{Layout, Piece, marked, marks};
+use super::layout::{Layout, Marks, PARAGRAPH_BREAK, Piece, marked, marks};
 use super::options::Options;
 use super::value::{Fields, count, into_items, into_text};
-use super::{Attempt, Cached, Concession, Decoder, Draft, failure, legal, strict};
+use super::{Attempt, Cached, Decoder, Draft, Workaround, classify, failure, legal, strict};
 use crate::history::{Image, Usage};
 use crate::models::view::is_blank;
-use crate::models::{Entry, ModelError, Settings, Step, ToolCall, ToolSpec};
+use crate::models::{Delta, Entry, ModelError, Settings, Step, ToolCall, ToolSpec};
+
+/// Marks a part as the end of a prefix to cache.
+pub(super) const CACHE_BREAKPOINT: &str = r#","prompt_cache_breakpoint":{"mode":"explicit"}"#;
 
 pub(super) fn encode(attempt: &Attempt<'_>) -> Result<Vec<u8>, ModelError> {
     let Attempt { target, request, .. } = *attempt;
-    let plain = attempt.concedes(Concession::NoReasoning);
+    let plain = attempt.uses(Workaround::NoReasoning);
     let mut head = Vec::new();
     head.raw(r#"{"model":"#).json(&target.model);
+    let model_end = head.len();
+    head.raw(r#","input":["#);
+    // From GPT-6.2, the top-level `instructions` go after the input, where they are never cached.
     if !is_blank(&request.instructions) {
-        head.raw(r#","instructions":"#).instructions(request);
+        let caches = target.needs_cache_breakpoint && attempt.caches_instructions();
+        head.raw(r#"{"type":"message","role":"system","content":[{"type":"input_text","text":"#);
+        head.instructions(request).raw(if caches { CACHE_BREAKPOINT } else { "" }).raw("}]}");
     }
-    let mut body = Body::new(&head, request.messages.len());
+    let (model, system) = head.split_at(model_end);
+
+    let mut body = Body::new(model, request.messages.len());
     let strict = attempt.strict(true);
     let tools = request
         .tools
         .iter()
         .map(|spec| target.cached(spec, Cached::Tool, [strict, false], || tool(spec, strict)));
     body.list(r#","tools":["#, tools, "]");
-    body.push(r#","input":["#);
+    body.push(system);
     for entry in request.entries() {
         match entry {
             Entry::User(inputs) => {
@@ -82,20 +92,21 @@ fn image_part(image: &Image) -> Value {
     json!({ "type": "input_image", "image_url": image.url(), "detail": "auto" })
 }
 
+/// With an id, a message must have the form in which it was output.
+fn message(text: &str, marks: Marks) -> Value {
+    let mut message = json!({ "type": "message", "role": "assistant", "content": text });
+    if marks.contains_key("id") {
+        message["content"] = json!([{ "type": "output_text", "text": text, "annotations": [] }]);
+        message["status"] = "completed".into();
+    }
+    marked(message, marks)
+}
+
 fn items(step: &Step<'_>, state: Option<&str>) -> Vec<u8> {
     let said = Layout::pieces(step, state).into_iter().filter_map(|piece| match piece {
         Piece::Opaque(reasoning) => Some(reasoning),
-        Piece::Text(text, marks) if marks.contains_key("id") => {
-            let content = json!([{ "type": "output_text", "text": text, "annotations": [] }]);
-            let message = json!({
-                "type": "message", "role": "assistant", "status": "completed", "content": content,
-            });
-            Some(marked(message, marks))
-        }
-        Piece::Text("", _) => None,
-        Piece::Text(text, marks) => {
-            Some(marked(json!({ "type": "message", "role": "assistant", "content": text }), marks))
-        }
+        Piece::Text("", marks) if !marks.contains_key("id") => None,
+        Piece::Text(text, marks) => Some(message(text, marks)),
         Piece::Call(call, marks) => {
             let call = json!({
                 "type": "function_call",
@@ -116,6 +127,7 @@ fn items(step: &Step<'_>, state: Option<&str>) -> Vec<u8> {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Response {
+    model: Value,
     status: Value,
     output: Value,
     usage: Value,
@@ -128,6 +140,10 @@ pub(super) struct Reader {
     /// OpenAI says to replay these rather than the copies at the end, which some servers omit.
     streamed_items: Vec<Value>,
     response: Option<Response>,
+    /// The index of the message whose text was shown last.
+    shown_message: Option<u64>,
+    /// Whether the messages so far are commentary, which a final answer replaces.
+    in_commentary: bool,
 }
 
 impl Decoder for Reader {
@@ -139,8 +155,20 @@ impl Decoder for Reader {
         match event.text("type") {
             "response.output_text.delta" => {
                 draft.keep(event.text("delta").len())?;
+                let index = count(&event["output_index"]);
+                if self.shown_message.replace(index).is_some_and(|last| last != index) {
+                    draft.show(PARAGRAPH_BREAK);
+                }
                 draft.show(event.text("delta"));
             }
+            "response.output_item.added" => match event["item"].text("phase") {
+                "commentary" => self.in_commentary = true,
+                "final_answer" if std::mem::take(&mut self.in_commentary) => {
+                    self.shown_message = None;
+                    draft.request.emit(Delta::Restart);
+                }
+                _ => {}
+            },
             "response.output_item.done" => {
                 draft.keep_json(data)?;
                 add_part(&mut self.streamed_items, event.remove("item"))?;
@@ -153,8 +181,8 @@ impl Decoder for Reader {
                 draft.ended = true;
             }
             kind if kind.ends_with(".delta") => draft.keep(event.text("delta").len())?,
-            "error" => return Err(failure::reported(&event)),
-            _ if !event["error"].is_null() => return Err(failure::reported(&event)),
+            "error" => return Err(classify::reported(&event)),
+            _ if !event["error"].is_null() => return Err(classify::reported(&event)),
             _ => {}
         }
         Ok(())
@@ -172,19 +200,18 @@ impl Decoder for Reader {
     fn finish(&mut self, draft: &mut Draft<'_>) -> Result<(), ModelError> {
         let response = self.response.take().ok_or_else(|| draft.cut())?;
         draft.reply.usage = usage(&response.usage);
+        draft.set_model(response.model.as_str().unwrap_or_default());
         // llama.cpp calls a reply completed even when the cap stopped it.
         let at_cap = output_cap(draft.request.settings) == Some(draft.reply.usage.output_tokens);
         match (response.status.as_str(), response.incomplete_details.text("reason")) {
-            _ if !response.error.is_null() => return Err(failure::reported(&response.error)),
+            _ if !response.error.is_null() => return Err(classify::reported(&response.error)),
             (Some("incomplete"), "max_output_tokens" | "") => return Err(failure::length()),
-            (Some("incomplete"), "content_filter") => {
-                return Err(failure::refusal("content_filter"));
-            }
+            (Some("incomplete"), reason) => failure::ending(reason)?,
             (Some("completed") | None, _) if at_cap => return Err(failure::length()),
             (Some("completed") | None, _) => {}
             (Some(status), why) => {
                 let why = format!("the response is {status} {why}");
-                return Err(failure::reported(&why.trim_end().into()));
+                return Err(classify::reported(&why.trim_end().into()));
             }
         }
         let mut items = into_items(response.output);
@@ -203,18 +230,36 @@ fn read_items(items: Vec<Value>, draft: &mut Draft<'_>) -> Result<(), ModelError
         && reasoning.all(|item| !item.text("encrypted_content").is_empty());
     let kept: &[&str] = if replayable { &["id", "phase"] } else { &["phase"] };
 
+    let has_final_answer =
+        items.iter().any(|item| item["phase"] == "final_answer" && !is_blank(&text_of(item)));
+
     let mut layout = Layout::default();
     for mut item in items {
         let marks = marks(&item, kept);
         match item.text("type") {
-            "reasoning" if replayable => layout.opaque(item),
+            "reasoning" => {
+                let parts = ["summary", "content"].map(|field| item[field].as_array());
+                parts
+                    .into_iter()
+                    .flatten()
+                    .flatten()
+                    .for_each(|p| draft.add_reasoning(p.text("text")));
+                if replayable {
+                    layout.opaque(item);
+                }
+            }
             "message" => {
-                let parts = into_items(item.remove("content"));
-                if let Some(part) = parts.iter().find(|part| part["type"] == "refusal") {
+                let mut parts = item["content"].as_array().into_iter().flatten();
+                if let Some(part) = parts.find(|part| part["type"] == "refusal") {
                     return Err(failure::refusal(part.text("refusal")));
                 }
-                let text: String = parts.iter().map(|part| part.text("text")).collect();
-                layout.text(draft, &text, marks);
+                let text = text_of(&item);
+                if has_final_answer && item["phase"] == "commentary" {
+                    draft.add_reasoning(&text);
+                    layout.opaque(message(&text, marks));
+                } else {
+                    layout.message(draft, &text, marks);
+                }
             }
             "function_call" => {
                 let [id, name, arguments] =
@@ -226,6 +271,10 @@ fn read_items(items: Vec<Value>, draft: &mut Draft<'_>) -> Result<(), ModelError
     }
     layout.save(draft);
     Ok(())
+}
+
+fn text_of(message: &Value) -> String {
+    message["content"].as_array().into_iter().flatten().map(|part| part.text("text")).collect()
 }
 
 fn usage(wire: &Value) -> Usage {

@@ -1,4 +1,4 @@
-//! A tool's schema in a form that every API takes, and in Gemini's subset of that.
+//! A tool's schema in a form that every API takes, and in Gemini's and Ollama's subsets of that.
 
 use serde_json::{Map, Value, json};
 
@@ -8,6 +8,11 @@ pub(super) type Node = Map<String, Value>;
 
 const GEMINI_KEYWORDS: &str = "$id $defs $ref $anchor type format title description enum items \
     prefixItems minItems maxItems minimum maximum anyOf properties additionalProperties required";
+
+/// Ollama decodes a property into a struct with these fields, and drops the rest.
+const OLLAMA_KEYWORDS: &str = "type description enum items anyOf properties required";
+/// Bounds the growth of a schema whose definitions each use the next one several times.
+const MAX_INLINED: usize = 256;
 
 pub(super) fn is_among(word: &str, words: &str) -> bool {
     words.split(' ').any(|known| known == word)
@@ -178,14 +183,51 @@ fn alternatives(node: &mut Node) -> Option<Value> {
     Some(kinds.map(&mut branch).collect())
 }
 
+fn describe_all_but(node: &mut Node, keywords: &str) {
+    let unknown = node.keys().filter(|keyword| !is_among(keyword, keywords));
+    for keyword in unknown.cloned().collect::<Vec<_>>() {
+        describe(node, &keyword);
+    }
+}
+
+pub(super) fn ollama(schema: &Value) -> Value {
+    let whole = portable(schema);
+    let mut schema = whole.clone();
+    let mut room = MAX_INLINED;
+    let mut is_complete = true;
+    for property in schema["properties"].as_object_mut().into_iter().flat_map(Map::values_mut) {
+        is_complete &= inline(property, &whole, &mut room);
+        rewrite(property, &|node| {
+            node.shift_remove("title");
+            node.retain(|keyword, value| keyword != "additionalProperties" || *value != false);
+            describe_all_but(node, OLLAMA_KEYWORDS);
+        });
+    }
+    if let Some(root) = schema.as_object_mut().filter(|_| is_complete) {
+        root.shift_remove("$defs");
+    }
+    schema
+}
+
+/// Replaces references with what they refer to, and says whether all are gone. Cycles remain.
+fn inline(schema: &mut Value, root: &Value, room: &mut usize) -> bool {
+    let path = schema["$ref"].as_str().and_then(|path| path.strip_prefix('#'));
+    if let Some((path, target)) = path.and_then(|path| Some((path, root.pointer(path)?))) {
+        if *room == 0 || leads_to(path, target, root) {
+            return false;
+        }
+        *room -= 1;
+        *schema = target.clone();
+        return inline(schema, root, room);
+    }
+    let Some(node) = schema.as_object_mut() else { return true };
+    let left = children(node).into_iter().map(|child| inline(child, root, room));
+    left.filter(|is_complete| !is_complete).count() == 0
+}
+
 pub(super) fn gemini(schema: &Value) -> Value {
     let mut schema = portable(schema);
-    rewrite(&mut schema, &|node| {
-        let unknown = node.keys().filter(|keyword| !is_among(keyword, GEMINI_KEYWORDS));
-        for keyword in unknown.cloned().collect::<Vec<_>>() {
-            describe(node, &keyword);
-        }
-    });
+    rewrite(&mut schema, &|node| describe_all_but(node, GEMINI_KEYWORDS));
     // Gemini takes a cycle only through a property that is not required.
     let whole = schema.clone();
     let paths = whole["$defs"].as_object().into_iter().flat_map(Map::keys);

@@ -25,12 +25,6 @@ impl<'a> Json<'a> {
     /// The named fields of an object.
     pub fn fields<const N: usize>(self, names: &[&str; N]) -> Result<[Self; N], ModelError> {
         let mut found = [Self::default(); N];
-        self.find(names, &mut found).map(|()| found)
-    }
-
-    /// Not generic, so that objects of every shape share one loop in the processor's caches.
-    #[inline(never)]
-    fn find(self, names: &[&str], found: &mut [Self]) -> Result<(), ModelError> {
         match self.0 {
             Value::Null => {}
             Value::Object(object) => {
@@ -42,7 +36,7 @@ impl<'a> Json<'a> {
             }
             _ => return Err(self.is_not(&format!("an object with `{}`", names[0]))),
         }
-        Ok(())
+        Ok(found)
     }
 
     pub fn items(self) -> Result<impl ExactSizeIterator<Item = Self>, ModelError> {
@@ -53,7 +47,6 @@ impl<'a> Json<'a> {
         }
     }
 
-    #[cold]
     fn is_not(self, expected: &str) -> ModelError {
         failure::malformed(&format!("it has `{:.60}` in place of {expected}", self.0.to_string()))
     }

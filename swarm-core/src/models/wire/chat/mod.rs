@@ -2,7 +2,6 @@
 
 mod calls;
 mod json;
-mod markup;
 mod reply;
 mod request;
 
@@ -19,14 +18,14 @@ use crate::models::Api;
 pub(crate) struct Quirks {
     /// OpenAI or Azure: strict schemas and `max_completion_tokens`.
     openai: bool,
-    /// Takes no image by URL.
-    pub(super) ollama: bool,
-    /// Nests the reasoning effort.
+    /// Nests the reasoning effort, and marks prefixes to cache in Anthropic's way.
     openrouter: bool,
-    /// Call ids are exactly nine letters or digits, and no user message may follow a result.
+    /// Call ids are exactly nine letters or digits.
     mistral: bool,
-    /// Every reply with calls needs `reasoning_content`, whoever wrote it.
-    deepseek: bool,
+    /// No user message may follow a result: Mistral's models anywhere but at Mistral.
+    needs_bridge: bool,
+    /// What to send as `reasoning_content` beside calls that have none, where it is required.
+    reasoning_placeholder: Option<&'static str>,
     /// Every reply with calls needs a signature, whoever wrote it.
     google: bool,
     /// Reasoning is valid only after what it first followed, and caching must be asked for.
@@ -38,13 +37,20 @@ impl Quirks {
         let model = model.to_lowercase();
         let mistral_family =
             ["mistral", "ministral", "magistral", "codestral", "devstral", "mixtral", "pixtral"];
+        let at_mistral = host.ends_with(".mistral.ai");
+        let is_mistral = mistral_family.iter().any(|name| model.contains(name));
+        let reasoning_placeholder =
+            if host.ends_with(".deepseek.com") || model.starts_with("deepseek-v") {
+                Some("")
+            } else {
+                host.contains(".moonshot.").then_some(" ")
+            };
         Self {
             openai: host.ends_with(".openai.com") || host.ends_with(".azure.com"),
-            ollama: api == Api::Ollama,
             openrouter: api == Api::OpenRouter,
-            mistral: host.ends_with(".mistral.ai")
-                || mistral_family.iter().any(|name| model.contains(name)),
-            deepseek: host.ends_with(".deepseek.com") || model.starts_with("deepseek-v"),
+            mistral: at_mistral || is_mistral,
+            needs_bridge: is_mistral && !at_mistral,
+            reasoning_placeholder,
             claude: model.contains("claude"),
             google: host.ends_with(".googleapis.com"),
         }
@@ -54,9 +60,12 @@ impl Quirks {
 /// The fields of a reply that go back to the server that sent them.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Echo {
+struct State {
     /// Reasoning, under the names that the server used.
     message: Map<String, Value>,
     /// Each call's `extra_content`, or `null`.
     calls: Vec<Value>,
+    /// The `thinking` parts of the content, which is where Mistral puts reasoning.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    thinking: Vec<Value>,
 }

@@ -3,24 +3,25 @@
 use std::borrow::Cow;
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use serde_json_borrow::Value as Borrowed;
 
+use super::State;
 use super::calls::{self, Fragment};
 use super::json::Json;
-use super::{Echo, markup};
 use crate::history::Usage;
 use crate::models::ModelError;
 use crate::models::wire::draft::add_part;
 use crate::models::wire::json::parse;
 use crate::models::wire::value::{Fields, into_items};
-use crate::models::wire::{Decoder, Draft, failure};
+use crate::models::wire::{Decoder, Draft, classify, failure, markup};
 
 /// What is not named here is passed over unread, such as `logprobs`, whose tokens can be half a
 /// character.
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "Borrowed<'a>: Deserialize<'de>"))]
 struct Chunk<'a> {
+    model: Borrowed<'a>,
     choices: Option<Vec<Choice<'a>>>,
     usage: Borrowed<'a>,
     error: Borrowed<'a>,
@@ -56,7 +57,7 @@ pub(crate) struct Reader {
     text: markup::Text,
     refusal: String,
     calls: Vec<Fragment>,
-    echo: Option<Echo>,
+    echo: Option<State>,
     streamed: bool,
     /// What the finish reason meant, once there has been one.
     outcome: Option<Result<(), ModelError>>,
@@ -96,19 +97,12 @@ impl Decoder for Reader {
             let extra = |call: &mut Fragment| call.extra_content.take().map_or(Value::Null, |e| *e);
             self.echo.get_or_insert_default().calls = self.calls.iter_mut().map(extra).collect();
         }
-        let mut reasoned_apart = false;
         if let Some(echo) = &self.echo {
-            reasoned_apart = echo.message.values().any(|value| value != "");
+            add_reasoning(echo, draft);
             serde_json::to_string(echo).into_iter().for_each(|data| draft.set_state(data));
         }
         draft.reply.calls = self.calls.drain(..).map(|fragment| fragment.call).collect();
-        draft.reply.text = std::mem::take(&mut self.text).into_answer(reasoned_apart);
-        if draft.reply.calls.is_empty()
-            && let Some(calls) = markup::calls(&draft.reply.text, draft.request)
-        {
-            draft.reply.text.clear();
-            draft.reply.calls = calls;
-        }
+        std::mem::take(&mut self.text).finish(draft);
         Ok(())
     }
 }
@@ -116,7 +110,8 @@ impl Decoder for Reader {
 impl Reader {
     /// Says whether the chunk had choices, even an empty list of them.
     fn chunk(&mut self, json: &str, draft: &mut Draft<'_>) -> Result<bool, ModelError> {
-        let Chunk { choices, usage, error, message } = &parse(json)?;
+        let Chunk { model, choices, usage, error, message } = &parse(json)?;
+        draft.set_model(model.as_str().unwrap_or_default());
         // Usage is cumulative, and some servers pad every other chunk with zeros.
         if !usage.is_null()
             && let Some(usage) = Some(read_usage(Json(usage))?).filter(|usage| !usage.is_zero())
@@ -124,10 +119,14 @@ impl Reader {
             draft.reply.usage = usage;
         }
         if !error.is_null() || choices.is_none() && !message.is_null() {
-            return Err(failure::reported(&parse(json)?));
+            return Err(classify::reported(&parse(json)?));
         }
         let Some(choices) = choices else {
-            return if usage.is_null() { draft.skip(json).map(|()| false) } else { Ok(false) };
+            return if usage.is_null() {
+                draft.unknown_event(json).map(|()| false)
+            } else {
+                Ok(false)
+            };
         };
         for choice in choices.iter().filter(|it| choices.len() == 1 || Json(&it.index).count() == 0)
         {
@@ -140,7 +139,7 @@ impl Reader {
         let Choice { delta, message, finish_reason, error, .. } = choice;
         let [delta, message, reason, error] = [delta, message, finish_reason, error].map(Json);
         if !error.is_null() {
-            return Err(failure::reported(&error.to_value()));
+            return Err(classify::reported(&error.to_value()));
         }
         let is_delta = !delta.is_null() && !draft.ended;
         self.streamed |= is_delta;
@@ -161,6 +160,11 @@ impl Reader {
             let text = text_of(content);
             draft.keep(text.len())?;
             draft.show(self.text.push(&text));
+            let parts = content.0.as_array().into_iter().flatten();
+            for part in parts.filter(|part| part.get("type").as_str() == Some("thinking")) {
+                draft.keep_json(&part.to_string())?;
+                merge_thinking(&mut self.echo.get_or_insert_default().thinking, part.into())?;
+            }
         }
         if !refusal.is_null() {
             let refusal = refusal.text();
@@ -248,6 +252,41 @@ fn text_of(content: Json<'_>) -> Cow<'_, str> {
         matches!(part.get("type").as_str(), Some("text" | "output_text" | "") | None)
     });
     spoken.filter_map(|part| part.as_str().or(part.get("text").as_str())).collect()
+}
+
+/// Servers give the same reasoning under several names, so only the first is read.
+fn add_reasoning(echo: &State, draft: &mut Draft<'_>) {
+    let field = |name| echo.message.get(name).unwrap_or(&Value::Null);
+    let mut whole =
+        ["reasoning_content", "reasoning"].into_iter().filter_map(|n| field(n).as_str());
+    if let Some(text) = whole.find(|text| !text.is_empty()) {
+        return draft.add_reasoning(text);
+    }
+    for detail in field("reasoning_details").as_array().into_iter().flatten() {
+        draft.add_reasoning(detail["text"].as_str().unwrap_or(detail.text("summary")));
+    }
+    for part in &echo.thinking {
+        draft.add_reasoning(part["thinking"][0].text("text"));
+    }
+}
+
+/// Mistral streams a `thinking` part in pieces, the last of which may have a signature.
+fn merge_thinking(parts: &mut Vec<Value>, piece: Value) -> Result<(), ModelError> {
+    if parts.last().is_none_or(|last| last.get("signature").is_some()) {
+        add_part(
+            parts,
+            json!({ "type": "thinking", "thinking": [{ "type": "text", "text": "" }] }),
+        )?;
+    }
+    let Some(open) = parts.last_mut() else { return Ok(()) };
+    open["thinking"][0].append("text", piece.text("thinking"));
+    for inner in piece["thinking"].as_array().into_iter().flatten() {
+        open["thinking"][0].append("text", inner.text("text"));
+    }
+    if !piece.text("signature").is_empty() {
+        open["signature"] = piece["signature"].clone();
+    }
+    Ok(())
 }
 
 /// OpenRouter streams each block of reasoning in pieces, and wants it back whole.

@@ -2,16 +2,18 @@
 
 use serde_json::{Value, json};
 
-use super::{Echo, Quirks};
+use super::{Quirks, State};
 use crate::history::{Call, Image};
 use crate::models::view::is_blank;
 use crate::models::wire::body::{Body, WriteJson, joined};
 use crate::models::wire::draft::bound_origin;
 use crate::models::wire::options::Options;
-use crate::models::wire::{Attempt, Cached, Concession, Draft, gemini, legal, strict};
+use crate::models::wire::{
+    Attempt, Cached, Draft, Workaround, anthropic, gemini, legal, responses, strict,
+};
 use crate::models::{Entry, Input, ModelError, Step, ToolSpec};
 
-/// Mistral's API and chat templates refuse a user message directly after a tool's.
+/// Mistral's chat templates refuse a user message directly after a tool's.
 /// Other servers get none of this, because small models copy it as their answer.
 const BRIDGE: &str = r#",{"role":"assistant","content":"One moment."}"#;
 
@@ -21,14 +23,20 @@ pub(crate) fn encode(
     draft: &mut Draft<'_>,
 ) -> Result<Vec<u8>, ModelError> {
     let Attempt { target, request, .. } = *attempt;
-    let reasons = !attempt.concedes(Concession::NoReasoning);
-    let bridged = quirks.mistral || attempt.concedes(Concession::Bridge);
+    let reasons = !attempt.uses(Workaround::NoReasoning);
+    let bridged = quirks.needs_bridge || attempt.uses(Workaround::Bridge);
     let mut head = Vec::with_capacity(target.model.len() + request.instructions.len() * 9 / 8 + 96);
     head.raw(r#"{"model":"#).json(&target.model);
     let model_end = head.len();
     head.raw(r#","messages":["#);
     if !is_blank(&request.instructions) {
-        head.raw(r#"{"role":"system","content":"#).instructions(request).raw("}");
+        head.raw(r#"{"role":"system","content":"#);
+        match cache_breakpoint(attempt, quirks) {
+            Some(mark) => {
+                head.raw(r#"[{"type":"text","text":"#).instructions(request).raw(mark).raw("}]}")
+            }
+            None => head.instructions(request).raw("}"),
+        };
     }
     let (model, system) = head.split_at(model_end);
 
@@ -64,6 +72,16 @@ pub(crate) fn encode(
     body.finish(options(attempt, quirks), request.settings)
 }
 
+/// The field that lets all conversations share the cached instructions, for a model that needs one.
+fn cache_breakpoint(attempt: &Attempt<'_>, quirks: Quirks) -> Option<&'static str> {
+    let is_gpt = attempt.target.needs_cache_breakpoint;
+    let mark = match quirks.openrouter {
+        true => (is_gpt || quirks.claude).then_some(anthropic::CACHE_BREAKPOINT),
+        false => is_gpt.then_some(responses::CACHE_BREAKPOINT),
+    };
+    mark.filter(|_| attempt.caches_instructions())
+}
+
 fn options(attempt: &Attempt<'_>, quirks: Quirks) -> Options {
     let settings = attempt.request.settings;
     let mut options = Options::default();
@@ -77,7 +95,7 @@ fn options(attempt: &Attempt<'_>, quirks: Quirks) -> Options {
     let caches = quirks.openrouter && quirks.claude && settings.prompt_caching;
     options.set(&["cache_control", "type"], caches.then_some("ephemeral"));
     if attempt.streams() {
-        let counts = !attempt.concedes(Concession::NoStreamOptions);
+        let counts = !attempt.uses(Workaround::NoStreamOptions);
         options.set(&["stream"], Some(true));
         options.set(&["stream_options", "include_usage"], counts.then_some(true));
     }
@@ -101,17 +119,8 @@ fn user<'a>(body: &mut Body<'a>, attempt: &Attempt<'_>, inputs: &[Input<'a>]) {
         let parts = inputs.iter().map(|input| attempt.parts(input, text_part, image_part));
         return body.list("[", parts, "]}");
     }
-    for (position, input) in inputs.iter().enumerate() {
-        let quoted =
-            attempt.target.cached(input.message, Cached::Text, [input.attributed, false], || {
-                let text = input.text();
-                let mut quoted = Vec::with_capacity(text.len() + 2);
-                quoted.json(&text);
-                quoted
-            });
-        body.push(if position == 0 { "\"" } else { r"\n\n" });
-        body.push(&quoted[1..quoted.len() - 1]);
-    }
+    body.push("\"");
+    body.joined_text(attempt, inputs);
     body.push("\"}");
 }
 
@@ -131,8 +140,15 @@ fn assistant(step: &Step<'_>, state: Option<&str>, quirks: Quirks) -> Vec<u8> {
     let mut out =
         Vec::with_capacity(64 + step.text().len() + calls.iter().map(size).sum::<usize>());
 
-    // Not `null` beside calls, which several chat templates fail on.
-    out.raw(r#",{"role":"assistant","content":"#).json(step.text());
+    out.raw(r#",{"role":"assistant","content":"#);
+    match echo.as_ref().filter(|echo| !echo.thinking.is_empty()) {
+        Some(State { thinking, .. }) => {
+            let text = (!step.text().is_empty()).then(|| text_part(step.text()));
+            out.json(&thinking.iter().chain(&text).collect::<Vec<_>>())
+        }
+        // Not `null` beside calls, which several chat templates fail on.
+        None => out.json(step.text()),
+    };
     for (name, value) in echo.iter().flat_map(|echo| &echo.message) {
         out.raw(",").json(name).raw(":").json(value);
     }
@@ -155,10 +171,10 @@ fn assistant(step: &Step<'_>, state: Option<&str>, quirks: Quirks) -> Vec<u8> {
 }
 
 /// What the server sent with this reply, with stand-ins where it insists on something.
-fn echo(state: Option<&str>, calls: &[Call], quirks: Quirks) -> Option<Echo> {
-    let mut echo: Option<Echo> = state.and_then(|state| serde_json::from_str(state).ok());
-    if quirks.deepseek && !calls.is_empty() {
-        echo.get_or_insert_default().message.entry("reasoning_content").or_insert("".into());
+fn echo(state: Option<&str>, calls: &[Call], quirks: Quirks) -> Option<State> {
+    let mut echo: Option<State> = state.and_then(|state| serde_json::from_str(state).ok());
+    if let Some(blank) = quirks.reasoning_placeholder.filter(|_| !calls.is_empty()) {
+        echo.get_or_insert_default().message.entry("reasoning_content").or_insert(blank.into());
     }
     if quirks.google && echo.as_ref().is_none_or(|echo| echo.calls.is_empty()) {
         let unsigned = json!({ "google": { "thought_signature": gemini::FOREIGN_SIGNATURE } });

@@ -1,9 +1,12 @@
-//! Reasoning and calls that a server left in the text, for want of a parser for its model.
+//! Reasoning and calls that a server left in the text, having no parser for its model's tags.
+//!
+//! Tags count only at the very start of a reply. Anywhere else they may be what the answer is about.
 
 use serde_json::Value;
 
-use crate::models::wire::json::parse;
-use crate::models::wire::value::{Fields, into_text};
+use super::Draft;
+use super::json::parse;
+use super::value::{Fields, into_text};
 use crate::models::{Request, ToolCall};
 
 const THINK: &str = "<think>";
@@ -11,7 +14,7 @@ const THINK_END: &str = "</think>";
 const CALL: &str = "<tool_call>";
 const CALL_END: &str = "</tool_call>";
 
-/// A reply's text, less a leading block of reasoning.
+/// A reply's text as it arrives.
 #[derive(Default)]
 pub(super) struct Text {
     all: String,
@@ -19,6 +22,7 @@ pub(super) struct Text {
     start: usize,
     /// How far the end of the reasoning has been looked for.
     searched: usize,
+    /// Whether the text is known to be an answer, so that more of it can be shown at once.
     released: bool,
 }
 
@@ -36,7 +40,16 @@ impl Text {
                 self.searched = self.all.floor_char_boundary(tail);
                 return "";
             };
-            self.start = self.searched + end + THINK_END.len();
+            self.searched += end;
+            let after = self.searched + THINK_END.len();
+            if after == self.all.len() {
+                return "";
+            }
+            if split_reasoning(&self.all).is_none() {
+                self.released = true;
+                return &self.all;
+            }
+            self.start = after;
         }
         if self.start > 0 {
             self.start = self.all.len() - self.all[self.start..].trim_start().len();
@@ -50,36 +63,36 @@ impl Text {
         if self.released { answer } else { "" }
     }
 
-    /// `parsed` says that the server has given the reasoning apart.
-    pub fn into_answer(mut self, parsed: bool) -> String {
-        if self.all.is_empty() {
-            return self.all;
+    /// Puts the text in the reply, once that has the calls which the server parsed.
+    pub fn finish(mut self, draft: &mut Draft<'_>) {
+        if let Some((reasoning, answer)) = split_reasoning(&self.all) {
+            // Some servers give the reasoning both apart and in the text.
+            if draft.reply.reasoning.as_deref() != Some(reasoning.trim()) {
+                draft.add_reasoning(reasoning);
+            }
+            self.all.drain(..self.all.len() - answer.len());
         }
-        if self.start == 0 && self.all.trim_start().starts_with(THINK) {
-            return String::new();
+        match draft.reply.calls.is_empty().then(|| calls(&self.all, draft.request)).flatten() {
+            Some(calls) => draft.reply.calls = calls,
+            None => draft.reply.text = self.all,
         }
-        // Some templates put the opening tag in the prompt. A tag in backticks is only quoted.
-        if self.start == 0
-            && !parsed
-            && let Some((before, answer)) = self.all.split_once(THINK_END)
-            && !before.contains(THINK)
-            && !before.ends_with('`')
-        {
-            self.start = self.all.len() - answer.trim_start().len();
-        }
-        self.all.drain(..self.start);
-        self.all
     }
 }
 
-/// The calls in `text`, if it is nothing else and each names a tool that was on offer.
-pub(super) fn calls(text: &str, request: &Request<'_>) -> Option<Vec<ToolCall>> {
-    let text = text.trim();
-    if request.tools.is_empty() || !text.starts_with(['<', '{', '[']) {
-        return None;
-    }
+/// The reasoning and the answer, if the text starts with a closed block of reasoning.
+fn split_reasoning(text: &str) -> Option<(&str, &str)> {
+    let (reasoning, answer) = text.trim_start().strip_prefix(THINK)?.split_once(THINK_END)?;
+    // As in "<think> and </think> are tags".
+    let is_a_sentence = reasoning.starts_with([' ', ',']) && answer.starts_with([' ', ',']);
+    (!is_a_sentence).then(|| (reasoning, answer.trim_start()))
+}
+
+/// The calls in `text`, if it is nothing but tagged calls of tools that were on offer. JSON without
+/// the tag is an answer, since the user may have asked for just that.
+fn calls(text: &str, request: &Request<'_>) -> Option<Vec<ToolCall>> {
+    let tagged = text.trim().strip_prefix(CALL)?;
     let mut calls = Vec::new();
-    for block in text.strip_prefix(CALL).unwrap_or(text).split(CALL) {
+    for block in tagged.split(CALL) {
         let block = block.trim_end();
         let written = match parse(block.strip_suffix(CALL_END).unwrap_or(block)) {
             Ok(Value::Array(several)) => several,

@@ -38,7 +38,7 @@ async fn only_what_the_error_names_is_dropped_and_only_the_servers_habits_are_re
 }
 
 #[tokio::test]
-async fn a_passing_refusal_does_not_turn_the_bridge_on_for_good() {
+async fn one_vague_rejection_does_not_turn_the_bridge_on_for_good() {
     let server =
         MockServer::script([refused("Provider returned error"), calling(), calling()]).await;
     let model = server.model(Api::OpenAiChat);
