@@ -6,7 +6,7 @@ use futures_util::future::BoxFuture;
 use serde_json::{Map, Value};
 
 use crate::engine::{StepPath, Turn};
-use crate::history::{History, Transfer, UserMessage};
+use crate::history::{History, MessageId, StepId, Transfer, UserMessage};
 use crate::models::{Reply, Request};
 use crate::tools::{Context, Scope, ToolError};
 
@@ -29,6 +29,7 @@ pub trait Hook<C>: Send + Sync + 'static {
 }
 
 /// What a hook is shown. Whatever is `&mut` can be changed.
+#[derive(Debug)]
 #[non_exhaustive]
 pub enum Point<'p, 'r> {
     /// The user's message or a flow's task, before it is stored. A refusal is an error, and
@@ -89,6 +90,13 @@ pub struct At<'a, C> {
     pub history: &'a History,
     /// The id of a stored conversation.
     pub conversation_id: Option<&'a str>,
+    /// The run of the step at `path`. `None` outside flows.
+    pub step_id: Option<StepId>,
+    /// The id that the reply has, or will have, in the history: for a request, a reply, a call
+    /// and a result.
+    pub message_id: Option<MessageId>,
+    /// The id of the call, for a call and a result.
+    pub call_id: Option<&'a str>,
     scope: Scope<'a>,
 }
 
@@ -96,6 +104,18 @@ impl<'a, C> At<'a, C> {
     /// The swarm's or the conversation's dependency of this type, if there is one.
     pub fn dependency<T: 'static>(&self) -> Option<&'a T> {
         self.scope.find_dependency()
+    }
+}
+
+impl<C> std::fmt::Debug for At<'_, C> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("At")
+            .field("path", self.path)
+            .field("conversation_id", &self.conversation_id)
+            .field("step_id", &self.step_id)
+            .field("message_id", &self.message_id)
+            .field("call_id", &self.call_id)
+            .finish_non_exhaustive()
     }
 }
 
@@ -138,6 +158,9 @@ pub(crate) struct Site<'a> {
     pub path: &'a StepPath,
     pub scope: Scope<'a>,
     pub conversation_id: Option<&'a str>,
+    pub step_id: Option<StepId>,
+    pub message_id: Option<MessageId>,
+    pub call_id: Option<&'a str>,
 }
 
 pub(crate) trait BoxedHook: Send + Sync {
@@ -154,9 +177,10 @@ impl<H: Hook<C>, C: Context> BoxedHook for Typed<H, C> {
         point: Point<'a, '_>,
         site: Site<'a>,
     ) -> BoxFuture<'a, Result<(), Refusal>> {
-        let Site { path, scope, conversation_id } = site;
+        let Site { path, scope, conversation_id, step_id, message_id, call_id } = site;
+        let (context, history) = (scope.context(), scope.history);
         let at =
-            At { path, context: scope.context(), history: scope.history, conversation_id, scope };
+            At { path, context, history, conversation_id, step_id, message_id, call_id, scope };
         Box::pin(self.0.on(point, at))
     }
 

@@ -115,7 +115,7 @@ fn bill(invoice: &str) -> Reply {
 async fn items_for_a_part_of_the_context_read_and_write_that_part() {
     let adds = [r#"add-item {"item":"bell"}"#, r#"add-item {"item":"nut","count":4}"#];
     let model = script([to("cart-desk"), calls(adds), say("Added."), say("More?")]);
-    let mut chat = start(&desk(&model));
+    let mut chat = start(&desk(&model).record_changes(true));
     chat.send("A bell.").await.unwrap();
 
     assert_eq!(chat.context().cart.items, ["bell"]);
@@ -276,7 +276,7 @@ async fn a_state_that_does_not_fit_fails_resume_clearly() {
 
     for (old, new, named) in [
         (r#""billing""#, r#""invoicing""#, "`invoicing`"),
-        (r#""version":1"#, r#""version":99"#, "format 99"),
+        (r#""version":2"#, r#""version":99"#, "format 99"),
         (r#""PIN-4417""#, "4417", "secret"),
     ] {
         let state = serde_json::from_str(&saved(&chat).replace(old, new)).unwrap();

@@ -57,8 +57,6 @@ swarm! {
     Closing(ctx: bool, log: Log) { agents: [desk, rater]; start: desk; desk -> rater; rater then end; }
 }
 
-swarm! { Staying(ctx: bool, log: Log) { agents: [desk, rater]; start: desk; desk -> rater; } }
-
 const RATING: &str = r#"final_answer {"answer":5}"#;
 const NOTE: &str = r#"note {"text":"noted"}"#;
 
@@ -108,14 +106,10 @@ async fn then_stay_means_the_user_once_requires_has_lapsed() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_answer_in_a_cancelled_turn_ends_the_conversation_only_under_then_end() {
-    async fn next_speaker<S: swarm_core::Declaration>(mut chat: Conversation<S>) -> String {
-        cancel_after(50, chat.send("Hi.")).await;
-        chat.send("Hello?").await.unwrap().agent().to_owned()
-    }
-    let model = || script([to("rater"), calls([RATING, NOTE]), say("Yes?")]).model();
-    let closing = Closing::new(model(), Log::default()).conversation(true);
-    assert_eq!(next_speaker(closing).await, "desk");
-    let staying = Staying::new(model(), Log::default()).conversation(true);
-    assert_eq!(next_speaker(staying).await, "rater");
+async fn an_answer_beside_a_call_that_was_cut_short_does_not_end_the_conversation() {
+    let model = script([to("rater"), calls([RATING, NOTE]), say("Yes?")]).model();
+    let mut chat = Closing::new(model, Log::default()).conversation(true);
+    cancel_after(50, chat.send("Hi.")).await;
+    assert_eq!(chat.send("Hello?").await.unwrap().agent(), "rater");
+    assert_eq!(statuses(&chat)[1..], [CallStatus::NotRun, CallStatus::Interrupted]);
 }

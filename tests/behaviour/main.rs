@@ -1,11 +1,16 @@
 //! What a swarm does when it runs, through the public API.
 
+mod answers;
 mod approvals;
+mod approved_as_shown;
+mod cancelled;
 mod console;
 mod failures;
 mod flows;
 mod going_on;
+mod growth;
 mod hooks;
+mod identity;
 mod language;
 mod last_calls;
 mod limits;
@@ -16,6 +21,7 @@ mod records;
 mod recovery;
 mod redeployed;
 mod routing;
+mod saving;
 mod secrets;
 mod servers;
 mod stored;

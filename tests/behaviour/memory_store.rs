@@ -16,6 +16,7 @@ pub struct Memory(Arc<Mutex<Shelf>>);
 struct Shelf {
     rows: HashMap<String, (Stored, Option<Instant>)>,
     commits: usize,
+    bytes: usize,
     fault: Option<(usize, Fault)>,
 }
 
@@ -33,6 +34,21 @@ impl Memory {
         let mut shelf = self.0.lock().unwrap();
         (shelf.commits, shelf.fault) = (0, fault);
     }
+
+    pub fn delete(&self, id: &str) {
+        self.0.lock().unwrap().rows.remove(id);
+    }
+
+    /// All that it holds of a conversation.
+    pub fn text(&self, id: &str) -> Option<String> {
+        let shelf = self.0.lock().unwrap();
+        shelf.rows.get(id).map(|(stored, _)| stored.records.concat() + &stored.head)
+    }
+
+    /// The size of all commits so far.
+    pub fn bytes_written(&self) -> usize {
+        self.0.lock().unwrap().bytes
+    }
 }
 
 impl Store for Memory {
@@ -44,6 +60,7 @@ impl Store for Memory {
         sleep(1).await;
         let mut shelf = self.0.lock().unwrap();
         shelf.commits += 1;
+        shelf.bytes += commit.head.len() + commit.records.iter().map(String::len).sum::<usize>();
         let fault = match shelf.fault {
             Some((at, fault)) if shelf.commits == at => Some(fault),
             Some((at, Fault::Dies)) if shelf.commits > at => Some(Fault::Dies),

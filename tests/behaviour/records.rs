@@ -43,7 +43,7 @@ swarm! {
 swarm! { Till(ctx: u32) { agents: [counter]; start: counter; } }
 
 fn shop(model: &ScriptedModel) -> Conversation<Shop> {
-    Shop::new(model.model()).conversation(Stock::from([("bell".into(), 1)]))
+    Shop::new(model.model()).record_changes(true).conversation(Stock::from([("bell".into(), 1)]))
 }
 
 /// For each call, its changes as `[path, before, after]`.
@@ -117,7 +117,7 @@ async fn a_call_lists_what_it_added_changed_and_removed() {
 #[tokio::test]
 async fn a_call_that_leaves_the_context_as_it_was_lists_no_change() {
     let model = script([calls([r#"add {"amount":0}"#, r#"add {"amount":2}"#]), say("Two.")]);
-    let mut chat = Till::new(model.model()).conversation(0);
+    let mut chat = Till::new(model.model()).record_changes(true).conversation(0);
     chat.send("Count.").await.unwrap();
     assert_eq!(changes(chat.history()), json!([[], [["", 0, 2]]]));
 }

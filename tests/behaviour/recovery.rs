@@ -125,7 +125,8 @@ async fn a_payload_that_lacks_a_parameter_fails_resume() {
 async fn only_a_checked_final_answer_is_an_output() {
     let found = json!({ "name": "Ada", "problems": ["fraud"] });
     let wrapped = Reply::answer(json!({ "answer": found }));
-    let model = script([to("finder"), wrapped, say(&found.to_string()), Reply::answer(found)]);
+    let model =
+        script([to("finder"), wrapped, say(&format!("I found {found}")), Reply::answer(found)]);
     let mut chat = post(&model);
     let turn = chat.send("Find.").await.unwrap();
     assert_kind!(turn.output::<Found>().unwrap_err(), ErrorKind::InvalidOutput { .. });

@@ -75,12 +75,9 @@ async fn a_started_call_whose_tool_has_become_a_flow_is_interrupted() {
 async fn a_saved_tool_step_that_has_lost_its_call_is_an_error() {
     let swarm = office(&[("main", "sign")]);
     let mut state = serde_json::to_value(paused(&swarm).await.state()).unwrap();
-    let step = "/progress/work/flow/root/work/flow/stage/running/0/1/work/tool";
-    for list in ["stages", "message/calls"] {
-        *state.pointer_mut(&format!("{step}/{list}")).unwrap() = json!([]);
-    }
-    let mut chat = swarm.resume(serde_json::from_value(state).unwrap()).unwrap();
-    assert_kind!(chat.proceed().await.unwrap_err(), ErrorKind::SavedState(_));
+    let states = "/progress/work/flow/step/work/flow/running/0/work/tool/calls/rows/states";
+    *state.pointer_mut(states).unwrap() = json!([]);
+    assert_has!(serde_json::from_value::<State>(state).unwrap_err(), "one state for each call");
 }
 
 #[test]

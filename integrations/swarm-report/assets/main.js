@@ -66,12 +66,17 @@ function choose(index, reveal) {
   byId("summary").textContent = facts.filter(Boolean).join(" · ");
   byId("time").textContent = time ? clock(time) : "";
   byId("context").replaceChildren();
-  fill(byId("context"), contextRows(contextAt(report.context, entries, chosen), item?.changes ?? []));
+  const context = contextAt(report.context, report.changes_unknown ? [] : entries, chosen);
+  fill(byId("context"), contextRows(context, item?.changes ?? []));
   showPath(chosen);
 }
 
 showTotals();
 showCosts();
+if (report.changes_unknown) {
+  const text = "This is the latest context. To see it at each step, turn on record_changes.";
+  byId("context").before(el("p", "figures", text));
+}
 const leftOut = report.map.routes_left_out;
 byId("map").append(el("div", "scrolls", picture));
 if (leftOut) byId("map").append(el("p", "figures", `${count(leftOut)} untaken routes are not drawn.`));

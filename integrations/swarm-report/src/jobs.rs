@@ -1,12 +1,15 @@
 //! Puts the flat records of flow steps back into trees, one for each run of a flow.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 
 use serde_json::Value;
 use swarm_core::graph::MAX_FLOW_DEPTH;
-use swarm_core::history::Timestamp;
+use swarm_core::history::{StepId, Timestamp};
 use swarm_core::{Message, OpenStep, Segment, State, StepPath};
+
+/// A flow, an `each` and its item make at most two levels for each flow.
+const MAX_HEIGHT: usize = 2 * (MAX_FLOW_DEPTH + 1);
 
 /// One run of a flow.
 pub struct Job<'s> {
@@ -14,6 +17,8 @@ pub struct Job<'s> {
     pub position: usize,
     /// The agent whose nested chat it is.
     pub caller: Option<&'s str>,
+    /// The call that started that nested chat.
+    pub call_id: Option<&'s str>,
     pub name: &'s str,
     pub root: Step<'s>,
 }
@@ -26,67 +31,89 @@ pub struct Step<'s> {
     pub messages: Vec<&'s Message>,
     /// A flow's steps or an `each` step's items, in declared order.
     pub children: BTreeMap<Segment, Step<'s>>,
+    height: usize,
 }
 
 pub fn jobs<'s>(state: &'s State, open: &'s [OpenStep]) -> VecDeque<Job<'s>> {
-    let mut jobs = Jobs { jobs: VecDeque::new(), last_is_whole: true };
+    let mut forest = Forest::default();
     for record in state.steps() {
-        if let Some(step) = jobs.add(&record.path, record.position, &record.messages) {
-            (step.started, step.finished) = (Some(record.started), Some(record.finished));
-            step.output = Some(&record.output);
-        }
-        // A flow's own record comes after those of its steps.
-        jobs.last_is_whole = record.path.segments().iter().all(|it| it.index.is_none());
+        let step = Step {
+            finished: Some(record.finished),
+            output: Some(&record.output),
+            ..Step::new(record.started, &record.messages)
+        };
+        let (path, call_id) = (&record.path, record.call_id.as_deref());
+        forest.add(
+            step,
+            Link { id: record.id, parent: record.parent, path, call_id },
+            record.position,
+        );
     }
     // A run that failed stays open to be tried again, and its record has told of it.
-    if !jobs.last_is_whole || !has_only_failed(state, open) {
-        for step in open {
+    let has_only_failed = state.steps().last().zip(open.first()).is_some_and(|(last, root)| {
+        last.path == root.path && last.started == root.started && last.output.is_err()
+    });
+    if !has_only_failed || open.iter().any(|step| !step.messages.is_empty()) {
+        for step in open.iter().rev() {
+            let (path, call_id) = (&step.path, step.call_id.as_deref());
+            let link = Link { id: step.id, parent: step.parent, path, call_id };
             let position = state.history().messages().len();
-            if let Some(added) = jobs.add(&step.path, position, &step.messages) {
-                added.started = Some(step.started);
-            }
-            jobs.last_is_whole = false;
+            forest.add(Step::new(step.started, &step.messages), link, position);
         }
     }
-    jobs.jobs
+    forest.jobs
 }
 
-fn has_only_failed(state: &State, open: &[OpenStep]) -> bool {
-    let last = state.steps().last().filter(|last| last.output.is_err());
-    last.is_some_and(|last| last.position == state.history().messages().len())
-        && state.open_reply().is_none()
-        && open.iter().all(|step| step.messages.is_empty())
-}
+impl<'s> Step<'s> {
+    fn new(started: Timestamp, messages: &'s [Arc<Message>]) -> Self {
+        let messages = messages.iter().map(Arc::as_ref).collect();
+        Self { started: Some(started), messages, ..Self::default() }
+    }
 
-struct Jobs<'s> {
-    jobs: VecDeque<Job<'s>>,
-    last_is_whole: bool,
-}
-
-impl<'s> Jobs<'s> {
-    fn add(
-        &mut self,
-        path: &'s StepPath,
-        position: usize,
-        messages: &'s [Arc<Message>],
-    ) -> Option<&mut Step<'s>> {
-        let segments = path.segments();
-        let (above, below) = segments.split_at(segments.partition_point(|it| it.index.is_none()));
-        let (flow, callers) = above.split_last()?;
-        if self.last_is_whole {
-            let caller = callers.first().map(|agent| &*agent.name);
-            self.jobs.push_back(Job { position, caller, name: &flow.name, root: Step::default() });
+    /// Adds a later try of the same step.
+    fn merge(&mut self, later: Self) {
+        self.started = later.started;
+        self.finished = later.finished.or(self.finished);
+        self.output = later.output.or(self.output);
+        self.height = self.height.max(later.height);
+        self.messages.extend(later.messages);
+        for (segment, child) in later.children {
+            self.children.entry(segment).or_default().merge(child);
         }
-        let mut step = &mut self.jobs.back_mut()?.root;
-        for segment in below.iter().take(MAX_FLOW_DEPTH + 1) {
-            let mut whole = segment.clone();
-            whole.item = None;
-            step = step.children.entry(whole).or_default();
-            if segment.item.is_some() {
-                step = step.children.entry(segment.clone()).or_default();
+    }
+}
+
+/// Where a step belongs.
+struct Link<'s> {
+    id: StepId,
+    parent: Option<StepId>,
+    path: &'s StepPath,
+    call_id: Option<&'s str>,
+}
+
+/// Takes each step before the flow that it belongs to.
+#[derive(Default)]
+struct Forest<'s> {
+    jobs: VecDeque<Job<'s>>,
+    children: HashMap<StepId, BTreeMap<Segment, Step<'s>>>,
+}
+
+impl<'s> Forest<'s> {
+    fn add(&mut self, mut step: Step<'s>, link: Link<'s>, position: usize) {
+        let Link { id, parent, path, call_id } = link;
+        let Some((own, above)) = path.segments().split_last() else { return };
+        step.children = self.children.remove(&id).unwrap_or_default();
+        step.children.retain(|_, child| child.height < MAX_HEIGHT);
+        step.height = step.children.values().map(|child| child.height + 1).max().unwrap_or(0);
+        match parent {
+            Some(parent) => {
+                let siblings = self.children.entry(parent).or_default();
+                siblings.entry(own.clone()).or_default().merge(step);
+            }
+            None => {
+                let caller = above.first().map(|agent| &*agent.name);
+                self.jobs.push_back(Job { position, caller, call_id, name: &own.name, root: step });
             }
         }
-        step.messages.extend(messages.iter().map(Arc::as_ref));
-        Some(step)
     }
 }

@@ -27,7 +27,8 @@ pub enum Error {
 }
 
 /// The report of a conversation, live or saved: its graph with the path taken, a timeline of all
-/// that was said and called, the context at each step, and the tokens and time of each agent.
+/// that was said and called, the context, and the tokens and time of each agent. With
+/// `Swarm::record_changes` it shows the context at each step.
 ///
 /// It holds the whole conversation and its context, so share it as you would the saved state.
 pub fn html(graph: &Graph, state: &State) -> Result<String, Error> {
@@ -39,6 +40,7 @@ pub fn html(graph: &Graph, state: &State) -> Result<String, Error> {
         items,
         costs,
         context: context::Tree::new(&state.context_json()?),
+        changes_unknown: has_unknown_changes(state),
         pending: state.pending().iter().map(describe).collect(),
         awaits_user: state.awaits_user(),
         is_open: state.is_open(),
@@ -54,9 +56,19 @@ struct Report<'a> {
     items: Vec<item::Item>,
     costs: BTreeMap<String, timeline::Cost>,
     context: context::Tree,
+    /// The context of an earlier step cannot be worked out.
+    changes_unknown: bool,
     pending: Vec<String>,
     awaits_user: bool,
     is_open: bool,
+}
+
+fn has_unknown_changes(state: &State) -> bool {
+    let open = state.open_steps();
+    let in_flows = state.steps().iter().flat_map(|step| &step.messages);
+    let all = in_flows.chain(open.iter().flat_map(|step| &step.messages));
+    let all = all.chain(state.history().messages()).map(|message| &**message);
+    all.chain(state.open_reply()).flat_map(|it| &it.calls).any(|call| call.changes_unknown)
 }
 
 fn describe(call: &PendingCall) -> String {

@@ -117,10 +117,7 @@ impl<'s> Builder<'s> {
             let mut calls = Vec::new();
             for call in together {
                 let at = at.during(call.started, call.finished);
-                let is_its_flow = |job: &mut Job<'_>| {
-                    let tool = flow_named(graph, job.name).map_or(job.name, |it| &it.tool_name);
-                    Some(job.position) == position && call.started.is_some() && tool == call.name
-                };
+                let is_its_flow = |job: &mut Job<'_>| job.call_id == Some(&call.id);
                 match self.jobs.pop_front_if(is_its_flow) {
                     Some(job) => items.push(self.job(&job)),
                     None if call.started.is_some() => self.cost(&at).tool_millis += at.millis(),
@@ -133,7 +130,7 @@ impl<'s> Builder<'s> {
     }
 
     fn call(&self, call: &Call, at: At) -> Item {
-        let is_pending = |it: &PendingCall| it.tool() == call.name && it.path().name() == at.who;
+        let is_pending = |it: &PendingCall| it.call_id() == call.id;
         let status = match (call.started, call.finished) {
             (_, Some(_)) => serde_json::json!(call.status),
             (Some(_), None) => "unfinished".into(),

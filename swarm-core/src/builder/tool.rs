@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use super::types::Signature;
 use crate::__private::{AsTool, Expose, Joins, NO_TOOL, ToolItem, WithContext};
 use crate::graph::{Parameter, Tool};
-use crate::tools::{Body, Context, Parameters, ToolCode, ToolError, ToolOutput};
+use crate::tools::{Body, Context, ContextUse, Parameters, ToolCode, ToolError, ToolOutput};
 
 /// A tool for a swarm with the context `C`: a `#[tool]` function, or a closure with a schema.
 #[derive(Clone)]
@@ -60,7 +60,14 @@ impl<C: Context> AnyTool<C> {
         Self {
             signature: Signature::untyped(tool.parameters.len()),
             tool,
-            code: ToolCode { body, parameters, timeout: None, requires: None, approval: None },
+            code: ToolCode {
+                body,
+                parameters,
+                timeout: None,
+                requires: None,
+                approval: None,
+                context: ContextUse::None,
+            },
             expose: |_| {},
             context: PhantomData,
         }

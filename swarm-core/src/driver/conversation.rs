@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 
-use super::drive::Session;
-use super::link::Link;
+use super::background::{self, Job};
+use super::session::Session;
 use super::swarm::Shared;
-use super::{Declaration, Events, Flow, FlowRun, Runnable};
-use crate::engine::{Command, Decision, Error, PendingCall, State, Turn};
-use crate::history::{History, Usage, UserMessage};
+use super::writer::Writer;
+use super::{Declaration, Events, Flow, FlowRun, Runnable, now};
+use crate::engine::{Command, Error, PendingCall, State, Turn};
+use crate::history::{History, Usage, UserMessage, Verdict};
 use crate::store::Store;
 use crate::tools::Environment;
 
@@ -34,7 +35,10 @@ impl<S: Declaration> Conversation<S> {
         environment: Option<Arc<Environment>>,
         state: State,
     ) -> Self {
-        Self { session: Session { shared, environment, state, link: None }, swarm: PhantomData }
+        Self {
+            session: Session { shared, environment, state, writer: None, unsaved: None },
+            swarm: PhantomData,
+        }
     }
 
     /// An unstored copy.
@@ -45,24 +49,27 @@ impl<S: Declaration> Conversation<S> {
 
     pub(super) async fn attach(mut self, store: &impl Store, id: &str) -> Result<Self, Error> {
         let session = &mut self.session;
+        let lease = session.shared.settings.lease;
+        // A turn that this process has just cancelled is still being saved.
+        _ = tokio::time::timeout(lease, background::wait_for(&Job::Save(id.into()))).await;
         let stored = store.load(id).await?;
         if let Some(stored) = &stored {
-            session.state = stored.state()?.adopt::<S::Context>(&session.shared.program)?;
+            session.state = stored.state()?.resume::<S::Context>(&session.shared.program)?;
         }
-        let (lease, data) = (session.shared.settings.lease, &session.state.data);
-        session.link = Some(Box::new(Link::new(Arc::new(store.clone()), id, stored, data, lease)));
+        let writer = Writer::new(Arc::new(store.clone()), id, stored, &session.state, lease);
+        session.writer = Some(Box::new(writer));
         Ok(self)
     }
 
     /// Gives the user's message to the active agent, or to a flow's waiting `user` step, and runs
     /// the turn. If the turn fails the message is kept, so try again with `proceed`.
     pub async fn send(&mut self, message: impl Into<UserMessage>) -> Result<Turn, Error> {
-        self.session.drive(Command::Send(message.into()), None).await
+        self.session.run(Command::Send(message.into()), None).await
     }
 
     /// Carries on a turn that paused, failed or was cut short, repeating no finished call.
     pub async fn proceed(&mut self) -> Result<Turn, Error> {
-        self.session.drive(Command::Proceed, None).await
+        self.session.run(Command::Proceed, None).await
     }
 
     /// Runs a flow as a turn of this conversation. The task and the result join the history.
@@ -72,7 +79,7 @@ impl<S: Declaration> Conversation<S> {
         task: impl Into<UserMessage>,
     ) -> Result<FlowRun<Output>, Error> {
         let command = flow.command(&self.session.shared.program, task.into())?;
-        FlowRun::new(self.session.drive(command, None).await?)
+        FlowRun::new(self.session.run(command, None).await?)
     }
 
     /// As [`send`](Self::send), reporting each event as it happens.
@@ -104,19 +111,19 @@ impl<S: Declaration> Conversation<S> {
     ) -> Result<(), Error> {
         let command =
             Command::Append { person: Some(person.into()), message: UserMessage::new(text) };
-        self.session.drive(command, None).await.map(drop)
+        self.session.run(command, None).await.map(drop)
     }
 
     /// Adds a message that the user wrote to such a person. No agent speaks.
     pub async fn append_message(&mut self, message: impl Into<UserMessage>) -> Result<(), Error> {
         let command = Command::Append { person: None, message: message.into() };
-        self.session.drive(command, None).await.map(drop)
+        self.session.run(command, None).await.map(drop)
     }
 
     /// Has the swarm's model summarise all but the last `keep` messages, and sends the summary in
     /// their place from now on. The stored history stays whole. Cancel safe.
     pub async fn compact(&mut self, keep: usize) -> Result<(), Error> {
-        self.session.compact(keep).await
+        self.session.run(Command::Compact(keep), None).await.map(drop)
     }
 
     /// The calls that wait for approval.
@@ -126,12 +133,12 @@ impl<S: Declaration> Conversation<S> {
 
     /// Lets a pending call run at the next [`proceed`](Self::proceed). A decision works once.
     pub fn approve(&mut self, id: &str) -> Result<(), Error> {
-        self.session.state.data.decide(id, Decision::Approved)
+        self.session.state.decide(id, Verdict::Approved, now())
     }
 
     /// Declines a pending call. The model reads the reason at the next [`proceed`](Self::proceed).
     pub fn reject(&mut self, id: &str, reason: impl Into<String>) -> Result<(), Error> {
-        self.session.state.data.decide(id, Decision::Rejected(reason.into()))
+        self.session.state.decide(id, Verdict::Rejected(reason.into()), now())
     }
 
     /// Writes a stored conversation now, as every turn does by itself. Use it to keep a decision
@@ -142,19 +149,19 @@ impl<S: Declaration> Conversation<S> {
 
     /// The context.
     pub fn context(&self) -> &S::Context {
-        self.state().data.context.as_any().downcast_ref().expect("the context has the swarm's type")
+        self.state().context().as_any().downcast_ref().expect("the context has the swarm's type")
     }
 
     /// The context, for the application to change between turns.
     pub fn context_mut(&mut self) -> &mut S::Context {
-        let context = self.session.state.data.edit_context().as_any_mut();
+        let context = self.session.state.edit_context().as_any_mut();
         context.downcast_mut().expect("the context has the swarm's type")
     }
 
     /// The agent that gets the next message. `None` in a swarm of flows alone.
     pub fn active_agent(&self) -> Option<&str> {
         let program = &self.session.shared.program;
-        self.state().data.active_agent(program).map(|agent| program.agent_name(agent))
+        self.state().active_agent(program).map(|agent| program.agent_name(agent))
     }
 
     /// The messages and transfers so far.

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::engine::{Command, Error, ErrorKind, Outcome, Program, Turn};
 use crate::history::UserMessage;
-use crate::tools::Context;
+use crate::tools::{Context, json};
 
 /// A swarm's name as a type. `swarm!` implements it.
 pub trait Declaration: 'static {
@@ -51,7 +51,7 @@ impl<S, Inputs, Output> Flow<S, Inputs, Output> {
 impl<S, Next: Serialize, Rest, Output> Flow<S, (Next, Rest), Output> {
     /// Gives the next parameter of the flow's first step.
     pub fn with(mut self, input: impl Into<Next>) -> Flow<S, Rest, Output> {
-        self.inputs.push(serde_json::to_value(input.into()).map_err(|error| error.to_string()));
+        self.inputs.push(json::to_value(&input.into()));
         Flow { index: self.index, name: self.name, inputs: self.inputs, types: PhantomData }
     }
 }

@@ -8,7 +8,7 @@ use std::task::{Context, Poll};
 use futures_util::future::BoxFuture;
 use futures_util::{Stream, StreamExt};
 
-use super::drive::Session;
+use super::session::Session;
 use crate::engine::{Command, Error, Event, EventKind, StepPath, Turn};
 
 /// The events of one turn. The last item is [`EventKind::Finished`] or the turn's error.
@@ -26,7 +26,7 @@ impl<'a> Events<'a> {
         let queue = Queue::default();
         match command {
             Ok(command) => {
-                Self { turn: Some(session.drive(command, Some(queue.clone()))), queue, last: None }
+                Self { turn: Some(session.run(command, Some(queue.clone()))), queue, last: None }
             }
             Err(error) => Self { turn: None, queue, last: Some(Err(error)) },
         }

@@ -1,21 +1,22 @@
 //! Runs the engine's effects on tokio, behind the typed API that applications use.
 
-mod ask;
+mod background;
 mod batch;
 mod catalogue;
 mod conversation;
 mod declaration;
 mod drive;
 mod events;
-mod in_flight;
-mod link;
-mod performer;
-mod run_tool;
+mod executor;
+mod request;
+mod session;
 mod settings;
 mod span_content;
 mod spans;
 mod swarm;
+mod tool;
 mod window;
+mod writer;
 
 pub use batch::{Batch, BatchItem, BatchStream, Progress};
 pub use conversation::Conversation;

@@ -6,9 +6,12 @@ use std::time::Duration;
 
 use super::{Declaration, HasAgent, Swarm};
 use crate::engine::{Awareness, Policy};
+use crate::history::Change;
 use crate::hooks::{BoxedHook, Hook, Typed};
 use crate::models::Model;
 use crate::tools::ShownErrors;
+
+type ChangeTest = fn(&Change) -> bool;
 
 #[derive(Clone)]
 pub(super) struct Settings {
@@ -22,6 +25,8 @@ pub(super) struct Settings {
     pub hooks: Vec<Arc<dyn BoxedHook>>,
     pub shown_errors: ShownErrors,
     pub trace_content: bool,
+    pub record_changes: bool,
+    pub change_labels: Vec<(String, ChangeTest)>,
 }
 
 #[derive(Clone, Default)]
@@ -43,6 +48,8 @@ impl Settings {
             hooks: Vec::new(),
             shown_errors: ShownErrors::default(),
             trace_content: false,
+            record_changes: false,
+            change_labels: Vec::new(),
         }
     }
 }
@@ -142,7 +149,7 @@ impl<S: Declaration, D> Swarm<S, D> {
     pub fn hook(self, hook: impl Hook<S::Context>) -> Self {
         self.set(|settings| {
             settings.hooks.push(Arc::new(Typed(hook, PhantomData)));
-            settings.policy.vets_transfers = true;
+            settings.policy.reviews_transfers = true;
         })
     }
 
@@ -160,6 +167,20 @@ impl<S: Declaration, D> Swarm<S, D> {
     #[must_use]
     pub fn trace_content(self, record: bool) -> Self {
         self.set(|settings| settings.trace_content = record)
+    }
+
+    /// Keeps in [`Call::changes`](crate::history::Call::changes) each value of the context that a
+    /// tool changes. Off by default, since a secret that a tool clears would then stay in the history.
+    #[must_use]
+    pub fn record_changes(self, record: bool) -> Self {
+        self.set(|settings| settings.record_changes = record)
+    }
+
+    /// Adds `label` to the [`Call::labels`](crate::history::Call::labels) of each call that makes
+    /// such a change to the context. The history keeps the label, and none of the values.
+    #[must_use]
+    pub fn label_changes(self, label: impl Into<String>, applies: fn(&Change) -> bool) -> Self {
+        self.set(|settings| settings.change_labels.push((label.into(), applies)))
     }
 
     limits! {

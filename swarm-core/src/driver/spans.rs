@@ -8,14 +8,15 @@ use tracing::field::{Empty, display};
 use tracing::level_filters::LevelFilter;
 use tracing::{Span, info_span};
 
-use super::performer::Performer;
+use super::executor::Executor;
 use super::span_content;
 use crate::engine::{
-    Error, ErrorKind, Event, EventKind, Program, Ran, Run, Segment, StepPath, Turn,
+    Error, ErrorKind, Event, EventKind, Program, Segment, StepPath, ToolOutcome, Turn,
 };
 use crate::graph::Tool;
 use crate::history::Usage;
 use crate::models::{Model, Reply, Request};
+use crate::tools::Arguments;
 
 /// The spans of one turn, if a subscriber wants them.
 pub(super) struct Spans(Option<Box<Trace>>);
@@ -70,11 +71,11 @@ fn are_wanted() -> bool {
 }
 
 impl Spans {
-    pub fn new(performer: &Performer<'_>) -> Self {
+    pub fn new(executor: &Executor<'_>) -> Self {
         if !are_wanted() {
             return Self(None);
         }
-        let (program, id) = (&performer.shared.program, performer.conversation_id);
+        let (program, id) = (&executor.shared.program, executor.conversation_id);
         let turn = invocation!("invoke_workflow", &Span::current(), &*program.graph.name, "", id);
         Self((!turn.span.is_disabled()).then(|| {
             Box::new(Trace {
@@ -185,7 +186,7 @@ impl Drop for Trace {
 }
 
 pub(super) fn chat(
-    performer: &Performer<'_>,
+    executor: &Executor<'_>,
     parent: &Span,
     model: &Model,
     request: &Request<'_>,
@@ -205,7 +206,7 @@ pub(super) fn chat(
         gen_ai.request.model = model.name(),
         gen_ai.request.stream = request.on_delta.map(|_| true),
         gen_ai.agent.name = request.agent,
-        gen_ai.conversation.id = performer.conversation_id,
+        gen_ai.conversation.id = executor.conversation_id,
         gen_ai.usage.input_tokens = Empty,
         gen_ai.usage.output_tokens = Empty,
         gen_ai.usage.cache_read.input_tokens = Empty,
@@ -216,7 +217,7 @@ pub(super) fn chat(
         gen_ai.input.messages = Empty,
         gen_ai.output.messages = Empty,
     );
-    if performer.shared.settings.trace_content && !span.is_disabled() {
+    if executor.shared.settings.trace_content && !span.is_disabled() {
         span_content::record_request(&span, request);
     }
     span
@@ -239,11 +240,17 @@ pub(super) fn record_reply(
     }
 }
 
-pub(super) fn tool(performer: &Performer<'_>, parent: &Span, tool: &Tool, run: &Run) -> Span {
+pub(super) fn tool(
+    executor: &Executor<'_>,
+    parent: &Span,
+    tool: &Tool,
+    call_id: &str,
+    arguments: &Arguments,
+) -> Span {
     if !are_wanted() {
         return Span::none();
     }
-    let content = performer.shared.settings.trace_content;
+    let content = executor.shared.settings.trace_content;
     info_span!(
         parent: parent,
         "execute_tool",
@@ -251,35 +258,35 @@ pub(super) fn tool(performer: &Performer<'_>, parent: &Span, tool: &Tool, run: &
         otel.status_code = Empty,
         error.type = Empty,
         gen_ai.operation.name = "execute_tool",
-        gen_ai.conversation.id = performer.conversation_id,
+        gen_ai.conversation.id = executor.conversation_id,
         gen_ai.tool.name = &*tool.name,
         gen_ai.tool.description = &*tool.description,
         gen_ai.tool.type = "function",
-        gen_ai.tool.call.id = run.call_id,
-        gen_ai.tool.call.arguments = content.then(|| display(json!(run.arguments))),
+        gen_ai.tool.call.id = call_id,
+        gen_ai.tool.call.arguments = content.then(|| display(json!(arguments))),
         gen_ai.tool.call.result = Empty,
     )
 }
 
-pub(super) fn record_run(span: &Span, tool: &str, ran: &Ran, content: bool) {
+pub(super) fn record_outcome(span: &Span, tool: &str, outcome: &ToolOutcome, content: bool) {
     // An error's text can quote an argument. An event with no span reaches the log but no trace.
     let parent = span.id().filter(|_| content);
-    match ran {
-        Ran::Returned(Ok(output), _) if content => {
+    match outcome {
+        ToolOutcome::Returned(Ok(output), _) if content => {
             _ = span.record("gen_ai.tool.call.result", display(&output.value))
         }
-        Ran::Returned(Ok(_), _) | Ran::Refused(_) => {}
-        Ran::Returned(Err(error), _) => {
+        ToolOutcome::Returned(Ok(_), _) | ToolOutcome::Refused(_) => {}
+        ToolOutcome::Returned(Err(error), _) => {
             record_failure(span, "ToolError");
             if let Some(error) = error.hidden() {
                 tracing::error!(parent: parent, tool, error, "a tool failed");
             }
         }
-        Ran::Panicked(panic) => {
+        ToolOutcome::Panicked(panic) => {
             record_failure(span, "Panic");
             tracing::error!(parent: parent, tool, panic, "a tool panicked");
         }
-        Ran::TimedOut { .. } => {
+        ToolOutcome::TimedOut { .. } | ToolOutcome::NeverStarted => {
             record_failure(span, "Timeout");
             tracing::warn!(parent: span, tool, "a tool timed out");
         }

@@ -22,10 +22,8 @@ pub struct Swarm<S: Declaration, D = <S as Declaration>::ConversationDependencie
     types: PhantomData<fn(D) -> S>,
 }
 
-/// What all conversations of a swarm share. It is aligned so that no field shares a cache line with
-/// its reference count, which every thread writes.
+/// What all conversations of a swarm share.
 #[derive(Clone)]
-#[repr(align(128))]
 pub(super) struct Shared {
     pub program: Arc<Program>,
     pub catalogue: Arc<Catalogue>,
@@ -103,7 +101,7 @@ macro_rules! with_conversation_dependencies {
             /// Fails if the state is in a newer format, names an agent that this swarm lacks,
             /// stopped inside a flow that has changed since, or has a context that does not load.
             pub fn resume(&self, state: State, $($name: $Type),*) -> Result<Conversation<S>, Error> {
-                Ok(self.start(state.adopt::<S::Context>(&self.shared.program)?, $($name),*))
+                Ok(self.start(state.resume::<S::Context>(&self.shared.program)?, $($name),*))
             }
 
             /// Loads the conversation with this id, or else starts one with this context. From

@@ -1,14 +1,16 @@
-//! What an application can ask of a conversation, and how each request opens a turn.
+//! What an application can ask of a conversation, and how each command opens a turn.
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::flow::Task;
-use super::routing::Chat;
-use super::state::{Tally, UserWait, Work};
-use super::{Engine, Error, ErrorKind, StepPath, Summary};
-use crate::history::{Message, Role, Timestamp, USER, Usage, UserMessage};
+use super::chat::ChatState;
+use super::state::Work;
+use super::turn::TurnState;
+use super::{Engine, Error, ErrorKind, StepPath};
+use crate::graph::Callee;
+use crate::history::{Message, Role, Timestamp, USER, UserMessage};
 
 pub(crate) enum Command {
     Send(UserMessage),
@@ -23,6 +25,8 @@ pub(crate) enum Command {
         person: Option<String>,
         message: UserMessage,
     },
+    /// Summarises all but this many messages.
+    Compact(usize),
 }
 
 impl Command {
@@ -31,96 +35,105 @@ impl Command {
         match self {
             Self::Send(message) | Self::Run { task: message, .. } => Some(message),
             Self::Append { person: None, message } => Some(message),
-            Self::Append { .. } | Self::Proceed => None,
+            Self::Append { .. } | Self::Proceed | Self::Compact(_) => None,
         }
     }
+}
+
+/// A message that joins the history once the last turn's unfinished work is closed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct QueuedMessage {
+    message: Arc<Message>,
+    pub recipient: Recipient,
+}
+
+/// Who takes a message up.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Recipient {
+    Nobody,
+    ActiveAgent,
+    Flow { name: String, inputs: Vec<Value> },
 }
 
 impl Engine<'_> {
     /// Accepts a command. A refused one changes nothing.
     pub(crate) fn begin(&mut self, command: Command, now: Timestamp) -> Result<(), Error> {
         self.now = now;
-        let progress = &self.data.progress;
-        let step_awaits_user = matches!(progress.user_wait, Some(UserWait::Waiting));
-        match command {
-            Command::Proceed if progress.work.is_none() => {
-                return Err(ErrorKind::NothingOpen.into());
+        self.state.head.finish_edit();
+        let (message, recipient) = match command {
+            Command::Compact(keep) => {
+                self.begin_compaction(keep);
+                return Ok(());
             }
-            Command::Proceed => {}
-            _ if self.data.pending().next().is_some() => {
-                return Err(ErrorKind::ApprovalPending.into());
-            }
-            Command::Send(message) if step_awaits_user => {
-                if !message.images.is_empty() {
-                    let reason =
-                        "a flow's `user` step takes text alone, and this message has images";
-                    return Err(ErrorKind::Input(reason.into()).into());
-                }
-                let answer = self.user_message(message);
-                let progress = &mut self.data.progress;
-                progress.user_wait = Some(UserWait::Answered(Arc::new(answer)));
-                // The turn keeps its outputs, but the last one has already reported its cost.
-                progress.tally = Tally::starting_at(progress.tally.start);
-            }
-            Command::Run { flow, inputs, .. }
-                if inputs.len() > self.program.flows[flow].parameters.names().count() =>
-            {
-                let (name, given) = (&self.program.graph.flows[flow].name, inputs.len());
-                let takes = self.program.flows[flow].parameters.names().count();
-                let reason = format!(
-                    "the flow `{name}` takes {takes} inputs beside its task, and got {given}"
-                );
-                return Err(ErrorKind::Input(reason).into());
+            Command::Proceed if self.state.is_open() => return Ok(()),
+            Command::Proceed => return Err(ErrorKind::NothingOpen.into()),
+            _ if self.state.has_pending() => return Err(ErrorKind::ApprovalPending.into()),
+            Command::Send(message) if self.state.awaits_user() => {
+                return self.answer_user_step(message);
             }
             Command::Send(_) if self.program.graph.start.is_none() => {
                 let reason =
                     "this swarm has no `start` agent to take a message; run one of its flows";
                 return Err(ErrorKind::Input(reason.into()).into());
             }
-            command => self.queued = Some(command),
-        }
-        Ok(())
-    }
-
-    /// Opens a turn, once the last one is closed.
-    pub(super) fn start(&mut self, command: Command) {
-        let (message, flow) = match command {
-            Command::Proceed => return,
+            Command::Send(message) => (self.user_message(message), Recipient::ActiveAgent),
+            Command::Run { flow, inputs, task } => {
+                let inputs = self.flow_inputs(flow, inputs, &task)?;
+                let name = self.program.graph.flows[flow].name.to_string();
+                (self.user_message(task), Recipient::Flow { name, inputs })
+            }
             Command::Append { person, message } => {
                 let mut message = self.user_message(message);
                 if let Some(author) = person {
                     (message.role, message.author) = (Role::Person, author);
                 }
-                return self.data.history.push(message);
+                (message, Recipient::Nobody)
             }
-            Command::Send(message) => (message, None),
-            Command::Run { flow, inputs, task } => (task, Some((flow, inputs))),
         };
-        let message = Arc::new(self.user_message(message));
-        self.data.history.push(Arc::clone(&message));
-        self.data.progress.tally = Tally::starting_at(self.data.cursor());
-        self.data.progress.work = Some(match flow {
-            None => Work::Chat(Chat::default()),
-            Some((flow, mut inputs)) => {
-                if inputs.len() < self.program.flows[flow].parameters.names().count() {
-                    inputs.push(message.text.clone().into());
-                }
-                let path = StepPath::root(self.program.graph.flows[flow].name.clone());
-                let task = Task { message, sees_history: false };
-                Work::Flow(Box::new(self.start_job(flow, path, inputs, task)))
+        self.state.head.queued.push_back(QueuedMessage { message: Arc::new(message), recipient });
+        Ok(())
+    }
+
+    /// The task's text fills the next parameter if no input was given, or if that one is required.
+    fn flow_inputs(
+        &self,
+        flow: usize,
+        mut inputs: Vec<Value>,
+        task: &UserMessage,
+    ) -> Result<Vec<Value>, Error> {
+        let graph = &self.program.graph;
+        let (parameters, given) = (graph.parameters(Callee::Flow(flow)), inputs.len());
+        if given > parameters.len() {
+            let (name, takes) = (&graph.flows[flow].name, parameters.len());
+            let reason =
+                format!("the flow `{name}` takes {takes} inputs beside its task, and got {given}");
+            return Err(ErrorKind::Input(reason).into());
+        }
+        if parameters.get(given).is_some_and(|next| given == 0 || next.required) {
+            inputs.push(task.text.clone().into());
+        }
+        Ok(inputs)
+    }
+
+    /// Adds the oldest queued message to the history, and opens its turn.
+    pub(super) fn start_queued(&mut self) {
+        let Some(QueuedMessage { message, recipient }) = self.state.head.queued.pop_front() else {
+            return;
+        };
+        self.state.history.push(message);
+        let work = match recipient {
+            Recipient::Nobody => return,
+            Recipient::ActiveAgent => Work::Chat(ChatState::default()),
+            Recipient::Flow { name, inputs } => {
+                Work::Flow(Box::new(self.start_root_flow(StepPath::root(name), None, inputs)))
             }
-        });
+        };
+        self.state.head.turn = TurnState::starting_at(self.state.cursor());
+        self.state.head.work = Some(work);
     }
 
     pub(super) fn user_message(&mut self, message: UserMessage) -> Message {
-        Message { images: message.images, ..self.message(Role::User, USER, message.text) }
-    }
-}
-
-impl super::Data {
-    /// Records a compaction, and what it cost even if it failed.
-    pub(crate) fn summarised(&mut self, author: &str, usage: Usage, summary: Option<Summary>) {
-        self.progress.usage.add(author, usage);
-        self.progress.summary = summary.or(self.progress.summary.take());
+        Message { images: message.images, ..self.new_message(Role::User, USER, message.text) }
     }
 }

@@ -1,41 +1,43 @@
 //! What the engine asks the driver to do, and what it gets back.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::{Blocked, Blocking, Engine, Error, StepPath, Summary};
-use crate::history::{History, Message, MessageId, Timestamp, Transfer, Usage};
+use super::{Blocked, Engine, Error, Offer, Place, StepPath, Summary, ToolId};
+use crate::history::{Change, History, Message, MessageId, StepId, Timestamp, Transfer, Usage};
 use crate::models::Reply;
 use crate::tools::{Arguments, CallKey, SharedContext, ToolResult};
 
-/// Names an effect. Never saved: a loaded one is the default, which no run has issued.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Ticket(MessageId);
+/// Names an effect in flight, and is never saved. A request's id is also the id of its reply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct EffectId(pub MessageId);
 
-/// Work for the driver, with what user code may read while it is done.
-pub(crate) struct Effect<'a> {
-    pub path: Cow<'a, StepPath>,
+/// Work for the driver, with what the application's code may read while it is done.
+pub(crate) struct Effect {
+    pub id: EffectId,
+    pub path: StepPath,
+    pub step: Option<StepId>,
     pub context: SharedContext,
     pub history: History,
     pub action: Action,
 }
 
 pub(crate) enum Action {
-    Ask(Ask),
-    Run(Run),
+    Prompt(Prompt),
+    Execute(Execution),
     /// Let the hooks change or refuse a transfer.
-    Vet(Transfer),
+    Review(Transfer),
 }
 
 /// One model request.
-pub(crate) struct Ask {
+pub(crate) struct Prompt {
     pub speaker: Speaker,
     /// Instructions from the engine, which follow any of the speaker's own.
-    pub briefing: String,
+    pub instructions: String,
     /// Whether the request starts with the conversation's history.
     pub sees_history: bool,
+    /// Stands in for the start of that history.
     pub summary: Option<Summary>,
-    /// The messages after that: a step's own, or the question for the manager.
+    /// The messages after the history: a step's own, or the question for the manager.
     pub messages: Vec<Arc<Message>>,
 }
 
@@ -52,91 +54,93 @@ pub(crate) enum Speaker {
     Summariser,
 }
 
-/// Something that an agent may call, by its index in that agent's lists.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Offer {
-    Tool(usize),
-    Handoff(usize),
-    FinalAnswer,
-}
-
-/// One call of a tool.
-pub(crate) struct Run {
+/// One attempt at a call of a tool.
+pub(crate) struct Execution {
     pub tool: ToolId,
+    /// The reply that holds the call.
+    pub message_id: MessageId,
     pub call_id: String,
     pub arguments: Arc<Arguments>,
     pub key: Option<CallKey>,
 }
 
-#[derive(Clone, Copy)]
-pub(crate) enum ToolId {
-    OfAgent { agent: usize, index: usize },
-    Step(usize),
-}
-
-/// The result of an effect.
-pub(crate) enum Input {
-    Asked(Box<Asked>),
-    Ran(Box<Ran>),
+pub(crate) enum EffectResult {
+    Completion(Box<Completion>),
+    Tool(Box<ToolOutcome>),
     /// The note to pass on, or why the transfer is refused.
-    Vetted(Result<Option<String>, String>),
+    Review(Result<Option<String>, String>),
     /// The effect never started.
     Withdrawn,
 }
 
-pub(crate) struct Asked {
-    pub at: Timestamp,
-    /// Counts no request if it failed before one was made.
-    pub usage: Usage,
+/// What came of a [`Prompt`].
+pub(crate) struct Completion {
+    pub asked: Timestamp,
+    /// `None` if it failed before the model was asked.
+    pub usage: Option<Usage>,
     pub reply: Result<Box<Reply>, Error>,
+    /// The agent's instructions panicked, or could not read its payload.
+    pub instructions_broke: bool,
 }
 
-pub(crate) enum Ran {
-    /// With the context as the tool left it, if it takes `&mut ctx`.
-    Returned(ToolResult, Option<SharedContext>),
-    /// A hook refused the call.
+/// What came of an [`Execution`].
+#[expect(clippy::large_enum_variant, reason = "it travels in a box")]
+pub(crate) enum ToolOutcome {
+    /// The tool returned. There is an update if it takes `&mut ctx`.
+    Returned(ToolResult, Option<ContextUpdate>),
+    /// A hook refused the call, for this reason.
     Refused(String),
     Panicked(String),
+    /// The timeout passed before a thread was free, and the tool will never start.
+    NeverStarted,
     TimedOut {
         still_running: bool,
     },
 }
 
+/// The context as a tool left it, and what the history keeps of the change.
+pub(crate) struct ContextUpdate {
+    pub context: SharedContext,
+    /// `None` unless changes are recorded.
+    pub changes: Option<Vec<Change>>,
+    pub labels: Vec<String>,
+}
+
 impl Engine<'_> {
-    pub(super) fn issue(&mut self, place: super::Place<'_>, action: Action) -> Blocking<Ticket> {
-        self.unless_halted()?;
-        let ticket = self.ticket();
-        let program = self.program;
-        // Every conversation shares an agent's path, and threads would contend to count its clones.
-        let path = match self.data.active_agent(program).map(|agent| &program.agents[agent].path) {
-            Some(active) if std::ptr::eq(active, place.path) => Cow::Borrowed(active),
-            _ => Cow::Owned(place.path.clone()),
-        };
-        let effect = Effect {
-            path,
-            context: place.snapshot.unwrap_or(&self.data.context).clone(),
-            history: self.data.history.clone(),
-            action,
-        };
+    /// Every effect starts here, so a failed run starts none.
+    pub(super) fn issue(&mut self, place: Place<'_>, action: Action) -> Result<EffectId, Blocked> {
+        self.ensure_running()?;
+        let id = EffectId(self.new_id());
         self.in_flight += 1;
-        self.effects.push((ticket, effect));
-        Ok(ticket)
+        self.effects.push(Effect {
+            id,
+            path: place.path.clone(),
+            step: place.step,
+            context: self.context_at(place).clone(),
+            history: self.state.history.clone(),
+            action,
+        });
+        Ok(id)
     }
 
-    /// The effect's result, or `None` if it belongs to a run that was cut short.
-    pub(super) fn receive(&mut self, ticket: Ticket) -> Blocking<Option<Input>> {
-        if !self.is_of_this_run(ticket) {
-            return Ok(None);
-        }
-        let index = self.inbox.iter().position(|(arrived, _)| *arrived == ticket).ok_or(Blocked)?;
-        Ok(Some(self.inbox.swap_remove(index).1))
+    /// Empties `slot` and gives the result of the effect that it named. `None` if it named none, or
+    /// one of a run that was cut short.
+    pub(super) fn receive(
+        &mut self,
+        slot: &mut Option<EffectId>,
+    ) -> Result<Option<EffectResult>, Blocked> {
+        let result = match *slot {
+            Some(id) if self.is_of_this_run(id.0) => {
+                let position = self.results.iter().position(|(arrived, _)| *arrived == id);
+                self.results.remove(position.ok_or(Blocked::OnEffect)?)
+            }
+            _ => None,
+        };
+        *slot = None;
+        Ok(result.map(|(_, result)| result))
     }
 
-    pub(super) fn ticket(&mut self) -> Ticket {
-        Ticket(self.next_id.advance())
-    }
-
-    pub(super) fn is_of_this_run(&self, ticket: Ticket) -> bool {
-        (self.first_id..self.next_id).contains(&ticket.0)
+    pub(super) fn context_at<'s>(&'s self, place: Place<'s>) -> &'s SharedContext {
+        place.snapshot.unwrap_or(&self.state.head.context)
     }
 }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::tool_call::into_text;
 use super::{Limit, StepPath, Turn};
 use crate::models::ModelError;
 use crate::tools::ToolError;
+use crate::tools::json::into_text;
 
 /// A failure. The conversation stays valid, and keeps all that was finished.
 #[derive(Clone)]
@@ -37,12 +37,17 @@ impl Error {
         self.0.turn.as_ref()
     }
 
-    /// The innermost step is the one named.
+    /// Names the step that failed, unless one inside it is named already.
     pub(super) fn at(mut self, step: &StepPath) -> Self {
         if self.0.step.is_none() {
             Arc::make_mut(&mut self.0).step = Some(step.clone());
         }
         self
+    }
+
+    /// Why a saved conversation cannot be carried on.
+    pub(super) fn saved_state(reason: String) -> Self {
+        ErrorKind::SavedState(reason).into()
     }
 
     pub(crate) fn with_turn(mut self, turn: Turn) -> Self {
@@ -203,7 +208,8 @@ impl fmt::Debug for Error {
 impl std::error::Error for Error {
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
         match self.kind() {
-            ErrorKind::Instructions { cause, .. } => Some(&**cause),
+            ErrorKind::Model(error) => Some(error),
+            ErrorKind::Instructions { cause, .. } | ErrorKind::Store(cause) => Some(&**cause),
             ErrorKind::Tool(error) => error.hidden().map(|cause| cause as _),
             _ => None,
         }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{PendingCall, StepPath, StepRecord, Turn};
-use crate::history::{Call, Transfer, Usage};
+use super::{PendingCall, Place, StepPath, StepRecord, Turn};
+use crate::history::{Call, CallKind, MessageId, StepId, Transfer, Usage};
 use crate::tools::ToolError;
 
 /// Something that happened in a turn.
@@ -14,11 +14,21 @@ pub struct Event {
     pub path: StepPath,
     /// What happened.
     pub kind: EventKind,
+    /// The run of the step or flow at `path`. `None` outside flows.
+    pub step_id: Option<StepId>,
+    /// The reply that the text, the usage or the call belongs to, by its id in the history.
+    pub message_id: Option<MessageId>,
+    /// What the call is for, in an event about a call.
+    pub call_kind: Option<CallKind>,
 }
 
 impl Event {
     pub(crate) fn new(path: StepPath, kind: EventKind) -> Self {
-        Self { path, kind }
+        Self { path, kind, step_id: None, message_id: None, call_kind: None }
+    }
+
+    pub(super) fn at(place: Place<'_>, kind: EventKind) -> Self {
+        Self { step_id: place.step, ..Self::new(place.path.clone(), kind) }
     }
 
     /// The name of the agent or step. For a transfer, that of the sender.
@@ -75,14 +85,4 @@ pub enum EventKind {
     StepFinished(Arc<StepRecord>),
     /// The last event of a turn that did not fail.
     Finished(Box<Turn>),
-}
-
-impl EventKind {
-    pub(super) fn call(call: &Call) -> Self {
-        Self::Call {
-            id: call.id.clone(),
-            name: call.name.clone(),
-            arguments: call.arguments.clone(),
-        }
-    }
 }

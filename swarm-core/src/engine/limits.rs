@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Awareness, Engine, Error, ErrorKind, Place};
+use super::{Awareness, Blocked, Engine, Error, ErrorKind, Place};
 use crate::history::Cause;
 
 /// The settings that the engine reads.
@@ -22,7 +22,7 @@ pub(crate) struct Policy {
     pub each_concurrency: usize,
     pub awareness: Awareness,
     /// Whether hooks want a say in each transfer.
-    pub vets_transfers: bool,
+    pub reviews_transfers: bool,
 }
 
 impl Default for Policy {
@@ -41,7 +41,7 @@ impl Default for Policy {
             result_bytes: 1 << 20,
             each_concurrency: 8,
             awareness: Awareness::default(),
-            vets_transfers: false,
+            reviews_transfers: false,
         }
     }
 }
@@ -95,37 +95,33 @@ impl fmt::Display for Limit {
 }
 
 impl Engine<'_> {
-    /// The budget that forbids another model request anywhere in the turn.
+    /// The budget that forbids another model request. A compaction belongs to no turn.
     pub(super) fn spent_budget(&self) -> Option<Limit> {
-        let (policy, progress) = (self.policy, &self.data.progress);
-        if progress.tally.tokens >= policy.tokens {
+        let (policy, head) = (self.policy, &self.state.head);
+        if self.compaction.is_none() && head.turn.tokens >= policy.tokens {
             return Some(Limit::Tokens(policy.tokens));
         }
-        if policy.conversation_requests == u64::MAX && policy.conversation_tokens == u64::MAX {
-            return None;
-        }
-        let total = progress.usage.total();
-        if total.requests.saturating_add(self.requests_in_flight) >= policy.conversation_requests {
+        let total = head.usage.total();
+        if total.requests >= policy.conversation_requests {
             return Some(Limit::ConversationRequests(policy.conversation_requests));
         }
         let tokens = policy.conversation_tokens;
-        (total.total_tokens() >= tokens).then_some(Limit::ConversationTokens(tokens))
+        (tokens < u64::MAX && total.total_tokens() >= tokens)
+            .then_some(Limit::ConversationTokens(tokens))
     }
 
     /// The limit that forbids another transfer of this kind.
     pub(super) fn transfer_limit(&self, cause: Cause) -> Option<Limit> {
-        let (policy, progress) = (self.policy, &self.data.progress);
+        let (policy, head) = (self.policy, &self.state.head);
         match cause {
-            Cause::Handoff | Cause::Manager
-                if progress.handoffs >= policy.conversation_handoffs =>
-            {
+            Cause::Handoff | Cause::Manager if head.handoffs >= policy.conversation_handoffs => {
                 Some(Limit::ConversationHandoffs(policy.conversation_handoffs))
             }
-            Cause::Handoff | Cause::Manager if progress.tally.handoffs >= policy.handoffs => {
+            Cause::Handoff | Cause::Manager if head.turn.handoffs >= policy.handoffs => {
                 Some(Limit::Handoffs(policy.handoffs))
             }
             Cause::Jump | Cause::Redirect | Cause::Then
-                if progress.tally.transfers >= policy.transfers =>
+                if head.turn.transfers >= policy.transfers =>
             {
                 Some(Limit::Transfers(policy.transfers))
             }
@@ -134,37 +130,37 @@ impl Engine<'_> {
     }
 
     pub(super) fn count_transfer(&mut self, cause: Cause) {
-        let progress = &mut self.data.progress;
+        let head = &mut self.state.head;
         match cause {
             Cause::Handoff | Cause::Manager => {
-                progress.handoffs = progress.handoffs.saturating_add(1);
-                progress.tally.handoffs += 1;
+                head.handoffs = head.handoffs.saturating_add(1);
+                head.turn.handoffs += 1;
             }
-            Cause::Jump | Cause::Redirect | Cause::Then => progress.tally.transfers += 1,
+            Cause::Jump | Cause::Redirect | Cause::Then => head.turn.transfers += 1,
             Cause::Escalation | Cause::Requires | Cause::Recovery => {}
         }
     }
 
-    /// Fails the turn at a limit that the active agent has reached.
-    pub(super) fn halt_at(&mut self, limit: Limit) {
-        let error = self.reached(self.active().1, limit);
-        self.halt(error);
-    }
-
     /// The error for a limit. A turn's own count starts again, so that `proceed` can go on.
-    pub(super) fn reached(&mut self, place: Place<'_>, limit: Limit) -> Error {
-        let tally = &mut self.data.progress.tally;
+    pub(super) fn limit_reached(
+        &mut self,
+        place: Place<'_>,
+        limit: Limit,
+    ) -> Result<Error, Blocked> {
+        // Only the first error is reported, and a count must not start again unreported.
+        self.ensure_running()?;
+        let turn = &mut self.state.head.turn;
         match limit {
-            Limit::Handoffs(_) => tally.handoffs = 0,
-            Limit::Transfers(_) => tally.transfers = 0,
-            Limit::Tokens(_) => tally.tokens = 0,
+            Limit::Handoffs(_) => turn.handoffs = 0,
+            Limit::Transfers(_) => turn.transfers = 0,
+            Limit::Tokens(_) => turn.tokens = 0,
             _ => {}
         }
-        let transfers =
-            self.data.history.transfers().get(tally.start.transfers..).unwrap_or_default();
+        let transfers = self.state.history.transfers().get(turn.start.transfers..);
+        let transfers = transfers.filter(|_| self.compaction.is_none()).unwrap_or_default();
         let first = transfers.first().map(|transfer| transfer.from.as_str());
         let first = first.or(place.path.segments().first().map(|outermost| &*outermost.name));
         let path = first.into_iter().chain(transfers.iter().map(|transfer| transfer.to.as_str()));
-        ErrorKind::Limit { limit, path: path.map(String::from).collect() }.into()
+        Ok(place.blame(ErrorKind::Limit { limit, path: path.map(String::from).collect() }))
     }
 }

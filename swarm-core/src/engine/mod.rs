@@ -1,208 +1,212 @@
-//! The routing rules, as a deterministic state machine with no clock, randomness or I/O.
+//! The rules of a conversation, as a deterministic state machine with no clock, randomness or I/O.
 //!
 //! The work of a turn is a tree of plain data: an agent's open reply holds calls, a call may hold
 //! a flow, and a flow holds steps. [`Engine::advance`] walks that tree and moves each branch on
-//! until it is [`Blocked`] on an [`Effect`] or a person. The driver performs the effects and gives
-//! the results to [`Engine::handle`]. Because a blocked branch keeps its place in the [`State`],
-//! saving, pausing and recovering from a crash need no code of their own.
+//! until it is [`Blocked`]. The driver performs the [`Effect`]s and gives their results to
+//! [`Engine::handle`]. A blocked branch keeps its place in the [`State`], so pausing, saving and
+//! recovering from a crash are all the same thing.
+//!
+//! To follow one message, read `command.rs`, `chat/mod.rs`, `agent/mod.rs`, `call/mod.rs`,
+//! `call/tool.rs` and `chat/reply.rs`, in that order.
 
-mod agent_step;
-mod approval;
-mod brief;
-mod calls;
-mod changes;
+mod agent;
+mod call;
+mod chat;
+mod close;
 mod command;
-mod each;
+mod compaction;
 mod effect;
 mod error;
 mod event;
 mod flow;
 mod guards;
 mod limits;
-mod manager;
-mod nested_chat;
-mod open_reply;
-mod open_steps;
 mod path;
 mod program;
-mod records;
-mod reply;
-mod routing;
-mod saved;
-mod settle;
 mod state;
-mod step;
-mod tool_call;
-mod transfer;
 mod turn;
 
-pub(crate) use approval::Decision;
-pub use approval::PendingCall;
-pub use brief::Awareness;
+use std::collections::VecDeque;
+
+pub use call::PendingCall;
+pub(crate) use call::assign_call_id;
 pub(crate) use command::Command;
 pub(crate) use effect::{
-    Action, Ask, Asked, Effect, Input, Offer, Ran, Run, Speaker, Ticket, ToolId,
+    Action, Completion, ContextUpdate, Effect, EffectId, EffectResult, Execution, Prompt, Speaker,
+    ToolOutcome,
 };
 pub use error::{Error, ErrorKind};
 pub use event::{Event, EventKind};
-pub(crate) use guards::panic_text;
+pub use flow::{Awareness, OpenStep, StepRecord};
 pub use limits::Limit;
 pub(crate) use limits::Policy;
-pub use open_steps::OpenStep;
 pub use path::{Segment, StepPath};
-pub(crate) use program::Program;
-pub(crate) use records::Cursor;
+pub(crate) use program::{Offer, Program, ToolId};
 pub use state::State;
-pub(crate) use state::{Data, Summary};
-pub use step::StepRecord;
+pub(crate) use state::{Checkpoint, Cursor, Summary};
 pub use turn::{Outcome, Turn};
 
-use crate::history::{Message, MessageId, Role, Timestamp};
+use crate::history::{Message, MessageId, Role, StepId, Timestamp};
 use crate::tools::{Environment, SharedContext};
 use state::Work;
 
-/// A branch that cannot move until an effect finishes, a person acts or a later turn retries it.
-struct Blocked;
+/// Why a branch of the work cannot move on.
+enum Blocked {
+    /// It waits for an effect that is in flight.
+    OnEffect,
+    /// It waits for a decision, or for the message that a `user` step takes.
+    OnPerson,
+    /// It has failed in a way that fails the run. The next run tries it again.
+    Failed(Error),
+    /// It needs an effect, and none may start because the run has failed elsewhere.
+    RunFailed,
+}
 
-type Blocking<T> = Result<T, Blocked>;
+impl From<Error> for Blocked {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
 
 /// Where in the tree a branch is.
 #[derive(Clone, Copy)]
 struct Place<'p> {
     path: &'p StepPath,
+    /// `None` outside flows.
+    step: Option<StepId>,
     /// The context as it was when the stage began, for a step that runs beside a writer.
     snapshot: Option<&'p SharedContext>,
 }
 
-impl Place<'_> {
+impl<'p> Place<'p> {
+    fn outside_flows(path: &'p StepPath) -> Self {
+        Self { path, step: None, snapshot: None }
+    }
+
     /// The error, naming this step if the place is inside a flow.
     fn blame(self, error: impl Into<Error>) -> Error {
-        if self.path.is_in_flow() { error.into().at(self.path) } else { error.into() }
+        if self.step.is_some() { error.into().at(self.path) } else { error.into() }
     }
 }
 
-/// One run of a conversation, from a [`Command`] until it answers, pauses or fails.
+/// One run of a conversation: from a [`Command`] until it answers, pauses or fails.
 pub(crate) struct Engine<'a> {
     program: &'a Program,
     policy: &'a Policy,
     environment: &'a Environment,
-    data: &'a mut Data,
+    state: &'a mut State,
     now: Timestamp,
-    /// The first id of this run. A ticket from before it belongs to a run that was cut short.
+    /// The first id that this run gave out. An effect with any other id than this run's belongs to
+    /// a run that was cut short.
     first_id: MessageId,
     next_id: MessageId,
-    /// A command that waits while the last turn's unfinished work is closed.
-    queued: Option<Command>,
     /// Once set, no new effect starts, and the run fails when those in flight have finished.
-    halt: Option<Error>,
+    failure: Option<Error>,
     in_flight: usize,
-    requests_in_flight: u64,
-    inbox: Vec<(Ticket, Input)>,
-    effects: Vec<(Ticket, Effect<'a>)>,
+    effects: Vec<Effect>,
+    results: VecDeque<(EffectId, EffectResult)>,
     events: Option<Vec<Event>>,
-    vetting: transfer::Vetting,
+    reviews: Vec<chat::Review>,
+    compaction: Option<compaction::Compaction>,
 }
 
 impl<'a> Engine<'a> {
-    /// All of the run's ids follow from `seed`.
+    /// All of the run's ids follow from `seed`, which is the id of the command's own message.
     pub(crate) fn new(
         program: &'a Program,
         policy: &'a Policy,
         environment: &'a Environment,
-        data: &'a mut Data,
+        state: &'a mut State,
         seed: MessageId,
     ) -> Self {
         Self {
             program,
             policy,
             environment,
-            data,
+            state,
             now: Timestamp::default(),
             first_id: seed,
             next_id: seed,
-            queued: None,
-            halt: None,
+            failure: None,
             in_flight: 0,
-            requests_in_flight: 0,
-            inbox: Vec::new(),
             effects: Vec::new(),
+            results: VecDeque::new(),
             events: None,
-            vetting: transfer::Vetting::default(),
+            reviews: Vec::new(),
+            compaction: None,
         }
     }
 
     /// Moves everything on as far as it can go. Gives the result once nothing is in flight.
     pub(crate) fn advance(&mut self, now: Timestamp) -> Option<Result<Turn, Error>> {
         self.now = now;
-        let mut progress = self.advance_work();
-        if progress.is_ok()
-            && let Some(command) = self.queued.take()
-        {
-            self.halt = None;
-            self.start(command);
-            progress = self.advance_work();
-        }
-        self.inbox.clear();
-        if self.in_flight > 0 {
-            return None;
-        }
-        if progress.is_ok() {
-            // It finished in spite of a failed write, so its last commit holds all of it.
-            self.halt.take_if(|error| matches!(error.kind(), ErrorKind::Store(_)));
-        }
+        let progress = self.advance_work();
+        self.results.clear();
         let outcome = match progress {
-            Ok(outcome) => outcome,
-            Err(Blocked) => Outcome::Paused,
+            Ok(outcome) => {
+                // It finished in spite of a failed write or a stop, so its last commit holds it all.
+                self.failure.take_if(|error| {
+                    matches!(error.kind(), ErrorKind::Store(_) | ErrorKind::Abandoned)
+                });
+                outcome
+            }
+            Err(blocked) => {
+                self.note_failure(blocked);
+                Outcome::Paused
+            }
         };
-        Some(match self.halt.take() {
+        (self.in_flight == 0).then(|| match self.failure.take() {
+            Some(error) if self.compaction.is_some() => Err(error),
             Some(error) => Err(error.with_turn(self.turn(Outcome::Failed))),
             None => Ok(self.turn(outcome)),
         })
     }
 
-    fn advance_work(&mut self) -> Blocking<Outcome> {
-        let Some(mut work) = self.data.progress.work.take() else { return Ok(Outcome::Answered) };
-        let progress = match &mut work {
-            Work::Chat(chat) => self.converse(chat),
-            Work::Flow(job) => self.run_directly(job),
-        };
-        if progress.is_err() {
-            self.data.progress.work = Some(work);
+    fn advance_work(&mut self) -> Result<Outcome, Blocked> {
+        if self.compaction.is_some() {
+            return self.advance_compaction().map(|()| Outcome::Answered);
         }
-        progress
+        while !self.state.head.queued.is_empty() {
+            self.with_work(Self::close_work)?;
+            self.start_queued();
+        }
+        let outcome = self.with_work(|engine, work| match work {
+            Work::Chat(chat) => engine.advance_chat(chat),
+            Work::Flow(flow) => engine.advance_direct_flow(flow),
+        })?;
+        Ok(outcome.unwrap_or(Outcome::Answered))
+    }
+
+    /// Lends the unfinished work, if there is any, to `walk`. The work is over unless it blocks.
+    fn with_work<T>(
+        &mut self,
+        walk: impl FnOnce(&mut Self, &mut Work) -> Result<T, Blocked>,
+    ) -> Result<Option<T>, Blocked> {
+        let Some(mut work) = self.state.head.work.take() else { return Ok(None) };
+        let progress = walk(self, &mut work);
+        self.state.head.work = progress.is_err().then_some(work);
+        progress.map(Some)
     }
 
     /// Takes the result of an effect, for the next [`Engine::advance`].
-    pub(crate) fn handle(&mut self, ticket: Ticket, input: Input) {
-        self.in_flight -= 1;
-        self.inbox.push((ticket, input));
-    }
-
-    /// What the engine wants done.
-    pub(crate) fn poll_effects(&mut self) -> impl Iterator<Item = (Ticket, Effect<'a>)> {
-        self.effects.drain(..)
-    }
-
-    /// Takes back the effects that have not been polled, so that they count as never started.
-    pub(crate) fn withdraw_effects(&mut self) {
-        for (ticket, _) in std::mem::take(&mut self.effects) {
-            self.handle(ticket, Input::Withdrawn);
+    pub(crate) fn handle(&mut self, id: EffectId, result: EffectResult) {
+        if let EffectResult::Tool(outcome) = &result
+            && let ToolOutcome::Returned(_, Some(update)) = &**outcome
+        {
+            self.replace_context(update.context.clone());
         }
+        self.in_flight -= 1;
+        self.results.push_back((id, result));
     }
 
     /// Whether a result has arrived since the last advance.
-    pub(crate) fn has_input(&self) -> bool {
-        !self.inbox.is_empty()
+    pub(crate) fn has_results(&self) -> bool {
+        !self.results.is_empty()
     }
 
-    /// Ends a run that was cut short: files the results that had arrived, and starts nothing.
-    pub(crate) fn wind_down(&mut self, now: Timestamp) {
-        self.withdraw_effects();
-        if self.has_input() {
-            self.now = now;
-            self.halt(ErrorKind::Abandoned);
-            _ = self.advance_work();
-        }
+    /// What the engine wants done.
+    pub(crate) fn poll_effects(&mut self) -> impl Iterator<Item = Effect> {
+        self.effects.drain(..)
     }
 
     /// Starts recording events.
@@ -216,42 +220,48 @@ impl<'a> Engine<'a> {
     }
 
     /// Fails the run once the effects in flight have finished. The first error is the one kept.
-    pub(crate) fn halt(&mut self, error: impl Into<Error>) {
-        self.halt.get_or_insert_with(|| error.into());
+    pub(crate) fn fail(&mut self, error: impl Into<Error>) {
+        self.failure.get_or_insert_with(|| error.into());
     }
 
-    pub(crate) fn data(&self) -> &Data {
-        self.data
+    /// Fails the run, and takes back the effects that have not been polled, as never started.
+    pub(crate) fn abort(&mut self, error: impl Into<Error>) {
+        self.fail(error);
+        for effect in std::mem::take(&mut self.effects) {
+            self.handle(effect.id, EffectResult::Withdrawn);
+        }
     }
 
-    /// Forgets this run: for when a store says that the conversation was not ours to change.
-    pub(crate) fn rewind(&mut self, data: Data) {
-        *self.data = data;
-        self.effects.clear();
-        self.inbox.clear();
+    pub(crate) fn state(&mut self) -> &mut State {
+        self.state
     }
 
-    fn stop<T>(&mut self, error: impl Into<Error>) -> Blocking<T> {
-        self.halt(error);
-        Err(Blocked)
+    /// Fails the run at once if this branch has failed, so that those beside it start nothing.
+    fn note_failure(&mut self, blocked: Blocked) -> Blocked {
+        let Blocked::Failed(error) = blocked else { return blocked };
+        self.fail(error);
+        Blocked::RunFailed
     }
 
-    fn unless_halted(&self) -> Blocking<()> {
-        if self.halt.is_some() { Err(Blocked) } else { Ok(()) }
+    fn ensure_running(&self) -> Result<(), Blocked> {
+        if self.failure.is_some() { Err(Blocked::RunFailed) } else { Ok(()) }
     }
 
-    /// Whether open work is being wound up, because the application has moved on.
-    fn closing(&self) -> bool {
-        self.queued.is_some()
+    fn new_id(&mut self) -> MessageId {
+        self.next_id.advance()
     }
 
-    fn message(&mut self, role: Role, author: &str, text: String) -> Message {
-        Message { id: self.next_id.advance(), time: self.now, ..Message::new(role, author, text) }
+    fn is_of_this_run(&self, id: MessageId) -> bool {
+        (self.first_id..self.next_id).contains(&id)
     }
 
-    fn emit(&mut self, path: &StepPath, kind: impl FnOnce() -> EventKind) {
+    fn new_message(&mut self, role: Role, author: &str, text: String) -> Message {
+        Message { id: self.new_id(), time: self.now, ..Message::new(role, author, text) }
+    }
+
+    fn emit(&mut self, event: impl FnOnce() -> Event) {
         if let Some(events) = &mut self.events {
-            events.push(Event::new(path.clone(), kind()));
+            events.push(event());
         }
     }
 }

@@ -57,6 +57,11 @@ impl StepPath {
         self.0.len() > 1
     }
 
+    /// Whether it leads to a step of a flow, and not to an outermost flow or an agent in a chat.
+    pub(super) fn is_step(&self) -> bool {
+        self.0.last().is_some_and(|last| last.index.is_some())
+    }
+
     /// The levels, outermost first.
     pub fn segments(&self) -> &[Segment] {
         &self.0

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Offer, StepPath, ToolId};
+use super::{Segment, StepPath};
 use crate::graph::{Callee, FINAL_ANSWER_TOOL, Graph, Target, Tool};
+use crate::history::CallKind;
 use crate::tools::{Arguments, Code, Parameters, ToolCode};
 
 pub(crate) struct Program {
@@ -19,7 +20,7 @@ pub(crate) struct Program {
 
 pub(crate) struct AgentFacts {
     pub path: StepPath,
-    /// Its payload and the note.
+    /// The parameters of a handoff to it: its payload and the note.
     pub handoff: Parameters,
     /// Its payload when it is entered without one.
     pub default_payload: Arguments,
@@ -27,12 +28,27 @@ pub(crate) struct AgentFacts {
 
 pub(crate) struct FlowFacts {
     pub parameters: Parameters,
-    /// Its parameters and the note.
+    /// The parameters of a call to it: its own and the note.
     pub nested_chat: Parameters,
     /// Its declaration as text. A saved run fits only a flow that still reads the same.
     pub(super) shape: Arc<str>,
     /// For each step, whether it can write the context.
     pub(super) writers: Vec<bool>,
+}
+
+/// Something that an agent may call, by its index in that agent's lists.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Offer {
+    Tool(usize),
+    Handoff(usize),
+    FinalAnswer,
+}
+
+/// A tool of an agent, or one that is a step of a flow.
+#[derive(Clone, Copy)]
+pub(crate) enum ToolId {
+    OfAgent { agent: usize, index: usize },
+    Step(usize),
 }
 
 impl Program {
@@ -44,8 +60,11 @@ impl Program {
             default_payload: code.parameters.decode(Default::default()).unwrap_or_default(),
         });
         let flows = graph.flows.iter().enumerate().map(|(index, flow)| {
-            let parameters = parameters(&graph, &code, Callee::Flow(index));
-            let parameters = parameters.cloned().unwrap_or_else(|| Parameters::new(Vec::new()));
+            let parameters = match graph.parameter_owner(Callee::Flow(index)) {
+                Some(Callee::Agent(agent)) => code.agents[agent].parameters.clone(),
+                Some(Callee::Tool(tool)) => code.step_tools[tool].parameters.clone(),
+                _ => Parameters::new(Vec::new()),
+            };
             FlowFacts {
                 nested_chat: parameters.with_note(),
                 parameters,
@@ -85,6 +104,14 @@ impl Program {
         }
     }
 
+    /// All that the agent could ever call. As a step of a flow it ignores its edges.
+    pub(super) fn all_offers(&self, agent: usize, is_step: bool) -> impl Iterator<Item = Offer> {
+        let member = &self.graph.members[agent];
+        let tools = (0..member.agent.tools.len()).map(Offer::Tool);
+        let handoffs = (0..if is_step { 0 } else { member.handoffs.len() }).map(Offer::Handoff);
+        tools.chain(handoffs).chain(member.agent.output.as_ref().map(|_| Offer::FinalAnswer))
+    }
+
     pub(crate) fn offer_name(&self, agent: usize, offer: Offer) -> &str {
         let member = &self.graph.members[agent];
         match offer {
@@ -97,16 +124,41 @@ impl Program {
         }
     }
 
-    pub(super) fn takes_inputs(&self, callee: Callee) -> bool {
-        self.graph.parameter_owner(callee).is_some()
+    pub(super) fn offer_kind(&self, agent: usize, offer: Offer) -> CallKind {
+        match offer {
+            Offer::Tool(_) => CallKind::Tool,
+            Offer::Handoff(index) => match self.graph.members[agent].handoffs[index].to {
+                Target::Agent(_) => CallKind::Handoff,
+                Target::Flow(..) => CallKind::Flow,
+            },
+            Offer::FinalAnswer => CallKind::Answer,
+        }
     }
-}
 
-/// The code that decodes the callee's parameters, if it has any.
-fn parameters<'c>(graph: &Graph, code: &'c Code, callee: Callee) -> Option<&'c Parameters> {
-    match graph.parameter_owner(callee)? {
-        Callee::Agent(index) => Some(&code.agents[index].parameters),
-        Callee::Tool(index) => Some(&code.step_tools[index].parameters),
-        Callee::Flow(_) | Callee::User => None,
+    pub(super) fn has_output(&self, agent: usize) -> bool {
+        self.graph.members[agent].agent.output.is_some()
+    }
+
+    /// The tool that the agent or step at this path means by this name.
+    pub(super) fn tool_at(&self, path: &StepPath, name: &str) -> Option<ToolId> {
+        match self.callee_at(path)? {
+            Callee::Agent(agent) => {
+                let tools = &self.graph.members[agent].agent.tools;
+                Some(ToolId::OfAgent { agent, index: tools.iter().position(|it| it.name == name)? })
+            }
+            Callee::Tool(index) => Some(ToolId::Step(index)),
+            _ => None,
+        }
+    }
+
+    /// The agent, tool or flow at the end of a path, if this program has it.
+    pub(super) fn callee_at(&self, path: &StepPath) -> Option<Callee> {
+        match path.segments() {
+            [.., flow, Segment { index: Some(step), .. }] => {
+                Some(self.graph.flows[self.flow_named(&flow.name)?].steps.get(*step)?.callee)
+            }
+            _ => (self.agent_named(path.name()).map(Callee::Agent))
+                .or_else(|| self.flow_named(path.name()).map(Callee::Flow)),
+        }
     }
 }

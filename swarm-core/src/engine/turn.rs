@@ -1,4 +1,4 @@
-//! What a turn gives back.
+//! What a turn has produced, and what it gives back.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,10 +7,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::state::{Answer, UsageByAgent};
-use super::tool_call::into_text;
-use super::{Engine, Error, ErrorKind, PendingCall, StepRecord};
+use super::state::UsageByAgent;
+use super::{Cursor, Engine, Error, ErrorKind, PendingCall, StepRecord};
 use crate::history::{Message, Transfer, Usage};
+use crate::tools::json::into_text;
 
 /// How a turn stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,7 +107,10 @@ impl Turn {
 
     /// The name and output of each step of a directly run flow: round by round, in declared order.
     pub fn outputs(&self) -> Vec<(&str, &Value)> {
-        let is_own = |step: &&Arc<StepRecord>| matches!(step.path.segments(), [_, own] if own.index.is_some() && own.item.is_none());
+        let is_own = |step: &&Arc<StepRecord>| match step.path.segments() {
+            [_, own] => own.index.is_some() && own.item.is_none(),
+            _ => false,
+        };
         let mut steps: Vec<_> = self.steps.iter().filter(is_own).collect();
         steps.sort_by_key(|step| &step.path);
         steps
@@ -131,47 +134,75 @@ impl Turn {
     }
 }
 
+/// What the latest turn has produced and spent.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct TurnState {
+    /// Where the logs stood just after its opening message.
+    pub start: Cursor,
+    pub usage: UsageByAgent,
+    /// These three count against the turn's limits, and start again once a limit has failed it.
+    pub tokens: u64,
+    pub handoffs: u64,
+    pub transfers: u64,
+    pub escalated: bool,
+    pub answer: Option<Answer>,
+}
+
+impl TurnState {
+    pub fn starting_at(start: Cursor) -> Self {
+        Self { start, ..Self::default() }
+    }
+}
+
+/// The last thing said to the user.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Answer {
+    author: String,
+    value: Value,
+    /// It is no result: a question from an agent with an `output`, or what a `user` step is shown.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    remark: bool,
+}
+
+impl Answer {
+    pub fn result(author: &str, value: Value) -> Self {
+        Self { author: author.into(), value, remark: false }
+    }
+
+    pub fn remark(author: &str, text: &str) -> Self {
+        Self { author: author.into(), value: text.into(), remark: true }
+    }
+}
+
 impl Engine<'_> {
+    /// The user's message or the task that opened the turn.
+    pub(super) fn opening_message(&self) -> Option<Arc<Message>> {
+        let position = self.state.head.turn.start.messages.checked_sub(1)?;
+        self.state.history.messages().get(position).cloned()
+    }
+
     pub(super) fn turn(&self, outcome: Outcome) -> Turn {
         fn since<T: Clone>(log: &[T], start: usize) -> Vec<T> {
             log.get(start..).unwrap_or_default().to_vec()
         }
-        let (history, tally) = (&self.data.history, &self.data.progress.tally);
-        let messages = since(history.messages(), tally.start.messages);
-        let Answer { author: agent, value, remark } = match tally.answer.clone() {
-            Some(answer) => answer,
-            None => {
-                let active = self
-                    .data
-                    .active_agent(self.program)
-                    .map(|agent| self.program.agent_name(agent));
-                let last = messages
-                    .last()
-                    .filter(|_| !self.data.is_open())
-                    .map(|message| message.author.as_str());
-                Answer {
-                    author: last.or(active).unwrap_or_default().into(),
-                    value: "".into(),
-                    remark: true,
-                }
-            }
-        };
+        let (state, turn) = (&*self.state, &self.state.head.turn);
+        let messages = since(state.history.messages(), turn.start.messages);
+        let Answer { author: agent, value, remark } = turn.answer.clone().unwrap_or_else(|| {
+            let last = messages.last().filter(|_| !state.is_open());
+            let active = || state.active_agent(self.program).map(|it| self.program.agent_name(it));
+            Answer::remark(last.map(|it| it.author.as_str()).or_else(active).unwrap_or(""), "")
+        });
         Turn {
             outcome,
             agent,
             result: (!remark).then(|| [value.clone()]),
             text: into_text(value),
-            opening: tally
-                .start
-                .messages
-                .checked_sub(1)
-                .and_then(|at| history.messages().get(at))
-                .cloned(),
+            opening: self.opening_message(),
             messages,
-            transfers: since(history.transfers(), tally.start.transfers),
-            steps: since(&self.data.steps, tally.start.steps),
-            pending: self.data.pending().cloned().collect(),
-            usage: tally.usage.clone(),
+            transfers: since(state.history.transfers(), turn.start.transfers),
+            steps: since(&state.steps, turn.start.steps),
+            pending: state.pending(),
+            usage: turn.usage.clone(),
         }
     }
 }

@@ -1,21 +1,28 @@
 //! The append-only record of a conversation.
 
+mod call;
+mod change;
+mod decision;
+mod file;
 mod image;
 mod memo;
 mod message;
 mod stamp;
 mod usage;
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use call::{Call, CallKind, CallStatus};
+pub use change::Change;
+pub use decision::{DecisionRecord, Verdict};
+pub use file::File;
 pub use image::{Image, ImageError};
 pub(crate) use memo::Memo;
-pub use message::{Call, CallKind, CallStatus, Change, Message, ProviderState, Role, UserMessage};
 pub(crate) use message::{FLOW, USER};
-pub use stamp::{MessageId, Timestamp};
+pub use message::{Message, ProviderState, Role, UserMessage};
+pub use stamp::{MessageId, StepId, Timestamp};
 pub use usage::Usage;
 
 /// Every message and transfer so far, oldest first. Cheap to clone.
@@ -23,20 +30,14 @@ pub use usage::Usage;
 /// A reply joins the history only when each of its calls has a result, so any prefix is valid.
 /// Tools and agents can take `&History` as a dependency, and guards read it as `history`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(from = "Log")]
 pub struct History(Arc<Log>);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Log {
     messages: Vec<Arc<Message>>,
     transfers: Vec<Transfer>,
-    /// A hash of each call's id, so that a new id is checked without a visit to every message.
-    #[serde(skip)]
-    call_marks: Vec<u32>,
-}
-
-fn mark(id: &str) -> u32 {
-    BuildHasherDefault::<DefaultHasher>::new().hash_one(id) as u32
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    rewinds: Vec<Rewind>,
 }
 
 impl History {
@@ -61,31 +62,42 @@ impl History {
         newest.map_or("", |message| &message.text)
     }
 
-    pub(crate) fn call_count(&self) -> usize {
-        self.0.call_marks.len()
+    pub(crate) fn rewinds(&self) -> &[Rewind] {
+        &self.0.rewinds
     }
 
-    pub(crate) fn has_call(&self, id: &str) -> bool {
-        self.0.call_marks.contains(&mark(id)) && self.calls().any(|call| call.id == id)
+    /// For upgrading messages that were saved in an earlier format.
+    pub(crate) fn messages_mut(&mut self) -> &mut [Arc<Message>] {
+        &mut Arc::make_mut(&mut self.0).messages
     }
 
     pub(crate) fn push(&mut self, message: impl Into<Arc<Message>>) {
-        let (log, message) = (Arc::make_mut(&mut self.0), message.into());
-        log.call_marks.extend(message.calls.iter().map(|call| mark(&call.id)));
-        log.messages.push(message);
+        Arc::make_mut(&mut self.0).messages.push(message.into());
     }
 
     pub(crate) fn push_transfer(&mut self, transfer: Transfer) {
         Arc::make_mut(&mut self.0).transfers.push(transfer);
     }
+
+    pub(crate) fn push_rewind(&mut self, rewind: Rewind) {
+        Arc::make_mut(&mut self.0).rewinds.push(rewind);
+    }
+
+    /// Forgets what a turn added, when the store has refused that turn.
+    pub(crate) fn truncate(&mut self, messages: usize, transfers: usize) {
+        let log = Arc::make_mut(&mut self.0);
+        log.messages.truncate(messages);
+        log.transfers.truncate(transfers);
+    }
 }
 
-impl From<Log> for History {
-    fn from(Log { messages, transfers, .. }: Log) -> Self {
-        let mut history = Self(Arc::new(Log { transfers, ..Log::default() }));
-        messages.into_iter().for_each(|message| history.push(message));
-        history
-    }
+/// Says that the words from one of the user's messages onwards were taken back.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Rewind {
+    before: MessageId,
+    /// How many messages the history held at the time.
+    position: usize,
+    time: Timestamp,
 }
 
 /// One change of speaker.

@@ -1,4 +1,4 @@
-//! The id and the time on each message.
+//! The ids and times of messages and steps.
 
 use std::fmt;
 use std::time::{Duration, SystemTime};
@@ -18,6 +18,15 @@ impl MessageId {
         Self(Uuid::now_v7())
     }
 
+    /// An id that is the same each time that it is made from this number.
+    pub(crate) fn numbered(number: u128) -> Self {
+        Self(Uuid::from_u128(number))
+    }
+
+    pub(crate) fn number(self) -> u128 {
+        self.0.as_u128()
+    }
+
     /// Returns this id and moves on to the next, so that one random id seeds a whole turn.
     pub(crate) fn advance(&mut self) -> Self {
         std::mem::replace(self, Self(Uuid::from_u128(self.0.as_u128().wrapping_add(1))))
@@ -25,6 +34,23 @@ impl MessageId {
 }
 
 impl fmt::Display for MessageId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// The id of one run of a step or a flow, written as a UUID. A retry keeps it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct StepId(pub(crate) MessageId);
+
+impl StepId {
+    /// Stands in while a record from format 1 is read.
+    pub(crate) fn unknown() -> Self {
+        Self(MessageId::default())
+    }
+}
+
+impl fmt::Display for StepId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
     }

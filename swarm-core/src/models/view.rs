@@ -39,6 +39,7 @@ impl<'a> Input<'a> {
             Role::User => format!("[The user wrote]\n{text}").into(),
             Role::Agent => format!("[The agent {author} wrote]\n{text}").into(),
             Role::Person => format!("[The person {author} wrote]\n{text}").into(),
+            Role::Notice => format!("[The application wrote]\n{text}").into(),
         }
     }
 

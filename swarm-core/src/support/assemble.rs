@@ -9,8 +9,8 @@ use futures_util::future::BoxFuture;
 use super::Types;
 use crate::graph::Graph;
 use crate::tools::{
-    AgentCode, ArgumentError, Arguments, Body, Code, Condition, Instructions, Invocation,
-    Parameter, Parameters, Scope, Template, ToolCode, ToolError, ToolResult,
+    AgentCode, ArgumentError, Arguments, Body, Code, Condition, ContextUse, Instructions,
+    Invocation, Parameter, Parameters, Scope, Template, ToolCode, ToolError, ToolResult,
 };
 
 type Predicate = fn(Scope<'_>, &Arguments) -> Result<bool, ArgumentError>;
@@ -39,8 +39,10 @@ pub fn tool(
     timeout: Option<Duration>,
     requires: Option<Predicate>,
     approval: Option<Predicate>,
+    context: ContextUse,
 ) -> ToolCode {
     ToolCode {
+        context,
         body,
         parameters: Parameters::new(parameters.to_vec()),
         timeout,

@@ -42,7 +42,7 @@ pub use type_info::*;
 
 use crate::graph::validate::each;
 pub use crate::graph::validate::{Fit, Place, Report, scratch_len};
-pub use crate::tools::{AgentCode, Arguments, Code, Environment, Scope, ToolCode};
+pub use crate::tools::{AgentCode, Arguments, Code, ContextUse, Environment, Scope, ToolCode};
 pub use crate::{Declaration, Flow, HasAgent, History, Model, Swarm, graph};
 
 /// Fails the compilation, at the caller's span, unless `holds`.

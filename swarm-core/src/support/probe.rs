@@ -58,6 +58,9 @@ probes! {
     impl[T: Clone] T { const CLONES: bool = true, else false; }
     impl[T: Send + Sync] T { const IS_SHARED: bool = true, else false; }
     impl[T: Serialize + ?Sized] T { const SERIALIZES: bool = true, else false; }
+    impl[T: Serialize + 'static] T {
+        const CONTEXT_USE: ContextUse = ContextUse::Part(|scope| json::to_value(scope.context::<T>())), else ContextUse::Whole;
+    }
     impl[T: DeserializeOwned] T { const DESERIALIZES: bool = true, else false; }
     impl[T: JsonSchema + DeserializeOwned] T {
         const IS_INPUT: bool = true, else false;

@@ -65,6 +65,29 @@ pub struct ToolCode {
     pub requires: Option<Condition>,
     /// Makes a call wait for a person when true.
     pub approval: Option<Condition>,
+    /// What it reads of the context, which an approval is bound to.
+    pub context: ContextUse,
+}
+
+/// How much of the context a tool takes.
+#[derive(Clone, Copy)]
+pub enum ContextUse {
+    /// It takes none.
+    None,
+    /// It takes what this writes as JSON.
+    Part(fn(Scope<'_>) -> Result<Value, String>),
+    /// It takes a part that has no JSON of its own, so any change may concern it.
+    Whole,
+}
+
+impl ContextUse {
+    pub(crate) fn read(self, scope: Scope<'_>) -> Result<Value, String> {
+        match self {
+            Self::None => Ok(Value::Null),
+            Self::Part(write) => write(scope),
+            Self::Whole => scope.context.to_json().map_err(|error| error.to_string()),
+        }
+    }
 }
 
 type AsyncBody = dyn for<'a> Fn(Invocation<'a>) -> BoxFuture<'a, ToolResult> + Send + Sync;

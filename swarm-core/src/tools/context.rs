@@ -72,7 +72,11 @@ impl SharedContext {
         if self.as_any().is::<C>() {
             return Ok(self.clone());
         }
-        let json = self.to_json().map_err(|error| error.to_string())?;
+        // Format 1 could save a context that nests deeper than this build writes.
+        let json = match self.as_any().downcast_ref::<Value>() {
+            Some(loaded) => loaded.clone(),
+            None => self.to_json().map_err(|error| error.to_string())?,
+        };
         let context: C =
             serde_path_to_error::deserialize(json).map_err(|error| error.to_string())?;
         Ok(Self::new(context))
@@ -91,6 +95,12 @@ impl SharedContext {
             self.0 = self.0.duplicate();
         }
         Arc::get_mut(&mut self.0).expect("a fresh copy has one owner")
+    }
+}
+
+impl Default for SharedContext {
+    fn default() -> Self {
+        Self::new(())
     }
 }
 

@@ -34,6 +34,26 @@ pub(crate) fn to_lossless_value<T: Serialize + DeserializeOwned>(
     })
 }
 
+/// Refuses JSON from outside that nests too deep to be saved and read again.
+pub(crate) fn check_depth(value: &Value) -> Result<(), String> {
+    value.serialize(Inspector { room: MAX_DEPTH, somes: &mut 0 }).map_err(|error| error.to_string())
+}
+
+/// Refuses a part of a saved state that a JSON reader could not read.
+pub(crate) fn check_readable(part: &impl Serialize) -> Result<(), String> {
+    // The state is one level around it, and a reader fails at its 128th.
+    let inspected = part.serialize(Inspector { room: 126, somes: &mut 0 });
+    inspected.map_err(|error| format!("the unfinished work would not load again: {error}"))
+}
+
+/// A value as a model or a person reads it.
+pub(crate) fn into_text(value: Value) -> String {
+    match value {
+        Value::String(text) => text,
+        other => other.to_string(),
+    }
+}
+
 /// The JSON pointer of something in `before` that `after` lacks or has changed. The order of a
 /// list is ignored, since a hash set is written in a different one each time.
 pub(crate) fn first_loss(before: &Value, after: &Value) -> Option<String> {
@@ -61,16 +81,16 @@ fn unordered_hash(value: &Value) -> u64 {
 
 fn catching(write: impl FnOnce() -> Result<Value, String>) -> Result<Value, String> {
     catch_unwind(AssertUnwindSafe(write)).unwrap_or_else(|panic| {
-        Err(format!("its serde code panicked: {}", crate::engine::panic_text(&*panic)))
+        Err(format!("its serde code panicked: {}", super::panic_text(&*panic)))
     })
 }
 
 /// The JSON, and how many `Some`s the value holds.
 fn inspect(value: &(impl Serialize + ?Sized)) -> Result<(Value, usize), String> {
     let mut somes = 0;
-    if value.serialize(Inspector { depth: 0, somes: &mut somes }).is_err() {
+    if value.serialize(Inspector { room: MAX_DEPTH, somes: &mut somes }).is_err() {
         // Tracking the path costs time, so it is done only for the message.
-        serde_path_to_error::serialize(value, Inspector { depth: 0, somes: &mut somes })
+        serde_path_to_error::serialize(value, Inspector { room: MAX_DEPTH, somes: &mut somes })
             .map_err(|error| format!("{:.200}: {}", error.path().to_string(), error.inner()))?;
     }
     Ok((serde_json::to_value(value).map_err(|error| error.to_string())?, somes))
@@ -78,20 +98,19 @@ fn inspect(value: &(impl Serialize + ?Sized)) -> Result<(Value, usize), String> 
 
 /// A serializer that writes nothing, and sees what `serde_json` hides.
 struct Inspector<'a> {
-    depth: usize,
+    /// How many more levels it may go down.
+    room: usize,
     somes: &'a mut usize,
 }
 
 impl Inspector<'_> {
     fn descend(self, levels: usize) -> Result<Self, Error> {
-        if self.depth + levels > MAX_DEPTH {
-            return Err(Error::custom(format_args!("it nests more than {MAX_DEPTH} levels deep")));
-        }
-        Ok(Self { depth: self.depth + levels, ..self })
+        let too_deep = || Error::custom(format_args!("it nests more than {MAX_DEPTH} levels deep"));
+        Ok(Self { room: self.room.checked_sub(levels).ok_or_else(too_deep)?, ..self })
     }
 
     fn visit(&mut self, value: &(impl Serialize + ?Sized)) -> Result<(), Error> {
-        value.serialize(Inspector { depth: self.depth, somes: self.somes })
+        value.serialize(Inspector { room: self.room, somes: self.somes })
     }
 }
 

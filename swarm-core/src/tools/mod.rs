@@ -10,7 +10,8 @@ mod parameters;
 mod scope;
 
 pub use code::{
-    AgentCode, Arguments, Body, Code, Condition, Instructions, Invocation, Template, ToolCode,
+    AgentCode, Arguments, Body, Code, Condition, ContextUse, Instructions, Invocation, Template,
+    ToolCode,
 };
 pub use context::{Contains, Context, SharedContext};
 pub(crate) use error::ShownErrors;
@@ -20,3 +21,10 @@ pub use output::{ToolOutput, ToolResult};
 pub use parameters::{ArgumentError, Parameter, Parameters};
 pub(crate) use parameters::{is_standard_format, parse_arguments};
 pub use scope::{CallKey, Environment, Scope};
+
+/// What a panic said.
+pub(crate) fn panic_text(panic: &(dyn std::any::Any + Send)) -> String {
+    let text = panic.downcast_ref::<&str>().copied();
+    let text = text.or_else(|| panic.downcast_ref::<String>().map(String::as_str));
+    text.unwrap_or("no message").to_owned()
+}

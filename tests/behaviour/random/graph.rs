@@ -62,7 +62,9 @@ pub fn swarm(seed: u64, slow_tools: bool) -> (Swarm<Random>, Arc<Watch>) {
     let swarm = Swarm::assemble(graph, code, environment, super::model::hostile(seed))
         .max_handoffs(rng.u64(1..4))
         .max_transfers(rng.u64(2..9))
-        .max_requests(rng.u64(4..12))
+        // A dropped request counts, so runs that are compared must not end at such a limit.
+        .max_requests(rng.u64(4..12) + if slow_tools { 0 } else { 1 << 32 })
+        .max_step_requests(u64::MAX)
         .each_concurrency(rng.usize(1..4));
     // With a hook, each transfer waits for its verdict.
     (if rng.bool() { swarm.hook(hooks::from_fn(|_, _| Ok(()))) } else { swarm }, watch)

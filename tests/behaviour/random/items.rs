@@ -100,7 +100,8 @@ impl Watch {
 #[tool]
 async fn flip(order: Order, ctx: &mut World, watch: &Arc<Watch>) {
     watch.runs("flip", &order, ctx, None).await;
-    ctx.flags[order.n as usize % 3] ^= true;
+    // An approved call reads the live context, so beside this writer its guards would race.
+    ctx.flags[order.n as usize % 3] ^= watch.slow_tools || order.by != "writer";
     ctx.flips += 1;
 }
 

@@ -3,6 +3,7 @@
 mod graph;
 mod items;
 mod model;
+mod redeploys;
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;

@@ -12,9 +12,9 @@ const NAMES: &str = "flip peek risky keyed broken jump inner outer final_answer 
                      transfer_to_desk1 transfer_to_desk2 transfer_to_desk3 transfer_to_writer 💥 ";
 const JUNK: [&str; 6] = ["", "null", "[1]", r#"{"order":{"serial":1,"#, r#"{"order":7}"#, "\0"];
 
-/// A message without its id, its times and the serial numbers in its arguments.
+/// A message without its ids, its times and the serial numbers in its arguments.
 pub fn gist(message: &Message) -> String {
-    let calls = message.calls.iter().map(|call| (&call.id, &call.name, call.status, &call.result));
+    let calls = message.calls.iter().map(|call| (&call.name, call.status, &call.result));
     format!("{}: {} {:?}", message.author, message.text, calls.collect::<Vec<_>>())
 }
 
@@ -40,9 +40,10 @@ fn reply(
     let list = json!({ "answer": (0..rng.u8(..5)).collect::<Vec<_>>() });
     // A step that has run out of retries gets new ones when it is resumed, so none runs out.
     let own = request.messages.iter().rev().take_while(|message| message.role != Role::User);
-    let must_answer = !agent.starts_with("desk") && (own.count() > 1 || agent == "lister");
+    let own = own.count();
+    let must_answer = !agent.starts_with("desk") && (own > 1 || agent == "lister");
     match rng.u8(..100) {
-        0 => return Err(outage()),
+        roll if roll == 0 || own > 10 => return Err(outage()),
         1 => return Ok(say(" ")),
         _ if agent == "(manager)" => return Ok(say(&format!("desk{}", rng.u8(..5)))),
         roll if roll < 35 || must_answer => {

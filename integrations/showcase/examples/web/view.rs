@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use swarm_core::graph::HANDOFF_PREFIX;
-use swarm_core::history::{Call, CallStatus, Message, Role, Transfer};
+use swarm_core::history::{Call, CallKind, CallStatus, Message, Role, Transfer};
 use swarm_core::{Conversation, Event, EventKind, PendingCall};
 
 use crate::desk::Support;
@@ -70,6 +69,8 @@ impl View {
                 self.writing = true;
             }
             EventKind::Restart if was_writing => drop(self.lines.pop()),
+            // Such a call gets no line, since the transfer that it causes has one.
+            _ if event.call_kind == Some(CallKind::Handoff) => {}
             EventKind::Call { id, name, .. } => self.show_call(id, name, None),
             EventKind::Result { call, .. } => self.show_call(&call.id, &call.name, status(call)),
             EventKind::Transfer(transfer) => {
@@ -108,7 +109,7 @@ impl View {
             self.add(Line::Reply { agent: message.author.clone(), text: message.text.clone() });
         }
         for call in &message.calls {
-            if !is_handoff(&call.name) {
+            if call.kind != CallKind::Handoff {
                 let (id, name) = (call.id.clone(), call.name.clone());
                 self.add(Line::Call { id, name, status: status(call) });
             }
@@ -120,7 +121,6 @@ impl View {
         let is_same = |line: &Line| matches!(line, Line::Call { id: shown, .. } if shown == id);
         match self.lines.iter_mut().rfind(|line| is_same(line)) {
             Some(shown) => *shown = Arc::new(line),
-            None if is_handoff(name) => {}
             None => self.add(line),
         }
     }
@@ -136,9 +136,4 @@ impl View {
 
 fn status(call: &Call) -> Option<CallStatus> {
     call.finished.map(|_| call.status)
-}
-
-/// Such a call gets no line, since the transfer that it causes has one.
-fn is_handoff(name: &str) -> bool {
-    name.starts_with(HANDOFF_PREFIX)
 }

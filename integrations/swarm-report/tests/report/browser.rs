@@ -91,7 +91,9 @@ async fn markup_in_every_field_stays_text() {
         ("goodwill", Reply::text(markup("step"))),
         ("orders", Reply::text(markup("answer").repeat(40))),
     ];
-    let mut chat = Support::new(cast(replies, Duration::ZERO)).conversation(Shop::default());
+    let mut chat = Support::new(cast(replies, Duration::ZERO))
+        .record_changes(true)
+        .conversation(Shop::default());
     let pixel = "data:image/gif;base64,R0lGODlhAQABAAAAACwAAAAAAQABAAACAkQBADs=";
     let images =
         [pixel, "https://example.invalid/a.png?signature"].map(|it| Image::from_url(it).unwrap());
@@ -196,7 +198,9 @@ async fn two_thousand_steps_open_and_can_be_clicked() {
         let call = Reply::call("sign_in", json!({ "account": format!("account {turn}") }));
         [("triage", call), ("triage", Reply::text("Welcome back. ".repeat(12)))]
     });
-    let mut chat = Support::new(cast(replies, Duration::ZERO)).conversation(Shop::default());
+    let mut chat = Support::new(cast(replies, Duration::ZERO))
+        .record_changes(true)
+        .conversation(Shop::default());
     for turn in 0..1_000 {
         chat.send(format!("Message {turn}.")).await.unwrap();
     }

@@ -158,7 +158,8 @@ pub async fn late_parcel(amount: u64, per_token: Duration) -> Conversation<Suppo
         ("explain", Reply::text("It comes on Thursday, and the postage is on us.")),
         ("orders", Reply::text("Your telescope comes on Thursday. We have refunded the postage.")),
     ];
-    let mut chat = Support::new(cast(replies, per_token)).conversation(Shop::default());
+    let mut chat =
+        Support::new(cast(replies, per_token)).record_changes(true).conversation(Shop::default());
     chat.send("This is Ada. Where is order A-1?").await.unwrap();
     chat
 }
@@ -167,7 +168,9 @@ pub async fn late_parcel(amount: u64, per_token: Duration) -> Conversation<Suppo
 pub async fn failed_check() -> Conversation<Depot> {
     let round = [("scales", "2 kg"), ("scales", "3 kg"), ("explain", "5 kg in all")];
     let replies = round.repeat(2).into_iter().map(|(agent, text)| (agent, Reply::text(text)));
-    let mut chat = Depot::new(cast(replies, Duration::ZERO)).conversation(Shop::default());
+    let mut chat = Depot::new(cast(replies, Duration::ZERO))
+        .record_changes(true)
+        .conversation(Shop::default());
     chat.run(Depot::check, "Check A-1.").await.unwrap();
     chat.send("Go on.").await.unwrap_err();
     chat

@@ -81,7 +81,9 @@ impl Memory {
     where
         S: Declaration<Context: Contains<MemoryScope>>,
     {
-        build(Memories(self.clone())).hook(record::Recorder(self.clone()))
+        build(Memories(self.clone()))
+            .label_changes(scope::LEFT, scope::leaves)
+            .hook(record::Recorder(self.clone()))
     }
 
     /// Deletes every memory of a scope, and leaves its conversations.

@@ -7,6 +7,9 @@ use swarm_core::{Turn, data};
 /// How a scope's field is saved, which finds it wherever in the context it is kept.
 const FIELD: &str = "memory_scope";
 
+/// The label of a call whose tool left a scope.
+pub(super) const LEFT: &str = "left_memory_scope";
+
 /// Whose memories these are, such as a customer's id. It is the context, or a part of it.
 ///
 /// The default is nobody's: nothing is remembered or recalled until the application, or a tool
@@ -30,13 +33,16 @@ impl MemoryScope {
 
     /// Whether a tool left a scope during the turn, which then holds the words of two owners.
     pub(super) fn was_left_in(turn: &Turn) -> bool {
-        let leaves = |change: &Change| {
-            let key = change.path.rsplit('/').next().unwrap_or_default();
-            change.before.as_ref().is_some_and(|before| names_a_scope(key, before))
-        };
-        let calls = turn.transcript().into_iter().flat_map(|message| &message.calls);
-        calls.flat_map(|call| &call.changes).any(leaves)
+        let mut calls = turn.transcript().into_iter().flat_map(|message| &message.calls);
+        // A call that was saved in format 1 has its changes, and no labels.
+        calls.any(|call| call.labels.iter().any(|it| it == LEFT) || call.changes.iter().any(leaves))
     }
+}
+
+/// Whether the change takes a scope away or replaces it.
+pub(super) fn leaves(change: &Change) -> bool {
+    let key = change.path.rsplit('/').next().unwrap_or_default();
+    change.before.as_ref().is_some_and(|before| names_a_scope(key, before))
 }
 
 /// Looks inside too, since a tool may drop a whole account with the scope in it.

@@ -187,7 +187,7 @@ async fn what_cannot_be_opened_is_explained_and_left_alone(database: &Database) 
     let head = |value: &str| format!("UPDATE swarm_conversations SET head = {value}");
     let damages = [
         ("SELECT 1".into(), "names the agent `temp`, which `Desk` lacks"),
-        (head(r#"replace(head, '"version":1', '"version":2')"#), "format 2"),
+        (head(r#"replace(head, '"version":2', '"version":99')"#), "format 99"),
         (head(r#"replace(head, '"charges":0', '"charges":"no"')"#), "charges"),
         (head("substr(head, 1, 40)"), "head is damaged"),
         ("UPDATE swarm_records SET record = '{' WHERE position = 1".into(), "record 1 is damaged"),

@@ -33,7 +33,8 @@ impl<S: Declaration> Start<S> {
     ) -> Self {
         // The items of an `each` step share a name, so only their order tells a script whose
         // reply is whose.
-        let swarm = swarm.only_model(Model::new(referee.clone())).each_concurrency(1).hook(referee);
+        let swarm = swarm.only_model(Model::new(referee.clone())).each_concurrency(1);
+        let swarm = swarm.record_changes(true).hook(referee);
         let agents = swarm.graph().members.iter();
         let repertoires = agents.map(|member| swarm.tool_specs(&member.agent.key.name)).collect();
         Self { chat: converse(&swarm), repertoires }

@@ -35,6 +35,8 @@ pub fn impls(item: &Item) -> TokenStream {
         option(options.timeout_millis.map(|it| quote!(__swarm::Duration::from_millis(#it))));
     let requires = option(options.requires.as_ref().map(|it| condition(item, it)));
     let approval = option(options.approval.as_ref().map(|it| condition(item, it)));
+    let context = (item.context().filter(|_| item.callable))
+        .map_or(quote!(__swarm::ContextUse::None), |ty| probe(ty, "CONTEXT_USE"));
     let types = item.types(&output);
     let checks = item.returns.as_ref().map(|declared| result_checks(item, declared));
     let key_checks = key_checks(item);
@@ -59,7 +61,7 @@ pub fn impls(item: &Item) -> TokenStream {
             };
             #facts
             fn build() -> (__swarm::ToolCode, __swarm::Types) {
-                (__swarm::tool(#body, #parameter_code, #timeout, #requires, #approval), #types)
+                (__swarm::tool(#body, #parameter_code, #timeout, #requires, #approval, #context), #types)
             }
         }
         #checks #key_checks

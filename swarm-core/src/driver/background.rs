@@ -1,0 +1,87 @@
+//! Work that outlives the turn which started it, so that later work in this process can wait.
+
+use std::pin::Pin;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll};
+
+use futures_util::future::BoxFuture;
+use tokio::sync::Notify;
+
+use crate::tools::CallKey;
+
+#[derive(Clone, PartialEq)]
+pub(super) enum Job {
+    /// Saving a cancelled turn of the conversation with this id.
+    Save(String),
+    /// The thread of a sync tool that may be repeated.
+    Tool(CallKey),
+}
+
+static RUNNING: Mutex<Vec<Job>> = Mutex::new(Vec::new());
+static FINISHED: Notify = Notify::const_new();
+
+fn running() -> MutexGuard<'static, Vec<Job>> {
+    RUNNING.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Its job counts as running until this is dropped.
+pub(super) struct Running(Job);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let mut jobs = running();
+        if let Some(position) = jobs.iter().position(|job| *job == self.0) {
+            jobs.swap_remove(position);
+        }
+        FINISHED.notify_waiters();
+    }
+}
+
+pub(super) fn start(job: Job) -> Running {
+    running().push(job.clone());
+    Running(job)
+}
+
+pub(super) async fn wait_for(job: &Job) {
+    loop {
+        let finished = FINISHED.notified();
+        if !running().contains(job) {
+            return;
+        }
+        finished.await;
+    }
+}
+
+pub(super) async fn start_after_others(job: Job) -> Running {
+    wait_for(&job).await;
+    start(job)
+}
+
+/// Runs it on the current runtime. Without one, the process is shutting down, and it is dropped.
+pub(super) fn spawn(work: impl Future<Output: Send> + Send + 'static) {
+    if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+        runtime.spawn(work);
+    }
+}
+
+/// A future that goes on in the background if it is dropped unfinished.
+pub(super) struct Uncancellable<T: Send + 'static>(pub Option<BoxFuture<'static, T>>);
+
+impl<T: Send> Future for Uncancellable<T> {
+    type Output = T;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
+        let Some(work) = &mut self.0 else { return Poll::Pending };
+        let output = std::task::ready!(work.as_mut().poll(cx));
+        self.0 = None;
+        Poll::Ready(output)
+    }
+}
+
+impl<T: Send> Drop for Uncancellable<T> {
+    fn drop(&mut self) {
+        if let Some(work) = self.0.take() {
+            spawn(work);
+        }
+    }
+}

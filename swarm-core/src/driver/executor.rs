@@ -1,0 +1,120 @@
+//! Turns the engine's effects into futures, with the hooks around them.
+
+use std::any::Any;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, CatchUnwind};
+use tracing::Span;
+
+use super::events::Queue;
+use super::swarm::Shared;
+use crate::engine::{Action, Effect, EffectId, EffectResult, ErrorKind, Event, EventKind};
+use crate::history::{History, Transfer};
+use crate::hooks::{Point, Refusal, Site};
+use crate::tools::{Environment, Scope, SharedContext, panic_text};
+
+#[derive(Clone, Copy)]
+pub(super) struct Executor<'a> {
+    pub shared: &'a Arc<Shared>,
+    pub environment: &'a Arc<Environment>,
+    pub events: Option<&'a Queue>,
+    pub conversation_id: Option<&'a str>,
+}
+
+impl Executor<'_> {
+    /// `span` is that of the agent or step.
+    pub fn execute(&self, effect: Effect, span: Span) -> BoxFuture<'_, (EffectId, EffectResult)> {
+        Box::pin(async move {
+            let Effect { id, path, step, context, history, action } = &effect;
+            let site = Site { path, step_id: *step, ..self.site(context, history) };
+            let result = match action {
+                Action::Prompt(prompt) => {
+                    let site = Site { message_id: Some(id.0), ..site };
+                    EffectResult::Completion(self.complete(site, prompt, &span).await)
+                }
+                Action::Execute(call) => {
+                    let (message_id, call_id) = (Some(call.message_id), Some(&*call.call_id));
+                    let site = Site { message_id, call_id, ..site };
+                    EffectResult::Tool(self.run_tool(site, call, &span).await)
+                }
+                Action::Review(transfer) => self.review_transfer(site, transfer.clone()).await,
+            };
+            (*id, result)
+        })
+    }
+
+    async fn review_transfer(&self, site: Site<'_>, mut transfer: Transfer) -> EffectResult {
+        EffectResult::Review(match self.run_hooks(Point::Transfer(&mut transfer), site).await {
+            Ok(()) => Ok(transfer.note),
+            Err(refusal) => Err(self.reason_for_model(site, refusal)),
+        })
+    }
+
+    pub fn has_hooks(&self) -> bool {
+        !self.shared.settings.hooks.is_empty()
+    }
+
+    /// Shows a point to each hook in turn. Boxed, so that a swarm without hooks has small futures.
+    pub fn run_hooks<'c>(
+        &'c self,
+        mut point: Point<'c, '_>,
+        site: Site<'c>,
+    ) -> BoxFuture<'c, Result<(), ErrorKind>> {
+        Box::pin(async move {
+            for hook in &self.shared.settings.hooks {
+                let verdict = catching(async {
+                    if hook.sees_replies() || !matches!(point, Point::Reply(_)) {
+                        hook.on(point.reborrow(), site).await?;
+                    }
+                    Ok(())
+                });
+                let verdict = verdict.await.map_err(|panic| panicked("a hook".into(), panic))?;
+                verdict.map_err(|Refusal(reason)| ErrorKind::Refused(reason))?;
+            }
+            Ok(())
+        })
+    }
+
+    /// A hook that panics has refused, for a reason that only the application gets.
+    pub fn reason_for_model(&self, site: Site<'_>, error: ErrorKind) -> String {
+        if let ErrorKind::Refused(reason) = error {
+            return reason;
+        }
+        // Outside any span, since a panic can quote what traces must not hold.
+        tracing::error!(parent: None, error = %error, "a hook failed");
+        if let ErrorKind::Panic { source_code, message } = error {
+            self.report(site, EventKind::Panic { source_code, message });
+        }
+        "a check failed".into()
+    }
+
+    /// The site of the swarm itself, where no one agent is at work.
+    pub fn site<'s>(&'s self, context: &'s SharedContext, history: &'s History) -> Site<'s> {
+        Site {
+            path: &self.shared.path,
+            scope: Scope { environment: self.environment, context, history, key: None },
+            conversation_id: self.conversation_id,
+            step_id: None,
+            message_id: None,
+            call_id: None,
+        }
+    }
+
+    /// Tells a streaming caller of something that the engine does not see.
+    pub fn report(&self, Site { path, step_id, message_id, .. }: Site<'_>, kind: EventKind) {
+        if let Some(events) = self.events {
+            events.push(Event { step_id, message_id, ..Event::new(path.clone(), kind) });
+        }
+    }
+}
+
+/// Runs the application's code, and gives its panic as an error.
+pub(super) fn catching<F: Future>(code: F) -> CatchUnwind<AssertUnwindSafe<F>> {
+    AssertUnwindSafe(code).catch_unwind()
+}
+
+pub(super) fn panicked(source_code: String, panic: Box<dyn Any + Send>) -> ErrorKind {
+    ErrorKind::Panic { source_code, message: panic_text(&*panic) }
+}

@@ -1,0 +1,158 @@
+//! One model request: its instructions, its tools, and the text that it streams.
+
+use tracing::{Instrument, Span};
+
+use super::executor::{Executor, catching, panicked};
+use super::{now, spans, window};
+use crate::engine::{
+    Completion, Error, ErrorKind, EventKind, Offer, Prompt, Speaker, assign_call_id,
+};
+use crate::history::{CallStatus, Usage};
+use crate::hooks::{Point, Site};
+use crate::models::{Delta, Model, Reply, Request};
+use crate::tools::{Arguments, ToolError};
+
+impl Executor<'_> {
+    pub async fn complete(&self, site: Site<'_>, prompt: &Prompt, span: &Span) -> Box<Completion> {
+        let (asked, settings) = (now(), &self.shared.settings);
+        let (model, steps) = match &prompt.speaker {
+            Speaker::Agent { index, .. } => {
+                (&settings.agents[*index].model, settings.agents[*index].window)
+            }
+            Speaker::Manager { .. } => (&settings.manager_model, None),
+            Speaker::Summariser => (&None, None),
+        };
+        let messages = window::messages(site.scope.history, prompt, steps);
+        let mut request = Request::new(site.path.name(), prompt.instructions.as_str(), messages);
+        let mut instructions_broke = false;
+        let mut usage = None;
+        let reply = async {
+            match &prompt.speaker {
+                Speaker::Agent { index, payload, offers } => {
+                    let written =
+                        self.instruct(site, *index, payload.as_deref(), offers, &mut request);
+                    written.await.inspect_err(|error| {
+                        instructions_broke = !matches!(error, ErrorKind::Instructions { .. });
+                    })?;
+                }
+                Speaker::Manager { choices } => request.choices = choices,
+                Speaker::Summariser => {}
+            }
+            if self.has_hooks() {
+                self.run_hooks(Point::Request(&mut request), site).await?;
+            }
+            let speaks_aloud =
+                self.events.is_some() && matches!(prompt.speaker, Speaker::Agent { .. });
+            let is_reviewed = settings.hooks.iter().any(|hook| hook.sees_replies());
+            let relay = |delta: Delta<'_>| match delta {
+                Delta::Text("") => {}
+                Delta::Text(text) => self.report(site, EventKind::Text(text.into())),
+                Delta::Restart => self.report(site, EventKind::Restart),
+            };
+            let mut request = request;
+            if speaks_aloud && !is_reviewed {
+                request.on_delta = Some(&relay);
+            }
+            let model = model.as_ref().unwrap_or(&settings.model);
+            let mut reply =
+                self.call_model(span, model, &request, usage.insert(Usage::default())).await?;
+            if is_reviewed {
+                Box::pin(self.review_reply(site, &prompt.speaker, &mut reply)).await?;
+            }
+            if speaks_aloud && is_reviewed {
+                relay(Delta::Text(&reply.text));
+            }
+            Ok(reply)
+        };
+        let reply = reply.await;
+        Box::new(Completion { asked, usage, reply, instructions_broke })
+    }
+
+    /// Runs an agent's function, and describes what it may call.
+    async fn instruct<'r>(
+        &'r self,
+        Site { scope, .. }: Site<'_>,
+        agent: usize,
+        payload: Option<&Arguments>,
+        offers: &[Offer],
+        request: &mut Request<'r>,
+    ) -> Result<(), ErrorKind> {
+        let (program, name) = (&self.shared.program, request.agent);
+        let payload = payload.unwrap_or(&program.agents[agent].default_payload);
+        let written = catching(async {
+            let own = (program.code.agents[agent].instructions)(scope, payload).await?;
+            let catalogue = &self.shared.catalogue;
+            request.tools = catalogue.offered(program, agent, offers, scope);
+            if let std::borrow::Cow::Borrowed(text) = own {
+                request.constant = Some(catalogue.constant(agent, text));
+            }
+            request.instructions =
+                match [&*self.shared.settings.shared_instructions, &own, &request.instructions] {
+                    ["", _, ""] => own,
+                    parts => {
+                        let parts: Vec<_> = parts.into_iter().filter(|it| !it.is_empty()).collect();
+                        parts.join("\n\n").into()
+                    }
+                };
+            Ok::<_, ToolError>(())
+        });
+        let written = written.await;
+        let written =
+            written.map_err(|it| panicked(format!("the instructions of `{name}`"), it))?;
+        written.map_err(|error| match error.status() {
+            CallStatus::Invalid => {
+                ErrorKind::SavedState(format!("the payload of `{name}` does not load: {error}"))
+            }
+            _ => ErrorKind::Instructions { agent: name.into(), cause: error.into_cause() },
+        })
+    }
+
+    async fn call_model(
+        &self,
+        parent: &Span,
+        model: &Model,
+        request: &Request<'_>,
+        usage: &mut Usage,
+    ) -> Result<Box<Reply>, Error> {
+        let span = spans::chat(self, parent, model, request);
+        let reply = match catching(model.route(request)).instrument(span.clone()).await {
+            Ok(reply) => reply.map_err(Error::from),
+            Err(panic) => Err(panicked("the model's provider".into(), panic).into()),
+        };
+        let tokens = match reply.as_ref().map_err(Error::kind) {
+            Ok(reply) => reply.usage,
+            Err(ErrorKind::Model(error)) => error.usage(),
+            Err(_) => Usage::default(),
+        };
+        *usage = Usage { requests: 1, ..tokens };
+        spans::record_reply(&span, reply.as_deref(), tokens, self.shared.settings.trace_content);
+        reply
+    }
+
+    /// Shows a reply to the hooks. What they remove must not live on in the model's reasoning, or
+    /// in the provider's own copy of the reply.
+    async fn review_reply(
+        &self,
+        site: Site<'_>,
+        speaker: &Speaker,
+        reply: &mut Reply,
+    ) -> Result<(), ErrorKind> {
+        // A hook sees the ids that the history will have.
+        if let (Speaker::Agent { index: agent, .. }, Some(id)) = (speaker, site.message_id) {
+            let tools = &self.shared.program.graph.members[*agent].agent.tools;
+            for (index, call) in reply.calls.iter_mut().enumerate() {
+                assign_call_id(&mut call.id, &call.name, tools, id, index);
+            }
+        }
+        let before = reply.clone();
+        self.run_hooks(Point::Reply(reply), site).await?;
+        let is_changed = reply.text != before.text || reply.calls != before.calls;
+        if is_changed || reply.reasoning != before.reasoning {
+            reply.provider_state = None;
+        }
+        if is_changed && reply.reasoning == before.reasoning {
+            reply.reasoning = None;
+        }
+        Ok(())
+    }
+}

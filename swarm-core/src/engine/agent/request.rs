@@ -1,0 +1,97 @@
+//! Starting model requests within the budgets, and counting what they cost.
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::{
+    Action, Blocked, Completion, EffectId, EffectResult, Engine, Error, Event, EventKind, Limit,
+    Place, Prompt,
+};
+use crate::history::{MessageId, Usage};
+
+/// The requests of one chat, step or compaction.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(in crate::engine) struct Requests {
+    pub count: u64,
+    #[serde(skip)]
+    in_flight: Option<EffectId>,
+}
+
+impl Requests {
+    pub fn counting(count: u64) -> Self {
+        Self { count, in_flight: None }
+    }
+}
+
+impl Engine<'_> {
+    /// A request counts from its start, so that one whose answer is never seen counts too.
+    pub(in crate::engine) fn request(
+        &mut self,
+        place: Place<'_>,
+        requests: &mut Requests,
+        prompt: Prompt,
+    ) -> Result<(), Blocked> {
+        if let Some(limit) = self.spent_budget() {
+            return Err(self.limit_reached(place, limit)?.into());
+        }
+        requests.in_flight = Some(self.issue(place, Action::Prompt(prompt))?);
+        requests.count += 1;
+        self.update_usage(place, |usage| usage.requests = usage.requests.saturating_add(1));
+        self.reviews.clear();
+        Ok(())
+    }
+
+    /// The limit, if the chat or step has made that many requests. Its count then starts again.
+    pub(in crate::engine) fn request_limit(
+        &mut self,
+        place: Place<'_>,
+        requests: &mut Requests,
+    ) -> Result<Option<Error>, Blocked> {
+        let (most, limit): (_, fn(u64) -> Limit) = match place.step {
+            Some(_) => (self.policy.step_requests, Limit::StepRequests),
+            None => (self.policy.requests, Limit::Requests),
+        };
+        if requests.count < most {
+            return Ok(None);
+        }
+        let error = self.limit_reached(place, limit(most))?;
+        requests.count = 0;
+        Ok(Some(error))
+    }
+
+    /// What came of the request in flight, with the id of its reply. `None` if there is none.
+    pub(in crate::engine) fn receive_completion(
+        &mut self,
+        place: Place<'_>,
+        requests: &mut Requests,
+    ) -> Result<Option<(MessageId, Completion)>, Blocked> {
+        let Some(EffectId(id)) = requests.in_flight else { return Ok(None) };
+        let completion = match self.receive(&mut requests.in_flight)? {
+            None => return Ok(None),
+            Some(EffectResult::Completion(completion)) => Some(*completion),
+            Some(_) => None,
+        };
+        if let Some(cost) = completion.as_ref().and_then(|completion| completion.usage) {
+            self.update_usage(place, |usage| *usage += Usage { requests: 0, ..cost });
+            if self.compaction.is_none() {
+                let tokens = &mut self.state.head.turn.tokens;
+                *tokens = tokens.saturating_add(cost.total_tokens());
+            }
+            self.emit(|| Event {
+                message_id: Some(id),
+                ..Event::at(place, EventKind::Usage(cost))
+            });
+        } else {
+            requests.count -= 1;
+            self.update_usage(place, |usage| usage.requests -= 1);
+        }
+        Ok(completion.map(|completion| (id, completion)))
+    }
+
+    fn update_usage(&mut self, place: Place<'_>, update: impl Fn(&mut Usage)) {
+        self.state.head.usage.update(place.path.name(), &update);
+        if self.compaction.is_none() {
+            self.state.head.turn.usage.update(place.path.name(), &update);
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! An edge to a flow: an ordinary call, whose work is a whole flow.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use super::{CallResult, CallState, OpenCall};
+use crate::engine::flow::RootFlow;
+use crate::engine::{Blocked, Engine, Segment};
+use crate::graph::{Carry, NOTE_PARAMETER};
+use crate::history::{CallStatus, Message, Role, UserMessage};
+use crate::tools::ToolError;
+use crate::tools::json::into_text;
+
+impl Engine<'_> {
+    pub(super) fn start_nested_chat(
+        &mut self,
+        flow: usize,
+        carry: Carry,
+        call: &mut OpenCall<'_>,
+    ) -> Result<(), Blocked> {
+        self.ensure_running()?;
+        let parameters = &self.program.flows[flow].nested_chat;
+        let mut arguments = match parameters.decode(call.arguments()) {
+            Ok(arguments) => arguments,
+            Err(error) => {
+                self.finish_call(call, CallResult::invalid(&error));
+                return Ok(());
+            }
+        };
+        let task = self.task(carry, arguments.take_text(NOTE_PARAMETER), call.reply.message());
+        let task = Arc::new(self.user_message(task));
+        let inputs = parameters.names().map(|name| arguments.0.remove(name).unwrap_or_default());
+        let path =
+            call.place.path.join(Segment::named(self.program.graph.flows[flow].name.clone()));
+        let mut root = self.start_root_flow(path, Some(call.record().id.clone()), inputs.collect());
+        root.sees_history = carry == Carry::All;
+        root.step.messages.push(task);
+        call.reply.flows.push(root);
+        call.record_mut().started = Some(self.now);
+        *call.state_mut() = CallState::Flow;
+        Ok(())
+    }
+
+    pub(super) fn advance_nested_chat(&mut self, call: &mut OpenCall<'_>) -> Result<(), Blocked> {
+        if call.state().is_finished() {
+            return Ok(());
+        }
+        let result = match call.flow() {
+            None => CallResult::interrupted(),
+            Some(root) => match self.walk_root_flow(root, Self::advance_step)? {
+                Ok(output) => CallResult::ok(into_text(output)),
+                Err(error) => {
+                    let step = error.step().map_or("", |path| path.name());
+                    let text = format!("The step `{step}` failed: {}", error.kind().for_model());
+                    let error = Some(ToolError::internal(error));
+                    CallResult { status: CallStatus::Failed, text, error }
+                }
+            },
+        };
+        self.finish_nested_chat(call, result);
+        Ok(())
+    }
+
+    pub(in crate::engine) fn finish_nested_chat(
+        &mut self,
+        call: &mut OpenCall<'_>,
+        result: CallResult,
+    ) {
+        let id = call.record().id.clone();
+        call.reply.flows.retain(|root| root.step.call_id.as_ref() != Some(&id));
+        self.finish_call(call, result);
+    }
+
+    fn task(&self, carry: Carry, note: Option<String>, reply: &Message) -> UserMessage {
+        let history = self.state.history.messages();
+        let last_user = history.iter().rposition(|message| message.role == Role::User);
+        let recent =
+            last_user.filter(|_| carry == Carry::Recent).map_or(&[][..], |at| &history[at..]);
+        let mut task = UserMessage::default();
+        if let Some(message) = recent.first() {
+            (task.text, task.images) = (message.text.clone(), message.images.clone());
+        }
+        let calls = recent.iter().flat_map(|message| &message.calls).chain(&reply.calls);
+        for call in calls.filter(|call| carry != Carry::Nothing && call.started.is_some()) {
+            _ = write!(task.text, "\n\n[result of {}]\n{}", call.name, call.result);
+        }
+        let caller = &reply.author;
+        match note {
+            Some(note) => _ = write!(task.text, "\n\n[note from {caller}]\n{note}"),
+            None if task.text.is_empty() => {
+                task.text = format!("{caller} asks you to do your part.")
+            }
+            None => {}
+        }
+        task.text = task.text.trim_start().to_owned();
+        task
+    }
+}
+
+impl OpenCall<'_> {
+    /// Its nested chat, if that is running.
+    pub fn flow(&mut self) -> Option<&mut RootFlow> {
+        let id = Some(&self.reply.calls.message.calls[self.index].id);
+        self.reply.flows.iter_mut().find(|root| root.step.call_id.as_ref() == id)
+    }
+}

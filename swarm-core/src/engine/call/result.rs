@@ -1,0 +1,76 @@
+//! Giving a call its result.
+
+use super::{CallState, OpenCall};
+use crate::engine::{Engine, EventKind};
+use crate::history::CallStatus;
+use crate::tools::{ArgumentError, ToolError};
+
+/// How a call ended, and what the model reads of it.
+pub(in crate::engine) struct CallResult {
+    pub status: CallStatus,
+    pub text: String,
+    /// What the application sees and the model does not.
+    pub error: Option<ToolError>,
+}
+
+impl CallResult {
+    pub fn new(status: CallStatus, text: impl Into<String>) -> Self {
+        Self { status, text: text.into(), error: None }
+    }
+
+    pub fn ok(text: impl Into<String>) -> Self {
+        Self::new(CallStatus::Ok, text)
+    }
+
+    pub fn not_run(text: impl Into<String>) -> Self {
+        Self::new(CallStatus::NotRun, text)
+    }
+
+    pub fn moved_on() -> Self {
+        Self::not_run("Not run: the conversation moved on.")
+    }
+
+    pub fn unavailable() -> Self {
+        Self::new(CallStatus::Refused, "Refused: this is not available now.")
+    }
+
+    pub fn interrupted() -> Self {
+        Self::new(CallStatus::Interrupted, "Interrupted: the outcome is unknown.")
+    }
+
+    pub fn invalid(error: &ArgumentError) -> Self {
+        Self::new(CallStatus::Invalid, format!("Invalid arguments: {error}"))
+    }
+}
+
+impl From<ToolError> for CallResult {
+    fn from(error: ToolError) -> Self {
+        Self { status: error.status(), text: error.for_model(), error: Some(error) }
+    }
+}
+
+impl Engine<'_> {
+    pub(in crate::engine) fn finish_call(&mut self, call: &mut OpenCall<'_>, result: CallResult) {
+        let (record, state) = call.reply.edit(call.index);
+        let most = self.policy.result_bytes;
+        (record.status, record.result) = match result.text.len() {
+            bytes if bytes > most && record.started.is_some() => (
+                CallStatus::TooLarge,
+                format!("It ran, but its result of {bytes} bytes is over the limit of {most}."),
+            ),
+            _ => (result.status, result.text),
+        };
+        (record.finished, *state) = (Some(self.now), CallState::Done);
+        let error = result.error;
+        self.emit(|| {
+            call.event(EventKind::Result { call: Box::new(call.record().clone()), error })
+        });
+    }
+
+    /// Finishes a call that will not run now. If an earlier attempt had started, nobody can say
+    /// that it did not run.
+    pub(in crate::engine) fn skip_call(&mut self, call: &mut OpenCall<'_>, result: CallResult) {
+        let result = if call.state().has_started() { CallResult::interrupted() } else { result };
+        self.finish_call(call, result);
+    }
+}

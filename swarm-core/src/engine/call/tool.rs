@@ -1,0 +1,170 @@
+//! One call of a tool, from its arguments to its result. A tool without a key starts at most once.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::admission::place_of;
+use super::{Admission, CallResult, CallState, OpenCall, ToolState};
+use crate::engine::{
+    Action, Blocked, EffectResult, Engine, ErrorKind, Execution, ToolId, ToolOutcome,
+};
+use crate::history::CallStatus;
+use crate::tools::json::into_text;
+use crate::tools::{Arguments, CallKey, Jump, ToolError, ToolOutput};
+
+impl Engine<'_> {
+    pub(in crate::engine) fn queue_tool(&self, id: ToolId, arguments: Arguments) -> CallState {
+        let (tool, code) = self.program.tool(id);
+        let schema = tool.origin.as_ref().map(|_| Arc::clone(code.parameters.schema()));
+        CallState::Tool(ToolState {
+            arguments: Arc::new(arguments),
+            schema,
+            ..ToolState::default()
+        })
+    }
+
+    /// Finishes the call, and gives the error if its tool returned one.
+    pub(in crate::engine) fn advance_tool(
+        &mut self,
+        tool: ToolId,
+        call: &mut OpenCall<'_>,
+    ) -> Result<Option<ToolError>, Blocked> {
+        let error = self.receive_outcome(tool, call)?;
+        if call.state().is_finished() {
+            return Ok(error);
+        }
+        match self.admit(tool, call)? {
+            Admission::Run(arguments) => Err(self.execute(tool, call, arguments)),
+            Admission::List(arguments, lapse) => {
+                self.list(call, arguments, lapse);
+                Err(Blocked::OnPerson)
+            }
+            Admission::Wait => Err(Blocked::OnPerson),
+            Admission::Skip(result) => {
+                self.skip_call(call, result);
+                Ok(None)
+            }
+        }
+    }
+
+    pub(in crate::engine) fn execute(
+        &mut self,
+        tool: ToolId,
+        call: &mut OpenCall<'_>,
+        arguments: Arc<Arguments>,
+    ) -> Blocked {
+        let message_id = call.reply.message().id;
+        // A tool step makes a new call for each retry, and keeps its key through them.
+        let owner = call.place.step.filter(|_| matches!(tool, ToolId::Step(_)));
+        let key =
+            || CallKey::new(format!("{}-{}", owner.map_or(message_id, |it| it.0), call.index));
+        let execution = Execution {
+            tool,
+            message_id,
+            call_id: call.record().id.clone(),
+            arguments: Arc::clone(&arguments),
+            key: self.program.tool(tool).0.repeatable.then(key),
+        };
+        match self.issue(place_of(call), Action::Execute(execution)) {
+            Ok(effect) => {
+                call.record_mut().started = Some(self.now);
+                let state = call.tool_state(arguments);
+                (state.effect, state.attempts) = (Some(effect), state.attempts.saturating_add(1));
+                Blocked::OnEffect
+            }
+            Err(blocked) => blocked,
+        }
+    }
+
+    /// Finishes the call if its tool has come back. One that was cut short stays as it is.
+    pub(in crate::engine) fn receive_outcome(
+        &mut self,
+        tool: ToolId,
+        call: &mut OpenCall<'_>,
+    ) -> Result<Option<ToolError>, Blocked> {
+        let CallState::Tool(ToolState { effect: Some(effect), .. }) = call.state() else {
+            return Ok(None);
+        };
+        let outcome = match self.receive(&mut Some(*effect))? {
+            None => return Ok(None),
+            Some(EffectResult::Tool(outcome)) => *outcome,
+            Some(_) => {
+                call.take_back_attempt();
+                return Ok(None);
+            }
+        };
+        let error = match outcome {
+            ToolOutcome::Returned(result, update) => {
+                if let Some(update) = update {
+                    let record = call.record_mut();
+                    record.changes_unknown = update.changes.is_none();
+                    (record.changes, record.labels) =
+                        (update.changes.unwrap_or_default(), update.labels);
+                }
+                result.map(|output| self.finish_with_output(tool, call, output)).err()
+            }
+            ToolOutcome::Panicked(message) => {
+                Some(ToolError::internal(format!("it panicked: {message}")))
+            }
+            ToolOutcome::Refused(reason) => {
+                call.take_back_attempt();
+                let text = format!("Refused: {reason}");
+                self.skip_call(call, CallResult::new(CallStatus::Refused, text));
+                None
+            }
+            ToolOutcome::NeverStarted => {
+                call.take_back_attempt();
+                self.skip_call(call, CallResult::not_run("Not run: it timed out before it began."));
+                None
+            }
+            ToolOutcome::TimedOut { still_running } => {
+                if still_running {
+                    let error = ErrorKind::ToolStillRunning(call.record().name.clone());
+                    self.fail(call.place.blame(error));
+                }
+                let text = "Timed out: the outcome is unknown.";
+                self.finish_call(call, CallResult::new(CallStatus::TimedOut, text));
+                None
+            }
+        };
+        Ok(error.inspect(|error| self.finish_call(call, error.clone().into())))
+    }
+
+    fn finish_with_output(&mut self, tool: ToolId, call: &mut OpenCall<'_>, output: ToolOutput) {
+        let (text, value): (_, Option<Value>) = match tool {
+            ToolId::OfAgent { .. } => (into_text(output.value), None),
+            // No model reads a step's result, so its size has no limit and it is stored only once.
+            ToolId::Step(_) => (String::new(), Some(output.value)),
+        };
+        self.finish_call(call, CallResult::ok(text));
+        match (output.jump, value) {
+            (Some(Jump::Stay) | None, Some(value)) => {
+                *call.state_mut() = CallState::Output(value);
+            }
+            (Some(jump), _) => *call.state_mut() = CallState::Jumped(jump),
+            (None, None) => {}
+        }
+    }
+}
+
+impl OpenCall<'_> {
+    /// Its state as a call of a tool, with these arguments.
+    pub(super) fn tool_state(&mut self, arguments: Arc<Arguments>) -> &mut ToolState {
+        let state = self.state_mut();
+        if !matches!(state, CallState::Tool(_)) {
+            *state = CallState::Tool(ToolState::default());
+        }
+        let CallState::Tool(state) = state else { unreachable!("it was just made one") };
+        state.arguments = arguments;
+        state
+    }
+
+    /// Forgets the latest attempt, which never reached the tool.
+    fn take_back_attempt(&mut self) {
+        if let (record, CallState::Tool(state)) = self.reply.edit(self.index) {
+            (state.effect, state.attempts) = (None, state.attempts.saturating_sub(1));
+            record.started = record.started.filter(|_| state.attempts > 0);
+        }
+    }
+}

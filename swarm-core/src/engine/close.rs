@@ -1,0 +1,131 @@
+//! Closing the work that a new message finds unfinished.
+//!
+//! No model is asked and no step starts. A call that a person has approved still runs, with the
+//! tools before it in its reply, so that no decision is lost. Every other call gets a result that
+//! says what became of it.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use super::agent::AgentState;
+use super::call::{Admission, CallResult, CallState, OpenCall, OpenReply};
+use super::chat::{ChatState, Phase};
+use super::flow::{Frame, StepResult, StepState, StepWork};
+use super::state::Work;
+use super::{Blocked, Engine, ErrorKind, Outcome, Place};
+use crate::graph::Callee;
+use crate::history::Verdict;
+use crate::tools::Jump;
+use crate::tools::json::{check_depth, into_text};
+
+impl Engine<'_> {
+    pub(super) fn close_work(&mut self, work: &mut Work) -> Result<(), Blocked> {
+        match work {
+            Work::Chat(chat) => self.close_chat(chat),
+            Work::Flow(root) => self.walk_root_flow(root, Self::close_step).map(drop),
+        }
+    }
+
+    /// A jump that a tool has made still counts.
+    fn close_chat(&mut self, chat: &mut ChatState) -> Result<(), Blocked> {
+        let place = self.active().1;
+        if let Some(reply) = &mut chat.agent.reply {
+            self.close_calls(place, reply)?;
+            chat.phase = self.follow_reply(&mut chat.agent)?;
+        }
+        let has_ended = matches!(chat.phase, Phase::Finished(Outcome::Ended));
+        self.finish_chat(if has_ended { Outcome::Ended } else { Outcome::Answered });
+        Ok(())
+    }
+
+    fn close_calls(&mut self, place: Place<'_>, reply: &mut OpenReply) -> Result<(), Blocked> {
+        let last_approved = reply.iter().rposition(|(call, state)| state.is_approved(call));
+        let mut ended = false;
+        for index in 0..reply.len() {
+            let call = &mut reply.open_call(place, index);
+            self.close_call(call, !ended && Some(index) <= last_approved)?;
+            ended |= matches!(call.state(), CallState::Jumped(Jump::End));
+        }
+        Ok(())
+    }
+
+    fn close_call(&mut self, call: &mut OpenCall<'_>, may_run: bool) -> Result<(), Blocked> {
+        let tool = self.program.tool_at(call.place.path, &call.record().name);
+        if let Some(tool) = tool {
+            self.receive_outcome(tool, call)?;
+        }
+        if call.state().is_finished() {
+            return Ok(());
+        }
+        if matches!(call.state(), CallState::Flow) {
+            return self.close_nested_chat(call);
+        }
+        let is_judged = may_run || call.state().is_decided(call.record());
+        let result = match tool.filter(|_| is_judged).map(|tool| (tool, self.admit(tool, call))) {
+            Some((tool, Ok(Admission::Run(arguments)))) if may_run => {
+                return Err(self.execute(tool, call, arguments));
+            }
+            Some((_, Ok(Admission::Skip(result)))) => result,
+            Some((_, Ok(Admission::List(_, Some(lapse))))) => {
+                CallResult::not_run(format!("Not run: its approval has lapsed, as {lapse}."))
+            }
+            // A condition that cannot be judged must not keep the new message out.
+            _ => CallResult::moved_on(),
+        };
+        self.skip_call(call, result);
+        Ok(())
+    }
+
+    /// The caller is told of the approved calls that ran inside, so that it does not repeat them.
+    pub(super) fn close_nested_chat(&mut self, call: &mut OpenCall<'_>) -> Result<(), Blocked> {
+        let mut result = CallResult::interrupted();
+        if let Some(root) = call.flow() {
+            _ = self.walk_root_flow(root, Self::close_step)?;
+            let (path, started) = (root.step.path.segments(), root.step.started);
+            let steps =
+                self.state.steps.get(self.state.head.turn.start.steps..).unwrap_or_default();
+            for step in steps.iter().filter(|it| it.started >= started) {
+                let calls = step.messages.iter().flat_map(|message| &message.calls);
+                for call in calls.filter(|_| step.path.segments().starts_with(path)) {
+                    let verdict = call.decisions.last().map(|decision| &decision.verdict);
+                    if verdict == Some(&Verdict::Approved) && call.started.is_some() {
+                        let output = step.output.clone().ok().filter(|_| call.result.is_empty());
+                        let text = output.map_or_else(|| call.result.clone(), into_text);
+                        _ = write!(result.text, "\n\n[result of {}]\n{text}", call.name);
+                    }
+                }
+            }
+        }
+        self.finish_nested_chat(call, result);
+        Ok(())
+    }
+
+    fn close_step(
+        &mut self,
+        frame: Frame<'_>,
+        step: &mut StepState,
+    ) -> Result<StepResult, Blocked> {
+        if let Some(error) = self.failure_of(step) {
+            return Ok(Err(error));
+        }
+        let place = Place { path: &step.path, step: Some(step.id), snapshot: frame.snapshot };
+        let mut output = None;
+        match (&mut step.work, frame.callee) {
+            (StepWork::Agent(AgentState { reply: slot, .. }) | StepWork::Tool(slot), _) => {
+                if let Some(reply) = slot {
+                    self.close_calls(place, reply)?;
+                    output = reply.output().filter(|it| check_depth(it).is_ok()).cloned();
+                }
+                if let Some(reply) = slot.take() {
+                    step.messages.push(Arc::new(reply.into_message()));
+                }
+            }
+            (StepWork::Flow(flow), Callee::Flow(index)) => {
+                _ = self.walk_stage(frame, index, flow, Self::close_step)?;
+            }
+            (StepWork::Each(each), _) => _ = self.walk_items(frame, each, Self::close_step)?,
+            _ => {}
+        }
+        Ok(self.record_step(frame, step, output.ok_or_else(|| ErrorKind::Abandoned.into())))
+    }
+}

@@ -1,0 +1,77 @@
+//! An `each` step: one run for every item of a list, a bounded number at a time.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::brief::Earlier;
+use super::step::Joined;
+use super::{Frame, StepResult, StepState, Walk};
+use crate::engine::state::Table;
+use crate::engine::{Blocked, Engine, ErrorKind, Limit, Place};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(in crate::engine) struct EachState {
+    /// The first item that has not started.
+    pub next_item: usize,
+    pub running: Vec<StepState>,
+    /// Each with the position of its item, in the order that they were given.
+    pub outputs: Table<Vec<(usize, Value)>>,
+}
+
+impl<'a> Engine<'a> {
+    /// Once an item has failed no more start, so that an outage does not spend the whole list.
+    pub(super) fn advance_each(
+        &mut self,
+        frame: Frame<'_>,
+        place: Place<'_>,
+        state: &mut EachState,
+    ) -> Result<StepResult, Blocked> {
+        let Some(Value::Array(items)) = frame.inputs.first() else {
+            return Ok(Err(ErrorKind::Step("`each` needs a list".into()).into()));
+        };
+        if items.len() as u64 > self.policy.each_items {
+            return Ok(Err(self.limit_reached(place, Limit::EachItems(self.policy.each_items))?));
+        }
+        loop {
+            let progress = self.walk_items(frame, state, Self::advance_step);
+            let has_failed = state.running.iter().any(|step| self.failure_of(step).is_some());
+            let room = self.policy.each_concurrency.saturating_sub(state.running.len());
+            let starting = state.next_item..items.len().min(state.next_item.saturating_add(room));
+            if has_failed || starting.is_empty() {
+                return Ok(progress?.map(|()| {
+                    let mut outputs = state.outputs.to_vec();
+                    outputs.sort_by_key(|(item, _)| *item);
+                    outputs.into_iter().map(|(_, output)| output).collect()
+                }));
+            }
+            state.next_item = starting.end;
+            for item in starting {
+                let work = self.new_work(frame.callee);
+                state.running.push(self.start_step(place.path.with_item(item), place.step, work));
+            }
+        }
+    }
+
+    /// Walks the run of each item that has started, and keeps the outputs of those that finish.
+    pub(in crate::engine) fn walk_items(
+        &mut self,
+        frame: Frame<'_>,
+        state: &mut EachState,
+        walk: Walk<'a>,
+    ) -> Joined {
+        let (list, others) = frame.inputs.split_first().unwrap_or((&&Value::Null, &[]));
+        let (finished, progress) = self.join(&mut state.running, |engine, step| {
+            let item = &list[step.position()];
+            let inputs: Vec<_> = [item].into_iter().chain(others.iter().copied()).collect();
+            // Each run reads its own item, and not the whole list.
+            let earlier = frame.earlier.map(|earlier| {
+                let position = step.path.segments().last().and_then(|last| last.index);
+                let source = position.and_then(|it| earlier.flow.steps.get(it)?.inputs.first());
+                Earlier { item: Some((source.copied(), item)), ..*earlier }
+            });
+            walk(engine, Frame { inputs: &inputs, earlier: earlier.as_ref(), ..frame }, step)
+        });
+        finished.into_iter().for_each(|output| state.outputs.push(output));
+        progress
+    }
+}

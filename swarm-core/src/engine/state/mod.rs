@@ -1,0 +1,213 @@
+//! Everything that a conversation must remember.
+
+mod format_1;
+mod resume;
+mod saved;
+mod table;
+mod tree;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub(super) use table::{Rows, Table};
+
+use super::call::CallIds;
+use super::chat::{ActiveAgent, ChatState};
+use super::command::QueuedMessage;
+use super::flow::{RootFlow, StepWork};
+use super::turn::TurnState;
+use super::{Program, StepRecord};
+use crate::history::{History, Message, Usage};
+use crate::tools::SharedContext;
+
+/// A conversation as serde data: its context, its history and any unfinished work.
+///
+/// It is trusted input, since whoever can edit it can edit the context. It holds no dependency
+/// and no key. Save it in a self-describing format, such as JSON.
+#[derive(Clone, Debug)]
+pub struct State {
+    pub(super) head: Head,
+    pub(super) history: History,
+    /// The finished steps of every flow. Append-only, like the history.
+    pub(super) steps: Vec<Arc<StepRecord>>,
+    pub(super) call_ids: CallIds,
+    /// A state in a newer format, kept whole so that `resume` can refuse it and nothing is lost.
+    newer: Option<Arc<Value>>,
+}
+
+/// The part of the state that changes in place.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Head {
+    /// Saved beside the rest, where the application can find it.
+    #[serde(skip)]
+    pub context: SharedContext,
+    /// The context before the application borrowed it, while a stage holds a snapshot.
+    #[serde(skip)]
+    edited_from: Option<SharedContext>,
+    /// `None` between turns means the start agent.
+    pub active: Option<ActiveAgent>,
+    /// Who `then back` returns to, oldest first.
+    pub senders: Vec<ActiveAgent>,
+    pub work: Option<Work>,
+    #[serde(default, skip_serializing_if = "VecDeque::is_empty")]
+    pub queued: VecDeque<QueuedMessage>,
+    pub turn: TurnState,
+    pub usage: UsageByAgent,
+    /// Model-chosen handoffs in the whole conversation.
+    pub handoffs: u64,
+    pub summary: Option<Summary>,
+    /// How much of each log was written in format 1, and is upgraded whenever a store loads it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    format_1: Option<Cursor>,
+}
+
+/// An unfinished turn.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Work {
+    Chat(ChatState),
+    Flow(Box<RootFlow>),
+}
+
+/// The lengths of a conversation's append-only logs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Cursor {
+    pub(super) messages: usize,
+    pub(super) transfers: usize,
+    pub(super) steps: usize,
+}
+
+/// A moment that a state can go back to.
+pub(crate) struct Checkpoint(Head, Cursor);
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct UsageByAgent(pub BTreeMap<String, Usage>);
+
+impl UsageByAgent {
+    pub fn update(&mut self, agent: &str, update: impl FnOnce(&mut Usage)) {
+        let usage = match self.0.get_mut(agent) {
+            Some(usage) => usage,
+            None => self.0.entry(agent.to_owned()).or_default(),
+        };
+        update(usage);
+        if usage.is_zero() {
+            self.0.remove(agent);
+        }
+    }
+
+    pub fn total(&self) -> Usage {
+        self.0.values().copied().sum()
+    }
+}
+
+/// Stands in for the oldest messages in requests.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Summary {
+    pub covers: usize,
+    pub message: Arc<Message>,
+}
+
+impl State {
+    pub(crate) fn new(context: SharedContext) -> Self {
+        Self::from_parts(Head { context, ..Head::default() }, History::default(), Vec::new())
+    }
+
+    fn from_parts(head: Head, history: History, steps: Vec<Arc<StepRecord>>) -> Self {
+        Self { head, history, steps, call_ids: CallIds::default(), newer: None }
+    }
+
+    /// The messages and transfers outside flows.
+    pub fn history(&self) -> &History {
+        &self.history
+    }
+
+    /// The steps that flows have run, in the order that they finished.
+    pub fn steps(&self) -> &[Arc<StepRecord>] {
+        &self.steps
+    }
+
+    /// The context as it is saved.
+    pub fn context_json(&self) -> serde_json::Result<Value> {
+        self.head.context.to_json()
+    }
+
+    /// Whether a turn is paused, failed or was cut short, so that it can `proceed`.
+    pub fn is_open(&self) -> bool {
+        self.head.work.is_some() || !self.head.queued.is_empty()
+    }
+
+    /// The reply whose calls are not all finished. It joins the history when they are.
+    pub fn open_reply(&self) -> Option<&Message> {
+        self.head.chat_reply().map(|reply| reply.message())
+    }
+
+    /// What the conversation has cost.
+    pub fn usage(&self) -> Usage {
+        self.head.usage.total()
+    }
+
+    /// The same by agent, with `(manager)` for `then auto` and `(summary)` for compaction.
+    pub fn usage_by_agent(&self) -> &BTreeMap<String, Usage> {
+        &self.head.usage.0
+    }
+
+    pub(crate) fn context(&self) -> &SharedContext {
+        &self.head.context
+    }
+
+    /// The context, for the application to change.
+    pub(crate) fn edit_context(&mut self) -> &mut SharedContext {
+        let head = &mut self.head;
+        if head.work.is_some() && head.edited_from.is_none() {
+            head.edited_from = Some(head.context.clone());
+        }
+        &mut head.context
+    }
+
+    /// The index of the agent that gets the next message.
+    pub(crate) fn active_agent(&self, program: &Program) -> Option<usize> {
+        self.head.active.as_ref().map(|active| active.index).or(program.graph.start)
+    }
+
+    pub(crate) fn cursor(&self) -> Cursor {
+        Cursor {
+            messages: self.history.messages().len(),
+            transfers: self.history.transfers().len(),
+            steps: self.steps.len(),
+        }
+    }
+
+    pub(crate) fn checkpoint(&self) -> Checkpoint {
+        Checkpoint(self.head.clone(), self.cursor())
+    }
+
+    pub(crate) fn roll_back(&mut self, Checkpoint(head, cursor): Checkpoint) {
+        self.head = head;
+        self.history.truncate(cursor.messages, cursor.transfers);
+        self.steps.truncate(cursor.steps);
+    }
+}
+
+impl Head {
+    /// The application's edit of the context must reach paused parallel steps too, or one of them
+    /// could pass a `requires` that no longer holds.
+    pub fn finish_edit(&mut self) {
+        let Some(before) = self.edited_from.take() else { return };
+        let after = self.context.clone();
+        let is_same = std::cell::LazyCell::new(|| match (before.to_json(), after.to_json()) {
+            (Ok(before), Ok(after)) => before == after,
+            _ => false,
+        });
+        self.for_each_step_mut(&mut |step| {
+            if let StepWork::Flow(flow) = &mut step.work
+                && flow.snapshot.is_some()
+                && !*is_same
+            {
+                flow.snapshot = Table::default();
+            }
+        });
+    }
+}

@@ -1,0 +1,114 @@
+//! Whether a swarm can carry a saved conversation on.
+
+use std::sync::Arc;
+
+use super::{State, Work};
+use crate::engine::call::CallIds;
+use crate::engine::command::Recipient;
+use crate::engine::flow::{FlowState, StepWork};
+use crate::engine::{Error, Program};
+use crate::history::Message;
+use crate::tools::json::first_loss;
+use crate::tools::{Context, ContextUse, SharedContext};
+
+/// Gives a loaded context the swarm's type.
+type Typed = fn(&SharedContext) -> Result<SharedContext, String>;
+
+impl State {
+    /// Checks that this swarm can carry the conversation on, and gives its context the type `C`.
+    pub(crate) fn resume<C: Context>(mut self, program: &Program) -> Result<Self, Error> {
+        self.check_version()?;
+        let typed: Typed = |context| {
+            context.typed::<C>().map_err(|cause| format!("its context does not load: {cause}"))
+        };
+        self.fit(program, typed).map_err(Error::saved_state)?;
+        Ok(self)
+    }
+
+    fn fit(&mut self, program: &Program, typed: Typed) -> Result<(), String> {
+        self.head.finish_edit();
+        self.index_messages()?;
+        self.fit_context(program, typed)?;
+        self.fit_chat(program)?;
+        let mut flows = Ok(());
+        self.head.for_each_step_mut(&mut |step| {
+            if let (Ok(()), StepWork::Flow(flow)) = (&flows, &mut step.work) {
+                flows = flow.fit(program, typed);
+            }
+        });
+        flows
+    }
+
+    /// Collects the ids that calls have taken, and refuses what this build would not show a model.
+    fn index_messages(&mut self) -> Result<(), String> {
+        let (mut ids, mut has_files) = (CallIds::default(), false);
+        let mut index = |message: &Message| {
+            has_files |= !message.files.is_empty();
+            for call in &message.calls {
+                has_files |= !call.files.is_empty();
+                ids.take(&call.id);
+                call.decisions.iter().for_each(|decision| _ = ids.take(&decision.pending_id));
+            }
+        };
+        let in_flows = self.steps.iter().flat_map(|step| &step.messages);
+        self.history.messages().iter().chain(in_flows).map(Arc::as_ref).for_each(&mut index);
+        self.head.for_each_step(&mut |step| step.messages.iter().for_each(|it| index(it)));
+        self.head.for_each_reply(|_, reply| index(reply.message()));
+        self.pending().iter().for_each(|pending| _ = ids.take(pending.id()));
+        self.call_ids = ids;
+        if has_files || !self.history.rewinds().is_empty() {
+            return Err("it holds files or rewinds, which need a later swarm-core".into());
+        }
+        Ok(())
+    }
+
+    /// If the context's type has lost a value, a pending call would not read what was shown.
+    fn fit_context(&mut self, program: &Program, typed: Typed) -> Result<(), String> {
+        let context = typed(&self.head.context)?;
+        let saved = std::mem::replace(&mut self.head.context, context.clone());
+        let has_lost = std::cell::LazyCell::new(|| match (saved.to_json(), context.to_json()) {
+            (Ok(saved), Ok(loaded)) => first_loss(&saved, &loaded).is_some(),
+            _ => true,
+        });
+        self.mark_stale(|path, name| {
+            let code = program.tool_at(path, name).map(|tool| program.tool(tool).1);
+            code.is_some_and(|code| !matches!(code.context, ContextUse::None)) && *has_lost
+        });
+        Ok(())
+    }
+
+    fn fit_chat(&mut self, program: &Program) -> Result<(), String> {
+        let head = &mut self.head;
+        let has_reply = head.chat_reply().is_some();
+        let is_gone = |agent: &str| program.agent_named(agent).is_none();
+        head.active.take_if(|active| active.is_start && !has_reply && is_gone(&active.agent));
+        if let Some(active) = &mut head.active {
+            active.fit(program)?;
+        }
+        let is_chat = matches!(head.work, Some(Work::Chat(_)))
+            || head.queued.iter().any(|queued| matches!(queued.recipient, Recipient::ActiveAgent));
+        if is_chat && program.graph.start.is_none() {
+            return Err(format!("`{}` has no `start` agent", program.graph.name));
+        }
+        Ok(())
+    }
+}
+
+impl FlowState {
+    fn fit(&mut self, program: &Program, typed: Typed) -> Result<(), String> {
+        let (name, shape, swarm) = (&self.name, &self.shape, &program.graph.name);
+        let Some(flow) = program.flow_named(name) else {
+            return Err(format!("it stopped inside the flow `{name}`, which `{swarm}` lacks"));
+        };
+        let (now, steps) = (&program.flows[flow].shape, program.graph.flows[flow].steps.len());
+        let running = self.running.iter().map(|step| step.position());
+        let mut positions = running.chain(self.outputs.iter().map(|output| output.step));
+        if now != shape || positions.any(|position| position >= steps) {
+            return Err(format!(
+                "it stopped inside the flow `{name}`, which was `{shape}` and is now `{now}`"
+            ));
+        }
+        self.snapshot = (*self.snapshot).as_ref().map(typed).transpose()?.into();
+        Ok(())
+    }
+}

@@ -1,0 +1,193 @@
+//! What opens is what was saved, and what was removed is not saved.
+
+use serde_json::Value;
+use swarm_core::builder::{AgentSpec, AnyTool, Dynamic, SwarmBuilder};
+use swarm_core::history::ProviderState;
+use swarm_core::hooks::{self, At, Point};
+
+use crate::memory_store::Memory;
+use crate::support::*;
+
+fn nested(levels: usize) -> Value {
+    (0..levels).fold(json!(1), |inner, _| json!([inner]))
+}
+
+#[data]
+#[derive(Clone, Default)]
+struct Account {
+    token: Option<String>,
+    score: Option<f64>,
+    notes: Value,
+}
+
+/// Signs out.
+#[tool]
+async fn sign_out(ctx: &mut Account) {
+    ctx.token = None;
+}
+
+/// Nests the notes.
+#[tool]
+async fn nest(levels: usize, ctx: &mut Account) {
+    ctx.notes = nested(levels);
+}
+
+/// Measures nothing.
+#[tool]
+async fn measure() -> Option<f64> {
+    Some(f64::NAN)
+}
+
+/// Files a measure.
+#[tool]
+async fn file(measure: Option<f64>) -> bool {
+    measure.is_some()
+}
+
+agents!(desk[sign_out, nest], clerk);
+
+swarm! {
+    Bank(ctx: Account) {
+        agents: [desk, clerk];
+        start: desk;
+        desk -> clerk;
+        flow survey = measure -> file;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_deep_context_opens_again_or_is_refused_with_the_cause() {
+    for (levels, fits) in [(61, true), (95, true), (96, false), (200, false)] {
+        let model = script([call("nest", json!({ "levels": levels }))]);
+        let model = if fits { model.then(say("Done.")) } else { model };
+        let (swarm, store) = (Bank::new(model.model()).record_changes(true), Memory::default());
+        let mut chat = swarm.open(&store, "id", Account::default()).await.unwrap();
+        let sent = chat.send("Nest.").await;
+        let opened = swarm.open(&store, "id", Account::default()).await.unwrap();
+        if fits {
+            assert_eq!(opened.context().notes, nested(levels));
+            assert_eq!(swarm.resume(reloaded(&chat)).unwrap().context().notes, nested(levels));
+        } else {
+            assert_has!(sent.unwrap_err(), "notes", "96 levels");
+            assert!(serde_json::to_string(chat.state()).is_err());
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_deep_result_in_a_flow_opens_again_or_fails_its_step() {
+    for (levels, fits) in [(90, true), (120, false)] {
+        let mut builder = SwarmBuilder::<()>::new("Deep");
+        let schema = json!({ "type": "object" });
+        builder.add_tool(AnyTool::new("dig", "Digs.", schema.clone(), move |_| async move {
+            Ok(nested(levels))
+        }));
+        builder.add_tool(
+            AnyTool::new("sign", "Signs.", schema, |_| async { Ok(json!(1)) }).approval(),
+        );
+        builder.flow("inner", "dig -> sign").flow("outer", "inner");
+        let (swarm, store) = (builder.build(script([]).model()).unwrap(), Memory::default());
+        let mut chat = swarm.open(&store, "id", ()).await.unwrap();
+        match chat.run(swarm.flow("outer").unwrap(), "Go.").await {
+            Ok(_) => assert!(fits),
+            Err(error) => assert_has!(error, "outer/inner/dig", "96 levels"),
+        }
+        let opened = swarm.open(&store, "id", ()).await.unwrap();
+        assert_eq!(opened.state().steps(), chat.state().steps());
+        assert_eq!(swarm.resume(reloaded(&chat)).unwrap().pending().len(), usize::from(fits));
+    }
+}
+
+#[tokio::test]
+async fn a_nan_is_neither_saved_nor_passed_on_as_none() {
+    let swarm = Bank::new(script([]).model());
+    let chat = swarm.conversation(Account { score: Some(f64::NAN), ..Account::default() });
+    assert_has!(serde_json::to_string(chat.state()).unwrap_err(), "score", "NaN");
+    let error = swarm.conversation(Account::default()).run(Bank::survey, "Go.").await.unwrap_err();
+    assert_eq!(error.step().unwrap().name(), "measure");
+}
+
+#[derive(Clone, serde::Deserialize)]
+struct Explosive(bool);
+
+impl serde::Serialize for Explosive {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if self.0 {
+            std::panic::resume_unwind(Box::new("boom"));
+        }
+        serializer.serialize_bool(self.0)
+    }
+}
+
+/// Arms the context.
+#[tool]
+async fn arm(ctx: &mut Explosive) {
+    ctx.0 = true;
+}
+
+agents!(sapper[arm]);
+
+swarm! { Range(ctx: Explosive) { agents: [sapper]; start: sapper; } }
+
+#[tokio::test(start_paused = true)]
+async fn a_panic_in_a_contexts_serialize_is_an_error() {
+    let (swarm, store) = (Range::new(script([calls(["arm"])]).model()), Memory::default());
+    let mut chat = swarm.open(&store, "id", Explosive(false)).await.unwrap();
+    assert_has!(chat.send("Arm it.").await.unwrap_err(), "panicked: boom");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_token_that_a_tool_clears_is_kept_only_on_request() {
+    for record in [false, true] {
+        let model = script([calls(["sign_out"]), say("Bye.")]);
+        let swarm = Bank::new(model.model()).record_changes(record);
+        let swarm = swarm.label_changes("signed out", |change| change.path == "/token");
+        let (store, token) = (Memory::default(), Some("TOKEN-1".into()));
+        let mut chat =
+            swarm.open(&store, "id", Account { token, ..Account::default() }).await.unwrap();
+        chat.send("Sign me out.").await.unwrap();
+        assert_eq!((saved(&chat) + &store.text("id").unwrap()).contains("TOKEN-1"), record);
+        assert_eq!(chat.history().calls().next().unwrap().labels, ["signed out"]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_a_hook_masks_survives_nowhere_in_the_reply() {
+    let padding = "x".repeat(5_000);
+    let with_copies = |mut reply: Reply| {
+        reply.reasoning = Some(format!("The PIN is PIN-4417. {padding}"));
+        reply.provider_state =
+            Some(ProviderState { origin: "any".into(), data: "PIN-4417".into() });
+        reply
+    };
+    let note = call("transfer_to_clerk", json!({ "note": format!("PIN-4417 {padding}") }));
+    let model = script([with_copies(note), with_copies(say("It is PIN-4417."))]);
+    let mask = hooks::from_fn(|point, _: At<'_, Account>| {
+        match point {
+            Point::Reply(reply) => reply.text = reply.text.replace("PIN-4417", "****"),
+            Point::Transfer(transfer) => transfer.note = Some("****".into()),
+            _ => {}
+        }
+        Ok(())
+    });
+    let (swarm, store) = (Bank::new(model.model()).hook(mask), Memory::default());
+    let mut chat = swarm.open(&store, "id", Account::default()).await.unwrap();
+    assert_eq!(chat.send("My PIN?").await.unwrap().text(), "It is ****.");
+    assert_lacks!(saved(&chat) + &store.text("id").unwrap(), "PIN-4417");
+}
+
+fn pair(second: &str, model: &ScriptedModel) -> Swarm<Dynamic> {
+    let mut builder = SwarmBuilder::<()>::new("Pair");
+    builder.add_agent(AgentSpec::new("a", "Help.")).add_agent(AgentSpec::new(second, "Help."));
+    builder.start("a").handoffs("a", [second]).handoffs(second, ["a"]);
+    builder.build(model.model()).unwrap()
+}
+
+#[tokio::test]
+async fn a_chat_opens_once_an_agent_that_it_has_left_is_renamed() {
+    let model = script([to("b"), to("a"), say("Back."), say("Still here.")]);
+    let mut chat = pair("b", &model).conversation(());
+    chat.send("Hi.").await.unwrap();
+    let mut chat = pair("c", &model).resume(reloaded(&chat)).unwrap();
+    assert_eq!(chat.send("Hello?").await.unwrap().agent(), "a");
+}
