@@ -109,7 +109,7 @@ async fn redaction_reaches_the_model_the_stream_and_the_saved_state() {
 
     assert_lacks!(format!("{:?} {events:?} {}", model.requests(), saved(&chat)), "4111-1111");
     assert_eq!(streamed(&events, "billing"), "Yours is [card]");
-    assert_eq!(model.requests()[0].instructions, "You are desk. Be careful.");
+    assert_has!(model.requests()[0].instructions, "You are desk.", " Be careful.");
     assert_has!(shown(&model.requests()[2]), "bo has [card]", "It is [card], checked");
     assert_eq!(log.entries(), ["ran for bo"]);
 }

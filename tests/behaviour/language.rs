@@ -120,8 +120,8 @@ async fn items_for_a_part_of_the_context_read_and_write_that_part() {
 
     assert_eq!(chat.context().cart.items, ["bell"]);
     assert_eq!(statuses(&chat)[1..], [CallStatus::Ok, CallStatus::Invalid]);
-    assert_eq!(model.requests()[1].instructions, "The cart holds [].");
-    assert_eq!(model.requests()[2].instructions, r#"The cart holds ["bell"]."#);
+    assert_has!(model.requests()[1].instructions, "The cart holds [].");
+    assert_has!(model.requests()[2].instructions, r#"The cart holds ["bell"]."#);
     assert_eq!(chat.history().calls().nth(1).unwrap().changes[0].path, "/cart/items/0");
 }
 
@@ -136,7 +136,7 @@ async fn dependencies_belong_to_their_conversation_and_are_never_saved() {
     let mut chat = swarm.resume(reloaded(&chat), Auth("T2")).unwrap();
     chat.send(String::from("second")).await.unwrap();
     assert_eq!(results(&chat), [r#"[7,"stockroom first"]"#, r#"[2,"stockroom second"]"#]);
-    assert_eq!(model.requests()[3].instructions, "5 messages in stockroom.");
+    assert_has!(model.requests()[3].instructions, "5 messages in stockroom.");
     assert_lacks!(format!("{:?}", model.requests()), "PIN-4417");
 }
 
@@ -152,11 +152,11 @@ async fn a_handoff_is_described_by_its_when_or_else_by_its_target() {
         let (tools, name) = (&model.requests()[request].tools, format!("transfer_to_{agent}"));
         tools.iter().find(|tool| tool.name() == name).map(|tool| tool.description().to_owned())
     };
-    assert_eq!(described(0, "billing").unwrap(), "None asks about {money}");
-    assert_eq!(described(1, "billing").unwrap(), r#"Some("Ada") asks about {money}"#);
-    assert_eq!(described(0, "cart-desk").unwrap(), "Fills carts.");
+    assert_has!(described(0, "billing").unwrap(), "billing when None asks about {money}");
+    assert_has!(described(1, "billing").unwrap(), r#"billing when Some("Ada") asks about {money}"#);
+    assert_has!(described(0, "cart-desk").unwrap(), "cart-desk", "Fills carts.");
     assert_eq!(described(0, "pricer"), None);
-    assert_eq!(described(1, "pricer").unwrap(), "a price is wanted");
+    assert_has!(described(1, "pricer").unwrap(), "a price is wanted");
 }
 
 #[tokio::test]
@@ -179,7 +179,8 @@ async fn a_payload_is_saved_lasts_while_its_agent_is_active_and_is_replaced_on_e
 
     assert_has!(results(&chat)[0], "Invalid arguments", "invoice");
     let by_billing = model.requests().into_iter().filter(|request| request.agent == "billing");
-    let told: Vec<_> = by_billing.map(|request| request.instructions).collect();
+    let told: Vec<_> =
+        by_billing.map(|it| it.instructions.lines().next().unwrap().to_owned()).collect();
     assert_eq!(told, ["Help with A-1.", "Help with A-1.", "Help with A-1.", "Help with Z-9."]);
 }
 
@@ -224,7 +225,7 @@ async fn settings_reach_their_agent_and_leave_earlier_clones_alone() {
     let second = chat.send("Sure?").await.unwrap();
     start(&plain).send("Hi.").await.unwrap();
 
-    assert_eq!(strong.requests()[0].instructions, "Be kind.\n\nHelp with A-1.");
+    assert_has!(strong.requests()[0].instructions, "Be kind.\n\nHelp with A-1.");
     assert_has!(cheap.requests()[0].instructions, "Be kind.");
     assert_lacks!(cheap.requests()[1].instructions, "Be kind.");
     assert_eq!(first.usage_by_agent()["triage"].total_tokens(), 11);

@@ -15,6 +15,7 @@ mod language;
 mod last_calls;
 mod limits;
 mod memory_store;
+mod prompts;
 mod random;
 mod readme;
 mod records;

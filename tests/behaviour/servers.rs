@@ -80,8 +80,7 @@ async fn a_handoff_is_answered_carries_its_note_and_is_the_same_streamed() {
             server.finish();
 
             let items = server.requests()[2].items();
-            let is_note =
-                |item: &Item| matches!(item, Item::Result { text, .. } if text.contains("flat"));
+            let is_note = |item: &Item| matches!(item, Item::User(text) if text.contains("flat"));
             assert!(items.iter().any(is_note), "{api}: {items:?}");
             let spoken = items.iter().filter(|item| matches!(item, Item::Assistant(_)));
             assert!(spoken.eq([&Item::Assistant("Which wheel?".into())]), "{api}: {items:?}");
@@ -131,7 +130,7 @@ async fn one_swarm_hands_off_across_all_providers_with_an_image() {
 async fn images_reach_every_step_of_a_flow_a_batch_and_a_nested_chat() {
     for api in WIRES {
         let server = MockServer::answering(|request| match request.items().len() {
-            2 if request.instructions() == "You are desk." => calls(["review"]),
+            2 if request.instructions().starts_with("You are desk.") => calls(["review"]),
             _ => say("A bike."),
         })
         .await;
@@ -274,7 +273,7 @@ async fn every_window_is_a_legal_request_with_the_newest_message() {
             server.finish();
             let requests = server.requests();
             assert!(requests.iter().all(|request| request.text.contains("Newest.")));
-            assert_eq!(requests[0].instructions(), "You are desk.");
+            assert_has!(requests[0].instructions(), "You are desk.");
             assert_eq!(requests[0].text.contains("A blue one"), steps >= 3);
             assert_eq!(requests[0].text.contains("First."), steps >= 4);
             assert_eq!(chat.history().messages().len(), 7);

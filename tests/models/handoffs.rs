@@ -32,8 +32,8 @@ async fn other_authors_are_attributed_outside_the_assistant_role() {
         [user("Write."), step("drafter", Reply::text("A draft.")), person, user("Go on.")];
     let seen = [
         "Write.",
-        "[The agent drafter wrote]\nA draft.",
-        "[The person Dana wrote]\nApproved.",
+        "[The agent drafter wrote]\n> A draft.",
+        "[The person Dana wrote]\n> Approved.",
         "[The user wrote]\nGo on.",
     ];
     assert_eq!(as_seen(Api::OpenAiChat, "m", &history).await, [Item::User(seen.join("\n\n"))]);
@@ -70,8 +70,11 @@ async fn words_go_between_a_result_and_the_user_only_where_a_server_insists() {
 
 #[tokio::test]
 async fn an_illegal_id_maps_to_the_same_legal_one_every_time() {
-    let history =
-        [user("Hi"), step("a", stock_call("fn.stock:7")), step("a", stock_call("fn:stock.7"))];
+    let history = [
+        user("Hi"),
+        step("desk", stock_call("fn.stock:7")),
+        step("desk", stock_call("fn:stock.7")),
+    ];
     let seen = as_seen(Api::OpenAiChat, "mistral-small", &history).await;
     assert!(matches!(&seen[1], Item::Call { id, .. } if id.len() == 9));
     for api in FORMATS {
@@ -230,7 +233,12 @@ async fn random_histories_are_legal_for_every_pair_of_providers() {
 
             let sent = server.last_request().items();
             let results = sent.iter().filter(|item| matches!(item, Item::Result { .. })).count();
-            assert_eq!(results, window.iter().map(|message| message.calls.len()).sum::<usize>());
+            let calls = |own: bool| -> usize {
+                let messages = window.iter().filter(|message| (message.author == agent) == own);
+                messages.map(|message| message.calls.len()).sum()
+            };
+            let reported = server.last_request().text.matches(" used a tool]").count();
+            assert_eq!((results, reported), (calls(true), calls(false)));
             let mut message = Arc::unwrap_or_clone(step(agent, reply.unwrap()));
             // As when a hook has changed the reply.
             message.provider_state.take_if(|_| rng.usize(..4) == 0);

@@ -116,10 +116,9 @@ impl<C: Context> AnyAgent<C> {
         let tools: Result<Vec<_>, _> = spec.tools.iter().map(|name| tools.find(name)).collect();
         let tools = tools.map_err(|error| error.about(&format!("the tools of `{}`", spec.name)))?;
 
-        // A handoff's tool name may have lost the real name, so the description always has it.
         let description = match spec.description.trim() {
-            "" => format!("Hands the conversation to {}.", spec.name),
-            text => format!("{}: {text}", spec.name),
+            "" => spec.name.clone(),
+            text => text.to_owned(),
         };
         let agent = Agent {
             key: AgentKey { hash: hash(&spec.name), name: spec.name.clone().into() },

@@ -1,26 +1,42 @@
-//! What stays the same between an agent's requests, kept so that it is encoded once.
+//! An agent's instructions and tools as its model reads them. What stays the same between
+//! requests is kept, so that it is encoded once.
+//!
+//! `docs/prompts.md` has the measurements behind each wording.
 
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use crate::engine::{Offer, Program};
 use crate::graph::{Callee, Handoff, Step, Target};
-use crate::models::{Constant, ToolKind, ToolSpec};
+use crate::models::{Constant, Request, ToolKind, ToolSpec};
 use crate::tools::{Parameters, Scope};
 
 const FINAL_ANSWER: &str = "Gives your final answer. Call it once your work is done.";
+
+/// Follows the instructions of an agent that is offered a handoff. Without it, a small model
+/// apologises for what it cannot do, or makes the answer up.
+const TEAMWORK: &str = "Some of your functions hand the conversation to a colleague. Based on the \
+                        user's request, make the function call that achieves its purpose, without \
+                        asking or announcing it.";
 
 pub(super) struct Catalogue(Vec<Entry>);
 
 struct Entry {
     /// The agent's tools, then its handoffs, then its final answer.
     specs: Vec<Arc<ToolSpec>>,
-    instructions: OnceLock<Constant>,
+    /// Its constant instructions, for requests without a handoff and with one.
+    instructions: [OnceLock<Kept>; 2],
+}
+
+struct Kept {
+    own: &'static str,
+    whole: Constant,
 }
 
 impl Catalogue {
     pub fn new(program: &Program) -> Self {
-        let entry = |agent| Entry { specs: specs(program, agent), instructions: OnceLock::new() };
+        let entry =
+            |agent| Entry { specs: specs(program, agent), instructions: Default::default() };
         Self((0..program.agents.len()).map(entry).collect())
     }
 
@@ -28,10 +44,33 @@ impl Catalogue {
         &self.0[agent].specs
     }
 
-    /// The first constant that the agent gave as its instructions. Text that is made at run time
-    /// is not kept, since it may quote a conversation.
-    pub fn constant(&self, agent: usize, text: &'static str) -> &Constant {
-        self.0[agent].instructions.get_or_init(|| Constant::new(text))
+    /// Sets the request's instructions: the swarm's `shared` ones, the agent's `own`, the briefing
+    /// that the request holds, and what handoffs are for if its tools include one.
+    ///
+    /// The first constant that an agent gives is kept. Text that is made at run time is not, since
+    /// it may quote a conversation.
+    pub fn instruct<'r>(
+        &'r self,
+        request: &mut Request<'r>,
+        agent: usize,
+        shared: &str,
+        own: Cow<'static, str>,
+    ) {
+        let hands_off = request.tools.iter().any(|tool| tool.kind() == ToolKind::Handoff);
+        let teamwork = if hands_off { TEAMWORK } else { "" };
+        if let (Cow::Borrowed(own), "", "") = (&own, shared, &*request.instructions) {
+            let keep = || Kept { own, whole: Constant::new(paragraphs(&[own, teamwork])) };
+            let kept = self.0[agent].instructions[usize::from(hands_off)].get_or_init(keep);
+            if std::ptr::eq(kept.own, *own) {
+                request.instructions = Cow::Borrowed(&kept.whole.text);
+                request.constant = Some(&kept.whole);
+                return;
+            }
+        }
+        request.instructions = match [shared, &own, &request.instructions, teamwork] {
+            ["", _, "", ""] => own,
+            parts => paragraphs(&parts).into(),
+        };
     }
 
     /// Describes the offers, with each `when` filled in from the context.
@@ -55,13 +94,22 @@ impl Catalogue {
                 let Some(template) = template(&member.handoffs[index]) else {
                     return Arc::clone(spec);
                 };
-                let description = program.code.templates[template](scope);
+                let when = program.code.templates[template](scope);
+                let description = describe(program, &member.handoffs[index], Some(&when));
                 let parameters = Arc::clone(spec.parameters());
                 Arc::new(ToolSpec::new(spec.kind(), spec.name(), description, parameters))
             }
         };
         offers.iter().map(describe).collect()
     }
+}
+
+fn paragraphs(parts: &[&str]) -> String {
+    let mut text = String::with_capacity(parts.iter().map(|part| part.len() + 2).sum());
+    for part in parts.iter().filter(|part| !part.is_empty()) {
+        text.extend([if text.is_empty() { "" } else { "\n\n" }, part]);
+    }
+    text
 }
 
 fn specs(program: &Program, agent: usize) -> Vec<Arc<ToolSpec>> {
@@ -78,7 +126,8 @@ fn specs(program: &Program, agent: usize) -> Vec<Arc<ToolSpec>> {
             Target::Agent(to) => (ToolKind::Handoff, &program.agents[to].handoff),
             Target::Flow(to, _) => (ToolKind::Flow, &program.flows[to].nested_chat),
         };
-        spec(kind, Offer::Handoff(at), &describe(program, edge), parameters)
+        let when = edge.when.as_ref().map(|when| &*when.text);
+        spec(kind, Offer::Handoff(at), &describe(program, edge, when), parameters)
     });
     let final_answer = (code.output.iter())
         .map(|output| spec(ToolKind::FinalAnswer, Offer::FinalAnswer, FINAL_ANSWER, output));
@@ -86,12 +135,18 @@ fn specs(program: &Program, agent: usize) -> Vec<Arc<ToolSpec>> {
 }
 
 /// An edge's `when`, or else its target's description. A flow without one borrows its steps'.
-fn describe(program: &Program, edge: &Handoff) -> String {
+fn describe(program: &Program, edge: &Handoff, when: Option<&str>) -> String {
     let graph = &program.graph;
     let of_agent = |agent: usize| graph.members[agent].agent.description.to_string();
-    match (&edge.when, edge.to) {
-        (Some(when), _) => when.text.to_string(),
-        (None, Target::Agent(to)) => of_agent(to),
+    match (when, edge.to) {
+        (Some(when), Target::Agent(to)) => {
+            format!("Call this to hand over to {} when {when}", program.agent_name(to))
+        }
+        (None, Target::Agent(to)) => {
+            let (name, topic) = (program.agent_name(to), of_agent(to));
+            format!("Call this for any request that {name} handles: {topic}")
+        }
+        (Some(when), Target::Flow(..)) => when.to_owned(),
         (None, Target::Flow(to, _)) => {
             match (&*graph.flows[to].description, &*graph.flows[to].steps) {
                 ("", [Step { callee: Callee::Agent(only), .. }]) => of_agent(*only),

@@ -83,17 +83,7 @@ impl Executor<'_> {
             let own = (program.code.agents[agent].instructions)(scope, payload).await?;
             let catalogue = &self.shared.catalogue;
             request.tools = catalogue.offered(program, agent, offers, scope);
-            if let std::borrow::Cow::Borrowed(text) = own {
-                request.constant = Some(catalogue.constant(agent, text));
-            }
-            request.instructions =
-                match [&*self.shared.settings.shared_instructions, &own, &request.instructions] {
-                    ["", _, ""] => own,
-                    parts => {
-                        let parts: Vec<_> = parts.into_iter().filter(|it| !it.is_empty()).collect();
-                        parts.join("\n\n").into()
-                    }
-                };
+            catalogue.instruct(request, agent, &self.shared.settings.shared_instructions, own);
             Ok::<_, ToolError>(())
         });
         let written = written.await;

@@ -37,13 +37,13 @@ pub struct Request<'a> {
 
 /// Instructions that are a constant of the program, with their JSON.
 pub(crate) struct Constant {
-    pub text: &'static str,
+    pub text: String,
     pub json: String,
 }
 
 impl Constant {
-    pub fn new(text: &'static str) -> Self {
-        Self { text, json: Value::from(text).to_string() }
+    pub fn new(text: String) -> Self {
+        Self { json: Value::from(&*text).to_string(), text }
     }
 }
 

@@ -1,13 +1,23 @@
 //! The history as one agent sees it, in an order of roles that every API accepts.
+//!
+//! A model takes all that is in the assistant role for its own work. Shown a colleague's handoff
+//! there, it reports the transfer instead of serving the user. So that role holds the speaker's own
+//! replies alone, and what anyone else said or did is input under its author's name.
+//! `docs/prompts.md` has the measurements behind each wording.
 
 use std::borrow::Cow;
+use std::fmt::Write;
 use std::sync::{Arc, LazyLock};
 
 use super::Request;
-use crate::history::{Call, Image, Message, ProviderState, Role, USER};
+use crate::history::{Call, CallKind, CallStatus, Image, Message, ProviderState, Role, USER};
+
+const LINE_BREAKS: [char; 7] = ['\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'];
 
 static BEGIN: LazyLock<Arc<Message>> = LazyLock::new(|| prompt("Begin."));
 static CONTINUE: LazyLock<Arc<Message>> = LazyLock::new(|| prompt("Continue."));
+static HANDED_BACK: LazyLock<Arc<Message>> =
+    LazyLock::new(|| prompt("[The conversation is back with you]"));
 
 fn prompt(text: &str) -> Arc<Message> {
     Arc::new(Message::new(Role::User, USER, text))
@@ -31,15 +41,23 @@ pub struct Input<'a> {
 
 impl<'a> Input<'a> {
     /// The text, headed by its author where that is in doubt. Blank only beside images.
+    ///
+    /// For another agent's reply, it also tells of that agent's calls and notes.
     pub fn text(&self) -> Cow<'a, str> {
-        let Message { role, author, text, images, .. } = &**self.message;
+        let Message { role, text, images, .. } = &**self.message;
         let text = if is_blank(text) && images.is_empty() { "(empty message)" } else { text };
         match role {
-            _ if !self.attributed => text.into(),
-            Role::User => format!("[The user wrote]\n{text}").into(),
-            Role::Agent => format!("[The agent {author} wrote]\n{text}").into(),
-            Role::Person => format!("[The person {author} wrote]\n{text}").into(),
-            Role::Notice => format!("[The application wrote]\n{text}").into(),
+            Role::User if self.attributed => {
+                format!("[The user wrote]\n{}", without_headings(text)).into()
+            }
+            Role::User => without_headings(text),
+            Role::Agent => report("agent", self.message).into(),
+            Role::Person => report("person", self.message).into(),
+            Role::Notice => {
+                let mut notice = "[The application wrote]".to_owned();
+                quote(&mut notice, text);
+                notice.into()
+            }
         }
     }
 
@@ -49,17 +67,16 @@ impl<'a> Input<'a> {
     }
 }
 
-/// A reply of the speaker's own, or the calls of another agent.
+/// A reply of the speaker's own.
 #[derive(Clone, Copy, Debug)]
 pub struct Step<'a> {
     pub(super) message: &'a Arc<Message>,
-    pub(super) own: bool,
 }
 
 impl<'a> Step<'a> {
     /// What the speaker said. Blank only beside calls.
     pub fn text(&self) -> &'a str {
-        if self.own { &self.message.text } else { "" }
+        &self.message.text
     }
 
     /// The calls, each with its result.
@@ -77,20 +94,20 @@ impl<'a> Step<'a> {
 impl Request<'_> {
     /// The messages as the speaker sees them, for a provider to encode.
     ///
-    /// What others wrote is attributed input, and everyone's calls stay structured. The list
-    /// starts with the user, and ends with the user or with results. No two user entries are
-    /// adjacent, and an answer is always followed by one: a one-word prompt fills any gap.
+    /// The assistant's entries are the speaker's own replies. What others wrote, called and noted
+    /// is attributed input. The list starts with the user, and ends with the user or with results.
+    /// No two user entries are adjacent, and an answer or a handoff is always followed by one: a
+    /// short prompt fills any gap.
     pub fn entries(&self) -> Vec<Entry<'_>> {
         let mut entries = Vec::with_capacity(self.messages.len() + 1);
         for message in self.messages.iter() {
-            let own = message.role == Role::Agent && message.author == self.agent;
-            let speaks = !is_blank(&message.text);
-            if message.role == Role::User || !own && (speaks || !message.images.is_empty()) {
-                add_input(&mut entries, message);
-            }
-            if own && speaks || !message.calls.is_empty() {
+            if message.role != Role::Agent || message.author != self.agent {
+                if message.role == Role::User || has_news(message) {
+                    add_input(&mut entries, message);
+                }
+            } else if !message.calls.is_empty() || !is_blank(&message.text) {
                 prompt_if_needed(&mut entries);
-                entries.push(Entry::Assistant(Step { message, own }));
+                entries.push(Entry::Assistant(Step { message }));
             }
         }
         prompt_if_needed(&mut entries);
@@ -108,13 +125,97 @@ fn add_input<'a>(entries: &mut Vec<Entry<'a>>, message: &'a Arc<Message>) {
     }
 }
 
+/// Runs before each of the speaker's replies and not only at the end, so that a prompt which was
+/// sent once keeps its place in later requests.
 #[inline]
 fn prompt_if_needed(entries: &mut Vec<Entry<'_>>) {
-    match entries.last() {
-        None => add_input(entries, &BEGIN),
-        Some(Entry::Assistant(step)) if step.calls().is_empty() => add_input(entries, &CONTINUE),
-        Some(_) => {}
+    let hands_off = |call: &Call| call.kind == CallKind::Handoff && call.status == CallStatus::Ok;
+    let prompt = match entries.last() {
+        None => &BEGIN,
+        Some(Entry::Assistant(step)) if step.calls().is_empty() => &CONTINUE,
+        Some(Entry::Assistant(step)) if step.calls().iter().any(hands_off) => &HANDED_BACK,
+        Some(_) => return,
+    };
+    add_input(entries, prompt);
+}
+
+/// What others are told of a call.
+enum Deed<'a> {
+    Note(&'a str),
+    Answer(&'a str),
+    Call(&'a Call),
+}
+
+impl<'a> Deed<'a> {
+    /// A handoff leaves only its note, as hooks let it through. Its payload is for the receiver's
+    /// instructions.
+    fn of(call: &'a Call) -> Option<Self> {
+        match call.kind {
+            CallKind::Handoff => call.note.as_deref().filter(|it| !is_blank(it)).map(Self::Note),
+            CallKind::Answer if call.status.is_error() => None,
+            CallKind::Answer => Some(Self::Answer(&call.arguments)),
+            CallKind::Tool | CallKind::Flow => Some(Self::Call(call)),
+        }
     }
+}
+
+fn has_news(message: &Message) -> bool {
+    !is_blank(&message.text)
+        || !message.images.is_empty()
+        || message.calls.iter().any(|call| Deed::of(call).is_some())
+}
+
+/// What the author of the message said and did, each under a heading.
+fn report(kind: &str, Message { author, text, images, calls, .. }: &Message) -> String {
+    let size = |call: &Call| 128 + call.arguments.len() + call.result.len();
+    let mut report = String::with_capacity(64 + text.len() + calls.iter().map(size).sum::<usize>());
+    let mut add = |verb: &str, text: &str| {
+        let gap = if report.is_empty() { "" } else { "\n\n" };
+        _ = write!(report, "{gap}[The {kind} {author} {verb}]");
+        quote(&mut report, text);
+    };
+    if !is_blank(text) || !images.is_empty() {
+        add("wrote", text);
+    }
+    for deed in calls.iter().filter_map(Deed::of) {
+        match deed {
+            Deed::Note(note) => add("left a note", note),
+            Deed::Answer(json) => add("answered", json),
+            Deed::Call(Call { name, arguments, result, status, .. }) => {
+                let outcome = if status.is_error() { "Error" } else { "Result" };
+                add("used a tool", &format!("{name} {arguments}\n{outcome}: {result}"));
+            }
+        }
+    }
+    report
+}
+
+/// Marks every line, so that no text of a model or a tool can pass for a heading or for the user's.
+fn quote(report: &mut String, text: &str) {
+    for line in text.lines().flat_map(|line| line.split(LINE_BREAKS)) {
+        report.push_str("\n> ");
+        report.push_str(line);
+    }
+}
+
+/// The user's text, with any line that imitates a heading marked as a quotation.
+fn without_headings(text: &str) -> Cow<'_, str> {
+    let lines = || text.split_inclusive(LINE_BREAKS);
+    if !text.contains('[') || !lines().any(is_heading) {
+        return text.into();
+    }
+    lines().flat_map(|line| [if is_heading(line) { "> " } else { "" }, line]).collect()
+}
+
+/// Ignores case, spacing and punctuation, as a model does.
+fn is_heading(line: &str) -> bool {
+    let Some((before, rest)) = line.split_once('[') else { return false };
+    let letters = || rest.bytes().filter(u8::is_ascii_alphabetic).map(|it| it.to_ascii_lowercase());
+    let opens_with = |words: &str| letters().take(words.len()).eq(words.bytes());
+    !before.contains(|it: char| it.is_ascii_alphanumeric())
+        && ["theagent", "theperson", "theuser", "theapplication", "theconversation"]
+            .into_iter()
+            .any(opens_with)
 }
 
 pub(super) fn is_blank(text: &str) -> bool {

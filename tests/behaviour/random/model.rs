@@ -23,7 +23,9 @@ pub fn hostile(seed: u64) -> Model {
     let model = Paced::new(move |request| {
         let mut hasher = DefaultHasher::new();
         let last = request.messages.iter().rev().take(3).map(|message| gist(message));
-        (seed, &request.agent, &request.instructions, request.messages.len()).hash(&mut hasher);
+        // Without the paragraph on handoffs, so that rewording it leaves the runs as they are.
+        let instructions = request.instructions.split("\n\n").next().unwrap();
+        (seed, &request.agent, instructions, request.messages.len()).hash(&mut hasher);
         last.for_each(|gist| gist.hash(&mut hasher));
         let rng = &mut Rng::with_seed(hasher.finish());
         (rng.u64(1..20), reply(rng, request, &serial))

@@ -112,7 +112,7 @@ mod order_support {
         assert_eq!(asked_after, [2, 4, 7, 9, 14, 16]);
 
         let requests = model.requests();
-        assert_eq!(requests[0].instructions, "Greet and direct. Shopper: nobody. Order: none.");
+        assert_has!(requests[0].instructions, "Greet and direct. Shopper: nobody. Order: none.");
         assert_has!(requests[7].instructions, "Shopper: Customer A. Order: none.");
         assert_has!(requests[8].instructions, "Shopper: Customer A. Order: K-377.");
         assert_has!(requests[15].instructions, "Greet and direct.", "Order: K-204.");

@@ -83,7 +83,7 @@ pub(super) fn encode(attempt: &Attempt<'_>, draft: &mut Draft<'_>) -> Result<Vec
                 let state = (!plain && step.message.provider_state.is_some())
                     .then(|| step.state(&bound_origin(&target.origin, body.fingerprint())))
                     .flatten();
-                let flags = [step.own, state.is_some()];
+                let flags = [state.is_some(), false];
                 let encode = || messages(&step, state);
                 body.push(target.cached(step.message, Cached::Step, flags, encode));
             }

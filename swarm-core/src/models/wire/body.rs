@@ -27,7 +27,7 @@ impl WriteJson for Vec<u8> {
 
     fn instructions(&mut self, request: &Request<'_>) -> &mut Self {
         match request.constant {
-            Some(constant) if std::ptr::eq(constant.text, &*request.instructions) => {
+            Some(constant) if std::ptr::eq(&*constant.text, &*request.instructions) => {
                 self.raw(&constant.json)
             }
             _ => self.json(&request.instructions),

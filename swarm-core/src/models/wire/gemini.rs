@@ -47,7 +47,7 @@ pub(super) fn encode(
             }
             Entry::Assistant(step) => {
                 let encode = || contents(&step, step.state(&target.origin).filter(|_| !plain));
-                body.push(target.cached(step.message, Cached::Step, [step.own, plain], encode));
+                body.push(target.cached(step.message, Cached::Step, [plain, false], encode));
             }
         }
     }

@@ -52,7 +52,7 @@ pub(super) fn encode(attempt: &Attempt<'_>) -> Result<Vec<u8>, ModelError> {
             }
             Entry::Assistant(step) => {
                 let encode = || items(&step, step.state(&target.origin).filter(|_| !plain));
-                body.push(target.cached(step.message, Cached::Step, [step.own, plain], encode));
+                body.push(target.cached(step.message, Cached::Step, [plain, false], encode));
             }
         }
     }

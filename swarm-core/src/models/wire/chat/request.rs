@@ -64,7 +64,7 @@ pub(crate) fn encode(
                 let origin = bound.as_deref().unwrap_or(&target.origin);
                 let echoes = reasons && (bound.is_none() || step.state(origin).is_some());
                 let encode = || assistant(&step, step.state(origin).filter(|_| echoes), quirks);
-                body.push(target.cached(step.message, Cached::Step, [step.own, echoes], encode));
+                body.push(target.cached(step.message, Cached::Step, [echoes, false], encode));
             }
         }
     }

@@ -33,7 +33,7 @@ pub(crate) fn encode(attempt: &Attempt<'_>, draft: &mut Draft<'_>) -> Result<Vec
             Entry::User(inputs) => images.extend(user(&mut body, attempt, &inputs)),
             Entry::Assistant(step) => {
                 let encode = || messages(&step, step.state(&target.origin).filter(|_| !plain));
-                body.push(target.cached(step.message, Cached::Step, [step.own, plain], encode));
+                body.push(target.cached(step.message, Cached::Step, [plain, false], encode));
             }
         }
     }
