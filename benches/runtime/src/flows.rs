@@ -61,7 +61,7 @@ fn instant() -> Swarm<Works> {
 
 /// The median milliseconds of each case on this clock, and the median of their ratios. The cases
 /// take turns, so that a machine whose speed drifts treats them alike.
-fn compare<Case>(
+pub fn compare<Case>(
     clock: impl Fn() -> Duration,
     cases: [Case; 2],
     work: impl AsyncFn(&Case),

@@ -5,11 +5,11 @@ mod client;
 mod compare;
 mod engine;
 mod flows;
+mod growth;
 mod routing;
 mod server;
 
-const USAGE: &str =
-    "usage: swarm-bench [floor | peers | scaling | engine | flows | routing | build | serve]";
+const USAGE: &str = "usage: swarm-bench [floor | peers | scaling | engine | flows | growth | routing | build | serve]";
 
 fn main() {
     match std::env::args().nth(1).as_deref() {
@@ -18,6 +18,7 @@ fn main() {
         Some("scaling") => compare::scaling(),
         Some("engine") => engine::report(),
         Some("flows") => flows::report(),
+        Some("growth") => growth::report(),
         Some("routing") => routing::report(),
         Some("build") => build_time::report(),
         Some("serve") => {

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
-use super::{Frame, Output};
+use super::{Frame, Output, output_of};
 use crate::engine::{Engine, StepPath};
 use crate::graph::{Flow, Graph};
 use crate::tools::json::into_text;
@@ -27,6 +27,7 @@ pub(super) struct Earlier<'f> {
     pub outer: Option<&'f Earlier<'f>>,
     pub flow: &'f Flow,
     pub outputs: &'f [Output],
+    pub past_rounds: &'f str,
     pub round: usize,
     /// The first step of the current stage.
     pub stage_start: usize,
@@ -34,63 +35,80 @@ pub(super) struct Earlier<'f> {
     pub item: Option<(Option<usize>, &'f Value)>,
 }
 
-/// One earlier output.
-pub(super) struct Entry<'f> {
-    pub author: &'f str,
-    pub value: &'f Value,
-    /// Its round, if that is over.
-    pub round: Option<usize>,
+/// The outputs of a flow's finished rounds as text, so that each is written only once.
+#[derive(Clone, Debug, Default)]
+pub(in crate::engine) struct PastRounds {
+    pub text: String,
+    /// How many outputs the text holds.
+    covers: usize,
+}
+
+impl PastRounds {
+    pub(super) fn update(&mut self, graph: &Graph, flow: &Flow, outputs: &[Output], round: usize) {
+        let mut new: Vec<_> = outputs[self.covers..].iter().filter(|it| it.round < round).collect();
+        new.sort_by_key(|output| (output.round, output.step));
+        self.covers += new.len();
+        for Output { round, step, value } in new {
+            let author = graph.step_name(flow.steps[*step].callee);
+            add_entry(&mut self.text, &format!("{author}, round {round}"), value);
+        }
+    }
 }
 
 impl<'f> Earlier<'f> {
-    /// The outputs of this round, and those of earlier `rounds` if asked, in declared order.
-    pub fn entries(&self, graph: &'f Graph, rounds: bool) -> Vec<Entry<'f>> {
-        let mut entries = self.outer.map_or_else(Vec::new, |outer| outer.entries(graph, rounds));
+    /// The outputs of this flow's round so far, by their authors, in declared order.
+    fn this_round(&self, graph: &'f Graph) -> impl Iterator<Item = (&'f str, &'f Value)> {
         let list = self.item.and_then(|(list, _)| list);
-        let is_earlier = |output: &&Output| {
-            output.round < self.round
-                || (output.step < self.stage_start && Some(output.step) != list)
-        };
-        let recent = self.outputs.iter().rev().take_while(|it| rounds || it.round == self.round);
-        let mut outputs: Vec<_> = recent.filter(is_earlier).collect();
-        outputs.sort_by_key(|output| (output.round, output.step));
-        entries.extend(outputs.into_iter().map(|output| Entry {
-            author: graph.step_name(self.flow.steps[output.step].callee),
-            value: &output.value,
-            round: Some(output.round).filter(|round| *round < self.round),
-        }));
-        entries.extend(self.item.map(|(_, value)| Entry {
-            author: "your item",
-            value,
-            round: None,
-        }));
-        entries
+        let steps = (0..self.stage_start).filter(move |step| Some(*step) != list);
+        let item = self.item.map(|(_, item)| ("your item", item));
+        steps.map(|step| self.output(graph, step)).chain(item)
     }
 
-    pub fn has_earlier_rounds(&self) -> bool {
-        self.round > 1 || self.outer.is_some_and(Self::has_earlier_rounds)
+    pub fn output(&self, graph: &'f Graph, step: usize) -> (&'f str, &'f Value) {
+        (graph.step_name(self.flow.steps[step].callee), output_of(self.outputs, step))
+    }
+
+    /// The output just before the step, from whichever round or flow.
+    pub fn latest(&self, graph: &'f Graph) -> Option<(&'f str, &'f Value)> {
+        let last_round = || (self.round > 1).then(|| self.output(graph, self.flow.steps.len() - 1));
+        self.this_round(graph).last().or_else(last_round).or_else(|| self.outer?.latest(graph))
+    }
+
+    pub fn has_past_rounds(&self) -> bool {
+        self.round > 1 || self.outer.is_some_and(Self::has_past_rounds)
+    }
+
+    fn write(&self, graph: &'f Graph, past_rounds: bool, this_round: bool, text: &mut String) {
+        if let Some(outer) = self.outer {
+            outer.write(graph, past_rounds, this_round, text);
+        }
+        if past_rounds && !self.past_rounds.is_empty() {
+            text.push_str(if text.is_empty() { "" } else { "\n\n" });
+            text.push_str(self.past_rounds);
+        }
+        for (author, value) in self.this_round(graph).filter(|_| this_round) {
+            add_entry(text, author, value);
+        }
     }
 }
 
-/// The entries as one text, or `None` if there are none.
-pub(super) fn write_entries<'f>(entries: impl IntoIterator<Item = Entry<'f>>) -> Option<String> {
-    let mut text = String::new();
-    for Entry { author, value, round } in entries {
-        let gap = if text.is_empty() { "" } else { "\n\n" };
-        let round = round.map(|round| format!(", round {round}")).unwrap_or_default();
-        _ = write!(text, "{gap}[{author}{round}]\n{}", into_text(value.clone()));
-    }
-    (!text.is_empty()).then_some(text)
+pub(super) fn add_entry(text: &mut String, heading: &str, value: &Value) {
+    let gap = if text.is_empty() { "" } else { "\n\n" };
+    _ = write!(text, "{gap}[{heading}]\n{}", into_text(value.clone()));
 }
 
 impl Engine<'_> {
-    /// A step without parameters is told this round's outputs. Every step is told those of earlier
-    /// `rounds`, which are written for each request and never saved with the step.
-    pub(super) fn brief(&self, frame: Frame<'_>, rounds: bool) -> Option<String> {
-        let graph = &self.program.graph;
-        let this_round = graph.parameters(frame.callee).is_empty();
-        let entries = frame.earlier?.entries(graph, rounds);
-        write_entries(entries.into_iter().filter(|entry| this_round || entry.round.is_some()))
+    /// A step without parameters is told this round's outputs. Every step is told those of
+    /// `past_rounds`, which are added to each request and never saved with the step.
+    pub(super) fn brief(&self, frame: Frame<'_>, past_rounds: bool) -> Option<String> {
+        let (graph, mut text) = (&self.program.graph, String::new());
+        frame.earlier?.write(
+            graph,
+            past_rounds,
+            graph.parameters(frame.callee).is_empty(),
+            &mut text,
+        );
+        (!text.is_empty()).then_some(text)
     }
 
     pub(super) fn awareness(&self, path: &StepPath) -> String {

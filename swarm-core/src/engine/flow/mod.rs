@@ -24,7 +24,7 @@ use crate::graph::{Callee, Flow, ResultSteps};
 use crate::history::Role;
 use crate::tools::json::into_text;
 use crate::tools::{Arguments, SharedContext};
-use brief::{Earlier, write_entries};
+use brief::{Earlier, PastRounds, add_entry};
 use step::Joined;
 
 /// An outermost flow: a nested chat, or a flow that is run directly.
@@ -47,6 +47,8 @@ pub(super) struct FlowState {
     pub next_step: usize,
     /// Those of all rounds, in the order that they were given.
     pub outputs: Table<Vec<Output>>,
+    #[serde(skip)]
+    pub past_rounds: PastRounds,
     /// The steps of the current stage that have no output yet.
     pub running: Vec<StepState>,
     /// What the readers of this stage see while its writer runs.
@@ -74,6 +76,7 @@ impl FlowState {
             round: 1,
             next_step: 0,
             outputs: Table::default(),
+            past_rounds: PastRounds::default(),
             running: Vec::new(),
             snapshot: Table::default(),
         }
@@ -164,8 +167,10 @@ impl<'a> Engine<'a> {
         walk: Walk<'a>,
     ) -> Joined {
         let (graph, writers) = (&self.program.graph, &self.program.flows[index].writers);
-        let FlowState { round, outputs, running, snapshot, .. } = state;
+        let FlowState { round, outputs, past_rounds, running, snapshot, .. } = state;
         let (flow, round) = (&graph.flows[index], *round);
+        past_rounds.update(graph, flow, outputs, round);
+        let past_rounds = &*past_rounds.text;
         let (finished, progress) = self.join(running, |engine, state| {
             let position = state.position();
             let step = &flow.steps[position];
@@ -175,7 +180,8 @@ impl<'a> Engine<'a> {
                 _ => step.inputs.iter().map(|&source| output_of(outputs, source)).collect(),
             };
             let (outer, stage_start) = (frame.earlier, flow.stage(step.stage).start);
-            let earlier = Earlier { outer, flow, outputs, round, stage_start, item: None };
+            let earlier =
+                Earlier { outer, flow, outputs, past_rounds, round, stage_start, item: None };
             let frame = Frame {
                 callee: step.callee,
                 inputs: &inputs,
@@ -246,32 +252,25 @@ impl<'a> Engine<'a> {
             state.running.push(self.start_step(path, place.step, work));
             if step.callee == Callee::User {
                 let (outputs, round, stage_start) = (&state.outputs, state.round, stage.start);
-                let outer = frame.earlier;
-                self.show_user(
-                    Earlier { outer, flow, outputs, round, stage_start, item: None },
-                    &step.inputs,
-                );
+                let (outer, past_rounds, item) = (frame.earlier, "", None);
+                let earlier =
+                    Earlier { outer, flow, outputs, past_rounds, round, stage_start, item };
+                self.show_user(earlier, &step.inputs);
             }
         }
     }
 
     /// The person answers what the step's sources gave, so the paused turn shows that.
     fn show_user(&mut self, earlier: Earlier<'_>, sources: &[usize]) {
-        let graph = &self.program.graph;
-        let answer = if sources.len() > 1 {
-            let entry = |&step: &usize| brief::Entry {
-                author: graph.step_name(earlier.flow.steps[step].callee),
-                value: output_of(earlier.outputs, step),
-                round: None,
-            };
-            write_entries(sources.iter().map(entry))
-                .map(|it| Answer::remark(&earlier.flow.name, &it))
-        } else {
-            let last = earlier.entries(graph, true).pop();
-            last.map(|last| Answer::remark(last.author, &into_text(last.value.clone())))
-        };
-        if answer.is_some() {
-            self.state.head.turn.answer = answer;
+        let (graph, answer) = (&self.program.graph, &mut self.state.head.turn.answer);
+        if sources.len() > 1 {
+            let mut text = String::new();
+            for (author, value) in sources.iter().map(|&step| earlier.output(graph, step)) {
+                add_entry(&mut text, author, value);
+            }
+            *answer = Some(Answer::remark(&earlier.flow.name, &text));
+        } else if let Some((author, value)) = earlier.latest(graph) {
+            *answer = Some(Answer::remark(author, &into_text(value.clone())));
         }
     }
 }

@@ -330,6 +330,15 @@ impl Upgrade {
             value,
         }));
         let (outputs, snapshot) = (outputs.into(), snapshot.into());
-        FlowState { name, shape, round, next_step, outputs, running, snapshot }
+        FlowState {
+            name,
+            shape,
+            round,
+            next_step,
+            outputs,
+            past_rounds: Default::default(),
+            running,
+            snapshot,
+        }
     }
 }
