@@ -2,17 +2,15 @@
 
 use std::pin::pin;
 
-use futures_util::future::{BoxFuture, Either, select};
-use futures_util::stream::FuturesUnordered;
-use futures_util::{FutureExt, StreamExt};
+use futures_util::FutureExt;
+use futures_util::future::{Either, select};
 
 use super::executor::Executor;
+use super::in_flight::InFlight;
 use super::spans::Spans;
 use super::writer::{TurnHooks, Writer};
 use super::{background, now};
-use crate::engine::{
-    Checkpoint, Command, EffectId, EffectResult, Engine, Error, ErrorKind, State, Turn,
-};
+use crate::engine::{Checkpoint, Command, Engine, Error, ErrorKind, State, Turn};
 use crate::history::MessageId;
 use crate::store::StoreError;
 
@@ -23,7 +21,7 @@ pub(super) struct Driver<'a> {
     unsaved: &'a mut Option<Box<Turn>>,
     /// A stored conversation as it was, until the store has agreed that this turn may change it.
     unclaimed: Option<Box<(Checkpoint, Writer)>>,
-    in_flight: FuturesUnordered<BoxFuture<'a, (EffectId, EffectResult)>>,
+    in_flight: InFlight<'a>,
     spans: Spans,
     /// Appending and compacting are no turns, and the `Turn` hooks are not told of them.
     is_turn: bool,
@@ -46,7 +44,7 @@ impl<'a> Driver<'a> {
         if executor.events.is_some() || spans.are_recorded() {
             engine.listen();
         }
-        let (in_flight, is_turn, hooks, running) = (FuturesUnordered::new(), false, None, false);
+        let (in_flight, is_turn, hooks, running) = (InFlight::default(), false, None, false);
         Self {
             engine,
             executor,
@@ -175,7 +173,7 @@ impl Drop for Driver<'_> {
         if !self.running {
             return;
         }
-        self.in_flight.clear();
+        self.in_flight = InFlight::default();
         self.engine.abort(ErrorKind::Abandoned);
         if self.engine.has_results() {
             self.advance();

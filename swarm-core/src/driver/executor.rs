@@ -26,23 +26,30 @@ pub(super) struct Executor<'a> {
 impl Executor<'_> {
     /// `span` is that of the agent or step.
     pub fn execute(&self, effect: Effect, span: Span) -> BoxFuture<'_, (EffectId, EffectResult)> {
-        Box::pin(async move {
-            let Effect { id, path, step, context, history, action } = &effect;
-            let site = Site { path, step_id: *step, ..self.site(context, history) };
-            let result = match action {
-                Action::Prompt(prompt) => {
-                    let site = Site { message_id: Some(id.0), ..site };
-                    EffectResult::Completion(self.complete(site, prompt, &span).await)
-                }
-                Action::Execute(call) => {
-                    let (message_id, call_id) = (Some(call.message_id), Some(&*call.call_id));
-                    let site = Site { message_id, call_id, ..site };
-                    EffectResult::Tool(self.run_tool(site, call, &span).await)
-                }
-                Action::Review(transfer) => self.review_transfer(site, transfer.clone()).await,
-            };
-            (*id, result)
-        })
+        // Each kind of effect has a future of its own, which is as small as that kind allows.
+        let Effect { id, path, step: step_id, context, history, action } = effect;
+        match action {
+            Action::Prompt(prompt) => Box::pin(async move {
+                let site = self.site(&context, &history);
+                let site = Site { path: &path, step_id, message_id: Some(id.0), ..site };
+                (id, EffectResult::Completion(self.complete(site, &prompt, &span).await))
+            }),
+            Action::Execute(call) => Box::pin(async move {
+                let (message_id, call_id) = (Some(call.message_id), Some(&*call.call_id));
+                let site = Site {
+                    path: &path,
+                    step_id,
+                    message_id,
+                    call_id,
+                    ..self.site(&context, &history)
+                };
+                (id, EffectResult::Tool(self.run_tool(site, &call, &span).await))
+            }),
+            Action::Review(transfer) => Box::pin(async move {
+                let site = Site { path: &path, ..self.site(&context, &history) };
+                (id, self.review_transfer(site, transfer).await)
+            }),
+        }
     }
 
     async fn review_transfer(&self, site: Site<'_>, mut transfer: Transfer) -> EffectResult {

@@ -8,6 +8,7 @@ mod declaration;
 mod drive;
 mod events;
 mod executor;
+mod in_flight;
 mod request;
 mod session;
 mod settings;

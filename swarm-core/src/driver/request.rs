@@ -12,9 +12,31 @@ use crate::hooks::{Point, Site};
 use crate::models::{Delta, Model, Reply, Request};
 use crate::tools::{Arguments, ToolError};
 
+/// How far a request got, which tells whose failure it is.
+enum Reached {
+    Instructions,
+    Hooks,
+    Model(Usage),
+}
+
 impl Executor<'_> {
     pub async fn complete(&self, site: Site<'_>, prompt: &Prompt, span: &Span) -> Box<Completion> {
-        let (asked, settings) = (now(), &self.shared.settings);
+        let (asked, mut reached) = (now(), Reached::Instructions);
+        let reply = self.request(site, prompt, span, &mut reached).await;
+        let usage = if let Reached::Model(usage) = reached { Some(usage) } else { None };
+        let instructions_broke = matches!(reached, Reached::Instructions)
+            && !matches!(reply.as_ref().map_err(Error::kind), Err(ErrorKind::Instructions { .. }));
+        Box::new(Completion { asked, usage, reply, instructions_broke })
+    }
+
+    async fn request(
+        &self,
+        site: Site<'_>,
+        prompt: &Prompt,
+        span: &Span,
+        reached: &mut Reached,
+    ) -> Result<Box<Reply>, Error> {
+        let settings = &self.shared.settings;
         let (model, steps) = match &prompt.speaker {
             Speaker::Agent { index, .. } => {
                 (&settings.agents[*index].model, settings.agents[*index].window)
@@ -22,50 +44,39 @@ impl Executor<'_> {
             Speaker::Manager { .. } => (&settings.manager_model, None),
             Speaker::Summariser => (&None, None),
         };
+        let relay = |delta: Delta<'_>| match delta {
+            Delta::Text("") => {}
+            Delta::Text(text) => self.report(site, EventKind::Text(text.into())),
+            Delta::Restart => self.report(site, EventKind::Restart),
+        };
         let messages = window::messages(site.scope.history, prompt, steps);
         let mut request = Request::new(site.path.name(), prompt.instructions.as_str(), messages);
-        let mut instructions_broke = false;
-        let mut usage = None;
-        let reply = async {
-            match &prompt.speaker {
-                Speaker::Agent { index, payload, offers } => {
-                    let written =
-                        self.instruct(site, *index, payload.as_deref(), offers, &mut request);
-                    written.await.inspect_err(|error| {
-                        instructions_broke = !matches!(error, ErrorKind::Instructions { .. });
-                    })?;
-                }
-                Speaker::Manager { choices } => request.choices = choices,
-                Speaker::Summariser => {}
+        match &prompt.speaker {
+            Speaker::Agent { index, payload, offers } => {
+                self.instruct(site, *index, payload.as_deref(), offers, &mut request).await?;
             }
-            if self.has_hooks() {
-                self.run_hooks(Point::Request(&mut request), site).await?;
-            }
-            let speaks_aloud =
-                self.events.is_some() && matches!(prompt.speaker, Speaker::Agent { .. });
-            let is_reviewed = settings.hooks.iter().any(|hook| hook.sees_replies());
-            let relay = |delta: Delta<'_>| match delta {
-                Delta::Text("") => {}
-                Delta::Text(text) => self.report(site, EventKind::Text(text.into())),
-                Delta::Restart => self.report(site, EventKind::Restart),
-            };
-            let mut request = request;
-            if speaks_aloud && !is_reviewed {
-                request.on_delta = Some(&relay);
-            }
-            let model = model.as_ref().unwrap_or(&settings.model);
-            let mut reply =
-                self.call_model(span, model, &request, usage.insert(Usage::default())).await?;
-            if is_reviewed {
-                Box::pin(self.review_reply(site, &prompt.speaker, &mut reply)).await?;
-            }
-            if speaks_aloud && is_reviewed {
+            Speaker::Manager { choices } => request.choices = choices,
+            Speaker::Summariser => {}
+        }
+        *reached = Reached::Hooks;
+        if self.has_hooks() {
+            self.run_hooks(Point::Request(&mut request), site).await?;
+        }
+
+        let speaks_aloud = self.events.is_some() && matches!(prompt.speaker, Speaker::Agent { .. });
+        let is_reviewed = settings.hooks.iter().any(|hook| hook.sees_replies());
+        if speaks_aloud && !is_reviewed {
+            request.on_delta = Some(&relay);
+        }
+        let model = model.as_ref().unwrap_or(&settings.model);
+        let mut reply = self.call_model(span, model, &request, reached).await?;
+        if is_reviewed {
+            Box::pin(self.review_reply(site, &prompt.speaker, &mut reply)).await?;
+            if speaks_aloud {
                 relay(Delta::Text(&reply.text));
             }
-            Ok(reply)
-        };
-        let reply = reply.await;
-        Box::new(Completion { asked, usage, reply, instructions_broke })
+        }
+        Ok(reply)
     }
 
     /// Runs an agent's function, and describes what it may call.
@@ -102,7 +113,7 @@ impl Executor<'_> {
         parent: &Span,
         model: &Model,
         request: &Request<'_>,
-        usage: &mut Usage,
+        reached: &mut Reached,
     ) -> Result<Box<Reply>, Error> {
         let span = spans::chat(self, parent, model, request);
         let reply = match catching(model.route(request)).instrument(span.clone()).await {
@@ -114,7 +125,7 @@ impl Executor<'_> {
             Err(ErrorKind::Model(error)) => error.usage(),
             Err(_) => Usage::default(),
         };
-        *usage = Usage { requests: 1, ..tokens };
+        *reached = Reached::Model(Usage { requests: 1, ..tokens });
         spans::record_reply(&span, reply.as_deref(), tokens, self.shared.settings.trace_content);
         reply
     }

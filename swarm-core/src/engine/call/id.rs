@@ -1,6 +1,6 @@
 //! Keeping the ids of calls unique in their conversation.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use crate::graph::Tool;
@@ -8,7 +8,7 @@ use crate::history::{Message, MessageId};
 
 /// Hashes of the ids that calls and pending calls have taken.
 #[derive(Clone, Debug, Default)]
-pub(in crate::engine) struct CallIds(HashSet<u64>);
+pub(in crate::engine) struct CallIds(BTreeSet<u64>);
 
 impl CallIds {
     /// Whether the id was free.

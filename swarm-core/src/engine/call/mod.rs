@@ -31,7 +31,8 @@ impl Engine<'_> {
         mut message: Message,
     ) -> Box<OpenReply> {
         self.state.call_ids.assign(&mut message, &self.program.graph.members[agent].agent.tools);
-        let mut reply = OpenReply::new(message, Vec::new());
+        let states = vec![CallState::Queued; message.calls.len()];
+        let mut reply = OpenReply::new(message, states);
         for index in 0..reply.len() {
             let call = &mut reply.open_call(place, index);
             let offer = self.resolve(agent, call);

@@ -38,7 +38,7 @@ pub(in crate::engine) enum CallState {
 }
 
 /// A call of a tool that has valid arguments and no result.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(in crate::engine) struct ToolState {
     /// As they were decoded when the model gave them, and as an approver is shown them.
     pub arguments: Arc<Arguments>,
@@ -53,6 +53,13 @@ pub(in crate::engine) struct ToolState {
     pub attempts: u32,
     #[serde(skip)]
     pub effect: Option<EffectId>,
+}
+
+impl ToolState {
+    pub fn new(arguments: impl Into<Arc<Arguments>>) -> Self {
+        let arguments = arguments.into();
+        Self { arguments, schema: None, pending_id: None, stale: false, attempts: 0, effect: None }
+    }
 }
 
 impl CallState {

@@ -17,11 +17,7 @@ impl Engine<'_> {
     pub(in crate::engine) fn queue_tool(&self, id: ToolId, arguments: Arguments) -> CallState {
         let (tool, code) = self.program.tool(id);
         let schema = tool.origin.as_ref().map(|_| Arc::clone(code.parameters.schema()));
-        CallState::Tool(ToolState {
-            arguments: Arc::new(arguments),
-            schema,
-            ..ToolState::default()
-        })
+        CallState::Tool(ToolState { schema, ..ToolState::new(arguments) })
     }
 
     /// Finishes the call, and gives the error if its tool returned one.
@@ -153,7 +149,7 @@ impl OpenCall<'_> {
     pub(super) fn tool_state(&mut self, arguments: Arc<Arguments>) -> &mut ToolState {
         let state = self.state_mut();
         if !matches!(state, CallState::Tool(_)) {
-            *state = CallState::Tool(ToolState::default());
+            *state = CallState::Tool(ToolState::new(Arc::clone(&arguments)));
         }
         let CallState::Tool(state) = state else { unreachable!("it was just made one") };
         state.arguments = arguments;

@@ -218,10 +218,7 @@ impl Upgrade {
             states.push(match stage {
                 Stage::Queued(_) if !is_step => CallState::Queued,
                 Stage::Queued(arguments) | Stage::Cleared(arguments) => {
-                    CallState::Tool(ToolState {
-                        arguments: Arc::new(arguments),
-                        ..ToolState::default()
-                    })
+                    CallState::Tool(ToolState::new(arguments))
                 }
                 Stage::Held => {
                     let id = format!("{}-{index}", message.id);
@@ -230,12 +227,12 @@ impl Upgrade {
                         let record = |it| DecisionRecord::new(&id, it, Timestamp::default());
                         call.decisions.extend(decision.clone().map(record));
                         let (arguments, pending_id) = (Arc::clone(&listing.arguments), Some(id));
-                        CallState::Tool(ToolState { arguments, pending_id, ..ToolState::default() })
+                        CallState::Tool(ToolState { pending_id, ..ToolState::new(arguments) })
                     })
                 }
                 Stage::Started { arguments, attempt } => {
                     let attempts = attempt.max(1);
-                    CallState::Tool(ToolState { arguments, attempts, ..ToolState::default() })
+                    CallState::Tool(ToolState { attempts, ..ToolState::new(arguments) })
                 }
                 Stage::Nested(job) => {
                     call.kind = CallKind::Flow;
