@@ -7,6 +7,7 @@
 //! ```
 
 mod database;
+mod error;
 mod listing;
 mod memory;
 mod store;

@@ -10,6 +10,7 @@ use sqlx::postgres::PgRow;
 use sqlx::sqlite::SqliteRow;
 use swarm_core::store::StoreError;
 
+use crate::error::failed;
 use postgres::Postgres;
 pub(crate) use schema::Schema;
 use sqlite::Sqlite;
@@ -54,7 +55,7 @@ impl Database {
                 postgres.run(sql.postgres, values).await?.rows.iter().map(Row::from_row).collect()
             }
         };
-        rows.map_err(|error| StoreError::failed(format!("a row is damaged: {error}")))
+        rows.map_err(|error| failed("a row is damaged", error))
     }
 
     /// Runs `sql` durably, whole or not at all, and says whether it changed a row.

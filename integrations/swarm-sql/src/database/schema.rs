@@ -15,6 +15,7 @@ pub(crate) struct Schema {
 }
 
 impl Schema {
+    /// The caller holds a transaction, and a lock that keeps other processes from migrating.
     pub(super) async fn apply(
         &self,
         dialect: fn(&Sql) -> &'static str,
@@ -26,6 +27,8 @@ impl Schema {
             Migration::new(version, "swarm-sql".into(), MigrationType::Simple, sql, false)
         });
         let mut migrator = Migrator::with_migrations(migrations.collect());
+        // sqlx would lock the session, which a pooler shares between clients.
+        migrator.set_locking(false);
         migrator.dangerous_set_table_name(self.ledger);
         // `run` gives a future that the compiler cannot prove to be `Send`.
         migrator.run_direct(None, connection, false).await.map_err(|error| match error {

@@ -19,6 +19,7 @@ use swarm_core::store::StoreError;
 use tokio::sync::{Mutex, mpsc, oneshot};
 
 use super::{Answer, Schema, Value};
+use crate::error::failed;
 
 const READERS: u32 = 4;
 const WRITES_PER_TRANSACTION: usize = 256;
@@ -46,7 +47,7 @@ impl Sqlite {
     pub async fn connect(address: &str) -> Result<Self, StoreError> {
         let options: SqliteConnectOptions = format!("sqlite:{address}")
             .parse()
-            .map_err(|error| StoreError::failed(format!("the SQLite URL is not valid: {error}")))?;
+            .map_err(|error| failed("the SQLite URL is not valid", error))?;
         // SQLite would open a temporary file, and delete it on closing.
         if options.get_filename().as_os_str().is_empty() {
             return Err(StoreError::failed("the SQLite URL names no file; try `sqlite://desk.db`"));
@@ -61,7 +62,7 @@ impl Sqlite {
             .disable_statement_logging();
         let (writer, journal) = open_writer(&options).await.map_err(|error| {
             let file = options.get_filename().display();
-            StoreError::failed(format!("cannot open the SQLite file `{file}`: {error}"))
+            failed(format!("cannot open the SQLite file `{file}`"), error)
         })?;
         let readers = match journal.as_str() {
             "memory" => None,

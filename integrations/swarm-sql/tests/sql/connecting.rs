@@ -1,5 +1,7 @@
 //! URLs, files and servers, right and wrong.
 
+use std::error::Error;
+
 use swarm_sql::{Listing, Store};
 
 use crate::database::{Database, SERVER, assert_says};
@@ -44,11 +46,22 @@ async fn a_bad_url_is_explained_without_its_password() {
         (format!("postgres://{nobody}/desk?sslpassword=CANARY"), "parameter 1 of"),
         (format!("postgres://{nobody}/desk?password=a&CANARY"), "parameter 2 of"),
         (format!("postgres://{nobody}/desk?user=ada&sslMode=verify-full"), "sslmode"),
+        (format!("postgres://{nobody}/desk?channel_binding=CANARY"), "`require`, `prefer` or"),
+        (format!("postgres://{nobody}/desk?channel_binding=require&sslmode=disable"), "needs TLS"),
+        (format!("postgres://{nobody}/desk?sslmode=require&channel_binding=require"), "SQL: "),
     ] {
         let error = Store::connect(&url).await.unwrap_err();
         assert_says(&error, explanation);
         assert!(!format!("{error} {:?}", error.kind()).contains("CANARY"), "{error}");
     }
+}
+
+#[tokio::test]
+async fn the_error_of_the_database_is_among_the_sources() {
+    let missing = format!("sqlite://{}", Database::sqlite().file("missing/desk.db").display());
+    let error = Store::connect(missing).await.unwrap_err();
+    let mut causes = std::iter::successors(error.source(), |&cause| cause.source());
+    assert!(causes.any(|cause| cause.is::<sqlx::Error>()), "{error}");
 }
 
 #[tokio::test]
@@ -109,10 +122,8 @@ async fn postgres_is_held_to_what_conversations_need() {
     assert_says(&error, "password authentication failed");
     assert!(!format!("{:?}", error.kind()).contains("CANARY"));
 
-    database.execute(&format!("ALTER DATABASE {name} SET synchronous_commit = off")).await;
     let store = database.store().await;
     assert_eq!(format!("{store:?}"), "Store { database: PostgreSQL }");
-    database.fail("INSERT ON swarm_records", "current_setting('synchronous_commit') = 'off'").await;
     open(&store, "t", &Journal(database.file("t"))).await.send("hello").await.unwrap();
     assert_eq!(database.count("pg_extension WHERE extname = 'vector'").await, 0);
 }

@@ -10,15 +10,44 @@ use tokio::sync::RwLock;
 /// Held for writing by the test that restarts PostgreSQL.
 pub static SERVER: RwLock<()> = RwLock::const_new(());
 
+/// How a store reaches PostgreSQL. Each pooler is a PgBouncer.
+#[derive(Clone, Copy, Debug)]
+pub enum Route {
+    Direct,
+    SessionPooler,
+    TransactionPooler,
+    StatementPooler,
+    /// Set up as hosted services do: transaction mode, TLS and SCRAM.
+    TlsPooler,
+}
+
+impl Route {
+    /// The URL of the database with this name.
+    fn url(self, name: &str) -> String {
+        let variable = match self {
+            Self::Direct => "SWARM_TEST_POSTGRES",
+            Self::SessionPooler => "SWARM_TEST_POOLER_SESSION",
+            Self::TransactionPooler => "SWARM_TEST_POOLER_TRANSACTION",
+            Self::StatementPooler => "SWARM_TEST_POOLER_STATEMENT",
+            Self::TlsPooler => "SWARM_TEST_POOLER_TLS",
+        };
+        let url = std::env::var(variable).expect("run this with .ci/databases");
+        format!("{}/{name}", url.rsplit_once('/').unwrap().0)
+    }
+}
+
 pub struct Database {
+    /// What a store connects to.
     pub url: String,
+    /// What the test's own statements connect to, which is never a pooler.
+    direct_url: String,
     directory: TempDir,
 }
 
 impl Database {
     pub fn sqlite() -> Self {
         let directory = TempDir::new().unwrap();
-        Self { url: format!("sqlite://{}", directory.path().join("desk.db").display()), directory }
+        Self::at(format!("sqlite://{}", directory.path().join("desk.db").display()), directory)
     }
 
     pub async fn postgres() -> Self {
@@ -26,12 +55,22 @@ impl Database {
     }
 
     pub async fn postgres_with(options: &str) -> Self {
-        let server = std::env::var("SWARM_TEST_POSTGRES").expect("run this with .ci/databases");
         let name = format!("test_{}", fastrand::u64(..));
-        let mut database = Self { url: server, directory: TempDir::new().unwrap() };
-        database.execute(&format!("CREATE DATABASE {name} {options}")).await;
-        database.url = format!("{}/{name}", database.url.rsplit_once('/').unwrap().0);
-        database
+        let server = Self::at(Route::Direct.url("postgres"), TempDir::new().unwrap());
+        server.execute(&format!("CREATE DATABASE {name} {options}")).await;
+        Self::at(Route::Direct.url(&name), server.directory)
+    }
+
+    fn at(url: String, directory: TempDir) -> Self {
+        Self { direct_url: url.clone(), url, directory }
+    }
+
+    pub fn by(self, route: Route) -> Self {
+        Self { url: route.url(self.name()), ..self }
+    }
+
+    pub fn name(&self) -> &str {
+        self.direct_url.rsplit_once('/').unwrap().1
     }
 
     pub fn is_sqlite(&self) -> bool {
@@ -49,9 +88,9 @@ impl Database {
     pub async fn execute(&self, sql: &str) {
         let sql = AssertSqlSafe(sql);
         if self.is_sqlite() {
-            SqliteConnection::connect(&self.url).await.unwrap().execute(sql).await.unwrap();
+            SqliteConnection::connect(&self.direct_url).await.unwrap().execute(sql).await.unwrap();
         } else {
-            PgConnection::connect(&self.url).await.unwrap().execute(sql).await.unwrap();
+            PgConnection::connect(&self.direct_url).await.unwrap().execute(sql).await.unwrap();
         }
     }
 
@@ -59,10 +98,10 @@ impl Database {
     pub async fn texts(&self, sql: &str) -> Vec<String> {
         let sql = AssertSqlSafe(sql);
         if self.is_sqlite() {
-            let mut connection = SqliteConnection::connect(&self.url).await.unwrap();
+            let mut connection = SqliteConnection::connect(&self.direct_url).await.unwrap();
             sqlx::query_scalar(sql).fetch_all(&mut connection).await.unwrap()
         } else {
-            let mut connection = PgConnection::connect(&self.url).await.unwrap();
+            let mut connection = PgConnection::connect(&self.direct_url).await.unwrap();
             sqlx::query_scalar(sql).fetch_all(&mut connection).await.unwrap()
         }
     }

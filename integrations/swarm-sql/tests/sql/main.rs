@@ -1,6 +1,6 @@
 //! One suite for both databases. `.ci/databases` starts PostgreSQL and runs that half.
 
-/// Makes a SQLite and a PostgreSQL test of each `async fn(&Database)`.
+/// Makes tests of each `async fn(&Database)`: on SQLite, and on PostgreSQL by each route.
 macro_rules! on_both {
     ($($test:ident),* $(,)?) => {
         mod sqlite {$(
@@ -10,12 +10,18 @@ macro_rules! on_both {
             }
         )*}
 
-        mod postgres {$(
+        on_both!(@route postgres Direct $($test)*);
+        on_both!(@route session_pooler SessionPooler $($test)*);
+        on_both!(@route transaction_pooler TransactionPooler $($test)*);
+    };
+    (@route $module:ident $route:ident $($test:ident)*) => {
+        mod $module {$(
             #[tokio::test]
             #[ignore = "needs PostgreSQL; run .ci/databases"]
             async fn $test() {
-                let _running = crate::database::SERVER.read().await;
-                super::$test(&crate::database::Database::postgres().await).await;
+                use crate::database::{Database, Route, SERVER};
+                let _running = SERVER.read().await;
+                super::$test(&Database::postgres().await.by(Route::$route)).await;
             }
         )*}
     };
@@ -31,4 +37,5 @@ mod example;
 mod failures;
 mod formats;
 mod memory;
+mod poolers;
 mod worker;
