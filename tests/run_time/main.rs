@@ -4,6 +4,7 @@ mod argument_types;
 mod arguments;
 mod building;
 mod diagrams;
+mod flow_specs;
 mod notation;
 mod schemas;
 mod step_types;

@@ -1,7 +1,8 @@
 //! The types that pass between the steps of a flow that was chosen at run time.
 
 use serde_json::Value;
-use swarm_core::builder::{BuildErrorKind, SwarmBuilder};
+use swarm_core::Flow;
+use swarm_core::builder::{AnyTool, BuildErrorKind, SwarmBuilder};
 use swarm_core::models::ScriptedModel;
 use swarm_core::prelude::*;
 
@@ -43,11 +44,57 @@ fn unpack(pair: (Vec<String>, usize)) -> usize {
     pair.0.len() + pair.1
 }
 
+type Measured = (Vec<String>, usize);
+type AllMeasured = Vec<(Vec<String>, usize)>;
+
+/// Takes the results of a parallel flow under `each`.
+#[tool]
+fn count(all: Option<Vec<Measured>>) -> usize {
+    all.map_or(0, |all| all.len())
+}
+
+/// The same, with the tuple hidden inside an alias.
+#[tool]
+fn recount(all: AllMeasured) -> usize {
+    all.len()
+}
+
+/// Gives text that it does not own.
+#[tool]
+fn borrow() -> Result<Vec<&'static str>, ToolError> {
+    Ok(vec!["a", "bcd"])
+}
+
+/// Two tools whose types differ, although the compiler gives them one name.
+fn twins() -> [AnyTool; 2] {
+    let give = {
+        #[data]
+        struct Twin(u8);
+        /// Gives one.
+        #[tool]
+        fn give() -> Twin {
+            Twin(1)
+        }
+        AnyTool::of::<give>()
+    };
+    #[data]
+    struct Twin(u8);
+    /// Takes the other.
+    #[tool]
+    fn take(twin: Twin) -> u8 {
+        twin.0
+    }
+    [give, AnyTool::of::<take>()]
+}
+
 fn builder(flow: &str) -> SwarmBuilder {
     let mut builder = SwarmBuilder::new("Types");
     builder.tool::<split>().tool::<measure>().tool::<sum>().tool::<nothing>().tool::<show>();
     builder.tool::<unpack>().add_tool(echo(json!({ "properties": { "value": {} } })));
+    let [give, take] = twins();
+    builder.tool::<count>().tool::<recount>().tool::<borrow>().add_tool(give).add_tool(take);
     builder.add_agent(plain("Writer")).flow("both", "split, measure").flow("main", flow);
+    builder.flow("swapped", "measure, split");
     builder
 }
 
@@ -62,6 +109,9 @@ async fn typed_values_pass_unharmed() {
     for (flow, result) in [
         ("split -> each measure -> sum", json!(5)),
         ("split -> each measure -> sum -> show", json!("Some(5)")),
+        ("split -> each both -> count", json!(2)),
+        ("split -> each both -> recount", json!(2)),
+        ("borrow -> each measure -> sum", json!(4)),
         ("nothing -> show", json!("None")),
         ("both -> unpack", json!(8)),
         ("measure -> nothing -> show(measure)", json!("Some(6)")),
@@ -75,6 +125,8 @@ async fn typed_values_pass_unharmed() {
 async fn what_only_a_run_can_tell_fails_the_step() {
     let error = run("split -> each measure -> sum", "a b c d").await.unwrap_err();
     assert_says(error, "`lengths` must have at most 3 items, not 4");
+    let error = run("split -> each swapped -> recount", "a").await.unwrap_err();
+    assert_says(error, "`all[0]");
     assert_says(run("echo -> measure", "a").await.unwrap_err(), "`word` must be a string");
 }
 
@@ -95,6 +147,13 @@ fn a_wrong_type_is_refused_before_anything_runs() {
         ("split -> each measure -> show", "show", "gives `Vec<usize>`"),
         ("measure -> both", "both", "but `measure` gives `usize`"),
         ("both -> sum", "sum", "gives `(Vec<String>, usize)`"),
+        ("split -> each both -> sum", "sum", "gives `Vec<(Vec<String>, usize)>`"),
+        ("split -> each measure -> count", "count", "gives `Vec<usize>`"),
+        ("split -> each measure -> recount", "recount", "gives `Vec<usize>`"),
+        ("split -> each swapped -> count", "count", "gives `Vec<(usize, Vec<String>)>`"),
+        ("both -> recount", "recount", "gives `(Vec<String>, usize)`"),
+        ("both -> each measure", "measure", "`each measure` needs a list"),
+        ("give -> take", "take", "but `give` gives `Twin`"),
         ("split, sum", "sum", "the steps of this first stage are all given"),
         ("Writer, nothing -> measure", "measure", "is given the outputs of `Writer`, `nothing`"),
     ] {
@@ -102,4 +161,44 @@ fn a_wrong_type_is_refused_before_anything_runs() {
         assert_eq!((error.kind(), &flow[error.span().unwrap()]), (BuildErrorKind::Type, place));
         assert_says(error, cause);
     }
+}
+
+swarm! {
+    Declared() {
+        flow single = split -> each measure -> sum;
+        flow late = nothing, measure;
+        flow yielded = split, measure -> unpack_apart yield measure;
+        flow nested = borrow, late;
+        flow none = borrow -> each late;
+    }
+}
+
+/// Takes the outputs of a parallel stage.
+#[tool]
+fn unpack_apart(words: Vec<String>, length: usize) -> usize {
+    words.len() + length
+}
+
+/// The macro works a flow's parameters and result out as types, and the graph as values.
+#[tokio::test]
+async fn the_types_of_a_declared_flow_are_those_that_it_runs_with() {
+    type Text = (String, ());
+    type Late = (Option<usize>, usize);
+    let single: Flow<_, Text, usize> = Declared::single;
+    let late: Flow<_, Text, Late> = Declared::late;
+    let yielded: Flow<_, Text, usize> = Declared::yielded;
+    let nested: Flow<_, Text, (Vec<String>, Late)> = Declared::nested;
+    let none: Flow<_, (), Vec<Late>> = Declared::none;
+
+    let swarm = Declared::new(ScriptedModel::default().model());
+    let mut chat = swarm.conversation(());
+    assert_eq!(chat.run(single, "ab c").await.unwrap().result(), Some(&3));
+    assert_eq!(chat.run(late, "ab c").await.unwrap().result(), Some(&(None, 4)));
+    assert_eq!(chat.run(yielded, "ab c").await.unwrap().result(), Some(&4));
+    assert_eq!(chat.run(nested, "ab c").await.unwrap().result().unwrap().1, (None, 4));
+    assert_eq!(chat.run(none, "").await.unwrap().result(), Some(&vec![(None, 1), (None, 3)]));
+    for (flow, required) in [("single", "text"), ("late", "word"), ("nested", "word")] {
+        assert_eq!(swarm.json_flow(flow).unwrap().schema()["required"], json!([required]));
+    }
+    assert_eq!(swarm.json_flow("none").unwrap().schema()["properties"], json!({}));
 }

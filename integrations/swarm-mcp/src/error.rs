@@ -37,7 +37,7 @@ pub enum Error {
     Build(#[from] BuildError),
     /// Serving on standard input and output failed.
     #[error("cannot serve MCP on standard input and output: {0}")]
-    Stdio(String),
+    Stdio(#[source] Box<dyn std::error::Error + Send + Sync>),
 }
 
 // `main` and `unwrap` print this form.

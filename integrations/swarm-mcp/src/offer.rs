@@ -5,8 +5,8 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use rmcp::model::{CallToolResult, ContentBlock, Extensions, JsonObject, Tool};
 use serde_json::{Value, json};
-use swarm_core::builder::{Dynamic, JsonFlow, SwarmBuilder};
-use swarm_core::graph::{Callee, Graph};
+use swarm_core::builder::{Dynamic, FlowSpec, JsonFlow, SwarmBuilder};
+use swarm_core::graph::{Callee, Flow, Graph};
 use swarm_core::history::CallStatus;
 use swarm_core::models::{ModelError, ModelErrorKind};
 use swarm_core::{Context, Conversation, Declaration, ErrorKind, Model, Swarm};
@@ -46,9 +46,8 @@ impl Offer {
         open: impl Fn(&Caller) -> Conversation<S> + Send + Sync + 'static,
     ) -> Result<Self, Error> {
         let flow = swarm.json_flow(name)?;
-        let declared = &swarm.graph().flows[flow.index()];
-        let what = format!("the flow `{}`", declared.name);
-        Self::new(swarm.graph(), flow, &declared.tool_name, what, open)
+        let Flow { name, tool_name, .. } = flow.declaration().clone();
+        Self::new(swarm.graph(), flow, &tool_name, format!("the flow `{name}`"), open)
     }
 
     /// `swarm` comes from [`swarm_of_tools`].
@@ -68,7 +67,8 @@ impl Offer {
         what: String,
         open: impl Fn(&Caller) -> Conversation<S> + Send + Sync + 'static,
     ) -> Result<Self, Error> {
-        let (declared, callees) = (&graph.flows[flow.index()], callees(graph, flow.index()));
+        let declared = flow.declaration();
+        let callees = callees(graph, declared);
         if let Some(reason) = callees.iter().find_map(|callee| obstacle(graph, *callee)) {
             return Err(Error::Unservable { what, reason });
         }
@@ -133,8 +133,7 @@ pub(crate) fn swarm_of_tools<C: Context>(
 ) -> Result<Swarm<Dynamic<C>>, Error> {
     let mut builder = tools.clone();
     for tool in tools.tools() {
-        let step = tool.name().replace('\\', r"\\").replace('"', r#"\""#);
-        builder.flow(&flow_of_tool(tool.name()), format!("\"{step}\""));
+        builder.add_flow(&flow_of_tool(tool.name()), FlowSpec::new().step(tool.name()));
     }
     let unasked = || ModelError::new(ModelErrorKind::Config, "a served tool has no model");
     Ok(builder.build(Model::from_fn(move |_| Err(unasked())))?)
@@ -151,10 +150,10 @@ fn task(arguments: &JsonObject) -> Result<String, ErrorKind> {
 }
 
 /// What a flow's steps run, through all of its nested flows.
-fn callees(graph: &Graph, flow: usize) -> Vec<Callee> {
-    let own = graph.flows[flow].steps.iter().map(|step| step.callee);
+fn callees(graph: &Graph, flow: &Flow) -> Vec<Callee> {
+    let own = flow.steps.iter().map(|step| step.callee);
     own.flat_map(|callee| match callee {
-        Callee::Flow(inner) => callees(graph, inner),
+        Callee::Flow(inner) => callees(graph, &graph.flows[inner]),
         other => vec![other],
     })
     .collect()
@@ -170,7 +169,7 @@ fn obstacle(graph: &Graph, callee: Callee) -> Option<String> {
         }
         Callee::Tool(tool) => &graph.step_tools[tool..=tool],
         Callee::Agent(agent) => &graph.members[agent].agent.tools,
-        Callee::Flow(_) => &[],
+        _ => return Some("it has a kind of step that this server does not know".into()),
     };
     let name = &tools.iter().find(|tool| tool.approval)?.name;
     Some(format!("`{name}` needs `approval`, which a client could only give to itself"))

@@ -90,9 +90,9 @@ impl Server {
 
     /// Serves one client on standard input and output, until it leaves.
     pub async fn serve_stdio(self) -> Result<(), Error> {
-        let failed = |error: &dyn ToString| Error::Stdio(error.to_string());
-        let running = self.serve(rmcp::transport::stdio()).await.map_err(|error| failed(&error))?;
-        running.waiting().await.map(drop).map_err(|error| failed(&error))
+        let running = self.serve(rmcp::transport::stdio()).await;
+        let running = running.map_err(|error| Error::Stdio(error.into()))?;
+        running.waiting().await.map(drop).map_err(|error| Error::Stdio(error.into()))
     }
 
     /// Accepts HTTP requests for this `Host` too. By default only loopback's names are.

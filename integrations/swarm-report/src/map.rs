@@ -127,8 +127,8 @@ impl Map {
             let mut look = match step.callee {
                 Callee::Agent(agent) => Look::of_agent(&graph.members[agent]),
                 Callee::Tool(_) => Look::plain(Role::Tool, format!("{name}()")),
-                Callee::Flow(_) => Look::plain(Role::Subflow, name),
                 Callee::User => Look::plain(Role::Person, name),
+                _ => Look::plain(Role::Subflow, name),
             };
             if step.each {
                 look.lines[0].insert_str(0, "each ");

@@ -55,6 +55,7 @@ fn declared(graph: &Graph) -> Vec<Route> {
             let to = match handoff.to {
                 Target::Agent(to) => agent(to),
                 Target::Flow(to, _) => Place::Flow(graph.flows[to].name.to_string()),
+                _ => continue,
             };
             let when = handoff.when.as_ref().map(|when| format!("when {}", when.text));
             add(to, when.as_deref().unwrap_or("handoff"), handoff.guard.as_ref());

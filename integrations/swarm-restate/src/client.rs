@@ -75,7 +75,7 @@ impl Remote {
 
     /// Approves one pending call, and carries the turn on.
     pub async fn approve(&self, id: impl Into<String>) -> Result<Turn, Error> {
-        self.decide([Decision::Approve { id: id.into() }]).await
+        self.decide([Decision::approve(id)]).await
     }
 
     /// Rejects one pending call, and carries the turn on.
@@ -84,7 +84,7 @@ impl Remote {
         id: impl Into<String>,
         reason: impl Into<String>,
     ) -> Result<Turn, Error> {
-        self.decide([Decision::Reject { id: id.into(), reason: reason.into() }]).await
+        self.decide([Decision::reject(id, reason)]).await
     }
 
     /// Carries on a turn that failed or was cancelled. After a worker's death Restate does this.
@@ -149,6 +149,7 @@ impl Remote {
         if status.is_success() {
             return serde_json::from_slice(&body).map_err(|cause| {
                 Error::new(ErrorKind::Restate, format!("the answer is not a swarm's: {cause}"))
+                    .caused_by(cause)
             });
         }
         let failure = serde_json::from_slice::<Failure>(&body);
@@ -171,7 +172,7 @@ impl Remote {
 }
 
 fn not_json(cause: serde_json::Error) -> Error {
-    Error::new(ErrorKind::Input, format!("the request is not JSON: {cause}"))
+    Error::new(ErrorKind::Input, format!("the request is not JSON: {cause}")).caused_by(cause)
 }
 
 fn unreached(error: reqwest::Error) -> Error {
@@ -179,6 +180,7 @@ fn unreached(error: reqwest::Error) -> Error {
     let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |e| e.source());
     let causes: Vec<_> = causes.map(ToString::to_string).collect();
     Error::new(ErrorKind::Restate, format!("no answer from Restate: {}", causes.join(": ")))
+        .caused_by(error)
 }
 
 // The address is left out, as it may hold a password.

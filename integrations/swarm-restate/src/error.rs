@@ -1,15 +1,34 @@
 //! Failures, in a form that survives the way from a worker through Restate to a caller.
 
+use std::fmt;
+use std::sync::Arc;
+
 use restate_sdk::errors::TerminalError;
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 
 /// Why a request failed. All that the conversation had finished is kept.
-#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
-#[error("{message}")]
+///
+/// Only the kind and the message travel through Restate, so a worker's failure has no `source` for
+/// its caller.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    #[serde(skip)]
+    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.source.as_deref()?)
+    }
 }
 
 /// The kinds of [`Error`]. Over HTTP, the name in snake case starts the error's `message`.
@@ -61,7 +80,11 @@ impl ErrorKind {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl ToString) -> Self {
-        Self { kind, message: message.to_string() }
+        Self { kind, message: message.to_string(), source: None }
+    }
+
+    pub(crate) fn caused_by(self, source: impl std::error::Error + Send + Sync + 'static) -> Self {
+        Self { source: Some(Arc::new(source)), ..self }
     }
 
     pub(crate) fn cancelled() -> Self {
@@ -110,6 +133,6 @@ impl From<swarm_core::Error> for Error {
             Core::Store(cause) => cause.downcast_ref().map_or(ErrorKind::Turn, Self::kind),
             _ => ErrorKind::Turn,
         };
-        Self::new(kind, error)
+        Self::new(kind, &error).caused_by(error)
     }
 }

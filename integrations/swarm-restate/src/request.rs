@@ -21,6 +21,7 @@ pub(crate) enum Request {
 /// A person's answer to a call that waits for approval.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
+#[non_exhaustive]
 pub enum Decision {
     /// Lets the call run.
     Approve {
@@ -34,6 +35,18 @@ pub enum Decision {
         /// What the model is told.
         reason: String,
     },
+}
+
+impl Decision {
+    /// Lets the pending call with this id run.
+    pub fn approve(id: impl Into<String>) -> Self {
+        Self::Approve { id: id.into() }
+    }
+
+    /// Declines the pending call with this id, and tells the model the reason.
+    pub fn reject(id: impl Into<String>, reason: impl Into<String>) -> Self {
+        Self::Reject { id: id.into(), reason: reason.into() }
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]

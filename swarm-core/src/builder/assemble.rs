@@ -1,9 +1,8 @@
-//! Looks a builder's names up, and so turns its notes into a graph and the code for it.
+//! Looks up a builder's names, and makes the graph and the code that it refers to.
 
 use std::collections::HashSet;
 
-use super::notation::{self, Parsed};
-use super::plan::FlowSource;
+use super::flow::{FlowSource, Resolved};
 use super::tool_names::ToolNames;
 use super::types::Typed;
 use super::{AnyAgent, BuildError, BuildErrorKind, SwarmBuilder, check, wiring};
@@ -18,35 +17,35 @@ impl<C: Context> SwarmBuilder<C> {
         let tools = self.tool_directory();
         let agents = self.agents.iter().map(|agent| agent.prepare(&tools, &mut tool_names));
         let mut agents = agents.collect::<Result<Vec<_>, _>>()?;
-        let mut parsed = self.parse_flows()?;
+        let mut resolved = self.resolve_flows()?;
 
         let mut code = Code::default();
         let mut graph = self.wire(&agents, &mut code)?;
-        let used = renumber(&mut parsed, self.tools.len(), |callee| match callee {
+        let used = renumber(&mut resolved, self.tools.len(), |callee| match callee {
             Callee::Tool(index) => Some(index),
             _ => None,
         });
         let step_tools: Vec<_> = used.iter().map(|index| &self.tools[*index]).collect();
-        // Flows choose from a list of agents, as they do from the tools, and may leave some out.
-        if !parsed.is_empty() && !converses(&graph) {
-            let used = renumber(&mut parsed, agents.len(), |callee| match callee {
+        // In a swarm of flows alone, agents that no flow uses are left out, as unused tools are.
+        if !resolved.is_empty() && !has_routes(&graph) {
+            let used = renumber(&mut resolved, agents.len(), |callee| match callee {
                 Callee::Agent(index) => Some(index),
                 _ => None,
             });
             graph.members = used.iter().map(|index| graph.members[*index].clone()).collect();
             agents = used.iter().map(|index| agents[*index].clone()).collect();
         }
-        graph.flows = self.finish_flows(&parsed, &mut tool_names, &mut code)?.into();
+        graph.flows = self.finish_flows(&resolved, &mut tool_names, &mut code)?.into();
         graph.step_tools = step_tools.iter().map(|tool| tool.tool.clone()).collect();
         code.agents = agents.iter().map(|agent| agent.code.clone()).collect();
         code.step_tools = step_tools.iter().map(|tool| tool.code.clone()).collect();
 
-        let typed = Typed {
-            graph: &graph,
-            agents: agents.iter().map(|agent| &agent.signature).collect(),
-            step_tools: step_tools.iter().map(|tool| &tool.signature).collect(),
-        };
-        check::graph(&typed, &self.flows, &parsed)?;
+        let typed = Typed::new(
+            &graph,
+            agents.iter().map(|agent| &agent.signature).collect(),
+            step_tools.iter().map(|tool| &tool.signature).collect(),
+        );
+        check::graph(&typed, &self.flows, &resolved)?;
         check::dependencies(&typed, &self.provided)?;
         check::forgery(&typed, TypeInfo::of::<C>(), &self.provided)?;
 
@@ -58,7 +57,7 @@ impl<C: Context> SwarmBuilder<C> {
         Ok((graph, code, environment))
     }
 
-    /// The tool names that are not the builder's to choose.
+    /// The names that tools and `#[agent]` functions bring, which generated ones must avoid.
     fn fixed_tool_names(&self) -> ToolNames {
         let mut names = HashSet::from([FINAL_ANSWER_TOOL.to_owned()]);
         names.extend(self.tools.iter().map(|tool| tool.name().to_owned()));
@@ -69,29 +68,26 @@ impl<C: Context> SwarmBuilder<C> {
         ToolNames(names)
     }
 
-    fn parse_flows(&self) -> Result<Vec<Parsed>, BuildError> {
+    fn resolve_flows(&self) -> Result<Vec<Resolved>, BuildError> {
         let steps = self.step_directory();
-        let parse = |flow: &FlowSource| {
-            notation::parse(&flow.text, &steps).map_err(|error| flow.blame(error))
-        };
-        self.flows.iter().map(parse).collect()
+        self.flows.iter().map(|flow| flow.resolve(&steps)).collect()
     }
 
     fn finish_flows(
         &self,
-        parsed: &[Parsed],
+        resolved: &[Resolved],
         tool_names: &mut ToolNames,
         code: &mut Code,
     ) -> Result<Vec<Flow>, BuildError> {
-        let finish = |(flow, parsed): (&FlowSource, &Parsed)| Flow {
+        let finish = |(flow, resolved): (&FlowSource, &Resolved)| Flow {
             name: flow.name.clone().into(),
             tool_name: tool_names.claim("", &flow.name).into(),
             description: "".into(),
-            steps: parsed.steps.clone().into(),
-            repeat: parsed.rounds.map(|rounds| Repeat { rounds, until: None }),
-            yields: parsed.yields,
+            steps: resolved.steps.clone().into(),
+            repeat: resolved.rounds.map(|rounds| Repeat { rounds, until: None }),
+            yields: resolved.yields,
         };
-        let mut flows: Vec<_> = self.flows.iter().zip(parsed).map(finish).collect();
+        let mut flows: Vec<_> = self.flows.iter().zip(resolved).map(finish).collect();
         let directory = self.flow_directory();
         for (name, condition) in &self.untils {
             let flow = &mut flows[directory.find(name).map_err(|error| error.about("`until`"))?];
@@ -107,7 +103,7 @@ impl<C: Context> SwarmBuilder<C> {
 }
 
 /// Whether anything but a flow refers to an agent.
-fn converses(graph: &Graph) -> bool {
+fn has_routes(graph: &Graph) -> bool {
     let has_edges = |member: &Member| {
         !member.handoffs.is_empty() || !member.redirects.is_empty() || member.then.is_some()
     };
@@ -116,9 +112,10 @@ fn converses(graph: &Graph) -> bool {
         || graph.members.iter().any(has_edges)
 }
 
-/// Closes the gaps among those of `count` indices that steps use, and gives the old ones in order.
+/// Of `count` agents or tools, finds those that steps use and numbers them from zero. Rewrites the
+/// steps, and returns the old index of each one that is kept.
 fn renumber(
-    flows: &mut [Parsed],
+    flows: &mut [Resolved],
     count: usize,
     index_in: fn(&mut Callee) -> Option<&mut usize>,
 ) -> Vec<usize> {

@@ -3,8 +3,7 @@
 use std::any::TypeId;
 use std::collections::HashSet;
 
-use super::notation::Parsed;
-use super::plan::FlowSource;
+use super::flow::{FlowSource, Resolved};
 use super::types::Typed;
 use super::{BuildError, BuildErrorKind, MAX_FLOW_STEPS};
 use crate::__private::forgery::{self, Role};
@@ -36,16 +35,16 @@ fn error(kind: BuildErrorKind, finding: &str) -> BuildError {
 pub(super) fn graph(
     typed: &Typed<'_>,
     flows: &[FlowSource],
-    parsed: &[Parsed],
+    resolved: &[Resolved],
 ) -> Result<(), BuildError> {
     let graph = typed.graph;
     let judge = |fits: &[&[Fit]], kind| {
         let Some((error, place)) = first_finding(graph, fits, kind) else { return Ok(()) };
         Err(match place {
             Place::Step(flow, step) => {
-                flows[flow].blame(error.at(parsed[flow].spans[step].clone()))
+                flows[flow].blame(error, resolved[flow].spans.get(step).cloned())
             }
-            Place::Flow(flow) | Place::Repeat(flow) => flows[flow].blame(error),
+            Place::Flow(flow) | Place::Repeat(flow) => flows[flow].blame(error, None),
             Place::Swarm => error.with_help("name an agent with `start`, or set a `flow`"),
             _ => error,
         })
@@ -56,7 +55,7 @@ pub(super) fn graph(
         if size(&graph.flows, index, 0, &mut sizes) > MAX_FLOW_STEPS {
             let message =
                 format!("this flow has more than {MAX_FLOW_STEPS} steps, with those of its flows");
-            return Err(flow.blame(BuildError::new(BuildErrorKind::Limit, message)));
+            return Err(flow.blame(BuildError::new(BuildErrorKind::Limit, message), None));
         }
     }
     // Types can be followed through nested flows only once those are known to end.

@@ -71,3 +71,9 @@ impl Round<'_> {
         read.map_err(|cause| self.fault.get_or_init(|| ArgumentError(cause))).ok()
     }
 }
+
+impl std::fmt::Debug for Round<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Round").field(&self.outputs.0).finish()
+    }
+}

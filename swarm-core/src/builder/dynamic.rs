@@ -13,6 +13,12 @@ use crate::{Declaration, Flow, Model, Swarm};
 /// Stands for any swarm with the context `C` that a [`SwarmBuilder`](super::SwarmBuilder) made.
 pub struct Dynamic<C = ()>(PhantomData<fn(C)>);
 
+impl<C> std::fmt::Debug for Dynamic<C> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Dynamic")
+    }
+}
+
 impl<C: Context> Declaration for Dynamic<C> {
     type Context = C;
     type ConversationDependencies = ();

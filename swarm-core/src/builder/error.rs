@@ -30,7 +30,7 @@ struct Details {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum BuildErrorKind {
-    /// A flow string is malformed: an empty stage, a dangling arrow, an open quote.
+    /// A flow is malformed: an empty stage, a dangling arrow, an open quote.
     Syntax,
     /// Nothing has this name.
     UnknownName,

@@ -4,11 +4,12 @@ use serde_json::{Map, Value};
 
 use super::BuildError;
 use crate::tools::Parameters;
-use crate::{Declaration, Error, ErrorKind, Flow, Swarm};
+use crate::{Declaration, Error, ErrorKind, Flow, Swarm, graph};
 
 /// A flow of the swarm `S` that takes its inputs by name, as it does from a model.
 pub struct JsonFlow<S> {
     flow: Flow<S, (), Value>,
+    declaration: graph::Flow,
     parameters: Parameters,
 }
 
@@ -16,14 +17,19 @@ impl<S: Declaration, D> Swarm<S, D> {
     /// The flow with this name, to run on a JSON object.
     pub fn json_flow(&self, name: &str) -> Result<JsonFlow<S>, BuildError> {
         let flow = self.find_flow(name)?;
-        Ok(JsonFlow { parameters: self.program().flows[flow.index].parameters.clone(), flow })
+        let declaration = self.graph().flows[flow.index].clone();
+        Ok(JsonFlow {
+            parameters: self.program().flows[flow.index].parameters.clone(),
+            flow,
+            declaration,
+        })
     }
 }
 
 impl<S> JsonFlow<S> {
-    /// Its place among the flows of the swarm's graph.
-    pub fn index(&self) -> usize {
-        self.flow.index
+    /// The flow as the swarm's graph has it.
+    pub fn declaration(&self) -> &graph::Flow {
+        &self.declaration
     }
 
     /// The JSON Schema of its first step's parameters.

@@ -8,6 +8,7 @@ use crate::{Error, FlowRun, Model, UserMessage};
 
 /// Why [`run_flow`] failed.
 #[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum RunFlowError {
     /// The agents or the flow string have a mistake, and nothing ran.
     #[error(transparent)]

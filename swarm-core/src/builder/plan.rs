@@ -1,9 +1,10 @@
-//! The builder, which only takes notes until it is asked to build.
+//! The builder. Its methods only record what they are given, and `build` checks it all.
 
 use super::condition::Condition;
+use super::flow::{Definition, FlowSource};
 use super::names::{Directory, tidy};
 use super::route::{Edge, Rule};
-use super::{AnyAgent, AnyTool, BuildError, Dynamic, Round, Route};
+use super::{AnyAgent, AnyTool, BuildError, Dynamic, FlowSpec, Round, Route};
 use crate::__private::{AgentItem, AsAgent, AsTool, Joins, ToolItem, TypeInfo, WithContext};
 use crate::tools::{Context, Environment};
 use crate::{Graph, History, Model, Swarm};
@@ -20,27 +21,14 @@ pub struct SwarmBuilder<C = ()> {
     pub(super) tools: Vec<AnyTool<C>>,
     pub(super) environment: Environment,
     pub(super) provided: Vec<TypeInfo>,
-    /// Each with the name of the agent that it is about.
+    /// Each rule, after the name of the agent that it is about.
     pub(super) rules: Vec<(String, Rule)>,
     pub(super) start: Option<String>,
     pub(super) escalate: Option<String>,
     pub(super) default_then: String,
     pub(super) flows: Vec<FlowSource>,
-    /// Each with the name of its flow.
+    /// Each `until` condition, after the name of its flow.
     pub(super) untils: Vec<(String, Condition)>,
-}
-
-/// A flow as it was given.
-#[derive(Clone, Debug)]
-pub(super) struct FlowSource {
-    pub name: String,
-    pub text: String,
-}
-
-impl FlowSource {
-    pub fn blame(&self, error: BuildError) -> BuildError {
-        error.in_flow(&self.name, &self.text)
-    }
 }
 
 impl<C: Context> SwarmBuilder<C> {
@@ -171,7 +159,8 @@ impl<C: Context> SwarmBuilder<C> {
         self
     }
 
-    /// The same for agents with no [`then`](Self::then) of their own. It is `user` at first.
+    /// Sets what follows an answer by any agent that has no [`then`](Self::then) of its own. The
+    /// default is `user`.
     pub fn default_then(&mut self, next: impl Into<String>) -> &mut Self {
         self.default_then = next.into();
         self
@@ -191,7 +180,16 @@ impl<C: Context> SwarmBuilder<C> {
 
     /// Sets the flow with this name from a string such as `"Director -> Worker 1, Worker 2"`.
     pub fn flow(&mut self, name: &str, flow: impl Into<String>) -> &mut Self {
-        let flow = FlowSource { name: tidy(name), text: flow.into() };
+        self.define_flow(name, Definition::Text(flow.into()))
+    }
+
+    /// Sets the flow with this name from a [`FlowSpec`], in place of any that has the name.
+    pub fn add_flow(&mut self, name: &str, flow: FlowSpec) -> &mut Self {
+        self.define_flow(name, Definition::Spec(flow))
+    }
+
+    fn define_flow(&mut self, name: &str, definition: Definition) -> &mut Self {
+        let flow = FlowSource { name: tidy(name), definition };
         match self.flows.iter_mut().find(|other| other.name == flow.name) {
             Some(earlier) => *earlier = flow,
             None => self.flows.push(flow),
@@ -222,7 +220,8 @@ impl<C: Context> SwarmBuilder<C> {
         Ok(Swarm::assemble(graph, code, environment, model))
     }
 
-    /// Puts these before all other rules, since the last edge between two names is the one that holds.
+    /// Adds edges ahead of all other rules. A later edge between the same two names replaces an
+    /// earlier one, so a `route` wins whenever it was added.
     fn add_plain_edges<'n>(
         &mut self,
         pairs: impl Iterator<Item = (&'n str, &'n str)>,

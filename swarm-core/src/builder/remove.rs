@@ -1,7 +1,7 @@
 //! Takes things out of a builder, unless something still refers to them.
 
 use super::route::{Edge, Rule};
-use super::{BuildError, BuildErrorKind, SwarmBuilder, notation, wiring};
+use super::{BuildError, BuildErrorKind, SwarmBuilder, wiring};
 use crate::graph::{Callee, Then};
 use crate::tools::Context;
 
@@ -48,10 +48,10 @@ impl<C: Context> SwarmBuilder<C> {
         let steps = self.step_directory();
         for (index, flow) in self.flows.iter().enumerate() {
             if Callee::Flow(index) != callee
-                && let Some(span) = notation::mention(&flow.text, &steps, callee)
+                && let Some(span) = flow.mention(&steps, callee)
             {
                 let error = in_use(name, &format!("it is a step of `{}`", flow.name));
-                return Err(flow.blame(error.at(span)).with_help("change that flow first"));
+                return Err(flow.blame(error, span).with_help("change that flow first"));
             }
         }
         let (agents, targets) = (self.agent_directory(), self.target_directory());

@@ -75,3 +75,16 @@ pub(super) enum Rule {
     Then(String),
     Requires(Condition),
 }
+
+impl<C> std::fmt::Debug for Route<C> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Edge { to, when, guard, carry } = &self.edge;
+        f.debug_struct("Route")
+            .field("from", &self.from)
+            .field("to", to)
+            .field("when", when)
+            .field("only_if", &guard.as_ref().map(|guard| &guard.label))
+            .field("carry", carry)
+            .finish()
+    }
+}

@@ -41,6 +41,7 @@ pub struct Step {
 
 /// What a step runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Callee {
     /// The agent at this index of the members.
     Agent(usize),

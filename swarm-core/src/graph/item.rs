@@ -6,6 +6,7 @@ use super::{List, Text};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct AgentKey {
     /// A hash of where the agent is defined.
+    #[doc(hidden)]
     pub hash: u64,
     /// The name that models, histories and saved states know it by. Unique in a swarm.
     pub name: Text,

@@ -1,7 +1,11 @@
-//! A swarm's declaration as plain data, and its one validator.
+//! A swarm's declaration as plain data, for diagrams, reports and other tools to read.
 //!
 //! `swarm!` writes a [`Graph`] as a constant and the run-time builder makes one on the heap, so
-//! every text and list is a `Cow`. Agents, flows, guards and steps refer to each other by index.
+//! every text and list is a `Cow`. Agents, flows and steps refer to each other by their positions
+//! in the graph's lists.
+//!
+//! These types grow with the language, so end a pattern over a struct with `..`. The structs lack
+//! `#[non_exhaustive]` only because the macros have to write them out in your crate.
 
 mod diagram;
 mod flow;
@@ -10,6 +14,7 @@ mod outline;
 mod routing;
 mod signature;
 mod spelling;
+#[doc(hidden)]
 pub mod validate;
 
 use std::borrow::Cow;
@@ -90,6 +95,7 @@ pub struct Handoff {
 
 /// The far end of a `->` edge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Target {
     /// The agent at this index takes over.
     Agent(usize),
@@ -99,6 +105,7 @@ pub enum Target {
 
 /// What a nested chat sees of the conversation that calls it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Carry {
     /// The note, the user's last message and the tool results since.
     #[default]
@@ -115,6 +122,7 @@ pub struct When {
     /// The text, with any `{ctx.field}` left as written.
     pub text: Text,
     /// The index of the code that fills it in, if it quotes the context.
+    #[doc(hidden)]
     pub template: Option<usize>,
 }
 
@@ -131,6 +139,7 @@ pub struct Redirect {
 #[derive(Clone, Debug)]
 pub struct Guard {
     /// The index of the code that decides it.
+    #[doc(hidden)]
     pub id: usize,
     /// The expression as written, for diagrams and errors.
     pub source: Text,
@@ -138,6 +147,7 @@ pub struct Guard {
 
 /// What follows an agent's answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Then {
     /// The agent at this index speaks.
     Agent(usize),

@@ -7,7 +7,10 @@ impl Graph {
     /// What follows an answer by the agent at this index: its own `then`, or else the default.
     ///
     /// Under `default then a`, the answers of `a` itself go to the user.
-    #[doc(hidden)]
+    ///
+    /// # Panics
+    ///
+    /// If there is no such agent.
     pub const fn then_of(&self, agent: usize) -> Then {
         match (list(&self.members)[agent].then, self.default_then) {
             (Some(own), _) => own,

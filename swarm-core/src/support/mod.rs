@@ -15,6 +15,7 @@ mod jump;
 mod membership;
 mod probe;
 mod returns;
+mod shape;
 mod steps;
 mod type_info;
 
@@ -36,6 +37,7 @@ pub use membership::*;
 pub use probe::*;
 pub use returns::*;
 pub use serde_json::Value;
+pub use shape::*;
 pub use steps::*;
 pub use swarm_macros::{DataAttributes, declare, replace};
 pub use type_info::*;

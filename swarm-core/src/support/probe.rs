@@ -195,6 +195,6 @@ impl<T> FallbackRange for Probe<T> {}
 /// The traits that generated code needs in scope, under no name that could shadow the user's.
 pub mod resolution {
     pub use super::super::{Converted as _, Displayed as _, Infallible as _, Text as _};
-    pub use super::super::{LastResort as _, Serialized as _};
+    pub use super::super::{FallbackShape as _, LastResort as _, Serialized as _};
     pub use super::{Fallback as _, FallbackFor as _, FallbackRange as _};
 }

@@ -2,6 +2,8 @@
 
 use std::any::{TypeId, type_name};
 
+use super::Shape;
+
 #[derive(Clone)]
 pub struct Types {
     pub context: Option<TypeInfo>,
@@ -11,17 +13,21 @@ pub struct Types {
     pub inputs: Vec<TypeInfo>,
     /// What it gives as a flow step.
     pub output: TypeInfo,
+    /// The shape of the output, of each parameter, and of the types that are written inside those.
+    pub shapes: &'static [(TypeId, Shape)],
     pub tools: Vec<Types>,
 }
 
 impl Types {
-    pub fn of<Context: TypeList, Dependencies: TypeList, Inputs: TypeList, Output: 'static>() -> Self
-    {
+    pub fn of<Context: TypeList, Dependencies: TypeList, Inputs: TypeList, Output: 'static>(
+        shapes: &'static [(TypeId, Shape)],
+    ) -> Self {
         Self {
             context: Context::list().pop(),
             dependencies: Dependencies::list(),
             inputs: Inputs::list(),
             output: TypeInfo::of::<Output>(),
+            shapes,
             tools: Vec::new(),
         }
     }

@@ -47,7 +47,7 @@ async fn decisions_are_recorded_together_or_not_at_all() {
     let cluster = Cluster::start().await;
     let chat = cluster.chat("a");
     let id = chat.send("refund:tea").await.unwrap().pending()[0].id().to_owned();
-    let both = [Decision::Approve { id: id.clone() }, Decision::Approve { id: "other".into() }];
+    let both = [Decision::approve(id.clone()), Decision::approve("other")];
     assert_eq!(chat.decide(both).await.unwrap_err().kind(), ErrorKind::NotPending);
     assert_eq!(chat.proceed().await.unwrap().outcome(), Outcome::Paused);
 

@@ -106,6 +106,7 @@ fn declared(graph: &Graph) -> Vec<(Kind, String, u64)> {
                 Target::Flow(to, _) => {
                     (&*graph.flows[to].name, Mark::Called(from, &graph.flows[to].tool_name))
                 }
+                _ => continue,
             };
             add(Kind::Edge, format!("{from} -> {to}"), mark);
         }
@@ -116,8 +117,9 @@ fn declared(graph: &Graph) -> Vec<(Kind, String, u64)> {
         for to in member.agent.tools.iter().flat_map(|tool| tool.jumps.iter()) {
             route("jumps to", &to.name, Cause::Jump);
         }
-        let default_then = (!is_step(graph, Callee::Agent(index))).then_some(graph.default_then);
-        if let Some(Then::Agent(to)) = member.then.or(default_then) {
+        // An agent that is a step may never converse, and so never follow the default.
+        let converses = member.then.is_some() || !is_step(graph, Callee::Agent(index));
+        if converses && let Then::Agent(to) = graph.then_of(index) {
             route("then", name_of(to), Cause::Then);
         }
         for tool in member.agent.tools.iter() {

@@ -5,5 +5,6 @@ mod finding;
 mod kinds_of_swarm;
 mod pasted;
 mod recording;
+mod store_contract;
 mod support;
 mod vault;

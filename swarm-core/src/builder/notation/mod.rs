@@ -12,31 +12,19 @@ use std::ops::Range;
 
 use self::lexer::Token;
 use super::error::{BuildError, BuildErrorKind, excerpt_of};
+use super::flow::Resolved;
 use super::names::{Directory, MAX_NAME_LENGTH};
-use crate::graph::{Callee, Step};
+use crate::graph::Callee;
 
 /// The most bytes in a flow string.
 pub const MAX_FLOW_LENGTH: usize = 64 * 1024;
 
-/// The most steps in a flow, counting those of the flows inside it.
-pub const MAX_FLOW_STEPS: usize = 1000;
-
 const MAX_NAME_WORDS: usize = MAX_NAME_LENGTH.div_ceil(2);
 
-/// A flow string with its names looked up.
-#[derive(Default)]
-pub(super) struct Parsed {
-    pub steps: Vec<Step>,
-    /// Where each step's name stands.
-    pub spans: Vec<Range<usize>>,
-    pub rounds: Option<usize>,
-    pub yields: Option<usize>,
-}
-
-pub(super) fn parse(text: &str, names: &Directory<Callee>) -> Result<Parsed, BuildError> {
+pub(super) fn parse(text: &str, names: &Directory<Callee>) -> Result<Resolved, BuildError> {
     let mut parser = Parser::new(text, names)?;
     parser.flow()?;
-    Ok(parser.parsed)
+    Ok(parser.resolved)
 }
 
 /// Where a step stands in a flow string, which need not be free of mistakes.
@@ -68,7 +56,7 @@ struct Parser<'p> {
     names: &'p Directory<Callee>,
     tokens: Vec<(Token, Range<usize>)>,
     next: usize,
-    parsed: Parsed,
+    resolved: Resolved,
 }
 
 impl<'p> Parser<'p> {
@@ -84,17 +72,15 @@ impl<'p> Parser<'p> {
             let error = BuildError::new(BuildErrorKind::Syntax, "this flow is empty");
             return Err(error.with_help("list its steps, such as `plan -> write, review`"));
         }
-        Ok(Self { text, names, tokens, next: 0, parsed: Parsed::default() })
+        Ok(Self { text, names, tokens, next: 0, resolved: Resolved::default() })
     }
 
     fn flow(&mut self) -> Result<(), BuildError> {
-        let mut previous = 0..0;
         for stage in 0.. {
-            self.step(stage, previous.clone())?;
+            self.step(stage)?;
             while self.eat(&Token::Comma) {
-                self.step(stage, previous.clone())?;
+                self.step(stage)?;
             }
-            previous = previous.end..self.parsed.steps.len();
             if !self.eat(&Token::Arrow) {
                 break;
             }
@@ -105,18 +91,13 @@ impl<'p> Parser<'p> {
         Ok(())
     }
 
-    fn step(&mut self, stage: usize, previous: Range<usize>) -> Result<(), BuildError> {
+    fn step(&mut self, stage: usize) -> Result<(), BuildError> {
         let each = self.starts_with_each();
         self.next += usize::from(each);
         let (callee, span) = self.name()?;
-        if self.parsed.steps.len() == MAX_FLOW_STEPS {
-            let message = format!("this flow has more than {MAX_FLOW_STEPS} steps");
-            return Err(BuildError::new(BuildErrorKind::Limit, message).at(span));
-        }
-        let named = self.eat(&Token::Open);
-        let inputs = if named { self.inputs(previous.end)? } else { previous.collect() };
-        self.parsed.steps.push(Step { callee, stage, each, inputs: inputs.into(), named });
-        self.parsed.spans.push(span);
+        let inputs = self.eat(&Token::Open).then(|| self.inputs(stage)).transpose()?;
+        self.resolved.push(callee, stage, each, inputs).map_err(|error| error.at(span.clone()))?;
+        self.resolved.spans.push(span);
         Ok(())
     }
 
@@ -132,12 +113,14 @@ impl<'p> Parser<'p> {
         has_step && (!is_exact || end == self.next + 1)
     }
 
-    /// The named inputs, which must be among the first `earlier` steps.
-    fn inputs(&mut self, earlier: usize) -> Result<Vec<usize>, BuildError> {
+    /// The named inputs of a step in this stage, up to the closing bracket.
+    fn inputs(&mut self, stage: usize) -> Result<Vec<usize>, BuildError> {
         let open = self.span(self.next - 1);
         let mut inputs = Vec::new();
         loop {
-            inputs.push(self.step_among(earlier, "in an earlier stage")?);
+            let (callee, span) = self.name()?;
+            let input = self.resolved.find_input(stage, callee, &self.text[span.clone()]);
+            inputs.push(input.map_err(|error| error.at(span))?);
             let has_comma = self.eat(&Token::Comma);
             if self.eat(&Token::Close) {
                 return Ok(inputs);
@@ -150,40 +133,31 @@ impl<'p> Parser<'p> {
         }
     }
 
-    /// The last of the first `count` steps that has the next name.
-    fn step_among(&mut self, count: usize, place: &str) -> Result<usize, BuildError> {
-        let (callee, span) = self.name()?;
-        self.parsed.steps[..count].iter().rposition(|step| step.callee == callee).ok_or_else(|| {
-            let message =
-                format!("`{}` is not a step {place}", excerpt_of(&self.text[span.clone()]));
-            BuildError::new(BuildErrorKind::UnknownName, message).at(span)
-        })
-    }
-
     /// One of the clauses that may follow the last stage.
     fn ending(&mut self) -> Result<(), BuildError> {
         let (at, span) = (self.next, self.span(self.next));
         self.next += 1;
-        if self.is_keyword(at, "repeat") && self.parsed.rounds.is_none() {
+        if self.is_keyword(at, "repeat") && self.resolved.rounds.is_none() {
             let rounds = self.word(self.next).and_then(|word| word.parse().ok());
             let Some(rounds @ 1..) = rounds else {
                 let span = span.start..self.span(self.next.min(self.tokens.len() - 1)).end;
                 let error = syntax_error("`repeat` needs a number of rounds, from 1 up", span);
                 return Err(error.with_help("for example, `write -> review repeat 3`"));
             };
-            self.parsed.rounds = Some(rounds);
+            self.resolved.rounds = Some(rounds);
             self.next += 1 + usize::from(self.is_keyword(self.next + 1, "times"));
             return Ok(());
         }
-        if self.is_keyword(at, "yield") && self.parsed.yields.is_none() {
-            self.parsed.yields = Some(self.step_among(self.parsed.steps.len(), "of this flow")?);
-            return Ok(());
+        if self.is_keyword(at, "yield") && self.resolved.yields.is_none() {
+            let (callee, span) = self.name()?;
+            let name = &self.text[span.clone()];
+            return self.resolved.set_yield(callee, name).map_err(|error| error.at(span));
         }
         let found = excerpt_of(self.source(at..at + 1));
         let error = syntax_error(format!("`{found}` does not belong here"), span);
         Err(error.with_help(if self.is_keyword(at, "until") {
             "a flow string holds no expressions: give the condition to the builder's `until`"
-        } else if self.parsed.rounds.is_some() || self.parsed.yields.is_some() {
+        } else if self.resolved.rounds.is_some() || self.resolved.yields.is_some() {
             "`repeat` and `yield` come last, once each; to repeat a part, make it a flow of its own"
         } else if self.token(at) == Some(&Token::Close) {
             "there is no `(` for it to close"

@@ -14,6 +14,7 @@ use crate::spelling::type_text;
 use crate::support::{
     Extent, TREE_DEPTH, anonymous, check, list, local, option, pairs, probe, trees, written,
 };
+use crate::types::constituents;
 
 pub fn item(item: &Item) -> TokenStream {
     let Item { ident, visibility, options, .. } = item;
@@ -124,7 +125,10 @@ impl Item {
     fn types(&self, output: &impl ToTokens) -> TokenStream {
         let (context, dependencies) =
             (pairs(self.context().into_iter()), pairs(self.dependencies()));
-        quote!(__swarm::Types::of::<#context, #dependencies, <Self as __swarm::Signature<true>>::Inputs, #output>())
+        let inputs = quote!(<Self as __swarm::Signature<true>>::Inputs);
+        let parts = self.inputs().flat_map(|(_, input)| constituents(&input.owned));
+        let shapes = parts.map(|part| probe(part, "SHAPE")).chain([probe(output, "SHAPE")]);
+        quote!(__swarm::Types::of::<#context, #dependencies, #inputs, #output>(&[#(#shapes),*]))
     }
 
     fn parameter_data(&self) -> TokenStream {

@@ -1,4 +1,8 @@
 //! The types of a flow's inputs and outputs, as aliases that the compiler works out.
+//!
+//! A type cannot come from a `const fn`, so [`parameters`] and [`result`] restate for types what
+//! `graph/signature.rs` in `swarm-core` decides for everything else. The `step_types` tests hold
+//! the two together.
 
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
@@ -16,17 +20,25 @@ pub fn aliases(swarm: &Swarm, index: usize) -> TokenStream {
             (alias::step_inputs(index, position), alias::step_output(index, position));
         quote!(type #inputs = #inputs_type; type #output = #output_type;)
     });
-    let first = stage(flow, 0).map(|position| alias::step_inputs(index, position));
-    let first =
-        first.rfold(quote!(()), |later, inputs| quote!(<#inputs as __swarm::Pairs>::Or<#later>));
-    let last = match (flow.yields, flow.steps.last()) {
+    let (flow_inputs, flow_result) = (alias::flow_inputs(index), alias::flow_result(index));
+    let (parameters, result) = (parameters(index, flow), result(index, flow));
+    quote!(#(#steps)* type #flow_inputs = #parameters; type #flow_result = #result;)
+}
+
+/// The parameters of the first step in the first stage that has any.
+fn parameters(index: usize, flow: &Flow) -> TokenStream {
+    let steps = stage(flow, 0).map(|position| alias::step_inputs(index, position));
+    steps.rfold(quote!(()), |later, inputs| quote!(<#inputs as __swarm::Pairs>::Or<#later>))
+}
+
+/// The output of the `yield` step, or else of the last stage.
+fn result(index: usize, flow: &Flow) -> TokenStream {
+    let steps = match (flow.yields, flow.steps.last()) {
         (Some(position), _) => vec![position],
         (None, last) => stage(flow, last.map_or(0, |step| step.stage)).collect(),
     };
-    let outputs = last.iter().map(|position| alias::step_output(index, *position));
-    let result = if last.len() == 1 { quote!(#(#outputs)*) } else { quote!((#(#outputs),*)) };
-    let (flow_inputs, flow_result) = (alias::flow_inputs(index), alias::flow_result(index));
-    quote!(#(#steps)* type #flow_inputs = #first; type #flow_result = #result;)
+    let outputs = steps.iter().map(|position| alias::step_output(index, *position));
+    if steps.len() == 1 { quote!(#(#outputs)*) } else { quote!((#(#outputs),*)) }
 }
 
 fn stage(flow: &Flow, stage: usize) -> impl DoubleEndedIterator<Item = usize> {
