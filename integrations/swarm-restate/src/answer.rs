@@ -5,10 +5,10 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use crate::{Error, ErrorKind};
 
-/// The most for a commit, and for an answer. The journal's last entry holds one of each.
+/// The most bytes in a commit, and in an answer. The journal's last entry holds one of each.
 pub(crate) const PART_MIB: usize = 14;
 
-/// The most for a whole conversation that is read, which shares its entry with nothing.
+/// The most bytes in a whole conversation that is read, which has a journal entry to itself.
 pub(crate) const STATE_MIB: usize = 30;
 
 /// A handler's answer as JSON.

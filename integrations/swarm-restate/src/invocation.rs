@@ -43,8 +43,9 @@ pub(crate) async fn invoke(
         if has_committed {
             // The first commit holds the message, the task or the decisions.
             work.request = Request::Proceed;
-            // Killing an invocation throws its journal away and keeps the object's state. So that
-            // must be durable too before a tool starts, and only a later `run` shows that it is.
+            // Killing an invocation throws its journal away and keeps the object's state. So the
+            // state must be durable too before a tool starts, and only a later `run` confirms that
+            // it is.
             match context.run(|| async { Ok(()) }).name("saved").await {
                 Ok(()) => work.release(),
                 Err(_) => work.cancel(),

@@ -17,7 +17,7 @@ const PAGE_BYTES: usize = 32 << 10;
 #[derive(Serialize, Deserialize)]
 struct Head {
     revision: Revision,
-    /// For those who list conversations with Restate's SQL.
+    /// Kept so that Restate's SQL can list conversations by status.
     status: Status,
     records: usize,
     head: String,

@@ -19,7 +19,7 @@ macro_rules! list_where {
 
 const LIST: Sql = list_where!("status = coalesce($3, status)");
 
-/// Only a status that is written out lets the planner use the partial index.
+/// The planner uses the partial index only if the status is a literal in the statement.
 const LIST_AWAITING_APPROVAL: Sql = list_where!("status = 'awaiting_approval' AND status = $3");
 
 /// Which page of which conversations to list.
@@ -95,7 +95,7 @@ impl Store {
             Some(Status::AwaitingApproval) => LIST_AWAITING_APPROVAL,
             _ => LIST,
         };
-        // One more than fits shows whether there is another page.
+        // Asking for one row more than the limit shows whether there is another page.
         let values = [
             after.unwrap_or(i64::MAX).into(),
             (limit as i64 + 1).into(),

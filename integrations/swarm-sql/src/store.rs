@@ -71,7 +71,8 @@ const RENEW: Sql = sql!(
 
 const DELETE: Sql = sql!("DELETE FROM swarm_conversations WHERE id = $1");
 
-/// A write misses again only if the row changed in the meantime, and the rule still allows it.
+/// A conditional write is tried again only if another writer changed the row in between and
+/// `Commit::check` still allows the commit.
 const COMMIT_ATTEMPTS: usize = 8;
 
 /// Conversations in a SQLite or PostgreSQL database. A clone shares its connections.
@@ -150,7 +151,7 @@ impl swarm_core::store::Store for Store {
         Ok(Some(Stored::new(revision(number, writer)?, head, records)))
     }
 
-    /// Supposes that the writer knows the latest revision, so that the usual commit reads nothing.
+    /// First tries the write on the writer's own revision, so that the usual commit reads nothing.
     async fn commit(&self, commit: &Commit) -> Result<(), StoreError> {
         let base = commit.base.as_ref();
         if commit.check(base, false).is_ok() && self.swap(commit, base).await? {
@@ -189,7 +190,7 @@ fn number(number: u64) -> Result<Value<'static>, StoreError> {
     i64::try_from(number).map(Value::from).map_err(StoreError::failed)
 }
 
-/// Leaves room to add the time of day.
+/// Capped, so that adding the current time cannot overflow.
 fn millis(lease: Duration) -> i64 {
     i64::try_from(lease.as_millis()).unwrap_or(i64::MAX).min(i64::MAX / 2)
 }

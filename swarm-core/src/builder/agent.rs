@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::names::{Directory, tidy};
+use super::names::{NameIndex, tidy};
 use super::tool_names::ToolNames;
-use super::types::Signature;
+use super::types::ItemTypes;
 use super::{AnyTool, BuildError};
 use crate::__private::{AgentItem, AsAgent, Expose, Joins, WithContext};
 use crate::graph::validate::hash;
@@ -60,22 +60,22 @@ pub struct AnyAgent<C = ()> {
 
 #[derive(Clone)]
 enum Source {
-    Compiled(Arc<Ready>, Expose),
+    Compiled(Arc<ResolvedAgent>, Expose),
     Data(AgentSpec),
 }
 
 /// An agent with its tools looked up.
-pub(super) struct Ready {
+pub(super) struct ResolvedAgent {
     pub agent: Agent,
     pub code: AgentCode,
-    pub signature: Signature,
+    pub types: ItemTypes,
 }
 
 impl<C: Context> AnyAgent<C> {
     /// The `#[agent]` function `A`, with its tools.
     pub fn of<A: AgentItem + Joins<WithContext<C>, AsAgent>>() -> Self {
         let (code, types) = A::build();
-        let ready = Ready { agent: A::AGENT, code, signature: Signature::of(A::FACTS, &types) };
+        let ready = ResolvedAgent { agent: A::AGENT, code, types: ItemTypes::of(A::FACTS, &types) };
         Self { source: Source::Compiled(Arc::new(ready), A::expose), context: PhantomData }
     }
 
@@ -95,7 +95,7 @@ impl<C: Context> AnyAgent<C> {
     }
 
     /// Those of its tools that exist.
-    pub(super) fn tools<'a>(&'a self, all: &Directory<&'a AnyTool<C>>) -> Vec<&'a Tool> {
+    pub(super) fn tools<'a>(&'a self, all: &NameIndex<&'a AnyTool<C>>) -> Vec<&'a Tool> {
         match &self.source {
             Source::Compiled(ready, _) => ready.agent.tools.iter().collect(),
             Source::Data(spec) => {
@@ -106,9 +106,9 @@ impl<C: Context> AnyAgent<C> {
 
     pub(super) fn prepare(
         &self,
-        tools: &Directory<&AnyTool<C>>,
+        tools: &NameIndex<&AnyTool<C>>,
         tool_names: &mut ToolNames,
-    ) -> Result<Arc<Ready>, BuildError> {
+    ) -> Result<Arc<ResolvedAgent>, BuildError> {
         let spec = match &self.source {
             Source::Compiled(ready, _) => return Ok(ready.clone()),
             Source::Data(spec) => spec,
@@ -137,8 +137,8 @@ impl<C: Context> AnyAgent<C> {
             output: None,
             tools: tools.iter().map(|tool| tool.code.clone()).collect(),
         };
-        let signature = Signature::text(tools.iter().map(|tool| &tool.signature));
-        Ok(Arc::new(Ready { agent, code, signature }))
+        let types = ItemTypes::text(tools.iter().map(|tool| &tool.types));
+        Ok(Arc::new(ResolvedAgent { agent, code, types }))
     }
 }
 

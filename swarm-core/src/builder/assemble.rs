@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::flow::{FlowSource, Resolved};
 use super::tool_names::ToolNames;
-use super::types::Typed;
+use super::types::TypedGraph;
 use super::{AnyAgent, BuildError, BuildErrorKind, SwarmBuilder, check, wiring};
 use crate::__private::TypeInfo;
 use crate::graph::{Callee, FINAL_ANSWER_TOOL, Flow, Graph, Member, Repeat, Then};
@@ -14,7 +14,7 @@ impl<C: Context> SwarmBuilder<C> {
     pub(super) fn assemble(&self) -> Result<(Graph, Code, Environment), BuildError> {
         self.check_names()?;
         let mut tool_names = self.fixed_tool_names();
-        let tools = self.tool_directory();
+        let tools = self.tools_by_name();
         let agents = self.agents.iter().map(|agent| agent.prepare(&tools, &mut tool_names));
         let mut agents = agents.collect::<Result<Vec<_>, _>>()?;
         let mut resolved = self.resolve_flows()?;
@@ -40,10 +40,10 @@ impl<C: Context> SwarmBuilder<C> {
         code.agents = agents.iter().map(|agent| agent.code.clone()).collect();
         code.step_tools = step_tools.iter().map(|tool| tool.code.clone()).collect();
 
-        let typed = Typed::new(
+        let typed = TypedGraph::new(
             &graph,
-            agents.iter().map(|agent| &agent.signature).collect(),
-            step_tools.iter().map(|tool| &tool.signature).collect(),
+            agents.iter().map(|agent| &agent.types).collect(),
+            step_tools.iter().map(|tool| &tool.types).collect(),
         );
         check::graph(&typed, &self.flows, &resolved)?;
         check::dependencies(&typed, &self.provided)?;
@@ -69,7 +69,7 @@ impl<C: Context> SwarmBuilder<C> {
     }
 
     fn resolve_flows(&self) -> Result<Vec<Resolved>, BuildError> {
-        let steps = self.step_directory();
+        let steps = self.steps_by_name();
         self.flows.iter().map(|flow| flow.resolve(&steps)).collect()
     }
 
@@ -88,9 +88,9 @@ impl<C: Context> SwarmBuilder<C> {
             yields: resolved.yields,
         };
         let mut flows: Vec<_> = self.flows.iter().zip(resolved).map(finish).collect();
-        let directory = self.flow_directory();
+        let by_name = self.flows_by_name();
         for (name, condition) in &self.untils {
-            let flow = &mut flows[directory.find(name).map_err(|error| error.about("`until`"))?];
+            let flow = &mut flows[by_name.find(name).map_err(|error| error.about("`until`"))?];
             let Some(repeat) = &mut flow.repeat else {
                 let error = BuildError::new(BuildErrorKind::Wiring, "`until` needs a `repeat`");
                 let help = "end the flow with the most rounds that it may take, as in `repeat 3`";

@@ -4,11 +4,11 @@ use std::any::TypeId;
 use std::collections::HashSet;
 
 use super::flow::{FlowSource, Resolved};
-use super::types::Typed;
+use super::types::TypedGraph;
 use super::{BuildError, BuildErrorKind, MAX_FLOW_STEPS};
 use crate::__private::forgery::{self, Role};
 use crate::__private::{TypeInfo, Written};
-use crate::graph::validate::{Evidence, Fit, Place, Report, scratch_len, validate};
+use crate::graph::validate::{Fit, Location, Prechecks, Report, scratch_len, validate};
 use crate::graph::{Callee, Flow, Graph, MAX_FLOW_DEPTH};
 use crate::{CallKey, History};
 
@@ -17,11 +17,11 @@ pub(super) fn first_finding(
     graph: &Graph,
     fits: &[&[Fit]],
     kind: BuildErrorKind,
-) -> Option<(BuildError, Place)> {
+) -> Option<(BuildError, Location)> {
     let (mut report, mut scratch) = (Report::EMPTY, vec![0; scratch_len(graph)]);
-    validate(graph, Evidence { all_routes: true, fits }, &mut scratch, &mut report);
+    validate(graph, Prechecks { all_routes: true, fits }, &mut scratch, &mut report);
     let finding = report.findings().first()?;
-    Some((error(kind, finding.message()), finding.place))
+    Some((error(kind, finding.message()), finding.location))
 }
 
 /// A finding is its problem, and then a line of help.
@@ -33,19 +33,19 @@ fn error(kind: BuildErrorKind, finding: &str) -> BuildError {
 }
 
 pub(super) fn graph(
-    typed: &Typed<'_>,
+    typed: &TypedGraph<'_>,
     flows: &[FlowSource],
     resolved: &[Resolved],
 ) -> Result<(), BuildError> {
     let graph = typed.graph;
     let judge = |fits: &[&[Fit]], kind| {
-        let Some((error, place)) = first_finding(graph, fits, kind) else { return Ok(()) };
-        Err(match place {
-            Place::Step(flow, step) => {
+        let Some((error, location)) = first_finding(graph, fits, kind) else { return Ok(()) };
+        Err(match location {
+            Location::Step(flow, step) => {
                 flows[flow].blame(error, resolved[flow].spans.get(step).cloned())
             }
-            Place::Flow(flow) | Place::Repeat(flow) => flows[flow].blame(error, None),
-            Place::Swarm => error.with_help("name an agent with `start`, or set a `flow`"),
+            Location::Flow(flow) | Location::Repeat(flow) => flows[flow].blame(error, None),
+            Location::Swarm => error.with_help("name an agent with `start`, or set a `flow`"),
             _ => error,
         })
     };
@@ -77,7 +77,10 @@ fn size(flows: &[Flow], index: usize, depth: usize, known: &mut [Option<usize>])
     known[index].unwrap_or(0)
 }
 
-pub(super) fn dependencies(typed: &Typed<'_>, provided: &[TypeInfo]) -> Result<(), BuildError> {
+pub(super) fn dependencies(
+    typed: &TypedGraph<'_>,
+    provided: &[TypeInfo],
+) -> Result<(), BuildError> {
     let mut available = HashSet::from([TypeId::of::<History>(), TypeId::of::<CallKey>()]);
     if let Some(doubled) = provided.iter().find(|it| !available.insert(it.id)) {
         let message = format!("there are two dependencies of the type `{}`", doubled.name);
@@ -97,7 +100,7 @@ pub(super) fn dependencies(typed: &Typed<'_>, provided: &[TypeInfo]) -> Result<(
 
 /// Refuses a parameter through which the model could supply the context or a dependency.
 pub(super) fn forgery(
-    typed: &Typed<'_>,
+    typed: &TypedGraph<'_>,
     context: TypeInfo,
     provided: &[TypeInfo],
 ) -> Result<(), BuildError> {

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::names::Directory;
+use super::names::NameIndex;
 use crate::history::History;
 use crate::tools::{self, ArgumentError, Arguments, Context};
 
-/// A condition, with the words that stand for it.
+/// A condition, with the label that diagrams and errors show for it.
 #[derive(Clone)]
 pub(super) struct Condition {
     pub label: String,
@@ -25,7 +25,7 @@ impl Condition {
         Self { label, code: Arc::new(move |scope, _| Ok(holds(scope.context(), scope.history))) }
     }
 
-    /// A condition that holds when an earlier one does too.
+    /// A condition that holds when both this one and an earlier one do.
     pub fn after(&self, earlier_label: &str, earlier: tools::Condition) -> Self {
         let later = self.code.clone();
         Self {
@@ -64,7 +64,7 @@ impl Round<'_> {
     /// The typed output of a step.
     pub fn output<T: DeserializeOwned>(&self, step: &str) -> Option<T> {
         let outputs = self.outputs.0.iter().map(|(name, output)| (name.as_str(), output));
-        let read = match Directory::<&Value>::new("a step of this flow", outputs).find(step) {
+        let read = match NameIndex::<&Value>::new("a step of this flow", outputs).find(step) {
             Ok(output) => T::deserialize(output).map_err(|error| format!("`{step}`: {error}")),
             Err(error) => Err(format!("{}; {}", error.message(), error.help().unwrap_or_default())),
         };

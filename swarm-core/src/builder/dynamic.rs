@@ -1,4 +1,4 @@
-//! What a swarm that was built at run time has in place of a type and constants of its own.
+//! The type of a swarm that was built at run time, and the methods that find its parts by name.
 
 use std::marker::PhantomData;
 
@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::BuildError;
-use super::names::Directory;
+use super::names::NameIndex;
 use crate::tools::Context;
 use crate::{Declaration, Flow, Model, Swarm};
 
@@ -25,10 +25,11 @@ impl<C: Context> Declaration for Dynamic<C> {
 }
 
 impl<S: Declaration, D> Swarm<S, D> {
-    /// Swarms that are built at run time share a type, so the flow keeps its name.
+    /// The flow keeps its name, because it could be run on another built swarm, which has the same
+    /// type but other indices.
     pub(super) fn find_flow(&self, name: &str) -> Result<Flow<S, (), Value>, BuildError> {
         let flows = self.graph().flows.iter().map(|flow| &*flow.name).zip(0..);
-        let index = Directory::new("a flow of this swarm", flows).find(name)?;
+        let index = NameIndex::new("a flow of this swarm", flows).find(name)?;
         let mut flow = Flow::at(index);
         flow.name = Some(self.graph().flows[index].name.to_string());
         Ok(flow)
@@ -56,7 +57,7 @@ impl<C: Context> Swarm<Dynamic<C>> {
 
     pub(super) fn agent_index(&self, name: &str) -> Result<usize, BuildError> {
         let agents = self.graph().members.iter().map(|member| &*member.agent.key.name).zip(0..);
-        Directory::new("an agent that this swarm uses", agents).find(name)
+        NameIndex::new("an agent that this swarm uses", agents).find(name)
     }
 }
 

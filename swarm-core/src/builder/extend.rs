@@ -26,7 +26,7 @@ impl<S: Declaration, D> Swarm<S, D> {
     ) -> Result<Self, BuildError> {
         let (mut graph, mut code) = (self.graph().clone(), self.program().code.clone());
         for added in tools {
-            admit(&mut graph, agent, added.tool)?;
+            add_tool(&mut graph, agent, added.tool)?;
             code.agents[agent].tools.push(added.code);
         }
         Ok(self.with_program(graph, code))
@@ -45,7 +45,7 @@ impl<C: Context> Swarm<Dynamic<C>> {
     }
 }
 
-fn admit(graph: &mut Graph, agent: usize, tool: Tool) -> Result<(), BuildError> {
+fn add_tool(graph: &mut Graph, agent: usize, tool: Tool) -> Result<(), BuildError> {
     let (name, added) = (&graph.members[agent].agent.key.name, describe(&tool));
     // A function may have dependencies and jumps, which are checked when a swarm is assembled.
     if tool.origin.is_none() {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::error::excerpt_of;
-use super::names::Directory;
+use super::names::NameIndex;
 use super::{BuildError, BuildErrorKind, FlowSpec, notation};
 use crate::graph::{Callee, Step};
 
@@ -24,7 +24,7 @@ pub(super) enum Definition {
 }
 
 impl FlowSource {
-    pub fn resolve(&self, names: &Directory<Callee>) -> Result<Resolved, BuildError> {
+    pub fn resolve(&self, names: &NameIndex<Callee>) -> Result<Resolved, BuildError> {
         let resolved = match &self.definition {
             Definition::Text(text) => notation::parse(text, names),
             Definition::Spec(spec) => spec.resolve(names),
@@ -35,7 +35,7 @@ impl FlowSource {
     /// Whether `callee` is one of its steps, even if it has mistakes. A string also says where.
     pub fn mention(
         &self,
-        names: &Directory<Callee>,
+        names: &NameIndex<Callee>,
         callee: Callee,
     ) -> Option<Option<Range<usize>>> {
         match &self.definition {
@@ -58,7 +58,7 @@ impl FlowSource {
 }
 
 impl FlowSpec {
-    fn resolve(&self, names: &Directory<Callee>) -> Result<Resolved, BuildError> {
+    fn resolve(&self, names: &NameIndex<Callee>) -> Result<Resolved, BuildError> {
         let mut flow = Resolved { rounds: self.rounds, ..Resolved::default() };
         for (stage, steps) in self.stages.iter().enumerate() {
             if steps.is_empty() {

@@ -11,14 +11,14 @@ use crate::graph::{Spelling, USER_STEP};
 pub const MAX_NAME_LENGTH: usize = 200;
 
 /// Things by name. Spacing never matters, and letter case only where it tells two names apart.
-pub(super) struct Directory<T> {
-    /// What the things are, with its article: "an agent".
+pub(super) struct NameIndex<T> {
+    /// What the entries are, for errors: "an agent of this swarm".
     kind: &'static str,
     entries: Vec<(String, T)>,
     by_folded_name: HashMap<String, Vec<usize>>,
 }
 
-impl<T: Copy> Directory<T> {
+impl<T: Copy> NameIndex<T> {
     pub fn new<'n>(kind: &'static str, entries: impl IntoIterator<Item = (&'n str, T)>) -> Self {
         let entries: Vec<_> = entries.into_iter().map(|(name, it)| (name.to_owned(), it)).collect();
         let mut by_folded_name = HashMap::<_, Vec<_>>::new();
@@ -28,7 +28,7 @@ impl<T: Copy> Directory<T> {
         Self { kind, entries, by_folded_name }
     }
 
-    /// Whether any name is like this one, even if several are.
+    /// Whether any name matches this one when letter case is ignored.
     pub fn knows(&self, name: &str) -> bool {
         !self.similar(name).is_empty()
     }

@@ -30,10 +30,10 @@ pub async fn run_flow(
     let mut builder = SwarmBuilder::new("swarm");
     builder.add_agents(agents);
     let mut name = "flow".to_owned();
-    while builder.agent_directory().knows(&name) {
+    while builder.agents_by_name().knows(&name) {
         name.push('_');
     }
-    let parsed = notation::parse(flow, &builder.step_directory()).unwrap_or_default();
+    let parsed = notation::parse(flow, &builder.steps_by_name()).unwrap_or_default();
     let mut steps = parsed.steps.iter().zip(parsed.spans);
     if let Some((_, span)) = steps.find(|(step, _)| step.callee == Callee::User) {
         let error = BuildError::new(BuildErrorKind::Wiring, "one call cannot wait for a person");

@@ -9,7 +9,7 @@ impl<C: Context> SwarmBuilder<C> {
     /// Removes an agent and its own rules. While a flow, an edge or a setting names it, this fails
     /// and changes nothing.
     pub fn remove_agent(&mut self, name: &str) -> Result<&mut Self, BuildError> {
-        let agents = self.agent_directory();
+        let agents = self.agents_by_name();
         let index = agents.find(name)?;
         let name = self.agents[index].name().to_owned();
         let is_it = |setting: &Option<String>| {
@@ -36,7 +36,7 @@ impl<C: Context> SwarmBuilder<C> {
     /// Removes a flow and its `until`. While another flow or an edge names it, this fails and
     /// changes nothing.
     pub fn remove_flow(&mut self, name: &str) -> Result<&mut Self, BuildError> {
-        let flows = self.flow_directory();
+        let flows = self.flows_by_name();
         let index = flows.find(name)?;
         self.refuse_if_used(&self.flows[index].name, Callee::Flow(index))?;
         self.untils.retain(|(flow, _)| flows.lookup(flow) != Some(index));
@@ -45,7 +45,7 @@ impl<C: Context> SwarmBuilder<C> {
     }
 
     fn refuse_if_used(&self, name: &str, callee: Callee) -> Result<(), BuildError> {
-        let steps = self.step_directory();
+        let steps = self.steps_by_name();
         for (index, flow) in self.flows.iter().enumerate() {
             if Callee::Flow(index) != callee
                 && let Some(span) = flow.mention(&steps, callee)
@@ -54,7 +54,7 @@ impl<C: Context> SwarmBuilder<C> {
                 return Err(flow.blame(error, span).with_help("change that flow first"));
             }
         }
-        let (agents, targets) = (self.agent_directory(), self.target_directory());
+        let (agents, targets) = (self.agents_by_name(), self.targets_by_name());
         let leads_to = |rule: &Rule| match rule {
             Rule::Handoff(Edge { to, .. }) | Rule::Redirect(to, _) => targets.lookup(to),
             Rule::Then(next) => match wiring::then(&agents, next) {
@@ -74,7 +74,7 @@ impl<C: Context> SwarmBuilder<C> {
 
     fn refuse_if_jumped_to(&self, name: &str, index: usize) -> Result<(), BuildError> {
         let Some((target, _)) = self.agents[index].compiled() else { return Ok(()) };
-        let tools = self.tool_directory();
+        let tools = self.tools_by_name();
         for (_, other) in self.agents.iter().enumerate().filter(|(other, _)| *other != index) {
             if let Some(tool) = other.tools(&tools).iter().find(|it| it.jumps.contains(&target.key))
             {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
-use super::types::Signature;
+use super::types::ItemTypes;
 use crate::__private::{AsTool, Expose, Joins, NO_TOOL, ToolItem, WithContext};
 use crate::graph::{Parameter, Tool};
 use crate::tools::{Body, Context, ContextUse, Parameters, ToolCode, ToolError, ToolOutput};
@@ -16,7 +16,7 @@ use crate::tools::{Body, Context, ContextUse, Parameters, ToolCode, ToolError, T
 pub struct AnyTool<C = ()> {
     pub(super) tool: Tool,
     pub(super) code: ToolCode,
-    pub(super) signature: Signature,
+    pub(super) types: ItemTypes,
     pub(super) expose: Expose,
     context: PhantomData<fn(&C)>,
 }
@@ -25,8 +25,8 @@ impl<C: Context> AnyTool<C> {
     /// The `#[tool]` function `T`.
     pub fn of<T: ToolItem + Joins<WithContext<C>, AsTool>>() -> Self {
         let (code, types) = T::build();
-        let signature = Signature::of(T::FACTS, &types);
-        Self { tool: T::TOOL, code, signature, expose: T::expose, context: PhantomData }
+        let types = ItemTypes::of(T::FACTS, &types);
+        Self { tool: T::TOOL, code, types, expose: T::expose, context: PhantomData }
     }
 
     /// A tool that is known only at run time. `body` gets an object that fits `schema`, a JSON
@@ -58,7 +58,7 @@ impl<C: Context> AnyTool<C> {
             Box::pin(async { ToolOutput::serialize(&outcome.await?) })
         }));
         Self {
-            signature: Signature::untyped(tool.parameters.len()),
+            types: ItemTypes::untyped(tool.parameters.len()),
             tool,
             code: ToolCode {
                 body,

@@ -19,14 +19,14 @@ enum Output {
 /// What an agent or a tool takes, gives and depends on. A type that is `None` is JSON, which is
 /// checked when the flow passes it.
 #[derive(Clone)]
-pub(super) struct Signature {
+pub(super) struct ItemTypes {
     inputs: Vec<Option<TypeId>>,
     output: Option<TypeId>,
     /// The item itself and its tools, as far as they are Rust functions.
     items: Vec<(&'static Facts, Types)>,
 }
 
-impl Signature {
+impl ItemTypes {
     pub fn of(facts: &'static Facts, types: &Types) -> Self {
         let tools = facts.tools.iter().copied().zip(types.tools.clone());
         Self {
@@ -48,15 +48,15 @@ impl Signature {
 }
 
 /// A graph with the signatures of its agents and step tools.
-pub(super) struct Typed<'g> {
+pub(super) struct TypedGraph<'g> {
     pub graph: &'g Graph,
-    agents: Vec<&'g Signature>,
-    step_tools: Vec<&'g Signature>,
+    agents: Vec<&'g ItemTypes>,
+    step_tools: Vec<&'g ItemTypes>,
     shapes: HashMap<TypeId, Shape>,
 }
 
-impl<'g> Typed<'g> {
-    pub fn new(graph: &'g Graph, agents: Vec<&'g Signature>, tools: Vec<&'g Signature>) -> Self {
+impl<'g> TypedGraph<'g> {
+    pub fn new(graph: &'g Graph, agents: Vec<&'g ItemTypes>, tools: Vec<&'g ItemTypes>) -> Self {
         let mut typed = Self { graph, agents, step_tools: tools, shapes: HashMap::new() };
         typed.shapes = typed.items().flat_map(|(_, types)| types.shapes).copied().collect();
         typed
@@ -64,7 +64,7 @@ impl<'g> Typed<'g> {
 
     /// Every agent and tool that is a Rust function.
     pub fn items(&self) -> impl Iterator<Item = &(&'static Facts, Types)> {
-        self.agents.iter().chain(&self.step_tools).flat_map(|signature| &signature.items)
+        self.agents.iter().chain(&self.step_tools).flat_map(|types| &types.items)
     }
 
     /// Judges the inputs of each step of the flow at this index. No flow may hold itself.

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::agent::Ready;
+use super::agent::ResolvedAgent;
 use super::condition::Condition;
-use super::names::Directory;
+use super::names::NameIndex;
 use super::route::{Edge, Rule};
 use super::{BuildError, BuildErrorKind, SwarmBuilder};
 use crate::graph::{Callee, Graph, Guard, Handoff, Member, Redirect, Target, Then, When};
@@ -20,10 +20,14 @@ const THEN_WORDS: [(&str, Then); 5] = [
 
 impl<C: Context> SwarmBuilder<C> {
     /// The graph without its flows.
-    pub(super) fn wire(&self, ready: &[Arc<Ready>], code: &mut Code) -> Result<Graph, BuildError> {
+    pub(super) fn wire(
+        &self,
+        ready: &[Arc<ResolvedAgent>],
+        code: &mut Code,
+    ) -> Result<Graph, BuildError> {
         let mut wiring =
-            Wiring { agents: self.agent_directory(), targets: self.target_directory(), code };
-        let member = |ready: &Arc<Ready>| Member {
+            Wiring { agents: self.agents_by_name(), targets: self.targets_by_name(), code };
+        let member = |ready: &Arc<ResolvedAgent>| Member {
             agent: ready.agent.clone(),
             handoffs: Vec::new().into(),
             redirects: Vec::new().into(),
@@ -55,8 +59,8 @@ impl<C: Context> SwarmBuilder<C> {
 }
 
 struct Wiring<'c> {
-    agents: Directory<usize>,
-    targets: Directory<Callee>,
+    agents: NameIndex<usize>,
+    targets: NameIndex<Callee>,
     code: &'c mut Code,
 }
 
@@ -108,7 +112,7 @@ impl Wiring<'_> {
 }
 
 /// What `next` means after `then`. An agent spelt exactly so wins over one of the words.
-pub(super) fn then(agents: &Directory<usize>, next: &str) -> Result<Then, BuildError> {
+pub(super) fn then(agents: &NameIndex<usize>, next: &str) -> Result<Then, BuildError> {
     let word = THEN_WORDS.iter().find(|(word, _)| next.trim().eq_ignore_ascii_case(word));
     match word {
         Some((_, then)) if agents.find_exactly(next).is_none() => Ok(*then),

@@ -59,9 +59,9 @@ pub struct Graph {
     pub flows: List<Flow>,
     /// The tools that flows use as steps.
     pub step_tools: List<Tool>,
-    /// Who gets the first message. A swarm of flows alone has nobody.
+    /// The index of the agent that gets the first message. A swarm of flows alone has none.
     pub start: Option<usize>,
-    /// Who takes over at a handoff limit.
+    /// The index of the agent that takes over at a handoff limit.
     pub escalate: Option<usize>,
     /// What follows an answer by an agent with no `then` of its own.
     pub default_then: Then,
@@ -89,7 +89,7 @@ pub struct Handoff {
     pub to: Target,
     /// What the model is told about it. Without one, the target's description is used.
     pub when: Option<When>,
-    /// Hides and refuses it while false.
+    /// While this is false, the handoff is not offered, and a call to it is refused.
     pub guard: Option<Guard>,
 }
 
@@ -131,7 +131,7 @@ pub struct When {
 pub struct Redirect {
     /// The index of the agent that speaks instead.
     pub to: usize,
-    /// Without one it is always taken.
+    /// The edge is taken while this holds, or always if there is none.
     pub guard: Option<Guard>,
 }
 

@@ -1,6 +1,6 @@
-//! Who can speak after whom. The validator and the engine both ask here.
+//! The rules for which agent can follow which, shared by the validator and the engine.
 
-use super::validate::{Directory, each, list};
+use super::validate::{AgentTable, each, list};
 use super::{Agent, Callee, Graph, Handoff, Member, Parameter, Target, Then};
 
 impl Graph {
@@ -33,8 +33,8 @@ impl Graph {
     /// Whom the manager may pick after an agent for which [`Member::has_agent_handoff`] is false.
     pub(crate) fn open_to_manager(&self) -> Vec<usize> {
         let count = self.members.len();
-        let (mut slots, mut flags) = (vec![0; Directory::slots(count)], vec![0; count]);
-        let entrances = Entrances::find(self, &Directory::by_name(self, &mut slots), &mut flags);
+        let (mut slots, mut flags) = (vec![0; AgentTable::slots(count)], vec![0; count]);
+        let entrances = Entrances::find(self, &AgentTable::by_name(self, &mut slots), &mut flags);
         (0..count).filter(|agent| entrances.is_open_to_manager(*agent)).collect()
     }
 }
@@ -80,7 +80,7 @@ impl<'a> Entrances<'a> {
     /// `flags` holds a zero for each agent.
     pub(super) const fn find(
         graph: &'a Graph,
-        directory: &Directory<'_>,
+        agent_table: &AgentTable<'_>,
         flags: &'a mut [usize],
     ) -> Self {
         each!(_, flow in list(&graph.flows) => {
@@ -91,7 +91,7 @@ impl<'a> Entrances<'a> {
             });
         });
         each!(from, _ in list(&graph.members) => {
-            each_route!(graph, directory, from, |to, gated| {
+            each_route!(graph, agent_table, from, |to, gated| {
                 flags[to] |= if gated { ROUTED | GATED } else { ROUTED };
             });
         });
@@ -122,7 +122,7 @@ impl<'a> Entrances<'a> {
 /// Runs `$body` for each agent that the rules and tools of the agent `$from` lead to. `$gated` is
 /// whether code decides that route. It is a macro because a `const fn` cannot call a closure.
 macro_rules! each_route {
-    ($graph:expr, $directory:expr, $from:expr, |$to:ident, $gated:pat_param| $body:block) => {{
+    ($graph:expr, $agent_table:expr, $from:expr, |$to:ident, $gated:pat_param| $body:block) => {{
         let member = &list(&$graph.members)[$from];
         each!(_, handoff in list(&member.handoffs) => {
             if let (Target::Agent($to), $gated) = (handoff.to, handoff.guard.is_some()) $body
@@ -133,7 +133,7 @@ macro_rules! each_route {
         });
         each!(_, tool in list(&member.agent.tools) => {
             each!(_, key in list(&tool.jumps) => {
-                if let (Some($to), $gated) = ($directory.find(key), true) $body
+                if let (Some($to), $gated) = ($agent_table.find(key), true) $body
             });
         });
         if let (Then::Agent($to), $gated) = ($graph.then_of($from), false) $body

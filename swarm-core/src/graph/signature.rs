@@ -1,4 +1,5 @@
-//! What a step takes and what a flow gives. The validator, the builder and the engine all ask here.
+//! The rules for a flow's parameters and result, shared by the validator, the builder and the
+//! engine.
 //!
 //! The functions that descend into nested flows need a graph in which no flow holds itself.
 

@@ -97,7 +97,8 @@ impl Written {
         if trusted.id != 0 {
             return self.supplies(trusted.id);
         }
-        // Only its spelling is known. A `String` in the header makes no other `String` special.
+        // The trusted type is not `#[data]`, so only its spelling is known. Common types are
+        // exempt: a `String` dependency must not forbid `String` parameters.
         const COMMON: [&str; 6] = ["String", "Value", "PathBuf", "Duration", "Url", "Uuid"];
         let mut has_unknown = false;
         each!(_, tree in self.supplied => { has_unknown |= tree.id == 0 });

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Types, Written};
-use crate::graph::validate::{Message, each, hash, list, text, tool_clash};
+use crate::graph::validate::{ConstString, each, hash, list, text, tool_clash};
 use crate::graph::{Agent, AgentKey, Tool};
 use crate::tools::{AgentCode, ToolCode};
 
@@ -137,7 +137,7 @@ pub const fn require_distinct(agent: &Agent, position: usize) {
     if !name.is_empty()
         && let Some(template) = tool_clash(agent, position)
     {
-        panic!("{}", Message::new(template, &[text(&agent.key.name), name]).as_str());
+        panic!("{}", ConstString::new(template, &[text(&agent.key.name), name]).as_str());
     }
 }
 

@@ -3,12 +3,12 @@
 use super::{Expose, Facts, Written, forgery};
 use crate::graph::Graph;
 use crate::graph::validate::{
-    Evidence, Fit, Place, Report, each, list, same, text, tool_clash, validate,
+    Fit, Location, Prechecks, Report, each, list, same, text, tool_clash, validate,
 };
 use crate::tools::Environment;
 
-/// All that `swarm!` knows besides the graph.
-pub struct Roster {
+/// What `swarm!` knows about its header and its items that the graph does not hold.
+pub struct SwarmFacts {
     pub context: Option<Written>,
     /// False if the header has a mistake of its own.
     pub header_sound: bool,
@@ -22,7 +22,7 @@ pub struct Roster {
 }
 
 pub struct Entry {
-    pub place: Place,
+    pub location: Location,
     pub facts: &'static Facts,
     /// Present if it fits the context.
     pub context: Option<Expose>,
@@ -30,7 +30,7 @@ pub struct Entry {
     pub dependencies: Option<Expose>,
 }
 
-impl Roster {
+impl SwarmFacts {
     pub fn environment(&self) -> Environment {
         let mut environment = Environment::default();
         for expose in self.entries.iter().filter_map(|entry| entry.context) {
@@ -58,12 +58,12 @@ impl Roster {
         if !sound {
             return report;
         }
-        let evidence = Evidence { all_routes: self.all_routes, fits: self.fits };
-        validate(graph, evidence, scratch, &mut report);
+        let prechecks = Prechecks { all_routes: self.all_routes, fits: self.fits };
+        validate(graph, prechecks, scratch, &mut report);
 
         // One agent under two names is two conflicting impls, which the compiler has reported.
         each!(_, finding in report.findings() => {
-            let Place::Member(index) = finding.place else { continue };
+            let Location::Member(index) = finding.location else { continue };
             each!(_, earlier in members.split_at(index).0 => {
                 if earlier.agent.key.hash == members[index].agent.key.hash {
                     return Report::EMPTY;
@@ -91,22 +91,22 @@ impl Roster {
             }
             reported = wanted;
             let blames_header = misfits > 1 && fits == 0;
-            let place = if blames_header { Place::Context } else { entry.place };
+            let location = if blames_header { Location::Context } else { entry.location };
             match self.context {
                 Some(context) if same(context.text, wanted) => report.add(
-                    place,
+                    location,
                     "`{}` is written for another type called `{}` than the context of `{}`\n\
                      help: use one type in both places",
                     &[item, wanted, swarm],
                 ),
                 Some(context) => report.add(
-                    place,
+                    location,
                     "`{}` is written for the context `{}`, but the context of `{}` is `{}`\n\
                      help: use one type in both places, or implement `Contains<{}>` for `{}`",
                     &[item, wanted, swarm, context.text, wanted, context.text],
                 ),
                 None => report.add(
-                    place,
+                    location,
                     "`{}` is written for the context `{}`, but `{}` has no context\n\
                      help: start the header with it: `{}(ctx: {})`",
                     &[item, wanted, swarm, swarm, wanted],
@@ -144,11 +144,12 @@ impl Roster {
             reported[count] = *wanted;
             count += 1;
             let (template, instead) = self.explain_missing(wanted);
-            report.add(entry.place, template, &[item, wanted.text, swarm, instead]);
+            report.add(entry.location, template, &[item, wanted.text, swarm, instead]);
         });
     }
 
-    /// The message, over the item, the dependency, the swarm and the type that comes with it.
+    /// Gives a message template and its last argument. The first three are the item, the dependency
+    /// and the swarm.
     const fn explain_missing(&self, wanted: &Written) -> (&'static str, &'static str) {
         if matches!(&self.context, Some(context) if context.is_like(wanted)) {
             let template = "`{}` takes `&{}` as a dependency, but that is the context of `{}`\n\
@@ -175,7 +176,8 @@ impl Roster {
         (template, wanted.text)
     }
 
-    /// The compiler says only that one is missing. This picks the likeliest by its spelling.
+    /// Trait resolution tells only that some dependency is missing. This picks the likeliest by its
+    /// spelling.
     const fn missing_dependency(
         &self,
         facts: &'static Facts,

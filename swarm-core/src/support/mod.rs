@@ -43,7 +43,7 @@ pub use swarm_macros::{DataAttributes, declare, replace};
 pub use type_info::*;
 
 use crate::graph::validate::each;
-pub use crate::graph::validate::{Fit, Place, Report, scratch_len};
+pub use crate::graph::validate::{Fit, Location, Report, scratch_len};
 pub use crate::tools::{AgentCode, Arguments, Code, ContextUse, Environment, Scope, ToolCode};
 pub use crate::{Declaration, Flow, HasAgent, History, Model, Swarm, graph};
 
@@ -55,11 +55,11 @@ pub const fn require(holds: bool, message: &str) {
     }
 }
 
-/// Fails the compilation, at the caller's span, if there is a finding at `place`.
+/// Fails the compilation, at the caller's span, if there is a finding at `location`.
 #[track_caller]
-pub const fn raise(report: &Report, place: Place) {
+pub const fn raise(report: &Report, location: Location) {
     each!(_, finding in report.findings() => {
-        require(!finding.place.is(place), finding.message());
+        require(!finding.location.is(location), finding.message());
     });
 }
 

@@ -1,6 +1,6 @@
 //! The shape of flows: nesting, order, and what may run side by side.
 
-use swarm_core::graph::validate::Place::{Flow, Repeat, Step};
+use swarm_core::graph::validate::Location::{Flow, Repeat, Step};
 
 use super::{accepts, refuses};
 

@@ -1,7 +1,7 @@
 //! What each step is given fits its parameters.
 
 use swarm_core::graph::validate::Fit;
-use swarm_core::graph::validate::Place::{Handoff, Step};
+use swarm_core::graph::validate::Location::{Handoff, Step};
 
 use super::{accepts, assert_findings, graph, refuses, report_ending_in};
 

@@ -1,12 +1,12 @@
 //! From every agent there is some way back to the user.
 
-use swarm_core::graph::validate::Place::{DefaultThen, Redirect, Then};
+use swarm_core::graph::validate::Location::{DefaultThen, Redirect, Then};
 
 use super::{accepts, assert_findings, graph, refuses, report};
 
 #[test]
 fn a_closed_loop_is_spelt_out_and_blamed_on_its_last_rule() {
-    for (rules, place, path, fix) in [
+    for (rules, location, path, fix) in [
         ("a then stay", Then(0), "a then stay", "write `a then user;`"),
         ("default then stay", DefaultThen, "a then stay", "write `a then user;`"),
         ("a then b; b then a", Then(1), "a then b then a", "write `b then user;`"),
@@ -16,7 +16,7 @@ fn a_closed_loop_is_spelt_out_and_blamed_on_its_last_rule() {
         ("a then b; b then c; c then stay", Then(2), "c then stay", "write `c then user;`"),
         ("a then b; b then c; c then back", Then(1), "b then c then back", "write `b then"),
     ] {
-        refuses(&format!("start a; {rules}"), place, &format!("a turn: `{path}`\nhelp: {fix}"));
+        refuses(&format!("start a; {rules}"), location, &format!("a turn: `{path}`\nhelp: {fix}"));
     }
 }
 

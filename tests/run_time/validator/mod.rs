@@ -13,13 +13,13 @@ mod routes;
 mod shorthand;
 
 use swarm_core::graph::Graph;
-use swarm_core::graph::validate::{Evidence, Fit, Place, Report, scratch_len, validate};
+use swarm_core::graph::validate::{Fit, Location, Prechecks, Report, scratch_len, validate};
 
 use shorthand::graph;
 
-fn report_with(graph: &Graph, evidence: Evidence) -> Report {
+fn report_with(graph: &Graph, prechecks: Prechecks) -> Report {
     let mut report = Report::EMPTY;
-    validate(graph, evidence, &mut vec![0; scratch_len(graph)], &mut report);
+    validate(graph, prechecks, &mut vec![0; scratch_len(graph)], &mut report);
     report
 }
 
@@ -30,17 +30,17 @@ fn report_ending_in(graph: &Graph, last: Fit) -> Report {
         *fit = last;
     }
     let fits: Vec<_> = fits.iter().map(Vec::as_slice).collect();
-    report_with(graph, Evidence { all_routes: true, fits: &fits })
+    report_with(graph, Prechecks { all_routes: true, fits: &fits })
 }
 
 fn report(graph: &Graph) -> Report {
     report_ending_in(graph, Fit::Good)
 }
 
-/// The report holds just these findings: each one's place, and some of its words.
+/// The report holds just these findings: each one's location, and some of its words.
 #[track_caller]
-fn assert_findings(report: &Report, expected: &[(Place, &str)]) {
-    let places: Vec<_> = report.findings().iter().map(|finding| finding.place).collect();
+fn assert_findings(report: &Report, expected: &[(Location, &str)]) {
+    let places: Vec<_> = report.findings().iter().map(|finding| finding.location).collect();
     assert_eq!(places, expected.iter().map(|it| it.0).collect::<Vec<_>>(), "{report:#?}");
     for (finding, (_, words)) in report.findings().iter().zip(expected) {
         crate::support::assert_says(finding.message(), words);
@@ -54,6 +54,6 @@ fn accepts(swarm: &str) {
 
 /// The swarm has one mistake.
 #[track_caller]
-fn refuses(swarm: &str, place: Place, words: &str) {
-    assert_findings(&report(&graph(swarm)), &[(place, words)]);
+fn refuses(swarm: &str, location: Location, words: &str) {
+    assert_findings(&report(&graph(swarm)), &[(location, words)]);
 }

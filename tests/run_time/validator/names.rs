@@ -2,7 +2,7 @@
 
 use swarm_core::builder::SwarmBuilder;
 use swarm_core::graph::Tool;
-use swarm_core::graph::validate::Place::{Flow, Handoff, Member};
+use swarm_core::graph::validate::Location::{Flow, Handoff, Member};
 
 use super::shorthand::member;
 use super::{accepts, assert_findings, graph, refuses, report};

@@ -1,6 +1,6 @@
 //! Every agent can be reached.
 
-use swarm_core::graph::validate::Place::Member;
+use swarm_core::graph::validate::Location::Member;
 
 use super::{accepts, assert_findings, graph, refuses, report};
 

@@ -1,6 +1,6 @@
 //! How findings are kept and shown.
 
-use swarm_core::graph::validate::Place::{self, *};
+use swarm_core::graph::validate::Location::{self, *};
 
 use super::{graph, report};
 
@@ -8,7 +8,7 @@ use super::{graph, report};
 fn independent_mistakes_are_reported_together_up_to_sixteen() {
     let lost: String = (1..=20).map(|n| format!("a{n};")).collect();
     let report = report(&graph(&format!("start a; {lost}")));
-    let places: Vec<_> = report.findings().iter().map(|finding| finding.place).collect();
+    let places: Vec<_> = report.findings().iter().map(|finding| finding.location).collect();
     assert_eq!(places, (1..=16).map(Member).collect::<Vec<_>>());
 }
 
@@ -27,19 +27,19 @@ fn a_report_shows_each_place_and_message() {
     assert_eq!(shown, "[Flow(0): `f` has no steps\nhelp: give it at least one]");
 }
 
-/// The compiler raises each finding on the one token whose place it `is`.
+/// The compiler raises each finding on the one token whose location it `is`.
 #[test]
 fn places_compare_alike_in_constants() {
     let mut places = vec![Swarm, Context, Start, Escalate, DefaultThen];
     for index in 0..2 {
-        places.extend([Member, Then, Requires, Flow, Repeat].map(|place| place(index)));
+        places.extend([Member, Then, Requires, Flow, Repeat].map(|location| location(index)));
         for position in 0..2 {
-            places.extend([Handoff, Redirect, Step].map(|place| place(index, position)));
+            places.extend([Handoff, Redirect, Step].map(|location| location(index, position)));
         }
     }
     for left in &places {
         for right in &places {
-            assert_eq!(Place::is(*left, *right), left == right, "{left:?} and {right:?}");
+            assert_eq!(Location::is(*left, *right), left == right, "{left:?} and {right:?}");
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Each rule on its own: where it leads, and whether it can ever apply.
 
-use swarm_core::graph::validate::Evidence;
-use swarm_core::graph::validate::Place::*;
+use swarm_core::graph::validate::Location::*;
+use swarm_core::graph::validate::Prechecks;
 
 use super::{accepts, assert_findings, graph, refuses, report, report_with};
 
@@ -23,7 +23,7 @@ fn the_start_agent_can_always_speak() {
 
 #[test]
 fn only_a_model_or_a_tool_can_supply_a_payload() {
-    for (rules, place, rule) in [
+    for (rules, location, rule) in [
         ("start b; b -> a", Start, "`start`"),
         ("start a; escalate b", Escalate, "`escalate`"),
         ("start a; default then b; b then user", DefaultThen, "`then`"),
@@ -31,7 +31,7 @@ fn only_a_model_or_a_tool_can_supply_a_payload() {
         ("start a; a => b if", Redirect(0, 0), "`=>`"),
     ] {
         let words = format!("`b` needs the payload `y`, which {rule} cannot supply");
-        refuses(&format!("a; b takes x? y; {rules}"), place, &words);
+        refuses(&format!("a; b takes x? y; {rules}"), location, &words);
         accepts(&format!("a; b takes x?; {rules}"));
     }
     accepts("start a; a -> b; a has t jumps c; b takes x; c takes x");
@@ -40,7 +40,7 @@ fn only_a_model_or_a_tool_can_supply_a_payload() {
 /// Each of these swarms also has an agent that is lost, perhaps through that very mistake.
 #[test]
 fn a_faulty_edge_is_reported_alone() {
-    for (rules, place, words) in [
+    for (rules, location, words) in [
         ("b -> a; b -> b", Handoff(1, 1), "`b` cannot hand off to itself"),
         ("b => b if", Redirect(1, 0), "`b` cannot hand off to itself"),
         ("b => b; b -> a", Redirect(1, 0), "`b` cannot hand off to itself"),
@@ -50,7 +50,7 @@ fn a_faulty_edge_is_reported_alone() {
         ("b -> f; b -> a; b -> f; flow f = c", Handoff(1, 2), "`b -> f` is declared twice"),
         ("b has t jumps a z", Member(1), "the tool `t` can jump to `z`, which is not in this"),
     ] {
-        refuses(&format!("start a; a -> b; {rules}; lost"), place, words);
+        refuses(&format!("start a; a -> b; {rules}; lost"), location, words);
     }
     accepts("start a; a -> b; a -> c; b -> c; b -> a; c -> a; c -> b");
 }
@@ -70,15 +70,19 @@ fn a_shared_tool_is_blamed_once() {
 
 #[test]
 fn the_first_rule_behind_a_certain_redirect_is_reported() {
-    for (rules, place, fix) in [
+    for (rules, location, fix) in [
         ("a => b; a => c if; a -> c", Redirect(0, 1), "or move it last"),
         ("a => c if; a => b; a => d if", Redirect(0, 2), "or move it last"),
         ("a => b; a -> c; a then end", Handoff(0, 0), "or write it with `->`"),
         ("a => b; a then end", Then(0), "or remove this rule"),
     ] {
         let swarm = format!("start a; {rules}");
-        refuses(&swarm, place, "this rule never applies, because `a => b` is always taken first");
-        refuses(&swarm, place, fix);
+        refuses(
+            &swarm,
+            location,
+            "this rule never applies, because `a => b` is always taken first",
+        );
+        refuses(&swarm, location, fix);
         accepts(&format!("{swarm}; b requires"));
     }
     accepts("start a; a => c if; a => b; default then end");
@@ -87,7 +91,7 @@ fn the_first_rule_behind_a_certain_redirect_is_reported() {
 #[test]
 fn what_a_missing_rule_could_explain_is_not_reported() {
     for swarm in ["a", "start a; lost", "start a; a then stay"] {
-        let evidence = Evidence { all_routes: false, fits: &[] };
-        assert_findings(&report_with(&graph(swarm), evidence), &[]);
+        let prechecks = Prechecks { all_routes: false, fits: &[] };
+        assert_findings(&report_with(&graph(swarm), prechecks), &[]);
     }
 }

@@ -25,7 +25,7 @@ const READERS: u32 = 4;
 const WRITES_PER_TRANSACTION: usize = 256;
 
 /// How long to wait while another process writes.
-const PATIENCE: Duration = Duration::from_secs(60);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Clone)]
 pub(crate) struct Sqlite {
@@ -58,7 +58,7 @@ impl Sqlite {
             .synchronous(SqliteSynchronous::Full)
             // Without it, a sync on macOS stops at the drive's cache.
             .pragma("fullfsync", "ON")
-            .busy_timeout(PATIENCE)
+            .busy_timeout(BUSY_TIMEOUT)
             .disable_statement_logging();
         let (writer, journal) = open_writer(&options).await.map_err(|error| {
             let file = options.get_filename().display();
@@ -124,7 +124,7 @@ async fn open_writer(options: &SqliteConnectOptions) -> sqlx::Result<(SqliteConn
     let started = Instant::now();
     loop {
         match sqlx::query_scalar("PRAGMA journal_mode = WAL").fetch_one(&mut writer).await {
-            Err(error) if is_busy(&error) && started.elapsed() < PATIENCE => {
+            Err(error) if is_busy(&error) && started.elapsed() < BUSY_TIMEOUT => {
                 tokio::time::sleep(Duration::from_millis(10)).await;
             }
             journal => return Ok((writer, journal?)),
@@ -137,7 +137,7 @@ fn open_readers(options: SqliteConnectOptions) -> Result<SqlitePool, StoreError>
     let file = options.get_filename();
     let file = if file.exists() { std::path::absolute(file) } else { Ok(file.to_owned()) };
     let options = options.filename(file.map_err(StoreError::failed)?).create_if_missing(false);
-    let pool = SqlitePoolOptions::new().max_connections(READERS).acquire_timeout(PATIENCE);
+    let pool = SqlitePoolOptions::new().max_connections(READERS).acquire_timeout(BUSY_TIMEOUT);
     Ok(pool.test_before_acquire(false).connect_lazy_with(options))
 }
 
@@ -150,29 +150,29 @@ async fn serve(
         let mut writer = writer.lock().await;
         let Some(writer) = writer.as_mut() else { return };
         if writes.len() > 1 {
-            match together(writer, &writes).await {
+            match write_batch(writer, &writes).await {
                 Ok(answers) => {
                     for (write, answer) in writes.drain(..).zip(answers) {
                         _ = write.done.send(Ok(answer));
                     }
                 }
-                // Each would wait as long again.
+                // Retried one by one, each write would wait out the whole timeout again.
                 Err(error) if is_busy(&error) => {
                     for write in writes.drain(..) {
                         _ = write.done.send(Err(locked_out()));
                     }
                 }
-                // They go one by one, so that only the one at fault fails.
+                // The writes are retried one by one below, so that only the one at fault fails.
                 Err(_) => _ = writer.execute("ROLLBACK").await,
             }
         }
         for Write { sql, arguments, done } in writes.drain(..) {
-            _ = done.send(alone(writer, sql, arguments).await);
+            _ = done.send(write_one(writer, sql, arguments).await);
         }
     }
 }
 
-async fn together(
+async fn write_batch(
     writer: &mut SqliteConnection,
     writes: &[Write],
 ) -> sqlx::Result<Vec<Answer<SqliteRow>>> {
@@ -187,7 +187,7 @@ async fn together(
 
 /// Sends the whole transaction at once, and in as few statements as it can, since each costs a
 /// wake-up between this task and the connection's thread.
-async fn alone(
+async fn write_one(
     writer: &mut SqliteConnection,
     sql: &'static str,
     arguments: SqliteArguments,
@@ -234,7 +234,7 @@ fn is_busy(error: &sqlx::Error) -> bool {
 }
 
 fn locked_out() -> sqlx::Error {
-    let reason = format!("another process has kept the SQLite file locked for {PATIENCE:?}");
+    let reason = format!("another process has kept the SQLite file locked for {BUSY_TIMEOUT:?}");
     std::io::Error::new(std::io::ErrorKind::TimedOut, reason).into()
 }
 

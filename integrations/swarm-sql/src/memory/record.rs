@@ -39,7 +39,7 @@ impl<C: Context + Contains<MemoryScope>> Hook<C> for Recorder {
         match (point, at.context.part().name(), owner) {
             // A scope that cannot be stored is refused before the turn has any effect.
             (Point::Message(_), Some(scope), _) => scope_name(scope).map(drop).map_err(refuse),
-            // A new conversation is not in its store any earlier than this.
+            // A new conversation has its row in the store only from this point on.
             (Point::Request(_), _, Some(owner)) if user_spoke_last(at.history) => {
                 self.check_owner(owner).await.map_err(refuse)
             }

@@ -41,7 +41,7 @@ const NEAREST: Sql = sql!(
 
 /// The vectors that can be compared: those of one scope, in one embedding space.
 #[derive(Clone, Copy)]
-struct Shelf<'a> {
+struct VectorSet<'a> {
     scope: Value<'a>,
     space: Value<'a>,
     dimensions: usize,
@@ -61,34 +61,38 @@ impl Memory {
         let scope = scope_name(scope)?;
         let Some(query) = passages(query).next() else { return Ok(Vec::new()) };
         let query = normalised(self.embedder.embed(&[query]).await?.concat());
-        // A server can change the model behind a name. Where the length shows it, that is enough.
+        // A server can change the model behind a name. Vectors of another length are kept apart.
         let space = format!("{}/{}", self.embedder.name(), query.len());
-        let shelf = Shelf { scope, space: space.as_str().into(), dimensions: query.len() };
-        self.embed_new(shelf).await?;
+        let vector_set = VectorSet { scope, space: space.as_str().into(), dimensions: query.len() };
+        self.embed_new(vector_set).await?;
         Ok(match self.store.database {
-            Database::Sqlite(_) => self.scan(shelf, &query, limit).await?,
-            Database::Postgres(_) => self.nearest(shelf, &query, limit).await?,
+            Database::Sqlite(_) => self.scan(vector_set, &query, limit).await?,
+            Database::Postgres(_) => self.nearest(vector_set, &query, limit).await?,
         })
     }
 
-    async fn embed_new(&self, shelf: Shelf<'_>) -> Result<(), Error> {
+    async fn embed_new(&self, vector_set: VectorSet<'_>) -> Result<(), Error> {
         let mut after = 0;
         loop {
-            let values = [shelf.scope, shelf.space, after.into(), TEXTS_PER_BATCH.into()];
+            let values = [vector_set.scope, vector_set.space, after.into(), TEXTS_PER_BATCH.into()];
             let batch: Vec<(i64, String)> = self.store.database.read(UNEMBEDDED, &values).await?;
             let Some(&(last, _)) = batch.last() else { return Ok(()) };
             after = last;
-            match self.embed(shelf, &batch).await {
-                Err(error) if blames_text(&error) => self.embed_each(shelf, &batch).await?,
+            match self.embed(vector_set, &batch).await {
+                Err(error) if blames_text(&error) => self.embed_each(vector_set, &batch).await?,
                 outcome => outcome?,
             }
         }
     }
 
     /// One passage that the embedder refuses must not put its whole scope out of reach.
-    async fn embed_each(&self, shelf: Shelf<'_>, batch: &[(i64, String)]) -> Result<(), Error> {
+    async fn embed_each(
+        &self,
+        vector_set: VectorSet<'_>,
+        batch: &[(i64, String)],
+    ) -> Result<(), Error> {
         for memory in batch.chunks(1) {
-            match self.embed(shelf, memory).await {
+            match self.embed(vector_set, memory).await {
                 Err(error) if blames_text(&error) => {
                     tracing::warn!(key = memory[0].0, "the embedder refuses a memory");
                 }
@@ -98,15 +102,15 @@ impl Memory {
         Ok(())
     }
 
-    async fn embed(&self, shelf: Shelf<'_>, batch: &[(i64, String)]) -> Result<(), Error> {
+    async fn embed(&self, vector_set: VectorSet<'_>, batch: &[(i64, String)]) -> Result<(), Error> {
         let texts: Vec<&str> = batch.iter().map(|(_, text)| text.as_str()).collect();
         let vectors = self.embedder.embed(&texts).await?;
-        if vectors.iter().any(|vector| vector.len() != shelf.dimensions) {
+        if vectors.iter().any(|vector| vector.len() != vector_set.dimensions) {
             let reason = format!("`{}` gave vectors of different lengths", self.embedder.name());
             return Err(ModelError::new(ModelErrorKind::Malformed, reason).into());
         }
         let saves = batch.iter().zip(vectors).map(|(&(key, _), vector)| async move {
-            let values = [key.into(), shelf.space, Value::Vector(&normalised(vector))];
+            let values = [key.into(), vector_set.space, Value::Vector(&normalised(vector))];
             self.store.database.write(SAVE_VECTOR, &values).await
         });
         try_join_all(saves.collect::<Vec<_>>()).await?;
@@ -115,13 +119,14 @@ impl Memory {
 
     async fn scan(
         &self,
-        shelf: Shelf<'_>,
+        vector_set: VectorSet<'_>,
         query: &[f32],
         limit: usize,
     ) -> Result<Vec<Recollection>, StoreError> {
         let (mut best, mut after) = (Vec::new(), 0);
         loop {
-            let values = [shelf.scope, shelf.space, after.into(), VECTORS_PER_READ.into()];
+            let values =
+                [vector_set.scope, vector_set.space, after.into(), VECTORS_PER_READ.into()];
             let rows: Vec<(i64, String, i64, Vec<u8>)> =
                 self.store.database.read(VECTORS, &values).await?;
             if rows.is_empty() {
@@ -145,12 +150,12 @@ impl Memory {
 
     async fn nearest(
         &self,
-        shelf: Shelf<'_>,
+        vector_set: VectorSet<'_>,
         query: &[f32],
         limit: usize,
     ) -> Result<Vec<Recollection>, StoreError> {
         let limit = i64::try_from(limit).unwrap_or(i64::MAX);
-        let values = [shelf.scope, shelf.space, Value::Vector(query), limit.into()];
+        let values = [vector_set.scope, vector_set.space, Value::Vector(query), limit.into()];
         let rows = self.store.database.read(NEAREST, &values).await?;
         let found = |(text, created, similarity)| Recollection {
             text,

@@ -9,7 +9,7 @@ use swarm_core::graph::NOTE_PARAMETER;
 use swarm_core::models::{Reply, Request, ToolKind, ToolSpec};
 use swarm_core::{Graph, ToolError};
 
-use super::arguments::Drawer;
+use super::arguments::Generator;
 use super::pool::Pool;
 use super::script::Move;
 
@@ -34,7 +34,7 @@ pub(super) struct Adversary {
     flows: Vec<String>,
     messages: Vec<String>,
     given: Pool,
-    /// From the results of this conversation alone.
+    /// Values taken from the tool results of the current conversation.
     learnt: Pool,
     /// By tool, the arguments that led somewhere new.
     fruitful: HashMap<String, Vec<String>>,
@@ -44,7 +44,7 @@ impl Adversary {
     pub fn new(
         seed: u64,
         graph: &Graph,
-        repertoires: Vec<Vec<Arc<ToolSpec>>>,
+        possible_tools: Vec<Vec<Arc<ToolSpec>>>,
         flows: Vec<String>,
         values: &[Value],
         messages: &[String],
@@ -52,7 +52,7 @@ impl Adversary {
         let names = graph.members.iter().map(|member| member.agent.key.name.to_string());
         Self {
             rng: Rng::with_seed(seed),
-            agents: names.zip(repertoires).collect(),
+            agents: names.zip(possible_tools).collect(),
             takes_messages: graph.start.is_some(),
             flows,
             messages: messages.to_vec(),
@@ -128,7 +128,8 @@ impl Adversary {
             _ => &request.tools,
         };
         let first = self.rng.choice(from)?;
-        // Leaving at every other reply would try little in any one place.
+        // Handoffs are drawn less often, or the search would leave each agent before trying its
+        // tools.
         let spec = if first.kind() == ToolKind::Handoff { self.rng.choice(from)? } else { first };
         Some(Arc::clone(spec))
     }
@@ -139,7 +140,7 @@ impl Adversary {
         {
             return known.clone();
         }
-        let mut arguments = self.drawer().arguments(spec.parameters());
+        let mut arguments = self.generator().arguments(spec.parameters());
         if spec.kind() == ToolKind::Handoff
             && self.rng.u8(..4) > 0
             && let Some(fields) = arguments.as_object_mut()
@@ -151,11 +152,11 @@ impl Adversary {
 
     /// Text can fill the parameter of a flow's next step, so it is drawn like an argument.
     fn text(&mut self, usual: &str) -> String {
-        let known = self.rng.bool().then(|| self.drawer().known_text()).flatten();
+        let known = self.rng.bool().then(|| self.generator().known_text()).flatten();
         known.filter(|text| !text.trim().is_empty()).unwrap_or_else(|| usual.to_owned())
     }
 
-    fn drawer(&mut self) -> Drawer<'_> {
-        Drawer::new(&mut self.rng, &self.given, &self.learnt)
+    fn generator(&mut self) -> Generator<'_> {
+        Generator::new(&mut self.rng, &self.given, &self.learnt)
     }
 }

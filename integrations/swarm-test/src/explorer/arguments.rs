@@ -17,14 +17,14 @@ const STRINGS: &[&str] = &["x", "", " ", "0", "-1", "*", "é🦀", "' OR 1=1", "
 /// Nothing larger is tried unless the schema or the user names it, as a tool may loop that often.
 const NUMBERS: &[f64] = &[0.0, 1.0, 2.0, 3.0, -1.0, 5.0, 10.0, 100.0, 1_000.0, 1_000_000.0];
 
-pub(super) struct Drawer<'a> {
+pub(super) struct Generator<'a> {
     rng: &'a mut Rng,
     given: &'a Pool,
     learnt: &'a Pool,
     drawn: usize,
 }
 
-impl<'a> Drawer<'a> {
+impl<'a> Generator<'a> {
     pub fn new(rng: &'a mut Rng, given: &'a Pool, learnt: &'a Pool) -> Self {
         Self { rng, given, learnt, drawn: 0 }
     }

@@ -41,7 +41,7 @@ pub(super) enum Test<C> {
 }
 
 impl<C> Invariant<C> {
-    /// One that panics, as `assert!` does, is broken.
+    /// An invariant that panics, as `assert!` does, counts as broken.
     pub fn judge(&self, context: &C, call: Option<&AfterCall<'_, C>>) -> Option<Fault> {
         let verdict = catch_unwind(AssertUnwindSafe(|| match &self.test {
             Test::Context(holds) => holds(context),

@@ -9,18 +9,18 @@ mod arguments;
 mod corpus;
 mod counterexample;
 mod coverage;
+mod harness;
 mod invariant;
+mod observation;
 mod player;
 mod pool;
-mod referee;
 mod run;
 mod script;
 mod search;
 mod shrink;
-mod sight;
 mod story;
 mod subject;
-mod tally;
+mod tracker;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -31,9 +31,9 @@ use swarm_core::{Conversation, Declaration, Events, Flow, Model, Runnable};
 
 pub use counterexample::Counterexample;
 pub use coverage::Coverage;
+use harness::Harness;
 pub use invariant::AfterCall;
 use invariant::{Invariant, Test};
-use referee::Referee;
 pub use script::Script;
 use subject::Start;
 pub use subject::Subject;
@@ -47,8 +47,8 @@ pub fn explore<'a, S: Declaration, T: Subject<S>>(
     swarm: impl Fn(Model) -> T + Send + Sync + 'a,
     context: S::Context,
 ) -> Explorer<'a, S> {
-    let start = move |referee: Referee<S::Context>| {
-        swarm(Model::new(referee.clone())).start(referee, context.clone())
+    let start = move |harness: Harness<S::Context>| {
+        swarm(Model::new(harness.clone())).start(harness, context.clone())
     };
     Explorer {
         start: Box::new(start),
@@ -64,7 +64,7 @@ pub fn explore<'a, S: Declaration, T: Subject<S>>(
 }
 
 type Starter<'a, S> =
-    Box<dyn Fn(Referee<<S as Declaration>::Context>) -> Start<S> + Send + Sync + 'a>;
+    Box<dyn Fn(Harness<<S as Declaration>::Context>) -> Start<S> + Send + Sync + 'a>;
 
 type FlowStarter<S> = Box<dyn Fn(&mut Conversation<S>, String) -> Events<'_> + Send + Sync>;
 

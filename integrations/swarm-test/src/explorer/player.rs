@@ -11,12 +11,12 @@ use swarm_core::models::Request;
 use super::adversary::{Adversary, Waiting};
 use super::corpus::Corpus;
 use super::invariant::Fault;
+use super::observation::{Digest, Observation};
 use super::script::Move;
-use super::sight::{Digest, Sight};
 
 /// How many moves a conversation goes on for without seeing anything notable.
 const PATIENCE: usize = 24;
-/// The part of that which is lost on straying to a context that is not notable.
+/// How many of those moves are lost when the context changes to one that is not notable.
 const SETBACK: usize = 8;
 
 /// What lasts from one conversation of a search to the next.
@@ -42,7 +42,7 @@ pub(super) struct Player {
     /// `None` once a tool may have changed the context.
     digest: Option<Digest>,
     last_context: u64,
-    results: Vec<Sight>,
+    results: Vec<Observation>,
 }
 
 impl Player {
@@ -50,7 +50,8 @@ impl Player {
         let mut setback = SETBACK;
         if let Some(Guide { adversary, .. }) = &mut guide {
             adversary.forget_results();
-            // Some conversations wander freely, for faults that no one step comes visibly nearer to.
+            // Some conversations have no setback, to find faults that show no progress along the
+            // way.
             if adversary.rng.u8(..16) == 0 {
                 setback = 0;
             }
@@ -74,7 +75,7 @@ impl Player {
         if self.is_over {
             return None;
         }
-        self.look_around(waiting, context);
+        self.observe(waiting, context);
         let decides = waiting == Waiting::Decision;
         let fits = |it: &Move| match it {
             Move::Model { .. } => false,
@@ -104,8 +105,8 @@ impl Player {
         guide.adversary.read(result);
         // State in a dependency shows only in what tools return.
         self.results.push(match result {
-            Ok(value) => Sight::new((tool, "value"), value),
-            Err(error) => Sight::new((tool, "error"), error.to_string()),
+            Ok(value) => Observation::new((tool, "value"), value),
+            Err(error) => Observation::new((tool, "error"), error.to_string()),
         });
     }
 
@@ -130,7 +131,7 @@ impl Player {
     }
 
     /// Tells the corpus where the moves so far have led.
-    pub fn look_around(&mut self, place: impl std::hash::Hash, context: &impl Serialize) {
+    pub fn observe(&mut self, place: impl std::hash::Hash, context: &impl Serialize) {
         let Some(guide) = &mut self.guide else { return };
         let is_fresh = self.digest.is_none();
         let is_improvising = self.played.len() > self.opening;
@@ -142,12 +143,12 @@ impl Player {
             guide.contexts.insert(digest.whole);
         }
         let own = [
-            Sight::new("context", (&place, digest.whole)),
-            Sight::new(("outline", &place), digest.outline),
+            Observation::new("context", (&place, digest.whole)),
+            Observation::new(("outline", &place), digest.outline),
         ];
         let fields = digest.fields.iter().copied().filter(|_| has_changed);
-        let sights = own.into_iter().chain(fields).chain(self.results.drain(..));
-        if guide.corpus.visit(sights, &self.played) {
+        let observations = own.into_iter().chain(fields).chain(self.results.drain(..));
+        if guide.corpus.visit(observations, &self.played) {
             if let Some(reply) = self.played.last().and_then(|last| last.reply()) {
                 guide.adversary.remember(reply);
             }

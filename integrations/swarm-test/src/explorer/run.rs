@@ -6,9 +6,9 @@ use swarm_core::graph::{Callee, Graph};
 use swarm_core::{Conversation, Declaration, Event, Events, Flow, PendingCall};
 
 use super::adversary::Waiting;
+use super::harness::Harness;
 use super::invariant::Fault;
 use super::player::{Guide, Player};
-use super::referee::Referee;
 use super::script::Move;
 use super::subject::Start;
 use super::{Explorer, is_step};
@@ -24,8 +24,8 @@ impl Observer for () {}
 
 impl<S: Declaration> Explorer<'_, S> {
     /// A conversation that is never played, to see what the swarm declares.
-    pub(super) fn specimen(&self) -> Start<S> {
-        (self.start)(Referee::new(Player::default(), &[]))
+    pub(super) fn unplayed(&self) -> Start<S> {
+        (self.start)(Harness::new(Player::default(), &[]))
     }
 
     /// Plays the script, and then whatever the guide makes up, until a fault or the end.
@@ -35,17 +35,17 @@ impl<S: Declaration> Explorer<'_, S> {
         guide: Option<Guide>,
         observer: &mut dyn Observer,
     ) -> Player {
-        let referee = Referee::new(Player::new(script, guide), &self.invariants);
-        let mut chat = (self.start)(referee.clone()).chat;
+        let harness = Harness::new(Player::new(script, guide), &self.invariants);
+        let mut chat = (self.start)(harness.clone()).chat;
         loop {
-            referee.check(chat.context(), None);
+            harness.check(chat.context(), None);
             let pending = chat.pending();
             let waiting = match chat.state() {
                 _ if !pending.is_empty() => Waiting::Decision,
                 state if state.awaits_user() => Waiting::Answer,
                 _ => Waiting::Turn,
             };
-            let Some(next) = referee.player().act(waiting, chat.context()) else { break };
+            let Some(next) = harness.player().act(waiting, chat.context()) else { break };
             observer.acted(&next, &pending);
             let Some(mut events) = self.begin(&mut chat, &next) else { continue };
             while let Some(event) = events.next().await {
@@ -55,11 +55,11 @@ impl<S: Declaration> Explorer<'_, S> {
                 };
                 event.iter().for_each(|event| observer.saw(event));
                 if fault.is_some() {
-                    referee.player().blame(fault);
+                    harness.player().blame(fault);
                 }
             }
         }
-        std::mem::take(&mut *referee.player())
+        std::mem::take(&mut *harness.player())
     }
 
     fn begin<'c>(&self, chat: &'c mut Conversation<S>, next: &Move) -> Option<Events<'c>> {

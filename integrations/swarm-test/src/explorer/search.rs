@@ -17,7 +17,7 @@ use super::script::{Move, Script, length};
 use super::shrink::shrink;
 use super::story::Story;
 use super::subject::Start;
-use super::tally::Tally;
+use super::tracker::CoverageTracker;
 
 /// The steps spent, after a fault is found, on looking for a shorter way to it.
 const STEPS_FOR_A_SHORTER_WAY: u64 = 250;
@@ -31,23 +31,28 @@ struct Search<'e, 'a, S: Declaration> {
     explorer: &'e Explorer<'a, S>,
     /// `None` while a conversation has it.
     guide: Option<Guide>,
-    tally: Tally,
+    tracker: CoverageTracker,
     started: Instant,
 }
 
 impl<'e, 'a, S: Declaration> Search<'e, 'a, S> {
     fn new(explorer: &'e Explorer<'a, S>) -> Self {
         let Explorer { seed, values, messages, .. } = explorer;
-        let Start { chat, repertoires } = explorer.specimen();
+        let Start { chat, possible_tools } = explorer.unplayed();
         let graph = chat.graph();
         let flows = explorer.runnable_flows(graph);
         let guide = Guide {
-            adversary: Adversary::new(*seed, graph, repertoires, flows, values, messages),
+            adversary: Adversary::new(*seed, graph, possible_tools, flows, values, messages),
             corpus: Corpus::default(),
             contexts: HashSet::new(),
             depth: explorer.depth,
         };
-        Self { explorer, guide: Some(guide), tally: Tally::new(graph), started: Instant::now() }
+        Self {
+            explorer,
+            guide: Some(guide),
+            tracker: CoverageTracker::new(graph),
+            started: Instant::now(),
+        }
     }
 
     fn has_time(&self) -> bool {
@@ -63,14 +68,14 @@ impl<'e, 'a, S: Declaration> Search<'e, 'a, S> {
             opening.truncate(depth - 1);
             opening
         });
-        let player = self.explorer.play(opening, Some(guide), &mut self.tally).await;
+        let player = self.explorer.play(opening, Some(guide), &mut self.tracker).await;
         self.guide = player.guide;
-        self.tally.count(&player.played);
+        self.tracker.count(&player.played);
         Some(Failure { fault: player.fault?, moves: player.played })
     }
 
     async fn next_failure(&mut self, until_steps: u64, depth: usize) -> Option<Failure> {
-        while self.tally.effort() < until_steps && self.has_time() {
+        while self.tracker.effort() < until_steps && self.has_time() {
             if let Some(failure) = self.converse(None, depth).await {
                 return Some(failure);
             }
@@ -82,7 +87,7 @@ impl<'e, 'a, S: Declaration> Search<'e, 'a, S> {
     async fn shortest(&mut self, found: Failure) -> Failure {
         self.started = Instant::now();
         let mut best = shrink(self.explorer, found, || self.has_time()).await;
-        let until = self.tally.effort() + STEPS_FOR_A_SHORTER_WAY;
+        let until = self.tracker.effort() + STEPS_FOR_A_SHORTER_WAY;
         while let depth @ 2.. = length(&best.moves).saturating_sub(1)
             && let Some(other) = self.next_failure(until, depth).await
         {
@@ -94,7 +99,7 @@ impl<'e, 'a, S: Declaration> Search<'e, 'a, S> {
     }
 
     fn coverage(self, out_of_time: bool) -> Coverage {
-        self.tally.into_coverage(self.guide.map_or(0, |guide| guide.contexts.len()), out_of_time)
+        self.tracker.into_coverage(self.guide.map_or(0, |guide| guide.contexts.len()), out_of_time)
     }
 }
 
@@ -103,10 +108,10 @@ pub(super) async fn search<S: Declaration>(
 ) -> Result<Coverage, Counterexample> {
     let mut search = Search::new(explorer);
     let Some(found) = search.next_failure(explorer.steps, explorer.depth).await else {
-        let out_of_time = search.tally.effort() < explorer.steps;
+        let out_of_time = search.tracker.effort() < explorer.steps;
         return Ok(search.coverage(out_of_time));
     };
-    let origin = Some(Origin { seed: explorer.seed, steps: search.tally.steps });
+    let origin = Some(Origin { seed: explorer.seed, steps: search.tracker.steps });
     Err(explain(explorer, search.shortest(found).await, origin).await)
 }
 
@@ -118,7 +123,7 @@ pub(super) async fn replay<S: Declaration>(
     if let Some(failure) = search.converse(Some(script.clone()), 0).await {
         return Err(explain(explorer, failure, None).await);
     }
-    let chat = explorer.specimen().chat;
+    let chat = explorer.unplayed().chat;
     let graph = chat.graph();
     let has_flow = |name: &str| {
         graph.flows.iter().any(|flow| flow.name == name)
@@ -128,7 +133,7 @@ pub(super) async fn replay<S: Declaration>(
     let has_speaker = |name: &str| {
         graph.members.iter().any(|member| member.agent.key.name == name)
             || name.starts_with('(')
-            || search.tally.has_heard(name)
+            || search.tracker.has_spoken(name)
     };
     for played in &script.0 {
         let (kind, name) = match &**played {

@@ -1,4 +1,4 @@
-//! Takes away from a failing script all that its failure does not need.
+//! Removes from a failing script every move that its failure does not need.
 
 use std::sync::Arc;
 
@@ -76,7 +76,7 @@ fn splice(moves: &[Arc<Move>], range: std::ops::Range<usize>, with: Vec<Move>) -
     moves
 }
 
-/// Without a half, a quarter and so on, down to one move.
+/// Candidates that lack a half of the moves, a quarter and so on, down to one move.
 fn cuts(moves: &[Arc<Move>]) -> Vec<Moves> {
     let sizes = std::iter::successors(Some(moves.len() / 2), |size| Some(size / 2));
     let cuts_of = |size: usize| {
@@ -86,7 +86,8 @@ fn cuts(moves: &[Arc<Move>]) -> Vec<Moves> {
     ranges.map(|range| splice(moves, range, Vec::new())).collect()
 }
 
-/// Without a call and the decision on it, which cannot go one at a time. An answer may stand in.
+/// Candidates that lack a call and the decision on it, which cannot be removed one at a time. An
+/// answer may take their place.
 fn withdrawals(moves: &[Arc<Move>]) -> Vec<Moves> {
     let mut candidates = Vec::new();
     for decision in
@@ -105,7 +106,7 @@ fn withdrawals(moves: &[Arc<Move>]) -> Vec<Moves> {
     candidates
 }
 
-/// Without a detour, or with one handoff in its place.
+/// Candidates that lack a detour through other agents, or have one handoff in its place.
 fn shortcuts(moves: &[Arc<Move>]) -> Vec<Moves> {
     let mut candidates = Vec::new();
     for start in 0..moves.len() {
@@ -122,7 +123,7 @@ fn shortcuts(moves: &[Arc<Move>]) -> Vec<Moves> {
     candidates
 }
 
-/// With one move made plainer.
+/// Candidates with one move made simpler.
 fn simplifications(moves: &[Arc<Move>]) -> Vec<Moves> {
     let edits = moves.iter().enumerate().flat_map(|(at, it)| {
         plainer(it).into_iter().map(move |with| splice(moves, at..at + 1, with))

@@ -6,7 +6,7 @@ use serde_json::Value;
 use swarm_core::history::{Cause, Change};
 use swarm_core::{Event, EventKind, PendingCall};
 
-use super::referee::SCRIPT_IS_OVER;
+use super::harness::SCRIPT_IS_OVER;
 use super::run::Observer;
 use super::script::Move;
 use crate::terminal::one_line;

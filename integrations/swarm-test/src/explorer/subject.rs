@@ -5,7 +5,7 @@ use std::sync::Arc;
 use swarm_core::models::ToolSpec;
 use swarm_core::{Conversation, Declaration, Model, Swarm};
 
-use super::referee::Referee;
+use super::harness::Harness;
 
 /// A swarm, or a tuple of a swarm and the dependencies that each of its conversations takes.
 #[diagnostic::on_unimplemented(
@@ -15,35 +15,36 @@ use super::referee::Referee;
 )]
 pub trait Subject<S: Declaration> {
     #[doc(hidden)]
-    fn start(self, referee: Referee<S::Context>, context: S::Context) -> Start<S>;
+    fn start(self, harness: Harness<S::Context>, context: S::Context) -> Start<S>;
 }
 
 /// A fresh conversation.
 pub struct Start<S> {
     pub(super) chat: Conversation<S>,
     /// For each agent, all that it can ever be offered.
-    pub(super) repertoires: Vec<Vec<Arc<ToolSpec>>>,
+    pub(super) possible_tools: Vec<Vec<Arc<ToolSpec>>>,
 }
 
 impl<S: Declaration> Start<S> {
     fn new<D>(
         swarm: Swarm<S, D>,
-        referee: Referee<S::Context>,
+        harness: Harness<S::Context>,
         converse: impl FnOnce(&Swarm<S, D>) -> Conversation<S>,
     ) -> Self {
         // The items of an `each` step share a name, so only their order tells a script whose
         // reply is whose.
-        let swarm = swarm.only_model(Model::new(referee.clone())).each_concurrency(1);
-        let swarm = swarm.record_changes(true).hook(referee);
+        let swarm = swarm.only_model(Model::new(harness.clone())).each_concurrency(1);
+        let swarm = swarm.record_changes(true).hook(harness);
         let agents = swarm.graph().members.iter();
-        let repertoires = agents.map(|member| swarm.tool_specs(&member.agent.key.name)).collect();
-        Self { chat: converse(&swarm), repertoires }
+        let possible_tools =
+            agents.map(|member| swarm.tool_specs(&member.agent.key.name)).collect();
+        Self { chat: converse(&swarm), possible_tools }
     }
 }
 
 impl<S: Declaration> Subject<S> for Swarm<S, ()> {
-    fn start(self, referee: Referee<S::Context>, context: S::Context) -> Start<S> {
-        Start::new(self, referee, |swarm| swarm.conversation(context))
+    fn start(self, harness: Harness<S::Context>, context: S::Context) -> Start<S> {
+        Start::new(self, harness, |swarm| swarm.conversation(context))
     }
 }
 
@@ -52,9 +53,9 @@ macro_rules! with_dependencies {
         impl<S: Declaration, $($Type: Send + Sync + 'static),*> Subject<S>
             for (Swarm<S, ($($Type,)*)>, $($Type),*)
         {
-            fn start(self, referee: Referee<S::Context>, context: S::Context) -> Start<S> {
+            fn start(self, harness: Harness<S::Context>, context: S::Context) -> Start<S> {
                 let (swarm, $($name),*) = self;
-                Start::new(swarm, referee, |swarm| swarm.conversation(context, $($name),*))
+                Start::new(swarm, harness, |swarm| swarm.conversation(context, $($name),*))
             }
         }
     };

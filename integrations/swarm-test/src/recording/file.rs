@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use swarm_core::Usage;
 use swarm_core::models::{ModelError, ModelErrorKind, Reply};
 
-use super::request::{Asked, Said, Tool};
+use super::request::{RecordedMessage, RecordedRequest, Tool};
 
 pub(super) const VERSION: u64 = 1;
 
@@ -32,13 +32,13 @@ pub(super) struct Exchange {
     instructions: Option<Arc<str>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     tools: Option<Arc<[Tool]>>,
-    messages: Vec<Arc<Said>>,
+    messages: Vec<Arc<RecordedMessage>>,
     pub reply: Answer,
 }
 
 impl Exchange {
     /// Also makes `asked` share the messages that an earlier request had.
-    pub fn new(earlier: &[Asked], asked: &mut Asked, reply: Answer) -> Self {
+    pub fn new(earlier: &[RecordedRequest], asked: &mut RecordedRequest, reply: Answer) -> Self {
         let found = earlier.iter().rposition(|base| asked.messages.starts_with(&base.messages));
         let (base, continues) = found.map(|at| (&earlier[at], at + 1)).unzip();
         let shared = base.map_or(&[][..], |base| &base.messages);
@@ -57,7 +57,7 @@ impl Exchange {
     }
 
     /// The whole request, or what is wrong with this exchange.
-    pub fn request(&self, earlier: &[Asked]) -> Result<Asked, String> {
+    pub fn request(&self, earlier: &[RecordedRequest]) -> Result<RecordedRequest, String> {
         if self.number != earlier.len() + 1 {
             return Err(format!("it is numbered {}", self.number));
         }
@@ -67,7 +67,7 @@ impl Exchange {
         });
         let base = base.transpose()?;
         let inherited = base.iter().flat_map(|base| &base.messages);
-        Ok(Asked {
+        Ok(RecordedRequest {
             agent: self.agent.clone(),
             instructions: (self.instructions.as_ref().or(base.map(|base| &base.instructions)))
                 .ok_or("it has no instructions")?

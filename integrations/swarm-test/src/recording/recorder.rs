@@ -9,7 +9,7 @@ use swarm_core::models::{ModelError, ModelErrorKind, Reply, Request};
 use swarm_core::{Model, Provider};
 
 use super::file::{Answer, Exchange, File, VERSION};
-use super::request::Asked;
+use super::request::RecordedRequest;
 use super::secrets::{Secrets, map_strings};
 
 /// Wraps a model, and records its run in a JSON file for [`Replay`](super::Replay).
@@ -27,7 +27,7 @@ pub struct Recorder {
 
 #[derive(Default)]
 struct Tape {
-    requests: Vec<Asked>,
+    requests: Vec<RecordedRequest>,
     exchanges: Vec<Value>,
 }
 
@@ -53,7 +53,11 @@ impl Recorder {
         Model::new(self)
     }
 
-    fn write(&self, mut asked: Asked, outcome: &Result<Reply, ModelError>) -> io::Result<()> {
+    fn write(
+        &self,
+        mut asked: RecordedRequest,
+        outcome: &Result<Reply, ModelError>,
+    ) -> io::Result<()> {
         let mut tape = self.tape.lock().unwrap_or_else(PoisonError::into_inner);
         let exchange = Exchange::new(&tape.requests, &mut asked, Answer::new(outcome));
         let hide = |text: &str| self.secrets.hide(text);

@@ -11,7 +11,7 @@ use swarm_core::models::{Delta, ModelError, ModelErrorKind, Reply, Request};
 use swarm_core::{Model, Provider};
 
 use super::file::{Answer, Exchange, File, VERSION};
-use super::request::Asked;
+use super::request::RecordedRequest;
 use super::secrets::{Secrets, map_strings};
 use crate::terminal::many_lines;
 
@@ -29,7 +29,7 @@ struct Tape {
     secrets: Secrets,
     /// As in the file, so that a secret which is named later can be filled in.
     written: Vec<Value>,
-    requests: Vec<Asked>,
+    requests: Vec<RecordedRequest>,
     /// `None` once given.
     answers: Vec<Option<Answer>>,
     first_mismatch: Option<String>,
@@ -155,11 +155,11 @@ impl Tape {
         Ok(())
     }
 
-    fn unplayed(&self) -> impl DoubleEndedIterator<Item = (usize, &Asked)> {
+    fn unplayed(&self) -> impl DoubleEndedIterator<Item = (usize, &RecordedRequest)> {
         self.requests.iter().enumerate().filter(|(at, _)| self.answers[*at].is_some())
     }
 
-    fn play(&mut self, asked: &Asked) -> Result<Reply, ModelError> {
+    fn play(&mut self, asked: &RecordedRequest) -> Result<Reply, ModelError> {
         let found = self.unplayed().find(|(_, recorded)| *recorded == asked).map(|(at, _)| at);
         if let Some(answer) = found.and_then(|at| self.answers[at].take()) {
             return answer.into_outcome();
@@ -169,9 +169,9 @@ impl Tape {
         Err(ModelError::new(ModelErrorKind::Other, why))
     }
 
-    fn difference(&self, asked: &Asked) -> String {
+    fn difference(&self, asked: &RecordedRequest) -> String {
         let (agent, path) = (&asked.agent, self.path.display());
-        let likeness = |(_, recorded): &(usize, &Asked)| {
+        let likeness = |(_, recorded): &(usize, &RecordedRequest)| {
             let shared = recorded.messages.iter().zip(&asked.messages).filter(|(a, b)| a == b);
             (recorded.agent == *agent, shared.count(), recorded.instructions == asked.instructions)
         };
@@ -190,7 +190,7 @@ impl Tape {
 
     fn mismatch(&self) -> Option<String> {
         self.first_mismatch.clone().or_else(|| {
-            let (at, Asked { agent, .. }) = self.unplayed().next()?;
+            let (at, RecordedRequest { agent, .. }) = self.unplayed().next()?;
             let (left, path, number) = (self.unplayed().count(), self.path.display(), at + 1);
             Some(format!("{path} has {left} left over; next is exchange {number}, by `{agent}`"))
         })

@@ -11,11 +11,11 @@ use swarm_core::{Image, Message};
 use super::secrets::Secrets;
 
 #[derive(Clone, PartialEq)]
-pub(super) struct Asked {
+pub(super) struct RecordedRequest {
     pub agent: String,
     pub instructions: Arc<str>,
     pub tools: Arc<[Tool]>,
-    pub messages: Vec<Arc<Said>>,
+    pub messages: Vec<Arc<RecordedMessage>>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -29,25 +29,25 @@ pub(super) struct Tool {
 /// A message without its ids, times and costs.
 #[derive(PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Said {
+pub(super) struct RecordedMessage {
     from: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     text: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     images: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    calls: Vec<Called>,
+    calls: Vec<RecordedCall>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Called {
+struct RecordedCall {
     name: String,
     arguments: String,
     result: String,
 }
 
-impl From<&Request<'_>> for Asked {
+impl From<&Request<'_>> for RecordedRequest {
     fn from(request: &Request<'_>) -> Self {
         let tools = request.tools.iter().map(|tool| Tool {
             name: tool.name().into(),
@@ -63,14 +63,14 @@ impl From<&Request<'_>> for Asked {
     }
 }
 
-fn said(message: &Message) -> Said {
-    let calls = message.calls.iter().map(|call| Called {
+fn said(message: &Message) -> RecordedMessage {
+    let calls = message.calls.iter().map(|call| RecordedCall {
         name: call.name.clone(),
         arguments: call.arguments.clone(),
         result: call.result.clone(),
     });
     let kind = if message.role == Role::Person { "person " } else { "" };
-    Said {
+    RecordedMessage {
         from: format!("{kind}{}", message.author),
         text: message.text.clone(),
         images: message.images.iter().map(describe).collect(),
@@ -93,7 +93,7 @@ fn describe(image: &Image) -> String {
     format!("{}/{path}", authority.rsplit('@').next().unwrap_or_default())
 }
 
-impl Asked {
+impl RecordedRequest {
     /// Lines to take a difference of. Secrets go first, as indenting would disguise a long one.
     pub fn lines(&self, secrets: &Secrets) -> String {
         let mut lines = String::new();
@@ -105,12 +105,12 @@ impl Asked {
         for Tool { name, description, parameters } in self.tools.iter() {
             section(&format!("tool {name}"), &format!("{description}\n{parameters:#}"));
         }
-        for Said { from, text, images, calls } in self.messages.iter().map(Arc::as_ref) {
+        for RecordedMessage { from, text, images, calls } in self.messages.iter().map(Arc::as_ref) {
             if !text.is_empty() || calls.is_empty() {
                 section(&format!("{from} says"), text);
             }
             images.iter().for_each(|image| section("image", image));
-            for Called { name, arguments, result } in calls {
+            for RecordedCall { name, arguments, result } in calls {
                 section(&format!("{from} calls {name} {arguments}"), result);
             }
         }

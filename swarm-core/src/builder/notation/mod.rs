@@ -13,7 +13,7 @@ use std::ops::Range;
 use self::lexer::Token;
 use super::error::{BuildError, BuildErrorKind, excerpt_of};
 use super::flow::Resolved;
-use super::names::{Directory, MAX_NAME_LENGTH};
+use super::names::{MAX_NAME_LENGTH, NameIndex};
 use crate::graph::Callee;
 
 /// The most bytes in a flow string.
@@ -21,7 +21,7 @@ pub const MAX_FLOW_LENGTH: usize = 64 * 1024;
 
 const MAX_NAME_WORDS: usize = MAX_NAME_LENGTH.div_ceil(2);
 
-pub(super) fn parse(text: &str, names: &Directory<Callee>) -> Result<Resolved, BuildError> {
+pub(super) fn parse(text: &str, names: &NameIndex<Callee>) -> Result<Resolved, BuildError> {
     let mut parser = Parser::new(text, names)?;
     parser.flow()?;
     Ok(parser.resolved)
@@ -30,7 +30,7 @@ pub(super) fn parse(text: &str, names: &Directory<Callee>) -> Result<Resolved, B
 /// Where a step stands in a flow string, which need not be free of mistakes.
 pub(super) fn mention(
     text: &str,
-    names: &Directory<Callee>,
+    names: &NameIndex<Callee>,
     callee: Callee,
 ) -> Option<Range<usize>> {
     let mut parser = Parser::new(text, names).ok()?;
@@ -53,14 +53,14 @@ fn syntax_error(message: impl AsRef<str>, span: Range<usize>) -> BuildError {
 
 struct Parser<'p> {
     text: &'p str,
-    names: &'p Directory<Callee>,
+    names: &'p NameIndex<Callee>,
     tokens: Vec<(Token, Range<usize>)>,
     next: usize,
     resolved: Resolved,
 }
 
 impl<'p> Parser<'p> {
-    fn new(text: &'p str, names: &'p Directory<Callee>) -> Result<Self, BuildError> {
+    fn new(text: &'p str, names: &'p NameIndex<Callee>) -> Result<Self, BuildError> {
         if text.len() > MAX_FLOW_LENGTH {
             let length = text.len();
             let message =

@@ -1,4 +1,4 @@
-//! Spells a picture in Graphviz's DOT language.
+//! Writes a diagram in Graphviz's DOT language.
 
 use std::fmt::{self, Formatter};
 

@@ -1,4 +1,4 @@
-//! Spells a picture as a Mermaid flowchart.
+//! Writes a diagram as a Mermaid flowchart.
 
 use std::fmt::{self, Formatter};
 

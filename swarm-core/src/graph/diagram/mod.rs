@@ -1,4 +1,5 @@
-//! Draws a graph. `sketch` decides what is shown, and `mermaid` and `dot` spell it.
+//! Draws a graph. `sketch` decides what is shown, and `mermaid` and `dot` write it in their
+//! formats.
 
 mod dot;
 mod label;
@@ -68,13 +69,13 @@ struct Edge {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Route {
-    /// The model chooses it.
+    /// A `->` edge, which the model chooses.
     Handoff,
-    /// Code takes it before the agent speaks.
+    /// A `=>` edge, which code takes before the agent speaks.
     Redirect,
-    /// A tool takes it.
+    /// A tool's `Goto`.
     Jump,
-    /// It is simply what comes next.
+    /// A `then`, or the link to a flow's next stage.
     Next,
     /// A named input, or a link from a step to the flow that it runs.
     Aside,

@@ -1,24 +1,24 @@
-//! The shape of each flow: its order, and what may run side by side.
+//! Checks the order of each flow's steps, and which of them may run in parallel.
 
 use super::read::{list, same, step_name, text};
-use super::{Message, Nesting, Place, Report};
+use super::{ConstString, Location, Nesting, Report};
 use crate::graph::{Callee, Flow, Graph};
 
 pub(super) const fn check(graph: &Graph, nesting: &Nesting<'_>, report: &mut Report) {
     each!(index, flow in list(&graph.flows) => {
         if list(&flow.steps).is_empty() {
-            report.add(Place::Flow(index), "`{}` has no steps\nhelp: give it at least one", &[text(&flow.name)]);
+            report.add(Location::Flow(index), "`{}` has no steps\nhelp: give it at least one", &[text(&flow.name)]);
         }
         if matches!(&flow.repeat, Some(repeat) if repeat.rounds == 0) {
             report.add(
-                Place::Repeat(index),
+                Location::Repeat(index),
                 "`{}` would never run with `repeat 0`\nhelp: the number counts all rounds, so make it 1 or more",
                 &[text(&flow.name)],
             );
         }
         each!(position, _ in list(&flow.steps) => {
             if let Some(problem) = problem(graph, nesting, flow, position) {
-                report.push(Place::Step(index, position), problem);
+                report.push(Location::Step(index, position), problem);
             }
         });
     });
@@ -29,7 +29,7 @@ const fn problem(
     nesting: &Nesting<'_>,
     flow: &Flow,
     position: usize,
-) -> Option<Message> {
+) -> Option<ConstString> {
     let steps = list(&flow.steps);
     let step = &steps[position];
     let (name, is_user) = (step_name(graph, step.callee), matches!(step.callee, Callee::User));
@@ -38,14 +38,14 @@ const fn problem(
     each!(_, earlier in steps.split_at(position).0 => {
         let other = step_name(graph, earlier.callee);
         if !is_user && same(other, name) {
-            return Some(Message::new(
+            return Some(ConstString::new(
                 "`{}` is a step of `{}` twice, and a step's output is known by its name\n\
                  help: use `repeat` to run it again, or put it in a flow of its own",
                 &[name, text(&flow.name)],
             ));
         }
         if earlier.stage == step.stage && writes && nesting.writes(earlier) {
-            return Some(Message::new(
+            return Some(ConstString::new(
                 "`{}` and `{}` run in parallel, and both can write the context\n\
                  help: put `->` between them, or let only one reach a tool that takes `&mut ctx`",
                 &[other, name],
@@ -55,7 +55,7 @@ const fn problem(
     });
     each!(_, input in list(&step.inputs) => {
         if steps[*input].stage >= step.stage {
-            return Some(Message::new(
+            return Some(ConstString::new(
                 "`{}` has not finished when `{}` starts, so it cannot be its input\n\
                  help: name a step from an earlier stage",
                 &[step_name(graph, steps[*input].callee), name],
@@ -76,5 +76,5 @@ const fn problem(
     } else {
         return None;
     };
-    Some(Message::new(template, &[name]))
+    Some(ConstString::new(template, &[name]))
 }

@@ -1,23 +1,24 @@
-//! What each step is given fits its parameters.
+//! Checks that each step's inputs match its parameters in number and type.
 
 use super::read::{flow, list, member, same, step_name, step_tool, text};
-use super::{Message, Place, Report};
+use super::{ConstString, Location, Report};
 use crate::graph::{Callee, Flow, Graph, NOTE_PARAMETER, Parameter, ResultSteps, Step, Target};
 
-/// Whether a step's inputs have the types of its parameters. Their number is checked apart, so an
-/// input without a parameter may be called a fit or a mismatch.
+/// Whether a step's inputs have the types of its parameters. The number of inputs is checked
+/// separately and first, so a surplus input may be reported as either.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fit {
-    /// They do.
+    /// Every input has its parameter's type.
     Good,
     /// The step runs under `each`, and its first input is not a `Vec`.
     NotAList,
-    /// The input at this position does not. In a first stage the inputs are the flow's own.
+    /// The input at this position has another type. In a first stage the inputs are the flow's own.
     Mismatch(usize),
 }
 
 impl Fit {
-    /// Sums up the verdict on the list and the verdict on each input.
+    /// `is_list` is false if `each` was given no list, and `inputs` says whether each input has the
+    /// right type.
     pub const fn of(is_list: bool, inputs: &[bool]) -> Self {
         if !is_list {
             return Self::NotAList;
@@ -42,7 +43,7 @@ pub(super) const fn check(graph: &Graph, fits: &[&[Fit]], report: &mut Report) {
                 problem(graph, flow, step, *fit)
             };
             if let Some(problem) = problem {
-                report.push(Place::Step(index, position), problem);
+                report.push(Location::Step(index, position), problem);
             }
         });
     });
@@ -56,7 +57,7 @@ const fn check_notes(graph: &Graph, report: &mut Report) {
             each!(_, parameter in graph.parameters(Callee::Flow(flow)) => {
                 if same(text(&parameter.name), NOTE_PARAMETER) {
                     report.add_once(
-                        Place::Handoff(index, position),
+                        Location::Handoff(index, position),
                         "the first step of `{}` has a parameter called `note`, and a nested chat has a `note` already\n\
                          help: rename the parameter",
                         &[step_name(graph, Callee::Flow(flow))],
@@ -76,24 +77,29 @@ const fn unfilled(parameters: &[Parameter], given: usize) -> Option<&Parameter> 
     None
 }
 
-const fn first_stage_problem(graph: &Graph, flow: usize, step: &Step, fit: Fit) -> Option<Message> {
+const fn first_stage_problem(
+    graph: &Graph,
+    flow: usize,
+    step: &Step,
+    fit: Fit,
+) -> Option<ConstString> {
     let (given, taken) = (graph.parameters(Callee::Flow(flow)), graph.parameters(step.callee));
     if step.each || (matches!(fit, Fit::Good) && unfilled(taken, given.len()).is_none()) {
         return None;
     }
-    Some(Message::new(
+    Some(ConstString::new(
         "`{}` takes `({})`, but the steps of this first stage are all given `({})`\n\
          help: give them the same parameters, in the same order",
         &[step_name(graph, step.callee), signature(taken).as_str(), signature(given).as_str()],
     ))
 }
 
-const fn problem(graph: &Graph, flow: &Flow, step: &Step, fit: Fit) -> Option<Message> {
+const fn problem(graph: &Graph, flow: &Flow, step: &Step, fit: Fit) -> Option<ConstString> {
     let (steps, inputs) = (list(&flow.steps), list(&step.inputs));
     let (name, taken) = (step_name(graph, step.callee), graph.parameters(step.callee));
     if let (Fit::NotAList, [first, ..]) = (fit, inputs) {
         let source = &steps[*first];
-        return Some(Message::new(
+        return Some(ConstString::new(
             "`each {}` needs a list, but `{}` gives `{}`\nhelp: make that step give a `Vec`, or remove `each`",
             &[name, step_name(graph, source.callee), output(graph, source).as_str()],
         ));
@@ -102,7 +108,7 @@ const fn problem(graph: &Graph, flow: &Flow, step: &Step, fit: Fit) -> Option<Me
         return None;
     }
     if inputs.len() > taken.len() || unfilled(taken, inputs.len()).is_some() {
-        let mut sources = Message::EMPTY;
+        let mut sources = ConstString::EMPTY;
         each!(position, input in inputs => {
             let comma = if position == 0 { "" } else { ", " };
             sources.write("{}`{}`", &[comma, step_name(graph, steps[*input].callee)]);
@@ -112,7 +118,7 @@ const fn problem(graph: &Graph, flow: &Flow, step: &Step, fit: Fit) -> Option<Me
             [_] => "the output of ",
             _ => "the outputs of ",
         };
-        return Some(Message::new(
+        return Some(ConstString::new(
             "`{}` takes `({})`, but is given {}{}\n\
              help: name one earlier step for each parameter, as in `{}(a, b)`, or change its parameters",
             &[name, signature(taken).as_str(), given, sources.as_str(), name],
@@ -123,7 +129,7 @@ const fn problem(graph: &Graph, flow: &Flow, step: &Step, fit: Fit) -> Option<Me
     let (wanted, found) = (text(&parameter.type_name), output(graph, source));
     let each = if step.each && position == 0 { "each " } else { "" };
     let help = advice(graph, steps, step, position);
-    Some(Message::new(
+    Some(ConstString::new(
         "`{}{}` takes `{}: {}`, but `{}` gives `{}`\nhelp: {}",
         &[
             each,
@@ -138,7 +144,7 @@ const fn problem(graph: &Graph, flow: &Flow, step: &Step, fit: Fit) -> Option<Me
 }
 
 /// The likeliest fix for the input at `position`, going by how the types are spelt.
-const fn advice(graph: &Graph, steps: &[Step], step: &Step, position: usize) -> Message {
+const fn advice(graph: &Graph, steps: &[Step], step: &Step, position: usize) -> ConstString {
     let (inputs, taken) = (list(&step.inputs), graph.parameters(step.callee));
     let (name, source) = (step_name(graph, step.callee), &steps[inputs[position]]);
     let wanted = input_type(step, taken, position);
@@ -147,17 +153,17 @@ const fn advice(graph: &Graph, steps: &[Step], step: &Step, position: usize) -> 
         if same(given.as_str(), wanted.as_str())
             && !same(given.as_str(), input_type(step, taken, other).as_str())
         {
-            return Message::new(
+            return ConstString::new(
                 "`{}` gives that type, so put the steps in the order of the parameters, or name them, as in `{}(a, b)`",
                 &[step_name(graph, steps[*input].callee), name],
             );
         }
     });
-    let items = Message::new("Vec<{}>", &[wanted.as_str()]);
+    let items = ConstString::new("Vec<{}>", &[wanted.as_str()]);
     if position == 0 && !step.each && same(output(graph, source).as_str(), items.as_str()) {
-        return Message::new("to run it once for each item, write `each {}`", &[name]);
+        return ConstString::new("to run it once for each item, write `each {}`", &[name]);
     }
-    Message::of(match source.callee {
+    ConstString::of(match source.callee {
         Callee::Agent(index) if member(graph, index).agent.output.is_none() && !source.each => {
             "an agent gives a `String` unless its `#[agent]` has an `output = …`"
         }
@@ -166,14 +172,14 @@ const fn advice(graph: &Graph, steps: &[Step], step: &Step, position: usize) -> 
 }
 
 /// The output that would fill the step's parameter at `position`.
-const fn input_type(step: &Step, taken: &[Parameter], position: usize) -> Message {
+const fn input_type(step: &Step, taken: &[Parameter], position: usize) -> ConstString {
     let written = text(&taken[position].type_name);
     let owned = if same(written, "&str") { "String" } else { written };
-    Message::new(if step.each && position == 0 { "Vec<{}>" } else { "{}" }, &[owned])
+    ConstString::new(if step.each && position == 0 { "Vec<{}>" } else { "{}" }, &[owned])
 }
 
-const fn signature(parameters: &[Parameter]) -> Message {
-    let mut signature = Message::EMPTY;
+const fn signature(parameters: &[Parameter]) -> ConstString {
+    let mut signature = ConstString::EMPTY;
     each!(position, parameter in parameters => {
         let comma = if position == 0 { "" } else { ", " };
         signature.write("{}{}: {}", &[comma, text(&parameter.name), text(&parameter.type_name)]);
@@ -182,30 +188,30 @@ const fn signature(parameters: &[Parameter]) -> Message {
 }
 
 /// The type of a step's output, as the user would write it.
-const fn output(graph: &Graph, step: &Step) -> Message {
+const fn output(graph: &Graph, step: &Step) -> ConstString {
     let one = match step.callee {
         Callee::Agent(index) => match &member(graph, index).agent.output {
-            Some(output) => Message::of(text(output)),
-            None => Message::of("String"),
+            Some(output) => ConstString::of(text(output)),
+            None => ConstString::of("String"),
         },
-        Callee::Tool(index) => Message::of(text(&step_tool(graph, index).output)),
+        Callee::Tool(index) => ConstString::of(text(&step_tool(graph, index).output)),
         Callee::Flow(index) => result(graph, flow(graph, index)),
-        Callee::User => Message::of("String"),
+        Callee::User => ConstString::of("String"),
     };
-    if step.each { Message::new("Vec<{}>", &[one.as_str()]) } else { one }
+    if step.each { ConstString::new("Vec<{}>", &[one.as_str()]) } else { one }
 }
 
-const fn result(graph: &Graph, flow: &Flow) -> Message {
+const fn result(graph: &Graph, flow: &Flow) -> ConstString {
     let steps = list(&flow.steps);
     match flow.result_steps() {
         ResultSteps::One(position) => output(graph, &steps[position]),
         ResultSteps::Tuple(range) => {
-            let mut items = Message::EMPTY;
+            let mut items = ConstString::EMPTY;
             each!(position, step in steps.split_at(range.end).0.split_at(range.start).1 => {
                 let comma = if position == 0 { "" } else { ", " };
                 items.write("{}{}", &[comma, output(graph, step).as_str()]);
             });
-            Message::new("({})", &[items.as_str()])
+            ConstString::new("({})", &[items.as_str()])
         }
     }
 }

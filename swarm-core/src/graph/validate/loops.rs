@@ -1,7 +1,7 @@
-//! From every agent there is some way back to the user.
+//! Checks that the conversation can get from every agent back to the user.
 
-use super::read::{agent_name, firm_redirect, list, member};
-use super::{Message, Place, Report};
+use super::read::{agent_name, list, member, unconditional_redirect};
+use super::{ConstString, Location, Report};
 use crate::graph::{Graph, Member, Target, Then};
 
 /// The mark that the search for unreachable agents leaves on each agent that it gets to.
@@ -59,7 +59,7 @@ impl Search<'_> {
                 return Some(index);
             }
             each!(_, redirect in list(&from.redirects) => { self.follow(graph, redirect.to, index) });
-            if firm_redirect(graph, from).is_some() {
+            if unconditional_redirect(graph, from).is_some() {
                 continue;
             }
             each!(_, handoff in list(&from.handoffs) => {
@@ -99,13 +99,13 @@ const fn can_leave(member: &Member) -> bool {
 
 const fn can_stop(graph: &Graph, index: usize) -> bool {
     let member = member(graph, index);
-    if firm_redirect(graph, member).is_some() {
+    if unconditional_redirect(graph, member).is_some() {
         return member.requires.is_some();
     }
     !matches!(graph.then_of(index), Then::Agent(_) | Then::Stay) || can_leave(member)
 }
 
-/// Whether all that it can do is go `back`, which is no way out for whoever sent it.
+/// Whether the agent can only go `back`. Handing off to such an agent does not leave a loop.
 const fn only_returns(graph: &Graph, index: usize) -> bool {
     let member = member(graph, index);
     matches!(graph.then_of(index), Then::Back)
@@ -115,48 +115,49 @@ const fn only_returns(graph: &Graph, index: usize) -> bool {
 }
 
 /// The rule that a trapped agent follows when the model chooses nothing, and where it leads.
-const fn forced(graph: &Graph, index: usize) -> (Place, &'static str, usize) {
+const fn forced(graph: &Graph, index: usize) -> (Location, &'static str, usize) {
     let from = member(graph, index);
-    if let Some(position) = firm_redirect(graph, from) {
-        return (Place::Redirect(index, position), "=>", list(&from.redirects)[position].to);
+    if let Some(position) = unconditional_redirect(graph, from) {
+        return (Location::Redirect(index, position), "=>", list(&from.redirects)[position].to);
     }
-    let place = if from.then.is_some() { Place::Then(index) } else { Place::DefaultThen };
+    let location = if from.then.is_some() { Location::Then(index) } else { Location::DefaultThen };
     match graph.then_of(index) {
-        Then::Agent(to) => (place, "then", to),
-        _ => (place, "then", index),
+        Then::Agent(to) => (location, "then", to),
+        _ => (location, "then", index),
     }
 }
 
 const fn report_loop(graph: &Graph, root: usize, trapped: usize, report: &mut Report) {
-    // As many steps as there are trapped agents must end on the loop itself.
+    // The root may only lead into the loop. After one step for each trapped agent, we are inside
+    // it.
     let (mut first, mut steps) = (root, 0);
     while steps < trapped && !only_returns(graph, forced(graph, first).2) {
         first = forced(graph, first).2;
         steps += 1;
     }
-    let mut path = Message::of(agent_name(graph, first));
+    let mut path = ConstString::of(agent_name(graph, first));
     let mut last = first;
-    let place = loop {
-        let (place, rule, next) = forced(graph, last);
+    let location = loop {
+        let (location, rule, next) = forced(graph, last);
         let stays = matches!(graph.then_of(last), Then::Stay) && next == last;
         path.write(" {} {}", &[rule, if stays { "stay" } else { agent_name(graph, next) }]);
         if only_returns(graph, next) {
             path.write(" then back", &[]);
-            break place;
+            break location;
         } else if next == first {
-            break place;
+            break location;
         }
         last = next;
     };
-    let help = match place {
-        Place::Redirect(..) => Message::of("give this `=>` an `if`"),
-        _ => Message::new(
+    let help = match location {
+        Location::Redirect(..) => ConstString::of("give this `=>` an `if`"),
+        _ => ConstString::new(
             "write `{} then user;`, or add a `=>` with an `if` or a tool that returns a `Goto`",
             &[agent_name(graph, last)],
         ),
     };
     report.add(
-        place,
+        location,
         "this loop has no way out, so the user would never get a turn: `{}`\nhelp: {}",
         &[path.as_str(), help.as_str()],
     );

@@ -1,8 +1,8 @@
-//! Names: each is legal, and means one thing to the model that is offered it.
+//! Checks that names are legal, and that no model is offered two tools of one name.
 
-use super::directory::{Directory, Label};
+use super::agent_table::{AgentTable, NameKind};
 use super::read::{agent_name, flow, list, member, same, text};
-use super::{Message, Place, Report};
+use super::{ConstString, Location, Report};
 use crate::graph::{Agent, FINAL_ANSWER_TOOL, Flow, Graph, Member, Target};
 
 /// What no agent or flow may be called, because the language uses these words.
@@ -19,31 +19,31 @@ pub(super) const fn check<'a>(
     graph: &'a Graph,
     slots: &'a mut [usize],
     report: &mut Report,
-) -> Directory<'a> {
+) -> AgentTable<'a> {
     let members = list(&graph.members);
-    let mut handoffs = Directory::new(members, Label::Handoff, slots);
+    let mut handoffs = AgentTable::new(members, NameKind::Handoff, slots);
     each!(index, member in members => {
-        let (name, place) = (agent_name(graph, index), Place::Member(index));
+        let (name, location) = (agent_name(graph, index), Location::Member(index));
         match handoffs.insert(index) {
             None => {
-                check_agent(&member.agent, place, report);
+                check_agent(&member.agent, location, report);
                 check_offers(graph, index, member, report);
             }
             // Reported below.
             Some(other) if same(agent_name(graph, other), name) => {}
             Some(other) => report.add(
-                place,
+                location,
                 "the handoffs to `{}` and `{}` would both be called `{}`\nhelp: rename one of the agents",
                 &[agent_name(graph, other), name, text(&member.agent.handoff_name)],
             ),
         }
     });
 
-    let mut agents = Directory::new(members, Label::Name, slots);
+    let mut agents = AgentTable::new(members, NameKind::Name, slots);
     each!(index, _ in members => {
         if agents.insert(index).is_some() {
             report.add(
-                Place::Member(index),
+                Location::Member(index),
                 "two agents of this swarm are called `{}`\nhelp: give one of them another `name`",
                 &[agent_name(graph, index)],
             );
@@ -53,38 +53,39 @@ pub(super) const fn check<'a>(
     agents
 }
 
-const fn check_flows(flows: &[Flow], agents: &Directory<'_>, report: &mut Report) {
+const fn check_flows(flows: &[Flow], agents: &AgentTable<'_>, report: &mut Report) {
     each!(index, flow in flows => {
-        let (name, place) = (text(&flow.name), Place::Flow(index));
+        let (name, location) = (text(&flow.name), Location::Flow(index));
         let mut taken = agents.get(name).is_some();
         each!(_, earlier in flows.split_at(index).0 => { taken |= same(text(&earlier.name), name) });
         if taken {
-            report.add(place, "`{}` already names an agent or a flow\nhelp: rename this flow", &[name]);
+            report.add(location, "`{}` already names an agent or a flow\nhelp: rename this flow", &[name]);
         } else if is_reserved(name) {
-            report.add(place, "a flow cannot be called `{}`, which is a reserved word\nhelp: rename it", &[name]);
+            report.add(location, "a flow cannot be called `{}`, which is a reserved word\nhelp: rename it", &[name]);
         }
     });
 }
 
-const fn check_agent(agent: &Agent, place: Place, report: &mut Report) {
+const fn check_agent(agent: &Agent, location: Location, report: &mut Report) {
     let name = text(&agent.key.name);
     if is_reserved(name) {
         report.add(
-            place,
+            location,
             "an agent cannot be called `{}`, which is a reserved word\nhelp: rename it",
             &[name],
         );
     }
-    check_wire_name(text(&agent.handoff_name), place, report);
+    check_wire_name(text(&agent.handoff_name), location, report);
     each!(position, tool in list(&agent.tools) => {
-        check_wire_name(text(&tool.name), place, report);
+        check_wire_name(text(&tool.name), location, report);
         if let Some(template) = tool_clash(agent, position) {
-            report.add(place, template, &[name, text(&tool.name)]);
+            report.add(location, template, &[name, text(&tool.name)]);
         }
     });
 }
 
-/// The message, over the names of the agent and the tool, if this tool's name is taken.
+/// If the tool at `position` has a name that is taken, gives a message template that takes the
+/// agent's name and the tool's.
 pub(crate) const fn tool_clash(agent: &Agent, position: usize) -> Option<&'static str> {
     let tools = list(&agent.tools);
     let name = text(&tools[position].name);
@@ -108,18 +109,18 @@ const fn check_offers(graph: &Graph, index: usize, member: &Member, report: &mut
     let offers = list(&agent.tools).len() + handoffs.len() + agent.output.is_some() as usize;
     if offers > MAX_OFFERS {
         return report.add(
-            Place::Member(index),
+            Location::Member(index),
             "`{}` has {} tools and handoffs, and some providers refuse more than {}\n\
              help: split its work between several agents",
-            &[name, Message::number(offers).as_str(), Message::number(MAX_OFFERS).as_str()],
+            &[name, ConstString::number(offers).as_str(), ConstString::number(MAX_OFFERS).as_str()],
         );
     }
     each!(position, handoff in handoffs => {
-        let (offered, place) = (offered_name(graph, handoff.to), Place::Handoff(index, position));
+        let (offered, location) = (offered_name(graph, handoff.to), Location::Handoff(index, position));
         let mut taken = agent.output.is_some() && same(offered, FINAL_ANSWER_TOOL);
         each!(_, tool in list(&agent.tools) => { taken |= same(text(&tool.name), offered) });
         if let Target::Flow(flow, _) = handoff.to {
-            check_wire_name(offered, place, report);
+            check_wire_name(offered, location, report);
             each!(_, other in handoffs => {
                 let repeated = matches!(other.to, Target::Flow(other, _) if other == flow);
                 taken |= !repeated && same(offered_name(graph, other.to), offered);
@@ -127,7 +128,7 @@ const fn check_offers(graph: &Graph, index: usize, member: &Member, report: &mut
         }
         if taken {
             report.add(
-                place,
+                location,
                 "this edge is offered to `{}` as the tool `{}`, and it has a tool of that name already\n\
                  help: give the tool another `name`",
                 &[name, offered],
@@ -152,7 +153,7 @@ const fn is_reserved(name: &str) -> bool {
     false
 }
 
-const fn check_wire_name(name: &str, place: Place, report: &mut Report) {
+const fn check_wire_name(name: &str, location: Location, report: &mut Report) {
     let mut bytes = name.as_bytes();
     let starts_well = matches!(bytes, [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..]);
     while let [b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'-', rest @ ..] = bytes {
@@ -160,10 +161,10 @@ const fn check_wire_name(name: &str, place: Place, report: &mut Report) {
     }
     if !starts_well || !bytes.is_empty() || name.len() > MAX_WIRE_NAME {
         report.add(
-            place,
+            location,
             "some providers would refuse the tool name `{}`\n\
              help: use at most {} ASCII letters, digits, `_` and `-`, and start with a letter",
-            &[name, Message::number(MAX_WIRE_NAME).as_str()],
+            &[name, ConstString::number(MAX_WIRE_NAME).as_str()],
         );
     }
 }

@@ -1,7 +1,7 @@
-//! Flows inside flows: none holds itself or nests too deep, and each does what its inner flows do.
+//! Checks that no flow holds itself or nests too deep, and sums up what each flow's inner flows do.
 
 use super::read::{list, text};
-use super::{Message, Place, Report};
+use super::{ConstString, Location, Report};
 use crate::graph::{Callee, Flow, Graph, MAX_FLOW_DEPTH, Step};
 
 /// What each flow does, counting the flows inside it.
@@ -9,11 +9,11 @@ pub(super) struct Nesting<'a> {
     /// Whether it is safe to descend into flows.
     pub is_sound: bool,
     graph: &'a Graph,
-    /// Zero until it is known.
+    /// How deep each flow nests, or zero until that is known.
     depths: &'a mut [usize],
-    /// Nonzero if it has a `user` step.
+    /// For each flow, nonzero if it has a `user` step.
     asks: &'a mut [usize],
-    /// Nonzero if it writes the context.
+    /// For each flow, nonzero if it writes the context.
     writes: &'a mut [usize],
 }
 
@@ -31,7 +31,7 @@ impl<'a> Nesting<'a> {
         nesting
     }
 
-    /// Works from the innermost flows outwards. Whatever that never gets to holds a cycle.
+    /// Sums up the innermost flows first. Any flow that is left waiting leads into a cycle.
     const fn fill(&mut self, report: &mut Report) {
         let flows = list(&self.graph.flows);
         loop {
@@ -48,9 +48,9 @@ impl<'a> Nesting<'a> {
                 if self.depths[index] > MAX_FLOW_DEPTH && deepest_inner <= MAX_FLOW_DEPTH {
                     self.is_sound = false;
                     report.add(
-                        Place::Flow(index),
+                        Location::Flow(index),
                         "`{}` nests flows more than {} deep, where one under `each` counts twice\nhelp: write the steps of an inner flow in its place",
-                        &[text(&flow.name), Message::number(MAX_FLOW_DEPTH).as_str()],
+                        &[text(&flow.name), ConstString::number(MAX_FLOW_DEPTH).as_str()],
                     );
                 }
             });
@@ -90,7 +90,7 @@ impl<'a> Nesting<'a> {
 
     const fn break_cycle(&mut self, mut index: usize, report: &mut Report) {
         let flows = list(&self.graph.flows);
-        // As many hops as there are flows must end on the cycle.
+        // This flow may only lead into the cycle. After one hop for each flow, we are inside it.
         each!(_, _ in flows => {
             if let Some((_, inner)) = self.unknown_step(&flows[index]) {
                 index = inner;
@@ -103,7 +103,7 @@ impl<'a> Nesting<'a> {
                 "the flow `{}` is a step of itself, through `{}`\nhelp: to run a flow again, use `repeat`"
             };
             let names = [text(&flows[index].name), text(&flows[inner].name)];
-            report.add(Place::Step(index, position), template, &names);
+            report.add(Location::Step(index, position), template, &names);
         }
         self.depths[index] = 1;
         self.is_sound = false;

@@ -1,28 +1,28 @@
-//! Every agent can be reached.
+//! Checks that a conversation can reach every agent.
 
 use super::read::{agent_name, list, member};
-use super::{Directory, Place, Report};
+use super::{AgentTable, Location, Report};
 use crate::graph::routing::{Entrances, each_route};
 use crate::graph::{Graph, Target, Then};
 
 /// Sets `reached` to 1 for each agent that a conversation can get to, and reports the others.
 pub(super) const fn check(
     graph: &Graph,
-    directory: &Directory<'_>,
+    agent_table: &AgentTable<'_>,
     reached: &mut [usize],
     scratch: &mut [usize],
     report: &mut Report,
 ) {
     let members = list(&graph.members);
     let (flags, stack) = scratch.split_at_mut(members.len());
-    let entrances = &Entrances::find(graph, directory, flags);
+    let entrances = &Entrances::find(graph, agent_table, flags);
     let mut walk =
-        Walk { graph, directory, entrances, reached, stack, pending: 0, met_open_manager: false };
+        Walk { graph, agent_table, entrances, reached, stack, pending: 0, met_open_manager: false };
     if let Some(start) = graph.start {
-        walk.flood(start);
+        walk.visit_from(start);
     }
     if let Some(escalate) = graph.escalate {
-        walk.flood(escalate);
+        walk.visit_from(escalate);
     }
 
     // One finding for each unreachable chain: first for agents that nothing leads to, and then for
@@ -32,23 +32,23 @@ pub(super) const fn check(
             let is_later = *heads_only && entrances.is_routed(index);
             if walk.reached[index] == 0 && !entrances.is_step(index) && !is_later {
                 report_unreachable(graph, index, report);
-                walk.flood(index);
+                walk.visit_from(index);
             }
         });
     });
 }
 
 const fn report_unreachable(graph: &Graph, index: usize, report: &mut Report) {
-    let (name, place) = (agent_name(graph, index), Place::Member(index));
+    let (name, location) = (agent_name(graph, index), Location::Member(index));
     match graph.start {
         Some(start) => report.add(
-            place,
+            location,
             "no conversation can reach `{}`\n\
              help: add an edge such as `{} -> {};`, or remove it from the agents",
             &[name, agent_name(graph, start), name],
         ),
         None => report.add(
-            place,
+            location,
             "`{}` is not a step of any flow, and the swarm has no start agent\n\
              help: use it in a flow, write `start: {};`, or remove it from the agents",
             &[name, name],
@@ -59,7 +59,7 @@ const fn report_unreachable(graph: &Graph, index: usize, report: &mut Report) {
 /// A depth-first search along every route.
 struct Walk<'a> {
     graph: &'a Graph,
-    directory: &'a Directory<'a>,
+    agent_table: &'a AgentTable<'a>,
     entrances: &'a Entrances<'a>,
     reached: &'a mut [usize],
     stack: &'a mut [usize],
@@ -69,13 +69,13 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    const fn flood(&mut self, root: usize) {
+    const fn visit_from(&mut self, root: usize) {
         let graph = self.graph;
         self.reach(root);
         while self.pending > 0 {
             self.pending -= 1;
             let speaker = self.stack[self.pending];
-            each_route!(graph, self.directory, speaker, |to, _| { self.reach(to) });
+            each_route!(graph, self.agent_table, speaker, |to, _| { self.reach(to) });
             if !self.met_open_manager
                 && matches!(graph.then_of(speaker), Then::Auto)
                 && !member(graph, speaker).has_agent_handoff()

@@ -72,7 +72,7 @@ pub(super) const fn clear(mut scratch: &mut [usize]) {
 }
 
 /// The position of the first `=>` that is always taken. One to an agent with `requires` is not.
-pub(super) const fn firm_redirect(graph: &Graph, from: &Member) -> Option<usize> {
+pub(super) const fn unconditional_redirect(graph: &Graph, from: &Member) -> Option<usize> {
     each!(position, redirect in list(&from.redirects) => {
         if redirect.guard.is_none() && member(graph, redirect.to).requires.is_none() {
             return Some(position);

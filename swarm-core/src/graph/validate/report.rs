@@ -2,12 +2,12 @@
 
 use std::fmt;
 
-use super::Message;
+use super::ConstString;
 use super::read::same;
 
 /// The part of a declaration that a finding is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum Location {
     /// The swarm as a whole.
     Swarm,
     /// The header's context.
@@ -36,11 +36,11 @@ pub enum Place {
     Repeat(usize),
 }
 
-impl Place {
+impl Location {
     /// `==`, for constants.
     #[doc(hidden)]
     pub const fn is(self, other: Self) -> bool {
-        use Place::*;
+        use Location::*;
         match (self, other) {
             (Swarm, Swarm) | (Context, Context) | (Start, Start) => true,
             (Escalate, Escalate) | (DefaultThen, DefaultThen) => true,
@@ -58,8 +58,8 @@ impl Place {
 #[derive(Clone, Copy)]
 pub struct Finding {
     /// Where it is.
-    pub place: Place,
-    message: Message,
+    pub location: Location,
+    message: ConstString,
 }
 
 impl Finding {
@@ -71,7 +71,7 @@ impl Finding {
 
 impl fmt::Debug for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?}: {}", self.place, self.message())
+        write!(f, "{:?}: {}", self.location, self.message())
     }
 }
 
@@ -84,35 +84,37 @@ pub struct Report {
 
 impl Report {
     /// A report with nothing in it.
-    pub const EMPTY: Self =
-        Self { findings: [Finding { place: Place::Swarm, message: Message::EMPTY }; 16], len: 0 };
+    pub const EMPTY: Self = Self {
+        findings: [Finding { location: Location::Swarm, message: ConstString::EMPTY }; 16],
+        len: 0,
+    };
 
     /// The mistakes, in the order that they were found.
     pub const fn findings(&self) -> &[Finding] {
         self.findings.split_at(self.len).0
     }
 
-    pub(crate) const fn add(&mut self, place: Place, template: &str, parts: &[&str]) {
-        self.push(place, Message::new(template, parts));
+    pub(crate) const fn add(&mut self, location: Location, template: &str, parts: &[&str]) {
+        self.push(location, ConstString::new(template, parts));
     }
 
-    /// Adds a finding unless the same words stand at another place, as when agents share a tool.
-    pub(crate) const fn add_once(&mut self, place: Place, template: &str, parts: &[&str]) {
-        self.push_once(place, Message::new(template, parts));
+    /// Adds a finding unless the same words stand at another location, as when agents share a tool.
+    pub(crate) const fn add_once(&mut self, location: Location, template: &str, parts: &[&str]) {
+        self.push_once(location, ConstString::new(template, parts));
     }
 
-    pub(crate) const fn push_once(&mut self, place: Place, message: Message) {
+    pub(crate) const fn push_once(&mut self, location: Location, message: ConstString) {
         each!(_, finding in self.findings() => {
             if same(finding.message(), message.as_str()) {
                 return;
             }
         });
-        self.push(place, message);
+        self.push(location, message);
     }
 
-    pub(super) const fn push(&mut self, place: Place, message: Message) {
+    pub(super) const fn push(&mut self, location: Location, message: ConstString) {
         if self.len < self.findings.len() {
-            self.findings[self.len] = Finding { place, message };
+            self.findings[self.len] = Finding { location, message };
             self.len += 1;
         }
     }

@@ -1,41 +1,41 @@
-//! Each rule on its own: where it leads, and whether it can ever apply.
+//! Checks each edge and `then` by itself: where it leads, and whether it can ever apply.
 
-use super::read::{agent_name, firm_redirect, flow, list, member, text};
-use super::{Directory, Place, Report};
+use super::read::{agent_name, flow, list, member, text, unconditional_redirect};
+use super::{AgentTable, Location, Report};
 use crate::graph::{Graph, Member, Target, Then};
 
 /// Returns whether the routes are sound enough to be followed.
 pub(super) const fn check(
     graph: &Graph,
-    directory: &Directory<'_>,
+    agent_table: &AgentTable<'_>,
     all_routes: bool,
     seen_from: &mut [usize],
     report: &mut Report,
 ) -> bool {
     let mut sound = check_start(graph, all_routes, report);
     if let Some(escalate) = graph.escalate {
-        check_payload(graph, escalate, "`escalate`", Place::Escalate, report);
+        check_payload(graph, escalate, "`escalate`", Location::Escalate, report);
     }
     each!(index, member in list(&graph.members) => {
         if member.then.is_none() && let Then::Agent(target) = graph.then_of(index) {
-            check_payload(graph, target, "`then`", Place::DefaultThen, report);
+            check_payload(graph, target, "`then`", Location::DefaultThen, report);
             break;
         }
     });
     each!(index, member in list(&graph.members) => {
         sound &= check_edges(graph, index, member, seen_from, report);
         check_hidden(graph, index, member, report);
-        sound &= check_jumps(index, member, directory, report);
+        sound &= check_jumps(index, member, agent_table, report);
     });
     sound
 }
 
 const fn check_start(graph: &Graph, all_routes: bool, report: &mut Report) -> bool {
     if let Some(start) = graph.start {
-        check_payload(graph, start, "`start`", Place::Start, report);
+        check_payload(graph, start, "`start`", Location::Start, report);
         if member(graph, start).requires.is_some() {
             report.add(
-                Place::Requires(start),
+                Location::Requires(start),
                 "`{}` is the start agent, so it cannot have `requires`: nobody would speak while it is false\n\
                  help: start with another agent, which hands off to this one",
                 &[agent_name(graph, start)],
@@ -51,12 +51,12 @@ const fn check_start(graph: &Graph, all_routes: bool, report: &mut Report) -> bo
     if converses && all_routes {
         match list(&graph.members) {
             [] => report.add(
-                Place::Swarm,
+                Location::Swarm,
                 "`{}` has no agents and no flows\nhelp: list its agents, as in `agents: [triage];`",
                 &[text(&graph.name)],
             ),
             _ => report.add(
-                Place::Swarm,
+                Location::Swarm,
                 "`{}` has no start agent\nhelp: say who gets the first message, as in `start: {};`",
                 &[text(&graph.name), agent_name(graph, 0)],
             ),
@@ -65,10 +65,16 @@ const fn check_start(graph: &Graph, all_routes: bool, report: &mut Report) -> bo
     !converses
 }
 
-const fn check_payload(graph: &Graph, to: usize, rule: &str, place: Place, report: &mut Report) {
+const fn check_payload(
+    graph: &Graph,
+    to: usize,
+    rule: &str,
+    location: Location,
+    report: &mut Report,
+) {
     if let Some(parameter) = member(graph, to).agent.required_payload() {
         report.add(
-            place,
+            location,
             "`{}` needs the payload `{}`, which {} cannot supply\n\
              help: make the parameter an `Option`, give it a default, or reach `{}` by `->` or a tool's `Goto`",
             &[agent_name(graph, to), text(&parameter.name), rule, agent_name(graph, to)],
@@ -89,11 +95,11 @@ const fn check_edges(
     let (name, handoffs) = (agent_name(graph, index), list(&from.handoffs));
     let mut sound = true;
     each!(position, handoff in handoffs => {
-        let place = Place::Handoff(index, position);
+        let location = Location::Handoff(index, position);
         let mut repeated = false;
         let target = match handoff.to {
             Target::Agent(to) if to == index => {
-                report.add(place, TO_ITSELF, &[name]);
+                report.add(location, TO_ITSELF, &[name]);
                 sound = false;
                 continue;
             }
@@ -112,31 +118,31 @@ const fn check_edges(
         if repeated {
             sound = false;
             report.add(
-                place,
+                location,
                 "`{} -> {}` is declared twice\nhelp: keep one edge, and join any conditions with `||`",
                 &[name, target],
             );
         }
     });
     each!(position, redirect in list(&from.redirects) => {
-        let place = Place::Redirect(index, position);
+        let location = Location::Redirect(index, position);
         if redirect.to == index {
-            report.add(place, TO_ITSELF, &[name]);
+            report.add(location, TO_ITSELF, &[name]);
             sound = false;
         } else {
-            check_payload(graph, redirect.to, "`=>`", place, report);
+            check_payload(graph, redirect.to, "`=>`", location, report);
         }
     });
     match from.then {
         Some(Then::Agent(to)) if to == index => {
             report.add(
-                Place::Then(index),
+                Location::Then(index),
                 "`{}` cannot hand off to itself\nhelp: to let it speak again, write `{} then stay;`",
                 &[name, name],
             );
             sound = false;
         }
-        Some(Then::Agent(to)) => check_payload(graph, to, "`then`", Place::Then(index), report),
+        Some(Then::Agent(to)) => check_payload(graph, to, "`then`", Location::Then(index), report),
         _ => {}
     }
     sound
@@ -144,38 +150,38 @@ const fn check_edges(
 
 /// Reports the first rule that stands behind a `=>` which is always taken.
 const fn check_hidden(graph: &Graph, index: usize, from: &Member, report: &mut Report) {
-    let Some(firm) = firm_redirect(graph, from) else { return };
+    let Some(always) = unconditional_redirect(graph, from) else { return };
     let redirects = list(&from.redirects);
-    let (place, help) = if redirects[firm].to == index {
+    let (location, help) = if redirects[always].to == index {
         return;
-    } else if firm + 1 < redirects.len() {
-        (Place::Redirect(index, firm + 1), ", or move it last")
+    } else if always + 1 < redirects.len() {
+        (Location::Redirect(index, always + 1), ", or move it last")
     } else if !list(&from.handoffs).is_empty() {
-        (Place::Handoff(index, 0), ", or write it with `->` to let the model choose")
+        (Location::Handoff(index, 0), ", or write it with `->` to let the model choose")
     } else if from.then.is_some() {
-        (Place::Then(index), ", or remove this rule")
+        (Location::Then(index), ", or remove this rule")
     } else {
         return;
     };
     report.add(
-        place,
+        location,
         "this rule never applies, because `{} => {}` is always taken first\nhelp: give that edge an `if`{}",
-        &[agent_name(graph, index), agent_name(graph, redirects[firm].to), help],
+        &[agent_name(graph, index), agent_name(graph, redirects[always].to), help],
     );
 }
 
 const fn check_jumps(
     index: usize,
     from: &Member,
-    directory: &Directory<'_>,
+    agent_table: &AgentTable<'_>,
     report: &mut Report,
 ) -> bool {
     each!(_, tool in list(&from.agent.tools) => {
         each!(_, target in list(&tool.jumps) => {
-            if directory.find(target).is_none() {
+            if agent_table.find(target).is_none() {
                 let target = text(&target.name);
                 report.add_once(
-                    Place::Member(index),
+                    Location::Member(index),
                     "the tool `{}` can jump to `{}`, which is not in this swarm\n\
                      help: add that `{}` to the agents, or take it out of the tool's `Goto`",
                     &[text(&tool.name), target, target],

@@ -16,7 +16,7 @@ pub struct Emitter<'a> {
     swarm: &'a Swarm,
     pub guards: Vec<TokenStream>,
     pub templates: Vec<TokenStream>,
-    /// One constant for each place, so that independent findings are raised together.
+    /// One constant for each location, so that independent findings are raised together.
     pub checks: TokenStream,
 }
 
@@ -25,19 +25,19 @@ impl<'a> Emitter<'a> {
         Self { swarm, guards: Vec::new(), templates: Vec::new(), checks: TokenStream::new() }
     }
 
-    /// Has the validator's findings about `place` raised on `tokens`.
-    fn place(&mut self, tokens: &impl ToTokens, place: TokenStream) {
+    /// Has the validator's findings about `location` raised on `tokens`.
+    fn location(&mut self, tokens: &impl ToTokens, location: TokenStream) {
         let raise =
-            Extent::of(tokens).call("raise", quote!(__SWARM_REPORT, __swarm::Place::#place));
+            Extent::of(tokens).call("raise", quote!(__SWARM_REPORT, __swarm::Location::#location));
         self.checks.extend(quote!(const _: () = #raise;));
     }
 
     pub fn graph(&mut self) -> TokenStream {
         let swarm = self.swarm;
         let header = &swarm.header;
-        self.place(&header.name, quote!(Swarm));
+        self.location(&header.name, quote!(Swarm));
         if let Some(context) = &header.context {
-            self.place(&context.ty, quote!(Context));
+            self.location(&context.ty, quote!(Context));
         }
         let (name, description) =
             (text(name(&header.name)), text(Description::of(&header.attributes)));
@@ -66,26 +66,26 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    fn named<T: Copy>(&mut self, named: &Named<T>, place: TokenStream) -> T {
-        self.place(&named.token, place);
+    fn named<T: Copy>(&mut self, named: &Named<T>, location: TokenStream) -> T {
+        self.location(&named.token, location);
         named.value
     }
 
     fn member(&mut self, index: usize, member: &Member) -> TokenStream {
-        self.place(&member.path, quote!(Member(#index)));
+        self.location(&member.path, quote!(Member(#index)));
         let agent = probe(&alias::agent(index), "AGENT");
         let handoffs = list(member.handoffs.iter().enumerate().map(|(position, handoff)| {
-            self.place(&handoff.tokens, quote!(Handoff(#index, #position)));
+            self.location(&handoff.tokens, quote!(Handoff(#index, #position)));
             self.handoff(handoff)
         }));
         let redirects = list(member.redirects.iter().enumerate().map(|(position, redirect)| {
-            self.place(&redirect.tokens, quote!(Redirect(#index, #position)));
+            self.location(&redirect.tokens, quote!(Redirect(#index, #position)));
             let (to, guard) = (redirect.to, self.guard(redirect.guard.as_ref(), quote!()));
             quote!(__swarm::graph::Redirect { to: #to, guard: #guard })
         }));
         let then = option(member.then.as_ref().map(|then| self.named(then, quote!(Then(#index)))));
         if let Some(requires) = &member.requires {
-            self.place(requires, quote!(Requires(#index)));
+            self.location(requires, quote!(Requires(#index)));
         }
         let requires = self.guard(member.requires.as_ref(), quote!());
         quote! {
@@ -137,10 +137,10 @@ impl<'a> Emitter<'a> {
     }
 
     fn flow(&mut self, index: usize, flow: &Flow) -> TokenStream {
-        self.place(&flow.name, quote!(Flow(#index)));
+        self.location(&flow.name, quote!(Flow(#index)));
         let (name, description) = (text(name(&flow.name)), text(Description::of(&flow.attributes)));
         let steps = list(flow.steps.iter().enumerate().map(|(position, step)| {
-            self.place(&step.path, quote!(Step(#index, #position)));
+            self.location(&step.path, quote!(Step(#index, #position)));
             let callee = match step.callee {
                 Callee::Agent(index) => quote!(Agent(#index)),
                 Callee::Tool(index) => quote!(Tool(#index)),
@@ -160,7 +160,7 @@ impl<'a> Emitter<'a> {
             }
         }));
         let repeat = option(flow.repeat.as_ref().map(|rounds| {
-            self.place(rounds, quote!(Repeat(#index)));
+            self.location(rounds, quote!(Repeat(#index)));
             let outputs = self.bind_outputs(index, flow);
             let until = self.guard(flow.until.as_ref(), outputs);
             quote!(__swarm::graph::Repeat { rounds: #rounds, until: #until })

@@ -5,8 +5,8 @@ mod flow_types;
 mod graph;
 mod header;
 mod items;
-mod roster;
 mod rustdoc;
+mod swarm_facts;
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -20,8 +20,8 @@ pub fn swarm(swarm: &Swarm) -> TokenStream {
     let (attributes, visibility, name) = (&header.attributes, &header.visibility, &header.name);
     let mut emitter = Emitter::new(swarm);
     let graph = emitter.graph();
-    let (header_items, items, roster) =
-        (header::expand(header), items::expand(swarm), roster::expand(swarm));
+    let (header_items, items, swarm_facts) =
+        (header::expand(header), items::expand(swarm), swarm_facts::expand(swarm));
     let flow_aliases = (0..swarm.flows.len()).map(|index| flow_types::aliases(swarm, index));
     let (methods, code, checks) = (methods(swarm), code(swarm, &emitter), &emitter.checks);
     let (mentions, listing) = (&swarm.mentions, rustdoc::swarm(swarm));
@@ -31,10 +31,10 @@ pub fn swarm(swarm: &Swarm) -> TokenStream {
         quote! {
             #header_items #items #(#flow_aliases)*
             const __SWARM_GRAPH: &__swarm::graph::Graph = &#graph;
-            const __SWARM_ROSTER: &__swarm::Roster = &#roster;
+            const __SWARM_FACTS: &__swarm::SwarmFacts = &#swarm_facts;
             #[allow(long_running_const_eval)]
             const __SWARM_REPORT: &__swarm::Report =
-                &__SWARM_ROSTER.check(__SWARM_GRAPH, &mut [0; __swarm::scratch_len(__SWARM_GRAPH)]);
+                &__SWARM_FACTS.check(__SWARM_GRAPH, &mut [0; __swarm::scratch_len(__SWARM_GRAPH)]);
             #checks #code
             impl #name { #methods }
 
@@ -77,7 +77,7 @@ fn methods(swarm: &Swarm) -> TokenStream {
     quote! {
         /// Makes the swarm, from its model and the dependencies in its header.
         pub fn new(#model: __swarm::Model, #(#names: #types),*) -> __swarm::Swarm<Self> {
-            let mut #environment = __SWARM_ROSTER.environment();
+            let mut #environment = __SWARM_FACTS.environment();
             #(__swarm::Probe::<#types>::provide(&mut #environment, #names);)*
             __swarm::Swarm::assemble(::core::clone::Clone::clone(__SWARM_GRAPH), __swarm_code(), #environment, #model)
         }

@@ -140,7 +140,7 @@ impl Parser<'_> {
             let problem = "no model reads a `when` on `=>`, because code takes this edge";
             let help = "use `if` with a condition, or write `->` to let the model choose";
             self.errors.add(when, problem, help);
-            // It was meant to be conditional, so it must hide no other edge.
+            // The edge was meant to have an `if`, so it must not be reported as hiding later edges.
             guard = Some(syn::parse_quote!(true));
         } else if let Some((_, word)) = carry {
             self.errors.add(word, "`with` is for a `->` edge to a flow", "remove it");

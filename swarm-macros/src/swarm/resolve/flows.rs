@@ -30,7 +30,8 @@ impl Resolver<'_> {
             .and_then(|token| self.find_step(&steps, &token, &role, "one of its steps"));
         let sound = self.errors.count() == before && !steps.is_empty();
         if steps.is_empty() {
-            // It could not be read. One harmless step keeps the validator quiet about it.
+            // The flow could not be parsed. A stand-in step keeps the validator from also calling
+            // it empty.
             let (path, callee, inputs) = (parse_quote!(user), Callee::User, Vec::new());
             steps.push(Step { path, callee, stage: 0, each: false, inputs, named: false });
             self.swarm.sound = false;

@@ -1,4 +1,4 @@
-//! What a conversation has led to, as numbers that are cheap to compare.
+//! What the search observes of a conversation, as hashes that are cheap to compare.
 
 use serde_json::Value;
 
@@ -9,24 +9,24 @@ const MAX_FIELDS: usize = 24;
 
 /// One thing that was seen. It belongs to a family, such as the values of one field.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Sight {
+pub(super) struct Observation {
     pub family: u64,
     pub value: u64,
 }
 
-impl Sight {
+impl Observation {
     pub fn new(family: impl std::hash::Hash, value: impl std::hash::Hash) -> Self {
         Self { family: fingerprint(family), value: fingerprint(value) }
     }
 }
 
-/// A context, boiled down.
+/// The hashes of a context: of the whole, of its outline and of each field.
 #[derive(Default)]
 pub(super) struct Digest {
     pub whole: u64,
     /// Tells only which values are set, true or not empty, so that few contexts differ in it.
     pub outline: u64,
-    pub fields: Vec<Sight>,
+    pub fields: Vec<Observation>,
 }
 
 impl Digest {
@@ -70,6 +70,6 @@ impl Digest {
 
     fn add_leaf(&mut self, family: u64, value: u64) {
         self.whole = self.whole.wrapping_add(fingerprint((family, value)));
-        self.fields.push(Sight { family, value });
+        self.fields.push(Observation { family, value });
     }
 }

@@ -1,4 +1,4 @@
-//! The constant `Roster`: all that the checks in `swarm-core` need besides the graph.
+//! The constant `SwarmFacts`, which holds what the checks in `swarm-core` need besides the graph.
 
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
@@ -18,7 +18,7 @@ pub fn expand(swarm: &Swarm) -> TokenStream {
     let entries = entries(swarm);
     let fits = (0..swarm.flows.len()).map(|index| flow_types::fits(swarm, index));
     quote! {
-        __swarm::Roster {
+        __swarm::SwarmFacts {
             context: #context,
             header_sound: #header_sound && #is_context,
             dependencies: &[#(#dependencies),*],
@@ -30,17 +30,17 @@ pub fn expand(swarm: &Swarm) -> TokenStream {
     }
 }
 
-/// One for each agent, and one for each tool at the first step that runs it.
+/// An `Entry` for each agent, and for each tool at the first step that runs it.
 fn entries(swarm: &Swarm) -> Vec<TokenStream> {
     let (name, context) = (&swarm.header.name, alias::context());
-    let entry = |item: Ident, place: TokenStream, facts: &str, role: TokenStream| {
+    let entry = |item: Ident, location: TokenStream, facts: &str, role: TokenStream| {
         let facts = probe(&item, facts);
         let joins = |header| probe(&quote!((#item, __swarm::#header, __swarm::#role)), "JOINS");
         let context = joins(quote!(WithContext<#context>));
         let dependencies = joins(quote!(WithDependencies<#name>));
         quote! {
             __swarm::Entry {
-                place: __swarm::Place::#place,
+                location: __swarm::Location::#location,
                 facts: #facts,
                 context: #context,
                 dependencies: #dependencies,
@@ -49,15 +49,15 @@ fn entries(swarm: &Swarm) -> Vec<TokenStream> {
     };
     let mut entries = Vec::new();
     for index in 0..swarm.members.len() {
-        let place = quote!(Member(#index));
-        entries.push(entry(alias::agent(index), place, "AGENT_FACTS", quote!(AsAgent)));
+        let location = quote!(Member(#index));
+        entries.push(entry(alias::agent(index), location, "AGENT_FACTS", quote!(AsAgent)));
     }
     let mut next_tool = 0;
     for (index, flow) in swarm.flows.iter().enumerate() {
         for (position, step) in flow.steps.iter().enumerate() {
             if step.callee == Callee::Tool(next_tool) {
-                let place = quote!(Step(#index, #position));
-                entries.push(entry(alias::tool(next_tool), place, "TOOL_FACTS", quote!(AsTool)));
+                let location = quote!(Step(#index, #position));
+                entries.push(entry(alias::tool(next_tool), location, "TOOL_FACTS", quote!(AsTool)));
                 next_tool += 1;
             }
         }

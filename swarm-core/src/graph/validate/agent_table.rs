@@ -1,39 +1,40 @@
-//! Finds a member by name. A linear search would make large swarms slow to compile.
+//! A hash table of agents by name. A linear search would make the compile time of a large swarm
+//! quadratic, which `benches/compile-time.py` checks.
 
 use super::read::{clear, hash, list, same, text};
 use crate::graph::{AgentKey, Graph, Member};
 
-/// Which of its names an agent is filed under.
+/// Whether the table is keyed by each agent's own name or by the name of its handoff tool.
 #[derive(Clone, Copy)]
-pub(super) enum Label {
+pub(super) enum NameKind {
     Name,
     Handoff,
 }
 
-pub(in crate::graph) struct Directory<'a> {
+pub(in crate::graph) struct AgentTable<'a> {
     members: &'a [Member],
-    label: Label,
+    kind: NameKind,
     /// An open-addressed table of indices, each plus one.
     slots: &'a mut [usize],
 }
 
-impl<'a> Directory<'a> {
+impl<'a> AgentTable<'a> {
     /// Keeps the table under half full, so that a search soon meets an empty slot.
     pub const fn slots(members: usize) -> usize {
         2 * members + 1
     }
 
-    /// Starts with nobody in it.
-    pub(super) const fn new(members: &'a [Member], label: Label, slots: &'a mut [usize]) -> Self {
+    /// An empty table.
+    pub(super) const fn new(members: &'a [Member], kind: NameKind, slots: &'a mut [usize]) -> Self {
         clear(slots);
-        Self { members, label, slots }
+        Self { members, kind, slots }
     }
 
-    /// Every agent of the graph, filed under its name.
+    /// A table of every agent of the graph, keyed by its name.
     pub const fn by_name(graph: &'a Graph, slots: &'a mut [usize]) -> Self {
-        let mut directory = Self::new(list(&graph.members), Label::Name, slots);
-        each!(index, _ in directory.members => { directory.insert(index); });
-        directory
+        let mut agent_table = Self::new(list(&graph.members), NameKind::Name, slots);
+        each!(index, _ in agent_table.members => { agent_table.insert(index); });
+        agent_table
     }
 
     /// Adds a member, or returns the one that has its name already.
@@ -50,7 +51,7 @@ impl<'a> Directory<'a> {
         self.slots[self.slot(name)].checked_sub(1)
     }
 
-    /// This very agent, and not another of its name.
+    /// The index of the agent with this key. Another agent of the same name does not match.
     pub const fn find(&self, key: &AgentKey) -> Option<usize> {
         match self.get(text(&key.name)) {
             Some(index) if self.members[index].agent.key.hash == key.hash => Some(index),
@@ -60,9 +61,9 @@ impl<'a> Directory<'a> {
 
     const fn name(&self, index: usize) -> &'a str {
         let agent = &self.members[index].agent;
-        match self.label {
-            Label::Name => text(&agent.key.name),
-            Label::Handoff => text(&agent.handoff_name),
+        match self.kind {
+            NameKind::Name => text(&agent.key.name),
+            NameKind::Handoff => text(&agent.handoff_name),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::condition::Condition;
 use super::flow::{Definition, FlowSource};
-use super::names::{Directory, tidy};
+use super::names::{NameIndex, tidy};
 use super::route::{Edge, Rule};
 use super::{AnyAgent, AnyTool, BuildError, Dynamic, FlowSpec, Round, Route};
 use crate::__private::{AgentItem, AsAgent, AsTool, Joins, ToolItem, TypeInfo, WithContext};
@@ -116,7 +116,7 @@ impl<C: Context> SwarmBuilder<C> {
     /// A [`route`](Self::route) to one of them, earlier or later, refines that edge.
     pub fn handoffs(&mut self, from: &str, to: impl IntoIterator<Item: Into<String>>) -> &mut Self {
         let targets: Vec<String> = to.into_iter().map(Into::into).collect();
-        let listed = Directory::new("a target", targets.iter().map(|to| (to.as_str(), ())));
+        let listed = NameIndex::new("a target", targets.iter().map(|to| (to.as_str(), ())));
         self.forget(from, |rule| match rule {
             Rule::Handoff(edge) => !edge.is_refined() || !listed.knows(&edge.to),
             _ => false,
@@ -234,7 +234,7 @@ impl<C: Context> SwarmBuilder<C> {
 
     /// Drops some of the rules about an agent, which may not have been added yet.
     pub(super) fn forget(&mut self, agent: &str, unwanted: impl Fn(&Rule) -> bool) {
-        let agents = self.agent_directory();
+        let agents = self.agents_by_name();
         let is_same = |other: &str| match (agents.lookup(agent), agents.lookup(other)) {
             (Some(left), Some(right)) => left == right,
             _ => tidy(agent) == tidy(other),

@@ -13,14 +13,14 @@ use super::player::Player;
 pub(super) const SCRIPT_IS_OVER: &str = "the script is over";
 
 /// A handle on the player, with the invariants that it checks.
-pub struct Referee<C>(Arc<Parts<C>>);
+pub struct Harness<C>(Arc<Parts<C>>);
 
 struct Parts<C> {
     player: Mutex<Player>,
     invariants: Vec<Arc<Invariant<C>>>,
 }
 
-impl<C> Referee<C> {
+impl<C> Harness<C> {
     pub(super) fn new(player: Player, invariants: &[Arc<Invariant<C>>]) -> Self {
         Self(Arc::new(Parts { player: Mutex::new(player), invariants: invariants.to_vec() }))
     }
@@ -35,13 +35,13 @@ impl<C> Referee<C> {
     }
 }
 
-impl<C> Clone for Referee<C> {
+impl<C> Clone for Harness<C> {
     fn clone(&self) -> Self {
         Self(Arc::clone(&self.0))
     }
 }
 
-impl<C: Context> Provider for Referee<C> {
+impl<C: Context> Provider for Harness<C> {
     async fn reply(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
         let next = self.player().reply(request);
         next.and_then(|next| next.reply().cloned())
@@ -49,10 +49,10 @@ impl<C: Context> Provider for Referee<C> {
     }
 }
 
-impl<C: Context> Hook<C> for Referee<C> {
+impl<C: Context> Hook<C> for Harness<C> {
     async fn on(&self, point: Point<'_, '_>, at: At<'_, C>) -> Result<(), Refusal> {
         match point {
-            Point::Request(request) => self.player().look_around(request.agent, at.context),
+            Point::Request(request) => self.player().observe(request.agent, at.context),
             // An earlier hook that withholds a result hides it from this one, so each context is
             // also checked before the next call can change it, and when the turn is over.
             Point::Call { .. } => {

@@ -4,12 +4,12 @@ const CAPACITY: usize = 640;
 
 /// Text built without a heap. What does not fit is cut off.
 #[derive(Clone, Copy)]
-pub(crate) struct Message {
+pub(crate) struct ConstString {
     bytes: [u8; CAPACITY],
     len: usize,
 }
 
-impl Message {
+impl ConstString {
     pub(crate) const EMPTY: Self = Self { bytes: [0; CAPACITY], len: 0 };
 
     pub(crate) const fn of(text: &str) -> Self {

@@ -1,4 +1,4 @@
-//! Ticks off the parts of a swarm as a search reaches them.
+//! Records which agents, edges, tools and flows a search has reached.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -12,9 +12,9 @@ use super::run::Observer;
 use super::script::Move;
 use super::{fingerprint, is_step};
 
-/// Something that can be seen to happen.
+/// An event that shows that a part of the swarm was reached.
 #[derive(Hash)]
-enum Mark<'a> {
+enum Milestone<'a> {
     Spoke(&'a str),
     Transfer(&'a str, &'a str, Cause),
     /// An agent's tool or nested chat ran. A tool step is its own caller.
@@ -23,16 +23,16 @@ enum Mark<'a> {
     Escalated,
 }
 
-pub(super) struct Tally {
+pub(super) struct CoverageTracker {
     pub steps: u64,
     conversations: u64,
-    /// Each part's kind, its name and the mark that shows it.
+    /// Each part's kind, its name and the milestone that shows it.
     declared: Vec<(Kind, String, u64)>,
-    /// Each mark, with whether it went well.
+    /// Each milestone that was seen, and whether its call or step succeeded.
     seen: HashSet<(u64, bool)>,
 }
 
-impl Tally {
+impl CoverageTracker {
     pub fn new(graph: &Graph) -> Self {
         Self { steps: 0, conversations: 0, declared: declared(graph), seen: HashSet::new() }
     }
@@ -41,7 +41,7 @@ impl Tally {
         self.conversations += 1;
         for agent in conversation.iter().filter_map(|played| played.speaker()) {
             self.steps += 1;
-            self.seen.insert((fingerprint(Mark::Spoke(agent)), true));
+            self.seen.insert((fingerprint(Milestone::Spoke(agent)), true));
         }
     }
 
@@ -50,68 +50,73 @@ impl Tally {
         self.steps.max(self.conversations)
     }
 
-    pub fn has_heard(&self, speaker: &str) -> bool {
-        self.seen.contains(&(fingerprint(Mark::Spoke(speaker)), true))
+    pub fn has_spoken(&self, speaker: &str) -> bool {
+        self.seen.contains(&(fingerprint(Milestone::Spoke(speaker)), true))
     }
 
     pub fn into_coverage(self, contexts: usize, out_of_time: bool) -> Coverage {
         let Self { steps, conversations, declared, seen } = self;
-        let parts = declared.into_iter().map(|(kind, name, mark)| {
-            let reach = match (seen.contains(&(mark, true)), seen.contains(&(mark, false))) {
-                (true, _) => Reach::Reached,
-                (false, true) if kind == Kind::Edge => Reach::Reached,
-                (false, true) => Reach::OnlyFailed,
-                (false, false) => Reach::Never,
-            };
+        let parts = declared.into_iter().map(|(kind, name, milestone)| {
+            let reach =
+                match (seen.contains(&(milestone, true)), seen.contains(&(milestone, false))) {
+                    (true, _) => Reach::Reached,
+                    (false, true) if kind == Kind::Edge => Reach::Reached,
+                    (false, true) => Reach::OnlyFailed,
+                    (false, false) => Reach::Never,
+                };
             Part { kind, name, reach }
         });
         Coverage { steps, conversations, contexts, out_of_time, parts: parts.collect() }
     }
 }
 
-impl Observer for Tally {
+impl Observer for CoverageTracker {
     fn saw(&mut self, event: &Event) {
-        let (mark, went_well) = match &event.kind {
-            EventKind::Transfer(it) if it.cause == Cause::Escalation => (Mark::Escalated, true),
-            EventKind::Transfer(it) => (Mark::Transfer(&it.from, &it.to, it.cause), true),
-            EventKind::Result { call, .. } if call.started.is_some() => {
-                (Mark::Called(event.agent(), &call.name), call.status == CallStatus::Ok)
+        let (milestone, went_well) = match &event.kind {
+            EventKind::Transfer(it) if it.cause == Cause::Escalation => {
+                (Milestone::Escalated, true)
             }
-            EventKind::StepFinished(step) => (Mark::Flow(step.path.name()), step.output.is_ok()),
+            EventKind::Transfer(it) => (Milestone::Transfer(&it.from, &it.to, it.cause), true),
+            EventKind::Result { call, .. } if call.started.is_some() => {
+                (Milestone::Called(event.agent(), &call.name), call.status == CallStatus::Ok)
+            }
+            EventKind::StepFinished(step) => {
+                (Milestone::Flow(step.path.name()), step.output.is_ok())
+            }
             _ => return,
         };
-        self.seen.insert((fingerprint(mark), went_well));
+        self.seen.insert((fingerprint(milestone), went_well));
     }
 }
 
 fn declared(graph: &Graph) -> Vec<(Kind, String, u64)> {
     let mut parts = Vec::new();
-    let mut add = |kind, name: String, mark: Mark<'_>| {
+    let mut add = |kind, name: String, milestone: Milestone<'_>| {
         // An agent that passes the conversation to itself makes no transfer.
-        let is_loop = matches!(mark, Mark::Transfer(from, to, _) if from == to);
-        let mark = fingerprint(mark);
-        if !is_loop && !parts.iter().any(|(_, _, known)| *known == mark) {
-            parts.push((kind, name, mark));
+        let is_loop = matches!(milestone, Milestone::Transfer(from, to, _) if from == to);
+        let milestone = fingerprint(milestone);
+        if !is_loop && !parts.iter().any(|(_, _, known)| *known == milestone) {
+            parts.push((kind, name, milestone));
         }
     };
     let name_of = |agent: usize| &*graph.members[agent].agent.key.name;
     for (index, member) in graph.members.iter().enumerate() {
         let from = name_of(index);
-        add(Kind::Agent, from.into(), Mark::Spoke(from));
+        add(Kind::Agent, from.into(), Milestone::Spoke(from));
         for handoff in member.handoffs.iter() {
-            let (to, mark) = match handoff.to {
+            let (to, milestone) = match handoff.to {
                 Target::Agent(to) => {
-                    (name_of(to), Mark::Transfer(from, name_of(to), Cause::Handoff))
+                    (name_of(to), Milestone::Transfer(from, name_of(to), Cause::Handoff))
                 }
                 Target::Flow(to, _) => {
-                    (&*graph.flows[to].name, Mark::Called(from, &graph.flows[to].tool_name))
+                    (&*graph.flows[to].name, Milestone::Called(from, &graph.flows[to].tool_name))
                 }
                 _ => continue,
             };
-            add(Kind::Edge, format!("{from} -> {to}"), mark);
+            add(Kind::Edge, format!("{from} -> {to}"), milestone);
         }
         let mut route = |word: &str, to: &str, cause| {
-            add(Kind::Edge, format!("{from} {word} {to}"), Mark::Transfer(from, to, cause));
+            add(Kind::Edge, format!("{from} {word} {to}"), Milestone::Transfer(from, to, cause));
         };
         member.redirects.iter().for_each(|it| route("=>", name_of(it.to), Cause::Redirect));
         for to in member.agent.tools.iter().flat_map(|tool| tool.jumps.iter()) {
@@ -123,17 +128,17 @@ fn declared(graph: &Graph) -> Vec<(Kind, String, u64)> {
             route("then", name_of(to), Cause::Then);
         }
         for tool in member.agent.tools.iter() {
-            add(Kind::Tool, format!("{from}.{}", tool.name), Mark::Called(from, &tool.name));
+            add(Kind::Tool, format!("{from}.{}", tool.name), Milestone::Called(from, &tool.name));
         }
     }
     if let Some(to) = graph.escalate {
-        add(Kind::Edge, format!("escalate to {}", name_of(to)), Mark::Escalated);
+        add(Kind::Edge, format!("escalate to {}", name_of(to)), Milestone::Escalated);
     }
     for tool in graph.step_tools.iter() {
-        add(Kind::Tool, tool.name.to_string(), Mark::Called(&tool.name, &tool.name));
+        add(Kind::Tool, tool.name.to_string(), Milestone::Called(&tool.name, &tool.name));
     }
     for flow in graph.flows.iter() {
-        add(Kind::Flow, format!("flow {}", flow.name), Mark::Flow(&flow.name));
+        add(Kind::Flow, format!("flow {}", flow.name), Milestone::Flow(&flow.name));
     }
     parts
 }
