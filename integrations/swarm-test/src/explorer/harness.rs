@@ -13,6 +13,7 @@ use super::player::Player;
 pub(super) const SCRIPT_IS_OVER: &str = "the script is over";
 
 /// A handle on the player, with the invariants that it checks.
+#[allow(missing_debug_implementations, reason = "public only for a hidden method of `Subject`")]
 pub struct Harness<C>(Arc<Parts<C>>);
 
 struct Parts<C> {

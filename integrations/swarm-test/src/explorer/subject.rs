@@ -19,6 +19,7 @@ pub trait Subject<S: Declaration> {
 }
 
 /// A fresh conversation.
+#[allow(missing_debug_implementations, reason = "public only for a hidden method of `Subject`")]
 pub struct Start<S> {
     pub(super) chat: Conversation<S>,
     /// For each agent, all that it can ever be offered.
