@@ -7,6 +7,7 @@ mod cancelled;
 mod console;
 mod failures;
 mod flows;
+mod format_1;
 mod going_on;
 mod growth;
 mod hooks;

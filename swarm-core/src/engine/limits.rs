@@ -159,7 +159,9 @@ impl Engine<'_> {
         let transfers = self.state.history.transfers().get(turn.start.transfers..);
         let transfers = transfers.filter(|_| self.compaction.is_none()).unwrap_or_default();
         let first = transfers.first().map(|transfer| transfer.from.as_str());
-        let first = first.or(place.path.segments().first().map(|outermost| &*outermost.name));
+        let active = self.state.head.active.as_ref().filter(|_| place.step.is_none());
+        let outermost = place.path.segments().first().map(|segment| &*segment.name);
+        let first = first.or(active.map(|active| &*active.agent)).or(outermost);
         let path = first.into_iter().chain(transfers.iter().map(|transfer| transfer.to.as_str()));
         Ok(place.blame(ErrorKind::Limit { limit, path: path.map(String::from).collect() }))
     }

@@ -3,6 +3,7 @@
 //! The files in `tests/fixtures` are never edited, and nor is the swarm here. For a new format, add
 //! the pair that `this_build_carries_on_what_it_saves` leaves in `target/tmp/fixtures`.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use swarm_core::history::{Cause, ProviderState, Role};
@@ -182,7 +183,10 @@ async fn carry_on_both(directory: &Path) {
     let waiting = store.list(Listing::awaiting_approval()).await.unwrap().conversations;
     let chat = claims(&journal).open(&store, &waiting[0].id, Claim::default()).await.unwrap();
     carry_on(chat, &journal).await;
-    assert!(!store.read("claim-1").await.unwrap().unwrap().is_open());
+    let reread = store.read("claim-1").await.unwrap().unwrap();
+    assert!(!reread.is_open());
+    let ids: HashSet<_> = reread.steps().iter().map(|step| Some(step.id)).chain([None]).collect();
+    assert!(ids.len() == 6 && reread.steps().iter().all(|step| ids.contains(&step.parent)));
 
     let words = Words::default();
     let memory = Memory::new(&store, words.model()).await.unwrap();
@@ -199,6 +203,9 @@ async fn this_build_carries_on_what_it_saves() {
 }
 
 #[tokio::test]
-async fn format_1_is_carried_on() {
-    carry_on_both(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1")).await;
+async fn every_released_format_is_carried_on() {
+    for format in ["format-1", "format-2"] {
+        carry_on_both(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(format))
+            .await;
+    }
 }
