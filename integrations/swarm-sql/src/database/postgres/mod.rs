@@ -32,6 +32,10 @@ const QUEUE_TIMEOUT: Duration = Duration::from_secs(600);
 /// A connection that has been idle for longer is pinged before use, in case the server restarted.
 const PING_AFTER: Duration = Duration::from_secs(1);
 
+/// A pooler in session mode reserves a session for each connection, even an idle one, and has 20 by
+/// default. Connections to a pooler are closed at this age, so that other stores get their turn.
+const POOLER_LIFETIME: Duration = Duration::from_secs(5);
+
 /// Lets one process migrate at a time. The number is "swarmsql" in ASCII.
 const LOCK_MIGRATIONS: &str = "SELECT pg_advisory_xact_lock(x'737761726d73716c'::bigint)";
 
@@ -43,6 +47,7 @@ pub(crate) struct Postgres {
     served: Arc<AtomicU64>,
     /// A connection outside the pool, and when it was last used. It is used whenever it is free,
     /// since the pool pings each connection that it gets back, which doubles the round trips.
+    /// There is none behind a pooler, where it would outlive [`POOLER_LIFETIME`].
     preferred: Arc<Mutex<Option<(PgConnection, Instant)>>>,
 }
 
@@ -51,7 +56,11 @@ impl Postgres {
     pub async fn connect(address: &str) -> Result<Self, StoreError> {
         let url = Url::parse(address)?;
         let session = probe(&url).await?;
-        let pool = PgPoolOptions::new()
+        let pool = match session {
+            Session::Own => PgPoolOptions::new(),
+            Session::Shared => PgPoolOptions::new().max_lifetime(POOLER_LIFETIME),
+        };
+        let pool = pool
             .max_connections(POOL_SIZE)
             .acquire_timeout(QUEUE_TIMEOUT)
             .test_before_acquire(false)
@@ -89,7 +98,9 @@ impl Postgres {
             Value::Texts(texts) => query.bind(texts),
             Value::Vector(vector) => query.bind(vector),
         });
-        if let Ok(mut preferred) = self.preferred.try_lock() {
+        if self.session == Session::Own
+            && let Ok(mut preferred) = self.preferred.try_lock()
+        {
             // It is put back only after an answer, so a failed or cancelled query closes it.
             let mut connection = self.reuse_or_acquire(preferred.take()).await?;
             let answer = in_time(self.session.run(&mut connection, query)).await?;
@@ -181,8 +192,7 @@ async fn in_time<T>(work: impl Future<Output = sqlx::Result<T>>) -> Result<T, St
 
 fn unanswered() -> StoreError {
     StoreError::failed(format!(
-        "PostgreSQL did not answer within {ANSWER_TIMEOUT:?}; if a pooler in session mode stands \
-         before it, check that its pool has {} connections for each store",
-        POOL_SIZE + 1
+        "PostgreSQL did not answer within {ANSWER_TIMEOUT:?}; it is down or overloaded, or a pooler \
+         before it has no free session"
     ))
 }
