@@ -160,7 +160,8 @@ async fn what_a_hook_masks_survives_nowhere_in_the_reply() {
             Some(ProviderState { origin: "any".into(), data: "PIN-4417".into() });
         reply
     };
-    let note = call("transfer_to_clerk", json!({ "note": format!("PIN-4417 {padding}") }));
+    let note = json!({ "note": format!("PIN-4417 {padding}") });
+    let note = call("transfer_to_clerk", note.clone()).and_call("transfer_to_clerk", note);
     let model = script([with_copies(note), with_copies(say("It is PIN-4417."))]);
     let mask = hooks::from_fn(|point, _: At<'_, Account>| {
         match point {

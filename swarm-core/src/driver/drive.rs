@@ -23,7 +23,6 @@ pub(super) struct Driver<'a> {
     unclaimed: Option<Box<(Checkpoint, Writer)>>,
     in_flight: InFlight<'a>,
     spans: Spans,
-    /// Appending and compacting are no turns, and the `Turn` hooks are not told of them.
     is_turn: bool,
     hooks: Option<TurnHooks>,
     running: bool,
@@ -60,7 +59,7 @@ impl<'a> Driver<'a> {
     }
 
     pub async fn run(&mut self, command: Command) -> Result<(Turn, Option<TurnHooks>), Error> {
-        self.is_turn = !matches!(command, Command::Append { .. } | Command::Compact(_));
+        self.is_turn = command.is_turn();
         self.engine.begin(command, now())?;
         self.running = true;
         loop {

@@ -32,19 +32,23 @@ impl Session {
         events: Option<Queue>,
     ) -> BoxFuture<'_, Result<Turn, Error>> {
         Box::pin(async move {
-            let (turn, hooks) = match (&self.unsaved, &command) {
+            let is_turn = command.is_turn();
+            let result = match (&self.unsaved, &command) {
                 (Some(turn), Command::Proceed) => {
                     let turn = Turn::clone(turn);
                     self.commit().await?;
                     self.unsaved = None;
-                    (turn, None)
+                    Ok((turn, None))
                 }
-                _ => self.drive(command, events.as_ref()).await?,
+                _ => self.drive(command, events.as_ref()).await,
             };
+            // Those that are not awaited here run in the background.
+            let mut due = self.writer.as_ref().map_or_else(Vec::new, |writer| writer.due_hooks());
+            let (turn, own) = result?;
+            due.extend(own.map(|hooks| Uncancellable(Some(hooks))));
             let mut verdict = Ok(());
-            let stored = self.writer.iter().flat_map(|writer| writer.due_hooks());
             // Earlier turns come first, so the last verdict is that on this one.
-            for hooks in stored.chain(hooks.map(|it| Uncancellable(Some(it)))).collect::<Vec<_>>() {
+            for hooks in due.into_iter().filter(|_| is_turn) {
                 verdict = hooks.await;
             }
             match verdict {

@@ -30,6 +30,11 @@ pub(crate) enum Command {
 }
 
 impl Command {
+    /// Appending and compacting are no turns, and the `Turn` hooks are not told of them.
+    pub(crate) fn is_turn(&self) -> bool {
+        !matches!(self, Self::Append { .. } | Self::Compact(_))
+    }
+
     /// What the user wrote, if the command carries it.
     pub(crate) fn user_message(&mut self) -> Option<&mut UserMessage> {
         match self {

@@ -211,10 +211,7 @@ impl Rows for Calls {
 
     // A hook may still change the note of a handoff, and with it the message's reasoning.
     fn stays_in_head(&self, row: usize) -> bool {
-        let is_open_handoff = |call: usize| {
-            self.message.calls[call].kind == CallKind::Handoff && !self.states[call].is_finished()
-        };
-        row.checked_sub(1)
-            .map_or_else(|| (0..self.states.len()).any(is_open_handoff), is_open_handoff)
+        let is_handoff = |call: usize| self.message.calls[call].kind == CallKind::Handoff;
+        row.checked_sub(1).map_or_else(|| (0..self.states.len()).any(is_handoff), is_handoff)
     }
 }

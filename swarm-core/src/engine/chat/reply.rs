@@ -1,5 +1,7 @@
 //! What follows a reply whose calls have run: at most one transfer, and its place in the history.
 
+use serde_json::Value;
+
 use super::Phase;
 use super::transfer::{Grant, Ruling};
 use crate::engine::agent::{AgentState, Conclusion};
@@ -7,7 +9,7 @@ use crate::engine::call::{CallResult, CallState, OpenCall, OpenReply};
 use crate::engine::turn::Answer;
 use crate::engine::{Blocked, Engine, Offer, Outcome};
 use crate::graph::{NOTE_PARAMETER, Target};
-use crate::history::{CallStatus, Cause, Message};
+use crate::history::{CallKind, CallStatus, Cause, Message};
 use crate::tools::Jump;
 
 /// Where a reply's calls send the conversation.
@@ -160,11 +162,20 @@ impl Engine<'_> {
     }
 }
 
-/// Leaves nothing in the reply of a note that a hook has changed.
-fn replace_note(call: &mut OpenCall<'_>, note: Option<&str>) {
-    let mut arguments = call.arguments();
-    arguments.shift_remove(NOTE_PARAMETER);
-    arguments.extend(note.map(|note| (NOTE_PARAMETER.into(), note.into())));
-    call.record_mut().arguments = serde_json::Value::from(arguments).to_string();
-    call.reply.forget_reasoning();
+/// Leaves nothing in the reply of a note that a hook has changed. Its other handoffs are not taken,
+/// and could repeat the note.
+fn replace_note(taken: &mut OpenCall<'_>, note: Option<&str>) {
+    for index in 0..taken.reply.len() {
+        let note = note.filter(|_| index == taken.index);
+        let call = &mut taken.reply.open_call(taken.place, index);
+        if call.record().kind == CallKind::Handoff {
+            let mut arguments = call.arguments();
+            arguments.shift_remove(NOTE_PARAMETER);
+            arguments.extend(note.map(|note| (NOTE_PARAMETER.into(), note.into())));
+            let record = call.record_mut();
+            (record.arguments, record.malformed_arguments) =
+                (Value::from(arguments).to_string(), None);
+        }
+    }
+    taken.reply.forget_reasoning();
 }
