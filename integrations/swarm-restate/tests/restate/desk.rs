@@ -81,7 +81,7 @@ async fn who(caller: &Caller) -> String {
 #[tool]
 async fn bloat(ctx: &mut Till, folder: &Folder) {
     folder.note("bloat");
-    ctx.charged.push("x".repeat(8 << 20));
+    ctx.charged.push("x".repeat(16 << 20));
 }
 
 /// Double a number.
