@@ -137,7 +137,21 @@ async fn a_real_server_makes_a_call_and_reports_an_overflow() {
     }
 }
 
-/// Reading a long prompt takes a CPU minutes, so the server is only asked to render it.
+#[tokio::test]
+#[ignore = "needs Ollama on 127.0.0.1:11434, with the model that SWARM_OLLAMA_MODEL names"]
+async fn a_real_server_shows_its_model_a_type_behind_a_reference() {
+    let properties = json!({ "size": { "$ref": "#/$defs/Size" } });
+    let size = json!({ "type": "string", "enum": ["size_s", "size_l"] });
+    let schema =
+        json!({ "properties": properties, "required": ["size"], "$defs": { "Size": size } });
+    let mut request = request(&[user("Use the order tool to order a large one.")]);
+    request.tools = vec![tool("order", schema)].into();
+    let reply = real_model().reply(&request).await.unwrap();
+    assert_eq!(calls(&reply), [("order", r#"{"size":"size_l"}"#)], "{reply:?}");
+}
+
+/// Reading a long prompt takes a CPU minutes, so the server is only asked to render it, with our
+/// options and with its usual ones.
 #[tokio::test]
 #[ignore = "needs Ollama on 127.0.0.1:11434, with the model that SWARM_OLLAMA_MODEL names"]
 async fn a_real_server_keeps_the_oldest_message_of_a_long_conversation() {

@@ -30,7 +30,8 @@ pub struct Request<'a> {
     pub settings: &'a Settings,
     /// Whether a model further out decides on retries.
     pub(super) is_retried: bool,
-    pub(super) on_progress: Option<&'a (dyn Fn(Usage) + Send + Sync)>,
+    /// Told what the current attempt has cost so far, for when its future is dropped.
+    pub(crate) on_progress: Option<&'a (dyn Fn(Usage) + Send + Sync)>,
     /// Text that the instructions are likely to be, already encoded.
     pub(crate) constant: Option<&'a Constant>,
 }

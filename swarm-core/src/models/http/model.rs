@@ -71,7 +71,8 @@ impl HttpModel {
                 let read = read::reply(&mut response, &mut **decoder, draft, idle).await;
                 read.and_then(|()| decoder.finish(draft))
             } else {
-                Err(draft.explain(status::error(&mut response).await))
+                // Boxed, so that a request that succeeds does not carry room for this future.
+                Err(draft.explain(Box::pin(status::error(&mut response)).await))
             };
             outcome.map_err(|error| status::add_request_id(error, &response))?;
             if draft.continuation.is_none() {

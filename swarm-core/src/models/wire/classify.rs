@@ -53,7 +53,7 @@ const PHRASES: &Signs = &[
         &[
             "credit balance is too low",
             "insufficient balance",
-            "api usage limits",
+            "usage limit",
             "enable billing",
             "requests per day",
             "tokens per day",
