@@ -19,6 +19,7 @@ mod memory_store;
 mod prompts;
 mod random;
 mod readme;
+mod real_model;
 mod records;
 mod recovery;
 mod redeployed;

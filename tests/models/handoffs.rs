@@ -237,7 +237,7 @@ async fn random_histories_are_legal_for_every_pair_of_providers() {
                 let messages = window.iter().filter(|message| (message.author == agent) == own);
                 messages.map(|message| message.calls.len()).sum()
             };
-            let reported = server.last_request().text.matches(" used a tool]").count();
+            let reported = server.last_request().text.matches(" used the tool ").count();
             assert_eq!((results, reported), (calls(true), calls(false)));
             let mut message = Arc::unwrap_or_clone(step(agent, reply.unwrap()));
             // As when a hook has changed the reply.

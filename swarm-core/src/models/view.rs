@@ -9,10 +9,23 @@ use std::borrow::Cow;
 use std::fmt::Write;
 use std::sync::{Arc, LazyLock};
 
-use super::Request;
-use crate::history::{Call, CallKind, CallStatus, Image, Message, ProviderState, Role, USER};
+use serde_json::{Map, Value};
 
-const LINE_BREAKS: [char; 7] = ['\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'];
+use super::Request;
+use crate::history::{
+    Call, CallKind, CallStatus, Image, Message, ProviderState, Role, USER, escape_headings, quote,
+};
+
+/// How each heading in this file starts.
+const HEADINGS: [&str; 7] = [
+    "The user",
+    "The agent",
+    "The person",
+    "The application",
+    "The conversation",
+    "Its result",
+    "Its error",
+];
 
 static BEGIN: LazyLock<Arc<Message>> = LazyLock::new(|| prompt("Begin."));
 static CONTINUE: LazyLock<Arc<Message>> = LazyLock::new(|| prompt("Continue."));
@@ -48,9 +61,9 @@ impl<'a> Input<'a> {
         let text = if is_blank(text) && images.is_empty() { "(empty message)" } else { text };
         match role {
             Role::User if self.attributed => {
-                format!("[The user wrote]\n{}", without_headings(text)).into()
+                format!("[The user wrote]\n{}", escape_headings(text, HEADINGS)).into()
             }
-            Role::User => without_headings(text),
+            Role::User => escape_headings(text, HEADINGS),
             Role::Agent => report("agent", self.message).into(),
             Role::Person => report("person", self.message).into(),
             Role::Notice => {
@@ -165,57 +178,43 @@ fn has_news(message: &Message) -> bool {
         || message.calls.iter().any(|call| Deed::of(call).is_some())
 }
 
-/// What the author of the message said and did, each under a heading.
+/// What the author of the message said and did, each quoted under a heading.
 fn report(kind: &str, Message { author, text, images, calls, .. }: &Message) -> String {
     let size = |call: &Call| 128 + call.arguments.len() + call.result.len();
     let mut report = String::with_capacity(64 + text.len() + calls.iter().map(size).sum::<usize>());
-    let mut add = |verb: &str, text: &str| {
+    let add = |report: &mut String, deed: &str, text: &str| {
         let gap = if report.is_empty() { "" } else { "\n\n" };
-        _ = write!(report, "{gap}[The {kind} {author} {verb}]");
-        quote(&mut report, text);
+        _ = write!(report, "{gap}[The {kind} {author} {deed}]");
+        quote(report, text);
     };
     if !is_blank(text) || !images.is_empty() {
-        add("wrote", text);
+        add(&mut report, "wrote", text);
     }
     for deed in calls.iter().filter_map(Deed::of) {
         match deed {
-            Deed::Note(note) => add("left a note", note),
-            Deed::Answer(json) => add("answered", json),
+            Deed::Note(note) => add(&mut report, "left a note", note),
+            Deed::Answer(json) => add(&mut report, "answered", &fields(json)),
             Deed::Call(Call { name, arguments, result, status, .. }) => {
-                let outcome = if status.is_error() { "Error" } else { "Result" };
-                add("used a tool", &format!("{name} {arguments}\n{outcome}: {result}"));
+                // A model can invent any name, and this one stands outside the quotation.
+                let is_word = |it: &char| it.is_ascii_alphanumeric() || matches!(it, '_' | '-');
+                let name: String = name.chars().take_while(is_word).take(64).collect();
+                add(&mut report, &format!("used the tool {name}"), &fields(arguments));
+                report += if status.is_error() { "\n[Its error]" } else { "\n[Its result]" };
+                quote(&mut report, if is_blank(result) { "(no output)" } else { result });
             }
         }
     }
     report
 }
 
-/// Marks every line, so that no text of a model or a tool can pass for a heading or for the user's.
-fn quote(report: &mut String, text: &str) {
-    for line in text.lines().flat_map(|line| line.split(LINE_BREAKS)) {
-        report.push_str("\n> ");
-        report.push_str(line);
-    }
-}
-
-/// The user's text, with any line that imitates a heading marked as a quotation.
-fn without_headings(text: &str) -> Cow<'_, str> {
-    let lines = || text.split_inclusive(LINE_BREAKS);
-    if !text.contains('[') || !lines().any(is_heading) {
-        return text.into();
-    }
-    lines().flat_map(|line| [if is_heading(line) { "> " } else { "" }, line]).collect()
-}
-
-/// Ignores case, spacing and punctuation, as a model does.
-fn is_heading(line: &str) -> bool {
-    let Some((before, rest)) = line.split_once('[') else { return false };
-    let letters = || rest.bytes().filter(u8::is_ascii_alphabetic).map(|it| it.to_ascii_lowercase());
-    let opens_with = |words: &str| letters().take(words.len()).eq(words.bytes());
-    !before.contains(|it: char| it.is_ascii_alphanumeric())
-        && ["theagent", "theperson", "theuser", "theapplication", "theconversation"]
-            .into_iter()
-            .any(opens_with)
+/// A line for each argument. A small model that reads them as JSON writes its next call as text.
+fn fields(arguments: &str) -> String {
+    let fields: Map<String, Value> = serde_json::from_str(arguments).unwrap_or_default();
+    let line = |(name, value)| match value {
+        Value::String(text) => format!("{name}: {text}\n"),
+        other => format!("{name}: {other}\n"),
+    };
+    fields.into_iter().map(line).collect()
 }
 
 pub(super) fn is_blank(text: &str) -> bool {

@@ -7,9 +7,12 @@ use super::{CallResult, CallState, OpenCall};
 use crate::engine::flow::RootFlow;
 use crate::engine::{Blocked, Engine, Segment};
 use crate::graph::{Carry, NOTE_PARAMETER};
-use crate::history::{CallStatus, Message, Role, UserMessage};
+use crate::history::{CallStatus, Message, Role, UserMessage, escape_headings};
 use crate::tools::ToolError;
 use crate::tools::json::into_text;
+
+/// How the headings in a task start.
+const HEADINGS: [&str; 2] = ["result of", "note from"];
 
 impl Engine<'_> {
     pub(super) fn start_nested_chat(
@@ -78,14 +81,16 @@ impl Engine<'_> {
             last_user.filter(|_| carry == Carry::Recent).map_or(&[][..], |at| &history[at..]);
         let mut task = UserMessage::default();
         if let Some(message) = recent.first() {
-            (task.text, task.images) = (message.text.clone(), message.images.clone());
+            (task.text, task.images) =
+                (escape_headings(&message.text, HEADINGS).into(), message.images.clone());
         }
         let calls = recent.iter().flat_map(|message| &message.calls).chain(&reply.calls);
         for call in calls.filter(|call| carry != Carry::Nothing && call.started.is_some()) {
-            _ = write!(task.text, "\n\n[result of {}]\n{}", call.name, call.result);
+            let result = escape_headings(&call.result, HEADINGS);
+            _ = write!(task.text, "\n\n[result of {}]\n{result}", call.name);
         }
         let caller = &reply.author;
-        match note {
+        match note.as_deref().map(|note| escape_headings(note, HEADINGS)) {
             Some(note) => _ = write!(task.text, "\n\n[note from {caller}]\n{note}"),
             None if task.text.is_empty() => {
                 task.text = format!("{caller} asks you to do your part.")

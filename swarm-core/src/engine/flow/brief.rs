@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::{Frame, Output, output_of};
 use crate::engine::{Engine, StepPath};
 use crate::graph::{Flow, Graph};
+use crate::history::{USER, escape_headings};
 use crate::tools::json::into_text;
 
 /// What each agent step is told about its flow.
@@ -50,7 +51,7 @@ impl PastRounds {
         self.covers += new.len();
         for Output { round, step, value } in new {
             let author = graph.step_name(flow.steps[*step].callee);
-            add_entry(&mut self.text, &format!("{author}, round {round}"), value);
+            add_entry(&mut self.text, graph, &format!("{author}, round {round}"), value);
         }
     }
 }
@@ -87,14 +88,17 @@ impl<'f> Earlier<'f> {
             text.push_str(self.past_rounds);
         }
         for (author, value) in self.this_round(graph).filter(|_| this_round) {
-            add_entry(text, author, value);
+            add_entry(text, graph, author, value);
         }
     }
 }
 
-pub(super) fn add_entry(text: &mut String, heading: &str, value: &Value) {
+pub(super) fn add_entry(text: &mut String, graph: &Graph, heading: &str, value: &Value) {
+    let steps = graph.flows.iter().flat_map(|flow| flow.steps.iter());
+    let authors = steps.map(|step| graph.step_name(step.callee)).chain([USER, "your item"]);
+    let output = into_text(value.clone());
     let gap = if text.is_empty() { "" } else { "\n\n" };
-    _ = write!(text, "{gap}[{heading}]\n{}", into_text(value.clone()));
+    _ = write!(text, "{gap}[{heading}]\n{}", escape_headings(&output, authors));
 }
 
 impl Engine<'_> {

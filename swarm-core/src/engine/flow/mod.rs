@@ -266,7 +266,7 @@ impl<'a> Engine<'a> {
         if sources.len() > 1 {
             let mut text = String::new();
             for (author, value) in sources.iter().map(|&step| earlier.output(graph, step)) {
-                add_entry(&mut text, author, value);
+                add_entry(&mut text, graph, author, value);
             }
             *answer = Some(Answer::remark(&earlier.flow.name, &text));
         } else if let Some((author, value)) = earlier.latest(graph) {

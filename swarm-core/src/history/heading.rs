@@ -1,0 +1,43 @@
+//! A model tells authors apart by headings in brackets, so the text under one must not hold another.
+
+use std::borrow::Cow;
+
+const LINE_BREAKS: [char; 7] = ['\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'];
+
+/// Adds the text as a quotation, with each line marked.
+pub(crate) fn quote(out: &mut String, text: &str) {
+    for line in text.lines().flat_map(|line| line.split(LINE_BREAKS)) {
+        out.extend(["\n> ", line]);
+    }
+}
+
+/// Marks as a quotation each line that opens with a bracket and the first words of a heading.
+/// Case, spacing and punctuation are ignored, as a model ignores them.
+pub(crate) fn escape_headings<'t, 'h>(
+    text: &'t str,
+    headings: impl IntoIterator<Item = &'h str> + Clone,
+) -> Cow<'t, str> {
+    let lines = || text.split_inclusive(LINE_BREAKS);
+    let is_heading = |line| {
+        bracketed(line).is_some_and(|rest| headings.clone().into_iter().any(|it| opens(rest, it)))
+    };
+    if !text.contains('[') || !lines().any(is_heading) {
+        return text.into();
+    }
+    lines().flat_map(|line| [if is_heading(line) { "> " } else { "" }, line]).collect()
+}
+
+/// The line from its first word on, if a bracket comes before that and does not open JSON.
+fn bracketed(line: &str) -> Option<&str> {
+    let (opening, rest) = line.split_at(line.find(char::is_alphanumeric)?);
+    (!opening.rsplit_once('[')?.1.contains(['"', '{'])).then_some(rest)
+}
+
+fn opens(text: &str, heading: &str) -> bool {
+    let mut found = words(text);
+    words(heading).all(|word| found.next().is_some_and(|it| it.eq_ignore_ascii_case(word)))
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|it: char| !it.is_alphanumeric()).filter(|word| !word.is_empty())
+}
