@@ -4,6 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::Type;
 
+use crate::foreign::{described, feature_help, origin};
 use crate::spelling::type_text;
 use crate::support::{probe, require};
 use crate::types;
@@ -41,13 +42,20 @@ pub fn require_data(
         )
     };
     let whole = probe(actual, fact);
+    if need == Need::Parameter && types::any(spelling, |it| matches!(it, Type::TraitObject(_))) {
+        let text = type_text(spelling);
+        let problem = format!("{problem}, because `{text}` holds a trait object");
+        let help = format!("take `&{text}`, which makes it a dependency");
+        return require(spelling, whole, &problem, &help);
+    }
     let mut parts = types::constituents(spelling);
     parts.retain(|part| !types::is_primitive(part));
     let Some(last) = parts.pop() else { return TokenStream::new() };
     if parts.is_empty() {
         return blame(last, whole);
     }
-    let parts = parts.into_iter().map(|part| blame(part, probe(&types::owned(part), fact)));
+    let parts =
+        parts.into_iter().map(|part| blame(part, probe(&described(&types::owned(part)), fact)));
     let last = blame(last, quote!(false));
     quote!(if !#whole { #(#parts)* #last })
 }
@@ -55,7 +63,19 @@ pub fn require_data(
 fn explain(culprit: &Type, need: Need, is_whole: bool) -> (&'static str, String) {
     let name = type_text(culprit);
     let head = types::split(culprit).map(|(head, _)| head).unwrap_or_default();
+    let reason = match need {
+        Need::Field => "has no schema or cannot be saved",
+        Need::Serialize => "cannot be serialised",
+        Need::Parameter | Need::Output => "has no schema or cannot be deserialised",
+    };
+    if let Some(help) = feature_help(culprit) {
+        return (reason, help);
+    }
+    let is_standard = origin(culprit).is_some_and(|it| ["std", "core", "alloc"].contains(&&*it));
     let mut help = match (head.as_str(), need) {
+        _ if is_standard || matches!(types::peel(culprit), Type::TraitObject(_)) => {
+            "use a type that serde supports, such as text, a number or a `#[data]` type".to_owned()
+        }
         (_, Need::Field) => format!(
             "add `#[data]` to `{name}`, or `#[serde(skip)]` to the field; a type from another crate needs its serde and schemars features"
         ),
@@ -70,9 +90,5 @@ fn explain(culprit: &Type, need: Need, is_whole: bool) -> (&'static str, String)
     if need == Need::Parameter && is_whole {
         help += &format!("; if it is a dependency, take `&{name}`");
     }
-    match need {
-        Need::Field => ("has no schema or cannot be saved", help),
-        Need::Serialize => ("cannot be serialised", help),
-        Need::Parameter | Need::Output => ("has no schema or cannot be deserialised", help),
-    }
+    (reason, help)
 }

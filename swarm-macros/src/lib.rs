@@ -7,6 +7,7 @@ mod blame;
 mod data;
 mod docs;
 mod errors;
+mod foreign;
 mod item;
 mod options;
 mod source;

@@ -8,7 +8,7 @@ use swarm_core::models::{Reply, ScriptedModel};
 use swarm_core::prelude::*;
 
 use crate::schemas::{Assembly, Brake, Delivery, Part};
-use crate::support::{assert_says, call, echo, shown};
+use crate::support::{assert_says, call, echo, refusal, shown};
 
 /// Rents a bike.
 #[tool]
@@ -215,8 +215,12 @@ async fn an_ambiguous_recursive_type_takes_bounded_time() {
     }
     let tool = AnyTool::of::<climb>();
     assert_eq!(call(&tool, nested(8, json!("7"))).await, Ok(nested(8, json!(7))));
-    for leaf in [json!(7), json!("seven"), json!(1_u64 << 40)] {
-        assert_says(call(&tool, nested(31, leaf)).await.unwrap_err(), "too complex");
+    for (leaf, cause) in [
+        (json!(7), "too complex"),
+        (json!("seven"), "not \"seven\""),
+        (json!(1_u64 << 40), "cannot be read"),
+    ] {
+        assert_says(call(&tool, nested(31, leaf)).await.unwrap_err(), cause);
     }
     let endless = echo(json!({
         "properties": { "a": { "$ref": "#/$defs/A" } },
@@ -255,10 +259,11 @@ async fn any_arguments_and_any_schema_end_in_a_result_or_an_error() {
     let mut accepted = 0;
     for _ in 0..500 {
         for tool in [&typed, &echo(random_value(&mut random, 5))] {
-            accepted += usize::from(call(tool, random_value(&mut random, 4)).await.is_ok());
+            let given = random_value(&mut random, 4);
+            accepted += usize::from(refusal(tool).is_none() && call(tool, given).await.is_ok());
         }
     }
-    assert!((100..900).contains(&accepted), "{accepted}");
+    assert!((50..900).contains(&accepted), "{accepted}");
 }
 
 #[tokio::test]

@@ -206,7 +206,7 @@ async fn a_tool_without_parameters_still_has_properties() {
     }
     let empty = json!({ "type": "object", "properties": {} });
     assert_eq!(shown(AnyTool::of::<hours>()).await, empty);
-    for odd in [json!(null), json!(true), json!({}), json!({ "properties": 7 })] {
+    for odd in [json!(null), json!(true), json!({})] {
         assert_eq!(shown(echo(odd)).await, empty);
     }
 }
@@ -242,13 +242,12 @@ async fn a_schema_from_elsewhere_gets_the_same_form() {
             "size": { "allOf": [{ "$ref": "#/definitions/Frame%20Size" }], "description": "Which." },
             "again": { "$ref": "#/properties/size" },
             "limit": { "anyOf": [{ "type": "integer" }, { "type": "null" }], "default": null },
-            "lost": { "$ref": "#/nowhere" },
         },
         "definitions": { "Frame Size": { "title": "Size", "type": "string", "enum": ["S", "L"] } },
     });
     let size = json!({ "type": "string", "enum": ["S", "L"], "description": "Which." });
-    let properties =
-        json!({ "size": size, "again": size, "limit": { "type": "integer" }, "lost": {} });
+    let limit = json!({ "anyOf": [{ "type": "integer" }, { "type": "null" }] });
+    let properties = json!({ "size": size, "again": size, "limit": limit });
     assert_eq!(shown(echo(foreign)).await, json!({ "type": "object", "properties": properties }));
 }
 
@@ -260,6 +259,6 @@ async fn a_schema_that_doubles_at_each_level_stays_small() {
         schema["$defs"][level.to_string()] = json!({ "properties": { "a": next, "b": next } });
     }
     let schema = shown(echo(schema)).await;
-    assert!(schema.to_string().len() < 2 << 20);
+    assert!(schema.to_string().len() < 256 << 10);
     assert!(schema["properties"]["a"]["properties"]["a"].is_object());
 }

@@ -1,9 +1,10 @@
 //! Puts one tool in front of a scripted model.
 
 use serde_json::Value;
-use swarm_core::builder::{AgentSpec, AnyTool, SwarmBuilder};
+use swarm_core::builder::{AgentSpec, AnyTool, BuildError, Dynamic, SwarmBuilder};
 use swarm_core::history::{Call, CallStatus};
 use swarm_core::models::{Reply, ScriptedModel};
+use swarm_core::{Model, Swarm};
 
 /// An agent whose instructions name it.
 pub fn plain(name: &str) -> AgentSpec {
@@ -15,10 +16,19 @@ pub fn echo(schema: Value) -> AnyTool {
     AnyTool::new("echo", "Echoes.", schema, async |arguments| Ok(arguments))
 }
 
-async fn play(tool: AnyTool, script: &ScriptedModel) -> Vec<Call> {
+/// A swarm whose one agent has this tool.
+pub fn desk(tool: AnyTool, model: Model) -> Result<Swarm<Dynamic>, BuildError> {
     let desk = plain("desk").tools([tool.name()]);
-    let mut builder = SwarmBuilder::new("Test");
-    let swarm = builder.add_tool(tool).add_agent(desk).start("desk").build(script.model()).unwrap();
+    SwarmBuilder::new("Test").add_tool(tool).add_agent(desk).start("desk").build(model)
+}
+
+/// Why no swarm takes this tool, if none does.
+pub fn refusal(tool: &AnyTool) -> Option<BuildError> {
+    desk(tool.clone(), Model::from_fn(|_| Ok(Reply::text("Unused.")))).err()
+}
+
+async fn play(tool: AnyTool, script: &ScriptedModel) -> Vec<Call> {
+    let swarm = desk(tool, script.model()).unwrap();
     let mut chat = swarm.conversation(());
     chat.send("Go.").await.unwrap();
     chat.history().calls().cloned().collect()

@@ -46,6 +46,10 @@ impl<C: Context> SwarmBuilder<C> {
             step_tools.iter().map(|tool| &tool.types).collect(),
         );
         check::graph(&typed, &self.flows, &resolved)?;
+        if let Some(fault) = code.fault(&graph) {
+            return Err(BuildError::new(BuildErrorKind::Schema, fault));
+        }
+        check::skipped_fields(&typed)?;
         check::dependencies(&typed, &self.provided)?;
         check::forgery(&typed, TypeInfo::of::<C>(), &self.provided)?;
 

@@ -77,6 +77,14 @@ fn size(flows: &[Flow], index: usize, depth: usize, known: &mut [Option<usize>])
     known[index].unwrap_or(0)
 }
 
+/// What is saved must read back the same.
+pub(super) fn skipped_fields(typed: &TypedGraph<'_>) -> Result<(), BuildError> {
+    let contexts = typed.items().map(|(facts, _)| facts.skipped_in_context);
+    let steps = typed.step_tools().map(|(facts, _)| facts.skipped_as_step);
+    let found = contexts.chain(steps).flatten().next();
+    found.map_or(Ok(()), |finding| Err(error(BuildErrorKind::Type, finding)))
+}
+
 pub(super) fn dependencies(
     typed: &TypedGraph<'_>,
     provided: &[TypeInfo],

@@ -42,10 +42,12 @@ pub enum BuildErrorKind {
     Duplicate,
     /// The agent cannot be removed while something refers to it.
     InUse,
-    /// A step's output is not what the next one takes.
+    /// A step's output is not what the next one takes, or a type would not be saved whole.
     Type,
     /// An agent or a tool needs a dependency that was not provided.
     MissingDependency,
+    /// A tool's schema is not valid, is too large, or cannot be enforced.
+    Schema,
     /// A name or a flow is too long.
     Limit,
     /// Any other mistake that `swarm!` refuses, such as a repeated step or an unreachable agent.

@@ -8,7 +8,8 @@ use crate::{Declaration, HasAgent, Swarm};
 impl<S: Declaration, D> Swarm<S, D> {
     /// Gives one agent more tools, made by [`AnyTool::new`]: `tools_for::<billing>(tools)?`.
     ///
-    /// Fails if a name is one that the agent is already offered, or that providers would refuse.
+    /// Fails if a name is one that the agent is already offered, or that providers would refuse,
+    /// and if a schema cannot be enforced.
     pub fn tools_for<Agent>(
         self,
         tools: impl IntoIterator<Item = AnyTool<S::Context>>,
@@ -26,6 +27,10 @@ impl<S: Declaration, D> Swarm<S, D> {
     ) -> Result<Self, BuildError> {
         let (mut graph, mut code) = (self.graph().clone(), self.program().code.clone());
         for added in tools {
+            if let Some(fault) = added.code.parameters.fault() {
+                let message = format!("{} cannot be used, because {fault}", describe(&added.tool));
+                return Err(BuildError::new(BuildErrorKind::Schema, message));
+            }
             add_tool(&mut graph, agent, added.tool)?;
             code.agents[agent].tools.push(added.code);
         }

@@ -67,6 +67,11 @@ impl<'g> TypedGraph<'g> {
         self.agents.iter().chain(&self.step_tools).flat_map(|types| &types.items)
     }
 
+    /// Every tool that is a Rust function and a step of a flow.
+    pub fn step_tools(&self) -> impl Iterator<Item = &(&'static Facts, Types)> {
+        self.step_tools.iter().flat_map(|types| &types.items)
+    }
+
     /// Judges the inputs of each step of the flow at this index. No flow may hold itself.
     pub fn fits(&self, index: usize) -> Vec<Fit> {
         let flow = &self.graph.flows[index];

@@ -37,6 +37,9 @@ impl<S: Declaration> Swarm<S> {
     /// Joins a graph that the validator passed to its code.
     #[doc(hidden)]
     pub fn assemble(graph: Graph, code: Code, environment: Environment, model: Model) -> Self {
+        if let Some(fault) = code.fault(&graph) {
+            panic!("{fault}");
+        }
         Self { shared: Shared::new(graph, code, environment, model), types: PhantomData }
     }
 }

@@ -64,11 +64,23 @@ pub struct Facts {
     /// What the model supplies, by parameter name.
     pub inputs: &'static [(&'static str, Written)],
     pub tools: &'static [&'static Facts],
+    /// The errors about a field that serde skips: in its context, and in what a tool takes and
+    /// gives, which a flow saves.
+    pub skipped_in_context: Option<&'static str>,
+    pub skipped_as_step: Option<&'static str>,
 }
 
 impl Facts {
-    pub const UNKNOWN: &'static Self =
-        &Self { name: "", sound: false, context: None, dependencies: &[], inputs: &[], tools: &[] };
+    pub const UNKNOWN: &'static Self = &Self {
+        name: "",
+        sound: false,
+        context: None,
+        dependencies: &[],
+        inputs: &[],
+        tools: &[],
+        skipped_in_context: None,
+        skipped_as_step: None,
+    };
 
     pub(super) const fn is_sound(&self) -> bool {
         let mut sound = self.sound;

@@ -14,8 +14,11 @@ mod joins;
 mod jump;
 mod membership;
 mod probe;
+mod ranges;
 mod returns;
 mod shape;
+mod skips;
+mod stand_in;
 mod steps;
 mod type_info;
 
@@ -35,16 +38,21 @@ pub use joins::*;
 pub use jump::*;
 pub use membership::*;
 pub use probe::*;
+pub use ranges::*;
 pub use returns::*;
 pub use serde_json::Value;
 pub use shape::*;
+pub use skips::*;
+pub use stand_in::*;
 pub use steps::*;
 pub use swarm_macros::{DataAttributes, declare, replace};
 pub use type_info::*;
 
 use crate::graph::validate::each;
 pub use crate::graph::validate::{Fit, Location, Report, scratch_len};
-pub use crate::tools::{AgentCode, Arguments, Code, ContextUse, Environment, Scope, ToolCode};
+pub use crate::tools::{
+    AgentCode, Arguments, Code, ContextUse, Environment, Scope, ToolCode, mark_variant,
+};
 pub use crate::{Declaration, Flow, HasAgent, History, Model, Swarm, graph};
 
 /// Fails the compilation, at the caller's span, unless `holds`.

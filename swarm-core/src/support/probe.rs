@@ -79,6 +79,7 @@ probes! {
     impl[T: Into<String>] T { const IS_TEXT: bool = true, else false; }
     impl[T: Into<String>, E] Result<T, E> { const IS_TEXT_RESULT: bool = true, else false; }
     impl[T: Number] T { const IS_NUMBER: bool = true, else false; }
+    impl[T: Described<true>] T { const NEEDS_STAND_IN: bool = true, else false; }
     impl[T] Option<T> { const IS_OPTION: bool = true, else false; }
     impl[T] Vec<T> { const IS_LIST: bool = true, else false; }
     impl[] CallKey { const IS_CALL_KEY: bool = true, else false; }
@@ -102,6 +103,10 @@ impl<T: DeserializeOwned> Probe<T> {
     pub fn decode(arguments: &Arguments, name: &str) -> Result<T, ArgumentError> {
         arguments.get(name)
     }
+
+    pub fn read(value: &Value) -> Option<T> {
+        T::deserialize(value).ok()
+    }
 }
 
 impl<T: Serialize + ?Sized> Probe<T> {
@@ -123,6 +128,10 @@ impl<T: Send + Sync + 'static> Probe<T> {
 /// The fallbacks whose types mention `T`.
 pub trait FallbackFor<T> {
     fn decode(_: &Arguments, _: &str) -> Result<T, ArgumentError> {
+        rejected()
+    }
+
+    fn read(_: &Value) -> Option<T> {
         rejected()
     }
 
@@ -155,46 +164,10 @@ impl<T> Admits<T> for Verdict<true> {
     }
 }
 
-/// A parameter that can have a `range`.
-pub trait Number {
-    type Bound: Serialize;
-}
-
-impl<T: Number> Number for Option<T> {
-    type Bound = T::Bound;
-}
-
-macro_rules! numbers {
-    ($($number:ty)*) => {$(
-        impl Number for $number {
-            type Bound = Self;
-        }
-    )*};
-}
-
-numbers!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64);
-
-impl<T: Number> Probe<T> {
-    pub fn with_range(
-        parameter: Parameter,
-        min: Option<T::Bound>,
-        max: Option<T::Bound>,
-    ) -> Parameter {
-        parameter.range(min, max)
-    }
-}
-
-pub trait FallbackRange {
-    fn with_range<N>(_: Parameter, _: Option<N>, _: Option<N>) -> Parameter {
-        rejected()
-    }
-}
-
-impl<T> FallbackRange for Probe<T> {}
-
 /// The traits that generated code needs in scope, under no name that could shadow the user's.
 pub mod resolution {
     pub use super::super::{Converted as _, Displayed as _, Infallible as _, Text as _};
+    pub use super::super::{FallbackRange as _, FallbackSkips as _};
     pub use super::super::{FallbackShape as _, LastResort as _, Serialized as _};
-    pub use super::{Fallback as _, FallbackFor as _, FallbackRange as _};
+    pub use super::{Fallback as _, FallbackFor as _};
 }

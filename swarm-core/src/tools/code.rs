@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::{ArgumentError, Parameters, Scope, SharedContext, ToolError, ToolResult};
+use crate::graph::Graph;
 
 /// The code for one graph. Each list is indexed as the graph says.
 #[derive(Clone, Default)]
@@ -38,6 +39,22 @@ pub type Instructions = Arc<
         + Send
         + Sync,
 >;
+
+impl Code {
+    /// Why one of the agents or tools could never be called as it is declared.
+    pub(crate) fn fault(&self, graph: &Graph) -> Option<String> {
+        let agents = || graph.members.iter().map(|member| &member.agent).zip(&self.agents);
+        let tools = agents().flat_map(|(agent, code)| agent.tools.iter().zip(&code.tools));
+        let tools = tools.chain(graph.step_tools.iter().zip(&self.step_tools));
+        let tools = tools.map(|(tool, code)| (&tool.name, &code.parameters));
+        let agents = agents().flat_map(|(agent, code)| {
+            code.output.iter().chain([&code.parameters]).map(|it| (&agent.key.name, it))
+        });
+        tools.chain(agents).find_map(|(name, parameters)| {
+            Some(format!("`{name}` cannot be used, because {}", parameters.fault()?))
+        })
+    }
+}
 
 /// The code of an agent.
 #[derive(Clone)]

@@ -18,7 +18,7 @@ pub(crate) use error::ShownErrors;
 pub use error::ToolError;
 pub use goto::{Destination, Goto, Jump};
 pub use output::{ToolOutput, ToolResult};
-pub use parameters::{ArgumentError, Parameter, Parameters};
+pub use parameters::{ArgumentError, Parameter, Parameters, mark_variant};
 pub(crate) use parameters::{is_standard_format, parse_arguments};
 pub use scope::{CallKey, Environment, Scope};
 

@@ -11,8 +11,9 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::{Attribute, Data, DeriveInput, Field, Fields, Type, parse_quote};
 
-use super::has;
+use super::{has, is_conditional, schema};
 use crate::blame::{Need, require_data};
+use crate::foreign::described;
 use crate::source::{mention, name};
 use crate::spelling::type_text;
 use crate::support::probe;
@@ -37,7 +38,7 @@ pub fn checked_impls(input: &DeriveInput, krate: &TokenStream) -> Option<TokenSt
     // stands for a tuple's constructor, but then serde asks nothing more either.
     let is_tuple = matches!(&input.data, Data::Struct(it) if matches!(it.fields, Fields::Unnamed(_)))
         && !has(&input.attrs, "serde", "transparent");
-    let are_data = fields.iter().map(|ty| probe(ty, "IS_FIELD"));
+    let are_data = fields.iter().map(|ty| probe(&described(ty), "IS_FIELD"));
     let (ident, remote) = (&input.ident, remote(copy.clone()));
     let mut alias = ident.clone();
     alias.set_span(Span::call_site());
@@ -142,10 +143,11 @@ fn alias_fields(copy: &mut DeriveInput) -> Option<Aliases> {
         let (verdict, mut checks) = (format_ident!("field_check_{index}"), TokenStream::new());
         for (position, field) in group.into_iter().enumerate() {
             let (alias, ty) = (format_ident!("__SwarmField{index}x{position}"), &field.ty);
-            checks.extend(require_data(ty, ty, Need::Field, &problem));
+            checks.extend(require_data(ty, &described(ty), Need::Field, &problem));
             aliases
                 .definitions
                 .extend(quote!(type #alias = <#verdict as __swarm::Admits<#ty>>::Type;));
+            schema::guard_stand_in(&mut field.attrs, &described(ty), &verdict);
             aliases.fields.push(mem::replace(&mut field.ty, parse_quote!(#alias)));
         }
         aliases.definitions.extend(quote! {
@@ -173,6 +175,7 @@ fn is_customised(attributes: &[Attribute]) -> bool {
         "try_from",
         "with",
     ];
-    attributes.iter().any(|it| it.path().is_ident("cfg"))
-        || WORDS.iter().any(|it| has(attributes, "serde", it) || has(attributes, "schemars", it))
+    let own: Vec<_> = attributes.iter().filter(|it| !schema::is_ours(it)).cloned().collect();
+    is_conditional(&own)
+        || WORDS.iter().any(|it| has(&own, "serde", it) || has(&own, "schemars", it))
 }

@@ -1,6 +1,8 @@
 //! `#[data]`.
 
 mod fields;
+mod schema;
+pub mod skips;
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
@@ -40,6 +42,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     input.attrs.push(syn::parse_quote!(#[serde(crate = #serde)]));
     input.attrs.push(syn::parse_quote!(#[schemars(crate = #schemars)]));
     let (mut original, mut generated) = (input.to_token_stream(), impls(&input, &krate));
+    generated.extend(anonymous(&krate, skips::implementation(&input)));
     if input.generics.params.is_empty() {
         original = with_empty_generics(original, &input.ident);
         generated.extend(anonymous(&krate, identity(&input, &fields)));
@@ -49,6 +52,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
 
 /// Those of the three traits that the type does not derive itself.
 fn impls(input: &DeriveInput, krate: &TokenStream) -> TokenStream {
+    let (input, functions) = &schema::annotated(input);
     let traits = [
         ("Serialize", quote!(serde::Serialize)),
         ("Deserialize", quote!(serde::Deserialize)),
@@ -63,24 +67,26 @@ fn impls(input: &DeriveInput, krate: &TokenStream) -> TokenStream {
         .filter(|_| missing.len() == traits.len())
         .unwrap_or_else(|| quote!(#[derive(#(#missing),*)] #[#krate::__private::replace] #input));
     // The schema of a field with `default` and `with` names `serde`, whatever `crate` says.
-    anonymous(krate, quote!(use #krate::serde; #impls))
+    anonymous(krate, quote!(use #krate::serde; #functions #impls))
 }
 
 /// The fields that deserialising fills, or `None` for a union.
 fn fields(input: &DeriveInput) -> Option<Vec<&Field>> {
-    let conditional =
-        |attributes: &[Attribute]| attributes.iter().any(|a| a.path().is_ident("cfg"));
     let fields: Vec<_> = match &input.data {
         Data::Struct(data) => data.fields.iter().collect(),
         Data::Enum(data) => {
-            let variants = data.variants.iter().filter(|variant| !conditional(&variant.attrs));
+            let variants = data.variants.iter().filter(|variant| !is_conditional(&variant.attrs));
             variants.flat_map(|variant| &variant.fields).collect()
         }
         Data::Union(_) => return None,
     };
     let is_read =
-        |field: &&Field| !conditional(&field.attrs) && !has(&field.attrs, "serde", "skip");
+        |field: &&Field| !is_conditional(&field.attrs) && !has(&field.attrs, "serde", "skip");
     Some(fields.into_iter().filter(is_read).collect())
+}
+
+fn is_conditional(attributes: &[Attribute]) -> bool {
+    attributes.iter().any(|attribute| attribute.path().is_ident("cfg"))
 }
 
 /// Whether there is a `#[attribute(.. word ..)]`.

@@ -6,6 +6,7 @@ use syn::spanned::Spanned;
 use syn::{Attribute, Expr, ExprRange, Lit, Meta, RangeLimits, Type, parse_quote};
 
 use crate::errors::{Errors, error};
+use crate::foreign::feature_help;
 use crate::options::{self, Entry};
 use crate::source::{literal, mention, string};
 use crate::spelling::{expression_text, type_text};
@@ -91,7 +92,7 @@ impl Bounds {
                     self.default = Some(parse_quote!(::core::default::Default::default()));
                 }
                 "default" => self.default = Some(entry.value("10")?),
-                "range" => self.range = Some(Interval::read(entry, !is_float(declared))?),
+                "range" => self.range = Some(Interval::read(entry, !has_fractions(declared))?),
                 _ => self.length = Some(Interval::read(entry, true)?),
             }
             Ok(())
@@ -110,10 +111,12 @@ impl Bounds {
             parameter = quote!(#with_default(#parameter, &{ let value: #ty = #value; value }));
         }
         if let Some(Interval { min, max, .. }) = &self.range {
-            let [min, max] = [min, max].map(|bound| Some(widened(bound.clone()?, declared)));
-            let (min, max) = (option(min.as_ref()), option(max.as_ref()));
-            let with_range = probe(owned, "with_range");
-            parameter = quote!(#with_range(#parameter, #min, #max));
+            for (method, bound) in [("at_least", min), ("at_most", max)] {
+                if let Some(bound) = bound {
+                    let (bounded, bound) = (probe(owned, method), widened(bound.clone(), declared));
+                    parameter = quote!(#bounded(#parameter, #bound));
+                }
+            }
         }
         if let Some(Interval { min, max, .. }) = &self.length {
             let (min, max) = (option(min.as_ref()), option(max.as_ref()));
@@ -124,13 +127,17 @@ impl Bounds {
 
     /// `require` statements: the bounds suit the type, admit something, and admit the default.
     pub fn checks(&self, name: &str, declared: &Type, owned: &Type) -> TokenStream {
-        let (is_number, ty) = (probe(owned, "IS_NUMBER"), type_text(declared));
+        let (is_primitive, is_decimal) = (probe(owned, "IS_NUMBER"), probe(owned, "IS_DECIMAL"));
+        let (is_number, ty) = (quote!(#is_primitive || #is_decimal), type_text(declared));
         let default = self.default.as_ref();
         let mut checks = TokenStream::new();
         if let Some(range) = &self.range {
             let problem = format!("`range` bounds a number, and `{name}` is `{ty}`");
-            let help = "for text or a list, use `length`";
-            checks.extend(require(&range.key, is_number.clone(), &problem, help));
+            checks.extend(require(&range.key, is_number.clone(), &problem, &range_help(owned)));
+            if let (Some(_), RangeLimits::HalfOpen(_)) = (&range.max, &range.written.limits) {
+                let problem = "this bound must include its end";
+                checks.extend(forbid(&range.written, is_decimal, problem, "write `..=`"));
+            }
             checks.extend(range.checks(name, default, number));
         }
         if let Some(interval) = &self.length {
@@ -146,6 +153,22 @@ impl Bounds {
             checks.extend(require(default, serializes, &problem, "add `#[data]` to that type"));
         }
         checks
+    }
+}
+
+/// What to do in place of a `range` on something that is no number.
+fn range_help(owned: &Type) -> String {
+    let bare = without_option(owned);
+    let is_text = types::split(bare).is_some_and(|(name, _)| name == "String");
+    if is_decimal(bare)
+        && let Some(help) = feature_help(bare)
+    {
+        help
+    } else if is_text || types::constituents(bare).len() > 1 {
+        "for text or a list, use `length`".to_owned()
+    } else {
+        "check it in the body; a number inside a `#[data]` type takes `#[schemars(range(..))]`"
+            .to_owned()
     }
 }
 
@@ -167,6 +190,12 @@ fn typed_default(default: &Expr, declared: &Type) -> (Type, TokenStream) {
     let wraps = types::split(ty).is_some_and(|(name, _)| name == "String" || name == "Option");
     let value = match default {
         Expr::Array(_) if types::is_borrowed_data(ty) => quote!(&#default),
+        Expr::Lit(_) | Expr::Unary(_) | Expr::Group(_)
+            if is_decimal(ty) && is_bare(quote!(#default)) =>
+        {
+            let digits = quote!(#default).to_string().replace([' ', '_'], "");
+            quote!(#digits.parse().expect("a default fits its `Decimal`"))
+        }
         _ if types::is_primitive(ty) => widened(quote!(#default), ty),
         _ if matches!(default, Expr::Array(_))
             || string(default).is_some()
@@ -181,10 +210,23 @@ fn typed_default(default: &Expr, declared: &Type) -> (Type, TokenStream) {
 
 /// A constant of any numeric type, as an `f64`.
 fn float(number: &TokenStream) -> TokenStream {
+    if !is_bare(number.clone()) {
+        return quote!(__swarm::Constant(#number).as_f64());
+    }
     // With nothing to give them a type, literals would have to fit an `i32`.
     let ty =
         if is_bare_integer(number.clone()) { quote!(__swarm::primitive::i128) } else { quote!(_) };
     quote!((::core::convert::identity::<#ty>(#number) as __swarm::primitive::f64))
+}
+
+/// Whether it is made of numeric literals, and names nothing.
+fn is_bare(number: TokenStream) -> bool {
+    number.into_iter().all(|token| match token {
+        TokenTree::Literal(it) => matches!(Lit::new(it), Lit::Int(_) | Lit::Float(_)),
+        TokenTree::Group(group) => is_bare(group.stream()),
+        TokenTree::Punct(_) => true,
+        TokenTree::Ident(_) => false,
+    })
 }
 
 /// Whether it is made of integer literals without suffixes, as `-5` and `1 << 40` are.
@@ -197,9 +239,17 @@ fn is_bare_integer(number: TokenStream) -> bool {
     })
 }
 
-fn is_float(declared: &Type) -> bool {
-    let bare = type_text(types::argument_of(declared, "Option").unwrap_or(declared));
-    bare == "f32" || bare == "f64"
+fn without_option(declared: &Type) -> &Type {
+    types::argument_of(declared, "Option").unwrap_or(declared)
+}
+
+fn is_decimal(ty: &Type) -> bool {
+    types::split(ty).is_some_and(|(name, _)| name == "Decimal")
+}
+
+fn has_fractions(declared: &Type) -> bool {
+    let bare = without_option(declared);
+    is_decimal(bare) || ["f32", "f64"].contains(&&*type_text(bare))
 }
 
 /// Lets `0..=1` bound a float.
@@ -214,7 +264,7 @@ fn widened(number: TokenStream, declared: &Type) -> TokenStream {
         }
         other => other,
     };
-    if is_float(declared) { number.into_iter().map(widen).collect() } else { number }
+    if has_fractions(declared) { number.into_iter().map(widen).collect() } else { number }
 }
 
 /// The default, if it is a number that the compiler knows.

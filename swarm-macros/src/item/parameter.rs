@@ -7,6 +7,7 @@ use syn::{Pat, PatType, Type, TypeReference};
 use super::bounds::Bounds;
 use crate::docs::Description;
 use crate::errors::Errors;
+use crate::foreign;
 use crate::source::{self, mention};
 use crate::spelling::type_text;
 use crate::support::{local, probe, text};
@@ -39,6 +40,8 @@ pub struct Input {
     pub name: String,
     pub description: Description,
     pub owned: Type,
+    /// The type to ask for its schema.
+    pub described: Type,
     pub bounds: Bounds,
 }
 
@@ -69,6 +72,7 @@ impl Parameter {
                 name,
                 description: Description::of(&ours),
                 owned: types::owned(&ty),
+                described: foreign::described(&types::owned(&ty)),
                 bounds: Bounds::default(),
             })),
             _ => Role::Unknown { from_model: true },
@@ -147,8 +151,8 @@ impl Input {
 
     /// Its schema and decoder.
     pub fn code(&self, declared: &Type) -> TokenStream {
-        let Self { name, description, owned, bounds } = self;
-        let new = probe(owned, "PARAMETER");
+        let Self { name, description, owned, described, bounds } = self;
+        let new = probe(described, "PARAMETER");
         bounds.apply(quote!(#new(#name, #description)), declared, owned)
     }
 }

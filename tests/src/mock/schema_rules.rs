@@ -57,6 +57,9 @@ pub(super) fn check(request: &Received) -> Verdict {
             ["anyOf", "oneOf", "allOf", "enum", "not"].iter().any(|k| root.get(k).is_some());
         let plain_object = root["type"] == "object" && root["properties"].is_object() && !composed;
         require(plain_object, format!("{name}: the root must be an object with properties"))?;
+        let mut keys = root["properties"].as_object().into_iter().flat_map(Map::keys);
+        let are_words = keys.all(|key| is_word(&key.replace('.', "_"), 64));
+        require(format != Format::Anthropic || are_words, format!("{name}: an illegal property"))?;
         (walk.root, walk.strict) = (root, tool["strict"] == true);
         strict_tools += usize::from(walk.strict);
         (walk.properties, walk.enum_values) = (0, 0);
@@ -89,6 +92,14 @@ impl Walk<'_> {
             require(node.len() == 1, "a `$ref` has siblings")?;
             require(self.root.pointer(&path[1..]).is_some(), format!("{path} leads nowhere"))?;
         }
+        let flags = ["exclusiveMinimum", "exclusiveMaximum", "required"];
+        require(!flags.iter().any(|it| schema[it].is_boolean()), "a flag from an old draft")?;
+        require(!schema["items"].is_array(), "a list of items")?;
+        require(schema["enum"].as_array().is_none_or(|all| !all.is_empty()), "an empty enum")?;
+        require(schema.get("description").is_none_or(Value::is_string), "an odd description")?;
+        let is_defined = |name: &Value| schema["properties"].get(text(name)).is_some();
+        let are_defined = list(&schema["required"]).iter().all(is_defined);
+        require(self.format != Format::Gemini || are_defined, "a required property is undefined")?;
         require(!schema["type"].is_array(), "a list of types")?;
         require(schema["type"] != "array" || node.contains_key("items"), "an array without items")?;
         if self.strict {

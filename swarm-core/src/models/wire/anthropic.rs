@@ -112,7 +112,7 @@ fn tool(spec: &ToolSpec, wants_strict: bool) -> Vec<u8> {
     let mut tool = json!({ "name": spec.name(), "description": spec.description() });
     match wants_strict.then(|| strict(spec.parameters(), Vendor::Anthropic)).flatten() {
         Some((schema, _)) => (tool["input_schema"], tool["strict"]) = (schema, true.into()),
-        None => tool["input_schema"] = schema::portable(spec.parameters()),
+        None => tool["input_schema"] = schema::anthropic(spec.parameters()),
     }
     joined([tool])
 }

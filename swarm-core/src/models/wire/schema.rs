@@ -41,8 +41,14 @@ pub(super) fn children(node: &mut Node) -> Vec<&mut Value> {
 fn rewrite(schema: &mut Value, change: &impl Fn(&mut Node)) {
     if *schema == true {
         *schema = json!({});
+    } else if *schema == false {
+        *schema = json!({ "description": "Leave this out." });
     }
     if let Some(node) = schema.as_object_mut() {
+        if node.get("items").is_some_and(|items| items == false) {
+            let positions = node.get("prefixItems").and_then(Value::as_array).map_or(0, Vec::len);
+            node.extend([("items".into(), json!({})), ("maxItems".into(), positions.into())]);
+        }
         children(node).into_iter().for_each(|child| rewrite(child, change));
         change(node);
     }
@@ -115,6 +121,15 @@ fn simplify(node: &mut Node) {
     if node.get("format").and_then(Value::as_str).is_some_and(|f| !is_standard_format(f)) {
         node.shift_remove("format");
     }
+    // Servers compile a pattern with their own engines, and refuse what those lack.
+    let is_exotic =
+        |pattern: &str| ["(?=", "(?!", "(?<", "\\p", "\\P"].iter().any(|it| pattern.contains(it));
+    if node.get("pattern").and_then(Value::as_str).is_some_and(is_exotic) {
+        describe(node, "pattern");
+    }
+    if node.get("enum").and_then(Value::as_array).is_some_and(Vec::is_empty) {
+        describe(node, "enum");
+    }
     if let Some(value) = node.shift_remove("const") {
         node.insert("enum".into(), json!([value]));
     }
@@ -171,7 +186,8 @@ fn alternatives(node: &mut Node) -> Option<Value> {
         }
         if kind != "null" {
             let flat = |(k, v): &(&String, &Value)| *k == "enum" || !v.is_object() && !v.is_array();
-            branch.extend(constraints.iter().filter(flat).map(|(k, v)| (k.clone(), v.clone())));
+            let own = constraints.iter().filter(flat).filter(|(k, _)| applies_to(k, &kind));
+            branch.extend(own.map(|(k, v)| (k.clone(), v.clone())));
         }
         if kind == "array" {
             branch.entry("items").or_insert(json!({}));
@@ -181,6 +197,47 @@ fn alternatives(node: &mut Node) -> Option<Value> {
     let kinds =
         types.into_iter().filter(|kind| kind.is_string() && (allows_null || kind != "null"));
     Some(kinds.map(&mut branch).collect())
+}
+
+fn applies_to(keyword: &str, kind: &Value) -> bool {
+    if is_among(keyword, "minimum maximum exclusiveMinimum exclusiveMaximum multipleOf") {
+        kind == "number" || kind == "integer"
+    } else {
+        kind == "string" || !is_among(keyword, "pattern format minLength maxLength")
+    }
+}
+
+/// Whether Anthropic takes this as the name of a parameter.
+pub(super) fn is_anthropic_name(name: &str) -> bool {
+    (1..=64).contains(&name.len())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
+}
+
+/// A parameter whose name Anthropic refuses, such as `$filter`, moves into the description. The
+/// model can still send it.
+pub(super) fn anthropic(schema: &Value) -> Value {
+    let mut schema = portable(schema);
+    let Some(root) = schema.as_object_mut() else { return schema };
+    for (keyword, label) in [("properties", "more properties"), ("required", "also required")] {
+        let refused: Value = match root.get_mut(keyword) {
+            Some(Value::Object(all)) => {
+                let (kept, refused): (Node, Node) =
+                    std::mem::take(all).into_iter().partition(|(name, _)| is_anthropic_name(name));
+                *all = kept;
+                refused.into()
+            }
+            Some(Value::Array(all)) => {
+                all.extract_if(.., |name| !name.as_str().is_some_and(is_anthropic_name)).collect()
+            }
+            _ => continue,
+        };
+        if refused != json!({}) && refused != json!([]) {
+            root.shift_remove("additionalProperties");
+            root.insert(label.into(), refused);
+            describe(root, label);
+        }
+    }
+    schema
 }
 
 fn describe_all_but(node: &mut Node, keywords: &str) {
@@ -228,6 +285,15 @@ fn inline(schema: &mut Value, root: &Value, room: &mut usize) -> bool {
 pub(super) fn gemini(schema: &Value) -> Value {
     let mut schema = portable(schema);
     rewrite(&mut schema, &|node| describe_all_but(node, GEMINI_KEYWORDS));
+    // It refuses a required property that has no schema.
+    rewrite(&mut schema, &|node| {
+        let required = node.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
+        for name in required.iter().filter_map(Value::as_str) {
+            if let Value::Object(properties) = node.entry("properties").or_insert(json!({})) {
+                properties.entry(name).or_insert(json!({}));
+            }
+        }
+    });
     // Gemini takes a cycle only through a property that is not required.
     let whole = schema.clone();
     let paths = whole["$defs"].as_object().into_iter().flat_map(Map::keys);

@@ -4,7 +4,7 @@
 
 use serde_json::{Value, json};
 
-use super::schema::{Node, children, describe, is_among, portable};
+use super::schema::{Node, children, describe, is_among, is_anthropic_name, portable};
 
 const STRUCTURE: &str =
     "type properties required additionalProperties items enum anyOf description";
@@ -32,7 +32,8 @@ pub(super) struct Counts {
 pub(super) fn strict(schema: &Value, vendor: Vendor) -> Option<(Value, Counts)> {
     // `portable` makes any root look like a plain object, which would then be closed.
     let composed = ["$ref", "allOf", "anyOf", "oneOf"].iter().any(|k| schema.get(k).is_some());
-    if composed || !schema["properties"].is_object() {
+    let mut names = schema["properties"].as_object()?.keys();
+    if composed || vendor == Vendor::Anthropic && !names.all(|name| is_anthropic_name(name)) {
         return None;
     }
     let (mut schema, mut counts) = (portable(schema), Counts::default());

@@ -2,11 +2,14 @@
 
 use std::fmt::Write;
 
-use serde_json::{Number, Value};
+use serde_json::Value;
 
 use super::ArgumentError;
-use super::shape::{Bound, Kind, Relation, Shape};
+use super::shape::{Bound, Kind, Relation, Shape, Shapes};
 use super::text::{preview, shorten};
+
+/// More than this many values or forms would not fit in a message anyway.
+const MAX_LISTED: usize = 200;
 
 pub(super) struct Mismatch<'s> {
     /// From the value at fault outwards.
@@ -21,11 +24,21 @@ pub(super) enum Segment {
 
 pub(super) enum Problem<'s> {
     Expected(&'s Shape, String),
-    OutOfBounds(&'s Shape, &'s Bound, Number),
+    OutOfBounds(&'s Shape, &'s Bound, String),
+    Excluded(&'s Value),
     Pattern(&'s str),
+    /// A decimal has more digits than a float is sure to keep.
+    Imprecise,
     Repeated,
     Missing(Vec<&'s str>),
     Unknown(String),
+    /// A field that looks meant for one of these.
+    Misspelt(String, Vec<&'s str>),
+    SeveralForms,
+    /// serde would take a variant that lacks this field.
+    Unread(String),
+    /// serde would take none of the variants that the schema shows.
+    NoVariant,
     TooComplex,
 }
 
@@ -45,17 +58,27 @@ impl<'s> Mismatch<'s> {
         self
     }
 
-    /// Whether the fault is in a part of the value, rather than in the whole.
-    pub fn is_within(&self) -> bool {
-        !self.path.is_empty()
+    pub fn within_field(self, name: &str) -> Self {
+        self.within(Segment::Field(shorten(name, 60)))
+    }
+
+    /// What to say of a value that fits no branch of a choice, given why it fits none.
+    pub fn closest(mut mismatches: Vec<Self>, choice: &'s Shape, value: &Value) -> Self {
+        mismatches.sort_by_key(Self::progress);
+        let furthest = mismatches.pop().filter(|furthest| {
+            let runner_up = mismatches.last().map_or((0, false), Self::progress);
+            furthest.progress() > runner_up || !furthest.path.is_empty()
+        });
+        furthest.unwrap_or_else(|| Self::expected(choice, value))
     }
 
     /// How far the value got. The branch of a choice that got furthest is the one that was meant.
-    pub fn progress(&self) -> (usize, bool) {
-        (self.path.len(), !matches!(self.problem, Problem::Expected(..) | Problem::Unknown(_)))
+    fn progress(&self) -> (usize, bool) {
+        let is_another_form = matches!(self.problem, Problem::Expected(..) | Problem::Unknown(_));
+        (self.path.len(), !is_another_form)
     }
 
-    pub fn explain(&self) -> ArgumentError {
+    pub fn explain(&self, shapes: &Shapes) -> ArgumentError {
         let mut path = String::new();
         for segment in self.path.iter().rev() {
             let _ = match segment {
@@ -67,12 +90,19 @@ impl<'s> Mismatch<'s> {
         let subject = path.get(1..).map_or("the arguments".into(), |path| format!("`{path}`"));
         ArgumentError(match &self.problem {
             Problem::Expected(shape, found) => {
-                format!("{subject} must be {}, not {found}", shorten(&describe(shape), 1000))
+                format!(
+                    "{subject} must be {}, not {found}",
+                    shorten(&describe(shape, shapes, 0), 1000)
+                )
             }
             Problem::OutOfBounds(shape, bound, found) => {
                 format!("{subject} must {}, not {found}", requirement(shape, bound))
             }
             Problem::Pattern(pattern) => format!("{subject} must match the pattern {pattern}"),
+            Problem::Excluded(value) => format!("{subject} must not be {}", preview(value)),
+            Problem::Imprecise => {
+                format!("{subject} has too many digits for a number; give it as a string")
+            }
             Problem::Repeated => format!("{subject} must not hold the same item twice"),
             Problem::Missing(names) => {
                 let verb = if names.len() == 1 { "is" } else { "are" };
@@ -80,6 +110,15 @@ impl<'s> Mismatch<'s> {
                 format!("{} {verb} required but missing", names.join(", "))
             }
             Problem::Unknown(name) => format!("{} is not a known field", field(name)),
+            Problem::Misspelt(name, names) => {
+                let names: Vec<_> = names.iter().map(|name| format!("`{name}`")).collect();
+                format!("there is no {}; give {}", field(name), shorten(&names.join(", "), 1000))
+            }
+            Problem::SeveralForms => format!("{subject} must fit only one of its forms"),
+            Problem::Unread(name) => {
+                format!("{} is malformed, or cannot be given with these fields", field(name))
+            }
+            Problem::NoVariant => format!("{subject} cannot be read as any of its forms"),
             Problem::TooComplex => "the arguments are too complex to check; nest them less".into(),
         })
     }
@@ -102,18 +141,27 @@ fn requirement(shape: &Shape, bound: &Bound) -> String {
     }
 }
 
-fn describe(shape: &Shape) -> String {
+/// `depth` stops a schema that refers to itself.
+fn describe(shape: &Shape, shapes: &Shapes, depth: usize) -> String {
+    /// Leaves out `null`, which is seldom what was meant, unless there is nothing else.
     fn join(parts: impl Iterator<Item = String>, separator: &str) -> String {
-        parts.collect::<Vec<_>>().join(separator)
+        let parts: Vec<_> = parts.take(MAX_LISTED).filter(|part| part != "null").collect();
+        if parts.is_empty() { "null".into() } else { parts.join(separator) }
     }
+    let inner = |inner| shorten(&describe(inner, shapes, depth + 1), 1000);
+    let target = shape.reference.map(|index| &shapes.definitions[index]).or(shape.all_of.first());
     if shape.forbidden {
         "left out".into()
     } else if let [value] = shape.values.as_slice() {
         value.to_string()
     } else if !shape.values.is_empty() {
         format!("one of {}", join(shape.values.iter().map(Value::to_string), ", "))
-    } else if !shape.any_of.is_empty() {
-        join(shape.any_of.iter().map(describe), ", or ")
+    } else if shape.is_decimal {
+        "a decimal number, such as 12.50".into()
+    } else if !shape.choice.branches.is_empty() && depth < 2 {
+        join(shape.choice.branches.iter().map(inner), ", or ")
+    } else if let Some(target) = target.filter(|_| shape.kinds.is_empty() && depth < 4) {
+        inner(target)
     } else if let Some((name, value)) = shape.tags().next() {
         format!("an object whose `{name}` is {value}")
     } else if !shape.required.is_empty() {

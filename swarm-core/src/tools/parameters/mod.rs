@@ -1,12 +1,20 @@
 //! The parameters of a tool, a payload or a typed answer: their schema, and decoding against it.
 
-mod fit;
-mod floats;
+mod compile;
+mod convert;
+mod decoder;
+#[cfg_attr(not(feature = "jsonschema"), path = "full_disabled.rs")]
+mod full;
+mod hidden;
 mod mismatch;
+mod number;
 mod parameter;
 mod schema;
 mod shape;
+mod strays;
 mod text;
+mod validate;
+mod variants;
 
 use std::sync::Arc;
 
@@ -14,14 +22,20 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use self::fit::{Origin, fit};
+use self::decoder::Decoder;
 pub use self::parameter::Parameter;
-use self::parameter::{Reader, read_as};
+use self::parameter::read_as;
 pub(crate) use self::schema::is_standard_format;
-use self::shape::{Shapes, Source};
+use self::shape::Source;
 pub(crate) use self::text::parse_arguments;
+use self::validate::Origin;
+pub use self::variants::mark_variant;
 use super::Arguments;
 use crate::graph::NOTE_PARAMETER;
+
+/// Limits on a schema from elsewhere. A larger one would crowd out the conversation in every request.
+const MAX_SCHEMA_BYTES: usize = 512 << 10;
+const MAX_SCHEMA_DEPTH: usize = 64;
 
 /// The property that holds a typed answer which is not a struct.
 const ANSWER_PARAMETER: &str = "answer";
@@ -46,76 +60,70 @@ pub struct Parameters {
     takes_note: bool,
 }
 
-struct Decoder {
-    shapes: Shapes,
-    /// The parameters that have a Rust type each.
-    typed: Vec<Parameter>,
-    /// Reads the arguments as one struct.
-    whole: Option<Reader>,
-    /// Whether arguments that the schema does not name are kept.
-    open: bool,
-}
-
 impl Parameters {
     /// Builds the schema, once.
     pub fn new(parameters: Vec<Parameter>) -> Self {
-        let mut generator = schema::generator();
-        let mut properties = Map::new();
-        let mut required = Vec::new();
-        for parameter in &parameters {
-            let property = parameter.schema(&mut generator);
-            if parameter.is_required(&property) {
-                required.push(parameter.name);
+        let (mut written, variant_tests) = variants::collect_tests(|| {
+            let mut generator = schema::generator();
+            let mut properties = Map::new();
+            let mut required = Vec::new();
+            for parameter in &parameters {
+                let property = parameter.schema(&mut generator);
+                if parameter.is_required(&property) {
+                    required.push(parameter.name);
+                }
+                properties.insert(parameter.name.into(), property);
             }
-            properties.insert(parameter.name.into(), property);
-        }
-        let mut schema = schema::neutral(&floats::with_range(json!({
-            "type": "object",
-            "properties": properties,
-            "required": required,
-            "$defs": generator.take_definitions(false),
-        })));
+            json!({
+                "type": "object",
+                "properties": properties,
+                "required": required,
+                "$defs": generator.take_definitions(false),
+            })
+        });
+        let mut shown = schema::neutral(&written, Source::Types);
         for parameter in &parameters {
-            parameter.add_bounds(&mut schema["properties"][parameter.name]);
+            parameter.add_bounds(&mut written["properties"][parameter.name]);
+            parameter.add_bounds(&mut shown["properties"][parameter.name]);
         }
-        Self::assemble(schema, Source::Types, parameters, None, false)
+        let decoder = Decoder::new(&written, Source::Types, &variant_tests);
+        Self::assemble(shown, decoder.with_parameters(parameters))
     }
 
     /// The parameters of a final-answer tool: a struct's own fields, or else one named `answer`.
     pub fn answer<T: JsonSchema + DeserializeOwned>() -> Self {
-        let root = schema::generator().into_root_schema_for::<T>().to_value();
-        if !schema::is_struct(&root) {
+        let generate = || schema::generator().into_root_schema_for::<T>().to_value();
+        let (mut written, variant_tests) = variants::collect_tests(generate);
+        if !schema::is_struct(&written) {
             return Self::new(vec![Parameter::of::<T>(ANSWER_PARAMETER, "")]);
         }
-        // A flattened map takes the arguments that no field does.
-        let open = root.get("additionalProperties").is_some_and(|others| others != false);
-        let schema = schema::neutral(&floats::with_range(root));
-        Self::assemble(schema, Source::Types, Vec::new(), Some(read_as::<T>), open)
+        if written.get("properties").is_none() {
+            written["properties"] = json!({});
+        }
+        let mut decoder = Decoder::new(&written, Source::Types, &variant_tests);
+        decoder.whole = Some(read_as::<T>);
+        Self::assemble(schema::neutral(&written, Source::Types), decoder)
     }
 
     /// The parameters of a tool that is defined at run time, from its JSON Schema.
     ///
     /// Arguments get the same conversions and checks as any others. Defaults are left to the tool,
     /// and arguments that the schema does not name pass through unless it forbids them.
-    pub fn from_schema(schema: Value) -> Self {
-        let schema = schema::neutral(&schema);
-        let open = schema["additionalProperties"] != false;
-        Self::assemble(schema, Source::Json, Vec::new(), None, open)
+    pub fn from_schema(written: Value) -> Self {
+        let fault = unusable(&written);
+        let written = if written.is_null() || fault.is_some() { json!({}) } else { written };
+        let mut decoder = Decoder::new(&written, Source::Json, &[]);
+        decoder.fault = fault.or(decoder.fault);
+        Self::assemble(schema::neutral(&written, Source::Json), decoder)
     }
 
-    fn assemble(
-        schema: Value,
-        source: Source,
-        typed: Vec<Parameter>,
-        whole: Option<Reader>,
-        open: bool,
-    ) -> Self {
-        let decoder = Decoder { shapes: Shapes::new(&schema, source), typed, whole, open };
-        Self {
-            schema: Arc::new(floats::without_range(schema)),
-            decoder: Arc::new(decoder),
-            takes_note: false,
-        }
+    fn assemble(shown: Value, decoder: Decoder) -> Self {
+        Self { schema: Arc::new(shown), decoder: Arc::new(decoder), takes_note: false }
+    }
+
+    /// Why whatever has these parameters must not join a swarm, as a clause about it.
+    pub(crate) fn fault(&self) -> Option<&str> {
+        self.decoder.fault.as_deref()
     }
 
     /// The same parameters, and the optional note that a handoff or a nested chat takes. It
@@ -137,44 +145,19 @@ impl Parameters {
 
     /// The names, in declared order. The note is not among them.
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
-        self.decoder.shapes.root.properties.iter().map(|(name, _)| name.as_str())
+        let names = self.schema["properties"].as_object().into_iter().flat_map(Map::keys);
+        names.map(String::as_str).filter(|name| !self.takes_note || *name != NOTE_PARAMETER)
     }
 
     /// Makes lossless conversions, fills defaults in, enforces bounds and checks that each value
     /// reads as its Rust type.
     pub(crate) fn decode(&self, mut given: Map<String, Value>) -> Result<Arguments, ArgumentError> {
         let note = self.takes_note.then(|| given.shift_remove(NOTE_PARAMETER)).flatten();
-        let is_declared = |key: &String| self.names().any(|name| name == key);
-        if !self.decoder.open && !given.keys().all(is_declared) {
-            self.check_strays(&given)?;
-            given.retain(|key, _| is_declared(key));
-        }
         let mut arguments = self.decoder.decode(given, Origin::Model)?;
         if let Some(note) = note.and_then(note_text) {
             arguments.insert(NOTE_PARAMETER.into(), note.into());
         }
         Ok(Arguments(arguments))
-    }
-
-    /// A stray argument is ignored, unless it looks meant for a parameter that is missing: by its
-    /// spelling, as a wrapper around it, or as all that was given.
-    fn check_strays(&self, given: &Map<String, Value>) -> Result<(), ArgumentError> {
-        let none_known = self.names().all(|name| !given.contains_key(name));
-        let missing = || self.names().filter(|name| !given.contains_key(*name));
-        let meant = |(key, value): &(&String, &Value)| {
-            let resembles = |name: &str| {
-                strsim::jaro(&text::shorten(key, 64).to_lowercase(), &name.to_lowercase()) > 0.85
-            };
-            self.names().all(|name| name != *key)
-                && missing().any(|name| none_known || resembles(name) || value.get(name).is_some())
-        };
-        let Some((key, _)) = given.iter().find(meant) else { return Ok(()) };
-        let names: Vec<String> = self.names().map(|name| format!("`{name}`")).collect();
-        Err(ArgumentError(format!(
-            "there is no `{}`; give {}",
-            text::shorten(key, 64),
-            names.join(", ")
-        )))
     }
 
     /// Decodes a call of the final-answer tool into the answer itself.
@@ -192,33 +175,26 @@ impl Parameters {
         let mut given: Map<_, _> = self.names().map(String::from).zip(values).collect();
         // Where the type has no `null`, it stands for an optional parameter that was left out.
         given.retain(|name, value| {
-            let Decoder { typed, shapes, .. } = &*self.decoder;
             !value.is_null()
-                || shapes.root.required.contains(name)
-                || typed.iter().any(|it| it.name == name && it.reads_null())
+                || self.decoder.is_required(name)
+                || self.decoder.typed.iter().any(|it| it.name == name && it.reads_null())
         });
         self.decoder.decode(given, Origin::Code).map(Arguments)
     }
 }
 
-impl Decoder {
-    fn decode(
-        &self,
-        given: Map<String, Value>,
-        origin: Origin,
-    ) -> Result<Map<String, Value>, ArgumentError> {
-        let given = Value::Object(given);
-        let fitted = fit(&self.shapes, &given, origin)?.unwrap_or(given);
-        if let Some(read) = self.whole {
-            read("", &fitted)?;
-        }
-        let Value::Object(mut arguments) = fitted else {
-            unreachable!("no conversion applies to an object as a whole")
-        };
-        for parameter in &self.typed {
-            parameter.settle(&mut arguments)?;
-        }
-        Ok(arguments)
+/// Why a schema from elsewhere can be no tool's, whatever its keywords.
+fn unusable(schema: &Value) -> Option<String> {
+    let kinds = &schema["type"];
+    let is_object = |kind: &Value| kind == "object";
+    if text::depth(schema) > MAX_SCHEMA_DEPTH {
+        Some(format!("its schema nests more than {MAX_SCHEMA_DEPTH} levels deep"))
+    } else if schema.to_string().len() > MAX_SCHEMA_BYTES {
+        Some(format!("its schema is larger than {} KiB", MAX_SCHEMA_BYTES >> 10))
+    } else if !kinds.is_null() && !is_object(kinds) && !schema::list(kinds).iter().any(is_object) {
+        Some("its schema does not describe an object, which is what a model sends".into())
+    } else {
+        None
     }
 }
 

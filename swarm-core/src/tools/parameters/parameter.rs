@@ -9,18 +9,19 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Number, Value};
 
 use super::ArgumentError;
+use super::hidden::{self, ExtraKeys, Reading};
+use super::number::compare;
 use super::schema::admits_null;
-use super::shape::compare;
 use super::text::shorten;
 
 /// Checks that a value reads as some Rust type. The text is the value's path, for the error.
-pub(super) type Reader = fn(&str, &Value) -> Result<(), ArgumentError>;
+pub(super) type Reader = fn(&str, &Value, &ExtraKeys) -> Result<(), ArgumentError>;
 
 /// One parameter.
 #[derive(Clone)]
 pub struct Parameter {
     pub(super) name: &'static str,
-    default: Option<Value>,
+    pub(super) default: Option<Value>,
     is_option: bool,
     description: &'static str,
     describe: fn(&mut SchemaGenerator) -> Schema,
@@ -52,9 +53,16 @@ impl Parameter {
         Self { default: as_written(value), ..self }
     }
 
-    /// Inclusive bounds on a number.
-    pub fn range<N: Serialize>(self, min: Option<N>, max: Option<N>) -> Self {
-        Self { range: [min, max].map(as_written), ..self }
+    /// An inclusive lower bound on a number.
+    pub fn at_least(mut self, min: impl Serialize) -> Self {
+        self.range[0] = as_number(min);
+        self
+    }
+
+    /// An inclusive upper bound on a number.
+    pub fn at_most(mut self, max: impl Serialize) -> Self {
+        self.range[1] = as_number(max);
+        self
     }
 
     /// Inclusive bounds on the characters of a string, or the items of a list or map.
@@ -79,7 +87,7 @@ impl Parameter {
         self.default.is_none() && !self.is_option && !admits_null(schema)
     }
 
-    /// Adds its bounds to its neutral schema, except where the type's own are tighter.
+    /// Adds its bounds to its schema, except where the type's own are tighter.
     pub(super) fn add_bounds(&self, schema: &mut Value) {
         tighten(schema, ["minimum", "maximum"], &self.range);
         for (kind, keywords) in [
@@ -94,13 +102,17 @@ impl Parameter {
     }
 
     pub(super) fn reads_null(&self) -> bool {
-        (self.read)(self.name, &Value::Null).is_ok()
+        (self.read)(self.name, &Value::Null, &ExtraKeys::default()).is_ok()
     }
 
     /// Checks its argument against its Rust type, or supplies its default.
-    pub(super) fn settle(&self, arguments: &mut Map<String, Value>) -> Result<(), ArgumentError> {
+    pub(super) fn settle(
+        &self,
+        arguments: &mut Map<String, Value>,
+        extra: &ExtraKeys,
+    ) -> Result<(), ArgumentError> {
         if let Some(value) = arguments.get(self.name) {
-            return (self.read)(self.name, value);
+            return (self.read)(self.name, value, extra);
         }
         if let Some(default) = &self.default {
             arguments.insert(self.name.into(), default.clone());
@@ -110,8 +122,13 @@ impl Parameter {
 }
 
 /// Goes through text, since `to_value` would turn `0.1_f32` into 0.10000000149011612.
-fn as_written<T: DeserializeOwned>(value: impl Serialize) -> Option<T> {
+fn as_written(value: impl Serialize) -> Option<Value> {
     serde_json::from_str(&serde_json::to_string(&value).ok()?).ok()
+}
+
+/// A `Decimal` is written as text.
+fn as_number(limit: impl Serialize) -> Option<Number> {
+    serde_json::to_string(&limit).ok()?.trim_matches('"').parse().ok()
 }
 
 fn tighten(schema: &mut Value, keywords: [&str; 2], bounds: &[Option<Number>; 2]) {
@@ -126,16 +143,33 @@ fn tighten(schema: &mut Value, keywords: [&str; 2], bounds: &[Option<Number>; 2]
     }
 }
 
-pub(super) fn read_as<T: DeserializeOwned>(name: &str, value: &Value) -> Result<(), ArgumentError> {
-    // The path costs allocations, so it is tracked only for a value that is known to be wrong.
-    let read =
-        || T::deserialize(value).or_else(|_| serde_path_to_error::deserialize(value)).map(drop);
+pub(super) fn read_as<T: DeserializeOwned>(
+    name: &str,
+    value: &Value,
+    extra: &ExtraKeys,
+) -> Result<(), ArgumentError> {
+    let cannot_be_read = || unreadable(name, ".", &"this value cannot be read");
+    let read = || {
+        let reading = if extra.is_empty() {
+            T::deserialize(value).map_or(Reading::Failed, |_| Reading::Clean)
+        } else {
+            hidden::read::<T>(value, extra)
+        };
+        match reading {
+            Reading::Clean => Ok(()),
+            Reading::Sets(field) => {
+                let cause = format!("a key that the schema does not name may not set `{field}`");
+                Err(unreadable(name, ".", &cause))
+            }
+            // The path costs allocations, so it is tracked only for a value that is known to be wrong.
+            Reading::Failed => Err(match serde_path_to_error::deserialize::<_, T>(value) {
+                Err(error) => unreadable(name, &error.path().to_string(), error.inner()),
+                Ok(_) => cannot_be_read(),
+            }),
+        }
+    };
     // A user's own `Deserialize` may panic on what a model sends.
-    match catch_unwind(read) {
-        Ok(Ok(())) => Ok(()),
-        Ok(Err(error)) => Err(unreadable(name, &error.path().to_string(), error.inner())),
-        Err(_) => Err(unreadable(name, ".", &"this value cannot be read")),
-    }
+    catch_unwind(read).unwrap_or_else(|_| Err(cannot_be_read()))
 }
 
 fn unreadable(name: &str, below: &str, cause: &dyn std::fmt::Display) -> ArgumentError {

@@ -1,4 +1,5 @@
-//! Rewrites a JSON Schema into the one neutral form that every API's dialect starts from.
+//! Rewrites a JSON Schema into the one neutral form that every API's dialect starts from. This is
+//! what models are shown. Arguments are checked against the schema as it was written.
 
 use std::collections::{HashMap, HashSet};
 
@@ -7,13 +8,26 @@ use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
+use super::number::compare;
+use super::shape::Source;
+use super::variants::VARIANT_KEYWORD;
+
 type Object = Map<String, Value>;
 
 /// Past either limit a reference stays a reference, so a small schema cannot become a huge one.
-const MAX_INLINED_BYTES: usize = 1 << 20;
+const MAX_INLINED_BYTES: usize = 128 << 10;
 const MAX_INLINED_DEPTH: usize = 40;
 
-const UNWANTED: &[&str] = &["$schema", "$id", "$comment", "$defs", "definitions", "title"];
+/// Keywords that tell a model nothing, or that refer to what the neutral form no longer has.
+const UNWANTED: &str = "$schema $id id $comment $defs definitions title $anchor $dynamicAnchor \
+    $dynamicRef $recursiveAnchor $recursiveRef $vocabulary contentSchema";
+
+/// Formats that no API knows, each with a value to show in its place.
+const EXAMPLES: [(&str, &str); 3] = [
+    ("partial-date-time", "2031-03-14T09:30:00"),
+    ("partial-time", "09:30:00"),
+    ("zoned-date-time", "2031-03-14T09:30:00[Europe/Paris]"),
+];
 
 const STANDARD_FORMATS: &str = "date-time date time duration email idn-email hostname \
     idn-hostname ipv4 ipv6 uri uri-reference iri iri-reference uuid uri-template json-pointer \
@@ -46,9 +60,10 @@ pub(super) fn is_struct(schema: &Value) -> bool {
 }
 
 /// The neutral form of a schema for a tool's arguments.
-pub(super) fn neutral(source: &Value) -> Value {
-    let mut rewriter = Rewriter { source, kept: Vec::new(), cyclic: HashMap::new(), inlined: 0 };
-    let mut top = source.as_object().cloned().unwrap_or_default();
+pub(super) fn neutral(written: &Value, source: Source) -> Value {
+    let mut rewriter =
+        Rewriter { written, source, kept: Vec::new(), cyclic: HashMap::new(), inlined: 0 };
+    let mut top = written.as_object().cloned().unwrap_or_default();
     // The root must spell its properties out, even if its type is recursive.
     if let Some(target) = top.get("$ref").and_then(|to| rewriter.resolve(to.as_str()?)) {
         top.shift_remove("$ref");
@@ -72,7 +87,8 @@ pub(super) fn neutral(source: &Value) -> Value {
 }
 
 struct Rewriter<'s> {
-    source: &'s Value,
+    written: &'s Value,
+    source: Source,
     /// The schemas that stay behind a reference, by their new names.
     kept: Vec<(String, &'s Value)>,
     cyclic: HashMap<String, bool>,
@@ -80,7 +96,7 @@ struct Rewriter<'s> {
 }
 
 impl<'s> Rewriter<'s> {
-    /// An `optional` property needs no `null`, since it can be left out.
+    /// An `optional` field of a Rust type needs no `null`, since leaving it out means the same.
     fn rewrite(&mut self, schema: &Value, optional: bool, depth: usize) -> Value {
         match schema {
             Value::Object(schema) => self.rewrite_object(schema.clone(), optional, depth).into(),
@@ -91,11 +107,20 @@ impl<'s> Rewriter<'s> {
 
     fn rewrite_object(&mut self, schema: Object, optional: bool, depth: usize) -> Object {
         let mut schema = self.unwrap(schema, optional, depth);
+        modernise(&mut schema);
+        let format = schema.get("format").and_then(Value::as_str);
+        if let Some((_, example)) = EXAMPLES.iter().find(|(name, _)| Some(*name) == format) {
+            describe(&mut schema, format!("Written like {example}"));
+        }
         schema.retain(|keyword, value| match keyword.as_str() {
             "format" => value.as_str().is_some_and(is_standard_format),
             "required" => !list(value).is_empty(),
             "default" => !value.is_null(),
-            other => !UNWANTED.contains(&other),
+            "description" | "contentEncoding" | "contentMediaType" => value.is_string(),
+            "examples" => value.is_array(),
+            "deprecated" | "readOnly" | "writeOnly" => value.is_boolean(),
+            VARIANT_KEYWORD => false,
+            other => !UNWANTED.split_whitespace().any(|unwanted| unwanted == other),
         });
         open_map(&mut schema);
 
@@ -105,7 +130,9 @@ impl<'s> Rewriter<'s> {
             match (keyword.as_str(), value) {
                 ("properties" | "patternProperties" | "dependentSchemas", Value::Object(named)) => {
                     for (name, nested) in named {
-                        let optional = keyword == "properties" && !required.contains(&**name);
+                        let optional = self.source == Source::Types
+                            && keyword == "properties"
+                            && !required.contains(&**name);
                         *nested = self.rewrite(nested, optional, depth + 1);
                     }
                 }
@@ -161,7 +188,7 @@ impl<'s> Rewriter<'s> {
     }
 
     fn resolve(&self, reference: &str) -> Option<&'s Value> {
-        self.source.pointer(&percent_decode_str(reference.strip_prefix('#')?).decode_utf8().ok()?)
+        resolve(self.written, reference)
     }
 
     fn inline(&mut self, reference: &str, depth: usize) -> Option<Value> {
@@ -208,24 +235,101 @@ impl<'s> Rewriter<'s> {
     }
 }
 
+/// What a reference to a place in the same document leads to.
+pub(super) fn resolve<'s>(document: &'s Value, reference: &str) -> Option<&'s Value> {
+    document.pointer(&percent_decode_str(reference.strip_prefix('#')?).decode_utf8().ok()?)
+}
+
 pub(super) fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// Both schemas as one. The outer one wins, so a field's description replaces its type's.
+/// Both schemas as one, with the constraints of both. A field's description replaces its type's.
 fn merge(inner: &Value, outer: Object) -> Object {
     let mut merged = inner.as_object().cloned().unwrap_or_default();
+    let mut clashes = Object::new();
     for (keyword, value) in outer {
         match (keyword.as_str(), merged.get_mut(&keyword), value) {
-            ("properties", Some(Value::Object(fields)), Value::Object(more)) => fields.extend(more),
-            ("required", Some(Value::Array(names)), Value::Array(more)) => {
-                names.retain(|name| !more.contains(name));
-                names.extend(more);
+            ("properties", Some(Value::Object(fields)), Value::Object(more)) => {
+                for (name, field) in more {
+                    let field = match (fields.get(&name), field) {
+                        (Some(known), Value::Object(field)) => merge(known, field).into(),
+                        (Some(known), Value::Bool(true)) => known.clone(),
+                        (_, field) => field,
+                    };
+                    fields.insert(name, field);
+                }
+            }
+            ("required" | "allOf", Some(Value::Array(all)), Value::Array(more)) => {
+                all.retain(|it| !more.contains(it));
+                all.extend(more);
+            }
+            (bound, Some(Value::Number(known)), Value::Number(limit)) if is_bound(bound) => {
+                let is_lower = bound.to_lowercase().contains("min");
+                if compare(&limit, known).is_gt() == is_lower {
+                    *known = limit;
+                }
+            }
+            (name, Some(known), value) if *known != value && is_constraint(name) => {
+                clashes.insert(keyword, value);
             }
             (_, _, value) => drop(merged.insert(keyword, value)),
         }
     }
+    if !clashes.is_empty()
+        && let Value::Array(parts) = merged.entry("allOf").or_insert(json!([]))
+    {
+        // A lone branch would be merged again.
+        parts.extend([clashes.into(), json!({})]);
+    }
     merged
+}
+
+fn is_bound(keyword: &str) -> bool {
+    ["min", "max", "exclusiveM"].iter().any(|start| keyword.starts_with(start))
+}
+
+fn is_constraint(keyword: &str) -> bool {
+    ["$ref", "type", "enum", "const", "pattern", "multipleOf", "patternProperties"]
+        .contains(&keyword)
+        || NESTING.split_whitespace().any(|nesting| nesting == keyword)
+}
+
+/// Respells what older drafts and OpenAPI write otherwise, since APIs take only draft 2020-12.
+fn modernise(schema: &mut Object) {
+    for (flag, bound) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")] {
+        if schema.get(flag).is_some_and(Value::is_boolean)
+            && schema.shift_remove(flag) == Some(true.into())
+            && let Some(limit) = schema.shift_remove(bound)
+        {
+            schema.insert(flag.into(), limit);
+        }
+    }
+    let rest = schema.shift_remove("additionalItems");
+    if schema.get("items").is_some_and(Value::is_array) {
+        let positions = schema.shift_remove("items");
+        schema.extend(positions.map(|positions| ("prefixItems".into(), positions)));
+        schema.extend(rest.map(|rest| ("items".into(), rest)));
+    }
+    if let Some(Value::Object(dependencies)) = schema.shift_remove("dependencies") {
+        for (name, needs) in dependencies {
+            let keyword = if needs.is_array() { "dependentRequired" } else { "dependentSchemas" };
+            if let Value::Object(all) = schema.entry(keyword).or_insert(json!({})) {
+                all.insert(name, needs);
+            }
+        }
+    }
+    if schema.shift_remove("nullable") == Some(true.into())
+        && let Some(kind) = schema.get_mut("type").filter(|it| it.is_string() && *it != "null")
+    {
+        *kind = json!([kind, "null"]);
+    }
+    for keyword in ["required", "type"] {
+        if let Some(Value::Array(names)) = schema.get_mut(keyword) {
+            let mut seen = HashSet::new();
+            names.retain(|name| seen.insert(name.clone()));
+        }
+    }
 }
 
 fn remove_null(schema: &mut Object) {

@@ -1,17 +1,21 @@
-//! A neutral schema, read once into what decoding needs.
+//! A schema, read once into what converting and validating need.
 
 use std::cmp::Ordering;
+use std::ops::RangeInclusive;
 
 use regex_lite::Regex;
 use serde_json::{Map, Number, Value};
 
-use super::schema::list;
+use super::number::compare;
+use super::variants::VariantTest;
 
-/// A schema and its `$defs`.
+/// A schema and what it refers to.
 pub(super) struct Shapes {
     pub root: Shape,
     pub definitions: Vec<Shape>,
     pub source: Source,
+    /// The first thing in the schema that no shape expresses. The shapes then admit too much.
+    pub unsupported: Option<String>,
 }
 
 /// Where a schema came from.
@@ -32,21 +36,47 @@ pub(super) struct Shape {
     pub reference: Option<usize>,
     pub kinds: Vec<Kind>,
     pub values: Vec<Value>,
+    pub excluded: Option<Value>,
     pub bounds: Vec<Bound>,
-    pub pattern: Option<Regex>,
+    /// What its Rust type can hold, if that is an integer.
+    pub capacity: Option<RangeInclusive<i128>>,
+    /// Whether text stands for a number, so that the bounds on numbers apply to it.
+    pub is_decimal: bool,
+    pub pattern: Option<Pattern>,
     pub unique: bool,
     pub leading_items: Vec<Shape>,
     pub items: Option<Box<Shape>>,
     pub properties: Vec<(String, Shape)>,
+    pub pattern_properties: Vec<(Pattern, Shape)>,
+    pub property_names: Option<Box<Shape>>,
     pub required: Vec<String>,
-    /// What the properties that it does not name must be.
+    /// What the properties that it neither names nor matches must be.
     pub others: Option<Box<Shape>>,
-    /// Whether it provides for such properties, in `others` or in a way that is not checked.
-    pub open: bool,
-    pub any_of: Vec<Shape>,
-    /// Whether `any_of` is a flattened `Option` of an enum, which may be left out.
-    pub optional_choice: bool,
+    /// The same for a struct with flattened enums, whose variants name more properties.
+    pub unevaluated: Option<Box<Shape>>,
+    /// Whether it lists its properties, even if there are none.
+    pub is_struct: bool,
+    pub choice: Choice,
     pub all_of: Vec<Shape>,
+    /// For a variant of an untagged `#[data]` enum: whether serde reads a value as this one.
+    pub variant_test: Option<VariantTest>,
+}
+
+/// An `anyOf` or a `oneOf`.
+#[derive(Default)]
+pub(super) struct Choice {
+    pub branches: Vec<Shape>,
+    /// Whether it is an error for several branches to fit.
+    pub exclusive: bool,
+    /// Whether it is an enum of which serde takes the first variant whose types fit.
+    pub untagged: bool,
+    /// Whether it is a flattened `Option` of an enum, which may be left out.
+    pub optional: bool,
+}
+
+pub(super) struct Pattern {
+    pub written: String,
+    pub regex: Regex,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -75,117 +105,40 @@ pub(super) enum Relation {
     LessThan,
 }
 
-const OPENING_KEYWORDS: [&str; 3] =
-    ["additionalProperties", "unevaluatedProperties", "patternProperties"];
-
-const BOUNDS: [(&str, Kind, Relation); 10] = [
-    ("minimum", Kind::Number, Relation::AtLeast),
-    ("maximum", Kind::Number, Relation::AtMost),
-    ("exclusiveMinimum", Kind::Number, Relation::MoreThan),
-    ("exclusiveMaximum", Kind::Number, Relation::LessThan),
-    ("minLength", Kind::String, Relation::AtLeast),
-    ("maxLength", Kind::String, Relation::AtMost),
-    ("minItems", Kind::Array, Relation::AtLeast),
-    ("maxItems", Kind::Array, Relation::AtMost),
-    ("minProperties", Kind::Object, Relation::AtLeast),
-    ("maxProperties", Kind::Object, Relation::AtMost),
-];
-
-impl Shapes {
-    pub fn new(schema: &Value, source: Source) -> Self {
-        let none = Map::new();
-        let named = schema["$defs"].as_object().unwrap_or(&none);
-        let shape = |schema| Shape::new(schema, named, source);
-        Self { root: shape(schema), definitions: named.values().map(shape).collect(), source }
-    }
-
-    /// The fields of the struct that a shape describes, over its flattened parts and the variants
-    /// that the value may be. `None` if it may be anything else, such as a map.
-    pub fn fields<'s>(&'s self, shape: &'s Shape, value: &Value) -> Option<Vec<&'s str>> {
-        let (mut parts, mut names, mut next) = (vec![shape], Vec::new(), 0);
-        while let Some(&part) = parts.get(next) {
-            next += 1;
-            if part.open || part.is_any_object() {
-                return None;
-            }
-            names.extend(part.properties.iter().map(|(name, _)| name.as_str()));
-            let target = part.reference.map(|index| &self.definitions[index]);
-            for inner in part.branches_for(value).chain(&part.all_of).chain(target) {
-                if !parts.iter().any(|seen| std::ptr::eq(*seen, inner)) {
-                    parts.push(inner);
-                }
-            }
-        }
-        Some(names)
-    }
-}
-
 impl Shape {
-    fn new(schema: &Value, definitions: &Map<String, Value>, source: Source) -> Self {
-        let shape = |schema: &Value| Self::new(schema, definitions, source);
-        let shapes = |keyword: &str| list(&schema[keyword]).iter().map(shape).collect();
-        let boxed = |keyword: &str| schema.get(keyword).map(shape).map(Box::new);
-        let bound = |(keyword, kind, relation): (&str, _, _)| {
-            Some(Bound { kind, relation, limit: schema[keyword].as_number()?.clone() })
-        };
-        let reference = schema["$ref"].as_str().and_then(|to| to.strip_prefix("#/$defs/"));
-        let properties = schema["properties"].as_object().into_iter().flatten();
-        let required = list(&schema["required"]).iter().filter_map(Value::as_str);
-        let provides = |keyword: &&str| schema.get(keyword).is_some_and(|others| others != false);
-        let mut this = Self {
-            forbidden: schema == false,
-            reference: reference.and_then(|to| definitions.keys().position(|name| name == to)),
-            kinds: list(&schema["type"]).iter().chain([&schema["type"]]).flat_map(kind).collect(),
-            values: list(&schema["enum"]).to_vec(),
-            bounds: BOUNDS.into_iter().filter_map(bound).collect(),
-            pattern: schema["pattern"].as_str().and_then(|pattern| Regex::new(pattern).ok()),
-            unique: schema["uniqueItems"] == true,
-            leading_items: shapes("prefixItems"),
-            items: boxed("items"),
-            properties: properties.map(|(name, schema)| (name.clone(), shape(schema))).collect(),
-            required: required.map(String::from).collect(),
-            // With patterns left, there is no telling which properties are the others.
-            others: boxed("additionalProperties")
-                .filter(|_| schema.get("patternProperties").is_none()),
-            open: OPENING_KEYWORDS.iter().any(provides),
-            any_of: shapes("anyOf"),
-            optional_choice: false,
-            all_of: shapes("allOf"),
-        };
-        if source == Source::Types && this.kinds == [Kind::Object] {
-            this.find_optional_choice();
-            this.all_of.iter_mut().for_each(Self::find_optional_choice);
-        }
-        this
+    pub fn property(&self, name: &str) -> Option<&Self> {
+        self.properties.iter().find(|(declared, _)| declared == name).map(|(_, shape)| shape)
     }
 
-    /// schemars writes `None` as a last branch that admits anything, even a variant that is wrong.
-    fn find_optional_choice(&mut self) {
-        let is_none = |last: &mut Self| last.kinds.is_empty() && last.is_any_object();
-        self.optional_choice = self.any_of.pop_if(is_none).is_some();
+    /// Each shape that the value of the property `name` must fit, given its own if it has one.
+    pub fn shapes_of<'s>(
+        &'s self,
+        name: &str,
+        declared: Option<&'s Self>,
+    ) -> impl Iterator<Item = &'s Self> {
+        let patterns = self.pattern_properties.iter().filter(|(it, _)| it.regex.is_match(name));
+        let mut own = declared.into_iter().chain(patterns.map(|(_, shape)| shape));
+        own.next().or(self.others.as_deref()).into_iter().chain(own)
     }
 
-    fn is_any_object(&self) -> bool {
+    /// The shape of each item of a list, in order.
+    pub fn item_shapes(&self) -> impl Iterator<Item = &Self> {
+        self.leading_items.iter().chain(self.items.as_deref().into_iter().cycle())
+    }
+
+    /// Whether it says all that it has to say itself.
+    pub fn is_plain(&self) -> bool {
+        self.reference.is_none() && self.choice.branches.is_empty() && self.all_of.is_empty()
+    }
+
+    pub fn admits_kind_of(&self, value: &Value) -> bool {
+        self.kinds.is_empty() || self.kinds.iter().any(|kind| kind.admits(value))
+    }
+
+    /// Whether it admits objects, and this one has all that it requires.
+    pub fn may_describe(&self, fields: &Map<String, Value>) -> bool {
         (self.kinds.is_empty() || self.kinds.contains(&Kind::Object))
-            && self.properties.is_empty()
-            && self.reference.is_none()
-            && self.any_of.is_empty()
-            && self.all_of.is_empty()
-    }
-
-    /// The branches of `any_of` that the value's tags do not rule out.
-    pub fn branches_for(&self, value: &Value) -> impl Iterator<Item = &Self> {
-        let is_tagged_otherwise = move |branch: &Self| {
-            value.is_object() && branch.tags().any(|(name, tag)| value.get(name) != Some(tag))
-        };
-        self.any_of.iter().filter(move |branch| !is_tagged_otherwise(branch))
-    }
-
-    /// Whether the value has something that a branch of `any_of` requires.
-    pub fn is_chosen_in(&self, value: &Value) -> bool {
-        self.any_of.iter().any(|branch| {
-            branch.required.iter().any(|name| !value[name].is_null()) || branch.is_chosen_in(value)
-        })
+            && self.required.iter().all(|name| fields.contains_key(name))
     }
 
     /// Its required properties with one fixed value, which tell an enum's variants apart.
@@ -195,22 +148,50 @@ impl Shape {
             _ => None,
         })
     }
+
+    /// Whether a branch of its choice names the property.
+    fn branches_name(&self, name: &str) -> bool {
+        self.choice.branches.iter().any(|it| it.property(name).is_some() || it.branches_name(name))
+    }
+
+    /// The branches of its choice that the value's tags do not rule out.
+    pub fn branches_for(&self, value: &Value) -> impl Iterator<Item = &Self> {
+        let is_tagged_otherwise = move |branch: &Self| {
+            let differs = |(name, tag)| value.get(name).is_none_or(|given| !is_tag(given, tag));
+            value.is_object() && branch.tags().any(differs)
+        };
+        self.choice.branches.iter().filter(move |branch| !is_tagged_otherwise(branch))
+    }
+
+    /// Whether the value must fit a branch of its choice.
+    pub fn needs_choice(&self, value: &Value) -> bool {
+        let is_chosen = |(name, given): (&String, &Value)| {
+            !given.is_null() && self.property(name).is_none() && self.branches_name(name)
+        };
+        !self.choice.branches.is_empty()
+            && (!self.choice.optional || value.as_object().into_iter().flatten().any(is_chosen))
+    }
 }
 
-fn kind(name: &Value) -> Option<Kind> {
-    Some(match name.as_str()? {
-        "null" => Kind::Null,
-        "boolean" => Kind::Boolean,
-        "integer" => Kind::Integer,
-        "number" => Kind::Number,
-        "string" => Kind::String,
-        "array" => Kind::Array,
-        "object" => Kind::Object,
-        _ => return None,
-    })
+/// An integer may yet be converted into the text of a tag.
+fn is_tag(given: &Value, tag: &Value) -> bool {
+    given == tag || given.is_number() && tag.as_str() == Some(&given.to_string())
 }
 
 impl Kind {
+    pub fn named(name: &Value) -> Option<Self> {
+        Some(match name.as_str()? {
+            "null" => Self::Null,
+            "boolean" => Self::Boolean,
+            "integer" => Self::Integer,
+            "number" => Self::Number,
+            "string" => Self::String,
+            "array" => Self::Array,
+            "object" => Self::Object,
+            _ => return None,
+        })
+    }
+
     pub fn admits(self, value: &Value) -> bool {
         match self {
             Self::Null => value.is_null(),
@@ -237,20 +218,18 @@ impl Bound {
     }
 
     pub fn admits(&self, measured: &Number) -> bool {
-        let order = compare(measured, &self.limit);
-        match self.relation {
-            Relation::AtLeast => order.is_ge(),
-            Relation::AtMost => order.is_le(),
-            Relation::MoreThan => order.is_gt(),
-            Relation::LessThan => order.is_lt(),
-        }
+        self.relation.holds(compare(measured, &self.limit))
     }
 }
 
-/// Compares integers exactly, since floats cannot tell large ones apart.
-pub(super) fn compare(left: &Number, right: &Number) -> Ordering {
-    match (left.as_i128(), right.as_i128()) {
-        (Some(left), Some(right)) => left.cmp(&right),
-        _ => left.as_f64().partial_cmp(&right.as_f64()).unwrap_or(Ordering::Equal),
+impl Relation {
+    /// `order` compares a value to the limit.
+    pub fn holds(self, order: Ordering) -> bool {
+        match self {
+            Self::AtLeast => order.is_ge(),
+            Self::AtMost => order.is_le(),
+            Self::MoreThan => order.is_gt(),
+            Self::LessThan => order.is_lt(),
+        }
     }
 }

@@ -55,6 +55,11 @@ pub(super) fn depth(value: &Value) -> usize {
     }
 }
 
+/// Whether this is a way of saying that an optional property has no value.
+pub(super) fn is_blank(given: &Value) -> bool {
+    given.is_null() || given.as_str().is_some_and(|text| matches!(text.trim(), "" | "null"))
+}
+
 /// A few words about a value, however large it is.
 pub(super) fn preview(value: &Value) -> String {
     match value {

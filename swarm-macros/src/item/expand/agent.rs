@@ -6,6 +6,7 @@ use syn::{Type, parse_quote};
 
 use super::tool::{error_check, success};
 use crate::blame::{Need, require_data};
+use crate::foreign::described;
 use crate::item::{HANDOFF_PREFIX, Item, Role};
 use crate::source;
 use crate::spelling::type_text;
@@ -27,10 +28,10 @@ pub fn impls(item: &Item) -> TokenStream {
     let (description, parameter_data) = (text(&item.description), item.parameter_data());
     let output_text = option(options.output.as_ref().map(|ty| text(type_text(ty))));
     let tool_data = list(tools.iter().map(|tool| probe(tool, "TOOL")));
-    let facts = item.facts(quote!(true), &tools);
+    let facts = item.facts(quote!(true), &tools, None);
 
     let (instructions, parameter_code) = (instructions(item), item.parameter_code());
-    let answer = probe(&output, "ANSWER");
+    let answer = probe(&described(&output), "ANSWER");
     let answer = option(options.output.as_ref().map(|_| quote!(#answer())));
     let tool_code = tools.iter().map(|tool| probe(tool, "BUILD_TOOL"));
     let types = item.types(&output);
@@ -144,7 +145,7 @@ fn checks(item: &Item, tools: &[Ident], output: &Type) -> TokenStream {
     }
     if let Some(spelling) = &item.options.output {
         let problem = format!("the model cannot give the output of `{ident}`");
-        checks.extend(check(require_data(spelling, output, Need::Output, &problem)));
+        checks.extend(check(require_data(spelling, &described(output), Need::Output, &problem)));
     }
     if let Some(returns) = &item.returns {
         let owned = types::owned(returns);

@@ -9,6 +9,7 @@ use syn::Type;
 
 use super::{Item, Kind};
 use crate::blame::{Need, require_data};
+use crate::data::skips::{require_whole, skipped_in};
 use crate::source;
 use crate::spelling::type_text;
 use crate::support::{
@@ -86,10 +87,11 @@ impl Item {
         for (parameter, input) in self.inputs() {
             let (name, ty) = (&input.name, &parameter.ty);
             let problem = format!("the model cannot supply `{name}`");
-            let mut statements = require_data(ty, &input.owned, Need::Parameter, &problem);
+            let mut statements = require_data(ty, &input.described, Need::Parameter, &problem);
             if self.kind == Kind::Agent {
                 let problem = format!("the payload `{name}` cannot be saved");
                 statements.extend(require_data(ty, &input.owned, Need::Serialize, &problem));
+                statements.extend(require_whole(ty, skipped_in([&input.owned])));
             }
             statements.extend(input.bounds.checks(name, ty, &input.owned));
             checks.extend(check(statements));
@@ -97,18 +99,21 @@ impl Item {
         checks
     }
 
-    /// Its `Facts`.
-    fn facts(&self, sound: TokenStream, tools: &[Ident]) -> TokenStream {
+    /// Its `Facts`. `result` is what a tool gives when it succeeds.
+    fn facts(&self, sound: TokenStream, tools: &[Ident], result: Option<&Type>) -> TokenStream {
         let (name, intact) = (source::name(&self.ident), self.sound);
         let context = option(self.context().map(|ty| written(ty, ty)));
         let dependencies = self.dependencies().map(|ty| written(ty, ty));
         let inputs = self.inputs().map(|(parameter, input)| {
             let (name, text) = (&input.name, type_text(&parameter.ty));
             let (accepted, trees) =
-                (probe(&input.owned, "IS_INPUT"), trees([&input.owned], TREE_DEPTH));
+                (probe(&input.described, "IS_INPUT"), trees([&input.owned], TREE_DEPTH));
             quote!((#name, __swarm::Written::input(#text, #accepted, &[#(#trees),*])))
         });
         let tools = tools.iter().map(|tool| probe(tool, "TOOL_FACTS"));
+        let skipped_in_context = skipped_in(self.context());
+        let passed = self.inputs().map(|(_, input)| &input.owned).chain(result);
+        let skipped_as_step = skipped_in(passed.filter(|_| result.is_some()));
         quote! {
             const FACTS: &'static __swarm::Facts = &__swarm::Facts {
                 name: #name,
@@ -117,6 +122,8 @@ impl Item {
                 dependencies: &[#(#dependencies),*],
                 inputs: &[#(#inputs),*],
                 tools: &[#(#tools),*],
+                skipped_in_context: #skipped_in_context,
+                skipped_as_step: #skipped_as_step,
             };
         }
     }

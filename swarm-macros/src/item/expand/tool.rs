@@ -28,7 +28,7 @@ pub fn impls(item: &Item) -> TokenStream {
     let has_approval = options.approval.is_some();
     let requires_text = option(options.requires.as_ref().map(|it| text(expression_text(it))));
     let parameter_data = item.parameter_data();
-    let facts = item.facts(quote!(#steers == #jumps_to_agents), &[]);
+    let facts = item.facts(quote!(#steers == #jumps_to_agents), &[], Some(success(&returns)));
 
     let (body, parameter_code) = (body(item, &declared), item.parameter_code());
     let timeout =

@@ -5,6 +5,7 @@ use quote::{quote, quote_spanned};
 use syn::Path;
 
 use super::alias;
+use crate::data::skips::require_whole;
 use crate::errors::closest;
 use crate::source::name;
 use crate::spelling::type_text;
@@ -15,7 +16,13 @@ use crate::swarm::syntax::short_name;
 pub fn expand(swarm: &Swarm) -> TokenStream {
     let agents = swarm.members.iter().enumerate().map(|(index, it)| agent(swarm, index, &it.path));
     let tools = swarm.step_tools.iter().enumerate().map(|(index, path)| tool(swarm, index, path));
-    quote!(#(#agents)* #(#tools)*)
+    // One check for all, since the step that gives a type and the one that takes it share its mistake.
+    let whole = swarm.step_tools.iter().enumerate().map(|(index, path)| {
+        let facts = probe(&alias::tool(index), "TOOL_FACTS");
+        require_whole(path, quote!(#facts.skipped_as_step))
+    });
+    let whole = check(whole.collect());
+    quote!(#(#agents)* #(#tools)* #whole)
 }
 
 fn agent(swarm: &Swarm, index: usize, path: &Path) -> TokenStream {

@@ -1,0 +1,77 @@
+//! What `#[data]` tells schemars beyond the user's own attributes.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
+use syn::{Attribute, Data, DeriveInput, Field, Type, parse_quote};
+
+use super::has;
+use crate::foreign;
+use crate::support::probe;
+use crate::types;
+
+/// A copy of the type with those attributes, and the functions that they name.
+pub fn annotated(input: &DeriveInput) -> (DeriveInput, TokenStream) {
+    let (mut copy, mut functions) = (input.clone(), TokenStream::new());
+    if !has(&input.attrs, "derive", "JsonSchema") {
+        match &mut copy.data {
+            Data::Struct(data) => data.fields.iter_mut().for_each(describe_by_stand_in),
+            Data::Enum(data) => {
+                let fields = data.variants.iter_mut().flat_map(|variant| &mut variant.fields);
+                fields.for_each(describe_by_stand_in);
+            }
+            Data::Union(_) => {}
+        }
+        mark_untagged_variants(&mut copy, &mut functions);
+    }
+    (copy, functions)
+}
+
+/// Makes a field's stand-in an error that causes no others, if its `verdict` fails.
+pub fn guard_stand_in(attributes: &mut [Attribute], described: &Type, verdict: &Ident) {
+    if let Some(attribute) = attributes.iter_mut().find(|it| is_ours(it)) {
+        let guarded = quote!(<#verdict as __swarm::Admits<#described>>::Type).to_string();
+        *attribute = parse_quote!(#[schemars(with = #guarded)]);
+    }
+}
+
+/// Whether it is an attribute that [`annotated`] added.
+pub fn is_ours(attribute: &Attribute) -> bool {
+    attribute.path().is_ident("schemars") && quote!(#attribute).to_string().contains("__swarm")
+}
+
+fn describe_by_stand_in(field: &mut Field) {
+    let has_own = ["with", "schema_with"]
+        .iter()
+        .any(|word| has(&field.attrs, "serde", word) || has(&field.attrs, "schemars", word));
+    if !has_own && types::any(&field.ty, foreign::may_be_jiff) {
+        let described = foreign::described(&field.ty);
+        let described = quote!(#described).to_string();
+        field.attrs.push(parse_quote!(#[schemars(with = #described)]));
+    }
+}
+
+/// Lets the decoder ask which variant serde will take, and so hold a value to that one's bounds.
+fn mark_untagged_variants(input: &mut DeriveInput, functions: &mut TokenStream) {
+    let Data::Enum(data) = &mut input.data else { return };
+    let is_untagged = |attributes: &[Attribute]| has(attributes, "serde", "untagged");
+    let is_read_otherwise =
+        ["from", "try_from", "remote"].iter().any(|it| has(&input.attrs, "serde", it));
+    if !input.generics.params.is_empty()
+        || is_read_otherwise
+        || !is_untagged(&input.attrs) && !data.variants.iter().any(|it| is_untagged(&it.attrs))
+    {
+        return;
+    }
+    let (ident, read) = (&input.ident, probe(&input.ident, "read"));
+    for (position, variant) in data.variants.iter_mut().enumerate() {
+        let (name, test) = (&variant.ident, format_ident!("__swarm_is_variant_{position}"));
+        let conditions = variant.attrs.iter().filter(|it| it.path().is_ident("cfg"));
+        functions.extend(quote! {
+            #(#conditions)*
+            fn #test(__value: &__swarm::Value) -> __swarm::primitive::bool {
+                ::core::matches!(#read(__value), __swarm::Some(#ident::#name { .. }))
+            }
+        });
+        variant.attrs.push(parse_quote!(#[schemars(transform = __swarm::mark_variant(#test))]));
+    }
+}
