@@ -49,7 +49,7 @@ impl Download<'_> {
             progress(format!("Downloading {name}"), total, "{decimal_bytes}/{decimal_total_bytes}");
         bar.set_position(start);
         bar.reset_eta();
-        while let Some(chunk) = response.chunk().await.map_err(|error| self.broke_off(&error))? {
+        while let Some(chunk) = response.chunk().await.map_err(|error| self.broke_off(error))? {
             file.write_all(&chunk).await.at(&part)?;
             // No write may still be under way when an error releases the folder's lock.
             file.flush().await.at(&part)?;
@@ -65,14 +65,14 @@ impl Download<'_> {
 
     async fn get(&self, offset: u64) -> Result<Option<Response>, LoadError> {
         let client = Client::builder().connect_timeout(CONNECT_TIMEOUT).read_timeout(STALL_TIMEOUT);
-        let mut request = client.build().map_err(|error| self.unreachable(&error))?.get(&self.url);
+        let mut request = client.build().map_err(|error| self.unreachable(error))?.get(&self.url);
         if let Some(token) = self.token {
             request = request.bearer_auth(token);
         }
         if offset > 0 {
             request = request.header(RANGE, format!("bytes={offset}-"));
         }
-        let response = request.send().await.map_err(|error| self.unreachable(&error))?;
+        let response = request.send().await.map_err(|error| self.unreachable(error))?;
         match response.status() {
             StatusCode::NOT_FOUND => Ok(None),
             status if status.is_success() => Ok(Some(response)),
@@ -86,21 +86,23 @@ impl Download<'_> {
         }
     }
 
-    fn unreachable(&self, error: &reqwest::Error) -> LoadError {
-        self.failed(format!(
+    fn unreachable(&self, error: reqwest::Error) -> LoadError {
+        let reason = format!(
             "the hub cannot be reached ({}); a model needs the network once, or give the path of \
              a folder that holds it",
-            root_cause(error)
-        ))
+            root_cause(&error)
+        );
+        LoadError::Download { url: self.url.clone(), reason, source: Some(error.into()) }
     }
 
-    fn broke_off(&self, error: &reqwest::Error) -> LoadError {
-        let cause = root_cause(error);
-        self.failed(format!("the download broke off ({cause}); load the model again to resume it"))
+    fn broke_off(&self, error: reqwest::Error) -> LoadError {
+        let cause = root_cause(&error);
+        let reason = format!("the download broke off ({cause}); load the model again to resume it");
+        LoadError::Download { url: self.url.clone(), reason, source: Some(error.into()) }
     }
 
     pub fn failed(&self, reason: impl Into<String>) -> LoadError {
-        LoadError::Download { url: self.url.clone(), reason: reason.into() }
+        LoadError::Download { url: self.url.clone(), reason: reason.into(), source: None }
     }
 }
 

@@ -35,7 +35,8 @@ struct Encoder {
 
 impl LocalEmbedder {
     pub async fn load(files: Files) -> Result<Self, LoadError> {
-        let config: Config = files.config("bert", "sentence-transformers/all-MiniLM-L6-v2").await?;
+        let config: Config =
+            files.config(&["bert"], "sentence-transformers/all-MiniLM-L6-v2").await?;
         let pooling: Value = files.json("1_Pooling/config.json").await?;
         let pools_first =
             pooling["pooling_mode_cls_token"] == true || pooling["pooling_mode"] == "cls";

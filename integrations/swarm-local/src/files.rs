@@ -1,8 +1,8 @@
 //! A model's files: in the user's folder, or downloaded into the cache when first needed.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Display;
 use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::Loader;
 use crate::cache::{fingerprint, lock};
 use crate::download::Download;
-use crate::error::{AtPath, LoadError};
+use crate::error::{AtPath, Cause, LoadError};
 
 const WEIGHTS: &str = "model.safetensors";
 const SHARD_INDEX: &str = "model.safetensors.index.json";
@@ -53,16 +53,17 @@ impl Files {
     /// Reads `config.json`, refusing any other architecture before the weights are downloaded.
     pub async fn config<T: DeserializeOwned>(
         &self,
-        architecture: &str,
+        architectures: &[&str],
         example: &str,
     ) -> Result<T, LoadError> {
         let path = self.get("config.json").await?;
         let config: Value = self.read_json(&path).await?;
         let found = config["model_type"].as_str().unwrap_or("unnamed");
-        if found != architecture {
+        if !architectures.contains(&found) {
             return Err(self.unsupported(format!(
-                "its architecture is `{}`, and only `{architecture}` is supported, as in {example}",
-                found.escape_debug()
+                "its architecture is `{}`, and only `{}` is supported, as in {example}",
+                found.escape_debug(),
+                architectures.join("` or `")
             )));
         }
         serde_json::from_value(config).at(&path)
@@ -142,7 +143,11 @@ impl Files {
 
     /// Passes on the outcome of reading `path`. A download that cannot be parsed is deleted, or it
     /// would spoil every later load.
-    pub fn parsed<T>(&self, path: &Path, outcome: Result<T, impl Display>) -> Result<T, LoadError> {
+    pub fn parsed<T>(
+        &self,
+        path: &Path,
+        outcome: Result<T, impl Into<Cause>>,
+    ) -> Result<T, LoadError> {
         if outcome.is_err() && self.is_downloaded() {
             _ = fs::remove_file(path);
         }
@@ -175,7 +180,8 @@ impl Files {
         if self.is_downloaded() {
             self.download(name).failed("the hub has no such file; check the model's name")
         } else {
-            LoadError::File { path: self.folder.join(name), reason: "there is no such file".into() }
+            let absent = io::Error::new(io::ErrorKind::NotFound, "there is no such file");
+            LoadError::file(&self.folder.join(name), absent)
         }
     }
 }

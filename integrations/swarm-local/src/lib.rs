@@ -2,7 +2,7 @@
 //!
 //! ```no_run
 //! # async fn load() -> Result<(), swarm_local::LoadError> {
-//! let model = swarm_local::model("HuggingFaceTB/SmolLM2-1.7B-Instruct").await?;
+//! let model = swarm_local::model("HuggingFaceTB/SmolLM3-3B").await?;
 //! let embedder = swarm_local::embedder("sentence-transformers/all-MiniLM-L6-v2").await?;
 //! # Ok(()) }
 //! ```
@@ -10,11 +10,11 @@
 //! Build with `--release`: without optimisation a reply takes many minutes.
 
 mod cache;
+mod chat;
 mod download;
 mod embedder;
 mod error;
 mod files;
-mod method;
 mod progress;
 mod provider;
 mod runtime;
@@ -73,7 +73,7 @@ impl Loader {
         Self { cache: folder.into(), ..self }
     }
 
-    /// Loads a language model of the `llama` architecture that chats in ChatML, such as SmolLM2.
+    /// Loads SmolLM3, or a language model of the `llama` architecture that chats in ChatML.
     ///
     /// The first load downloads it, unless `source` is a folder, and quantises it. Both draw a
     /// progress bar if standard error is a terminal. Later loads use no network.

@@ -2,18 +2,20 @@
 
 use std::sync::Arc;
 
-use swarm_core::models::{Delta, ModelError, Provider, Reply, Request};
+use swarm_core::history::Role;
+use swarm_core::models::{Delta, ModelError, ModelErrorKind, Provider, Reply, Request};
 use tokio::sync::{Mutex, mpsc};
 
+use crate::chat::{self, Template};
 use crate::error::{LoadError, failure};
 use crate::files::Files;
-use crate::method::{self, Situation};
 use crate::runtime::{Runtime, Session};
 
 const DEFAULT_MAX_OUTPUT_TOKENS: u32 = 1024;
 
 pub(crate) struct LocalModel {
     name: String,
+    template: Template,
     /// One request already fills every core, so the others queue here.
     runtime: Arc<Mutex<Runtime>>,
 }
@@ -21,7 +23,9 @@ pub(crate) struct LocalModel {
 impl LocalModel {
     pub async fn load(files: Files) -> Result<Self, LoadError> {
         let name = files.identity()?;
-        Ok(Self { name, runtime: Arc::new(Mutex::new(Runtime::load(files).await?)) })
+        let runtime = Runtime::load(files).await?;
+        let template = if runtime.is_smollm3 { Template::SmolLm3 } else { Template::ChatMl };
+        Ok(Self { name, template, runtime: Arc::new(Mutex::new(runtime)) })
     }
 }
 
@@ -35,14 +39,21 @@ impl Provider for LocalModel {
     }
 
     async fn reply(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
-        let situation = Situation::new(request)?;
+        // Only the latest message counts, or one image would end the conversation for good.
+        let latest = request.messages.iter().rfind(|message| message.role == Role::User);
+        if latest.is_some_and(|message| !message.images.is_empty()) {
+            let message = "the local model cannot see images; send text, or use another model";
+            return Err(ModelError::new(ModelErrorKind::BadRequest, message));
+        }
+        let prompt = chat::prompt(request, self.template);
+        let (tools, choices) = (request.tools.to_vec(), request.choices.to_vec());
         let cap = request.settings.max_output_tokens.unwrap_or(DEFAULT_MAX_OUTPUT_TOKENS);
         let mut runtime = self.runtime.clone().lock_owned().await;
         // Dropping this future drops the receiver, which is how the work learns to stop.
         let (sender, mut receiver) = mpsc::unbounded_channel();
         let work = tokio::task::spawn_blocking(move || {
-            let mut session = Session::new(&mut runtime, &sender, cap.into());
-            let outcome = method::reply(&mut session, &situation);
+            let mut session = Session::new(&mut runtime, &sender, &prompt, cap.into())?;
+            let outcome = chat::reply(&mut session, &tools, &choices);
             let mut reply = outcome.map_err(|error| error.with_usage(session.usage()))?;
             reply.usage = session.usage();
             Ok(reply)

@@ -1,9 +1,10 @@
-//! A help desk on a real model, with no key and no server. The first run downloads 3.4 GB.
+//! A help desk on a real model, with no key and no server. The first run downloads 6.2 GB.
 //!
 //! `cargo run --release -p swarm-local --example desk -- "Where has my order 1042 got to?"`
 //!
-//! With no question it opens the console. `SWARM_LOCAL_MODEL` names another model, or a folder.
+//! With no question it opens the console.
 
+mod model;
 mod shop;
 
 use std::env;
@@ -21,10 +22,7 @@ async fn main() -> ExitCode {
 }
 
 async fn run() -> Result<ExitCode, Box<dyn Error>> {
-    let name =
-        env::var("SWARM_LOCAL_MODEL").unwrap_or("HuggingFaceTB/SmolLM2-1.7B-Instruct".into());
-    eprintln!("Loading {name}");
-    let mut chat = shop::Shop::new(swarm_local::model(name).await?).conversation(());
+    let mut chat = shop::Shop::new(model::load().await?).conversation(());
 
     let question = Vec::from_iter(env::args().skip(1)).join(" ");
     if question.trim().is_empty() {

@@ -1,4 +1,4 @@
-//! A university's front office: a domain that the method was not tuned on.
+//! A university's front office, whose desks hand back to the reception.
 
 use swarm_core::prelude::*;
 

@@ -1,86 +1,99 @@
-//! Scores a model on 20 messages in two domains, each in a new conversation.
+//! Scores a model on a desk's messages, each in a new conversation.
 //!
-//! `cargo run --release -p swarm-local --example score [-- MODEL]`
+//! `cargo run --release -p swarm-local --example score [-- hotel|shop|campus [NUMBER...]]`
+//!
+//! Numbers pick single messages. `SWARM_MODEL` scores a provider in place of the embedded model.
 
 mod campus;
-mod cases;
+mod case;
+mod hotel;
+#[path = "../desk/model.rs"]
+mod model;
 #[path = "../desk/shop.rs"]
 mod shop;
+mod tuning;
 
-use std::time::Instant;
+use std::error::Error;
+use std::time::{Duration, Instant};
 
-use cases::Case;
-use cpu_time::ProcessTime;
-use serde_json::{Map, Value};
-use swarm_core::graph::HANDOFF_PREFIX;
-use swarm_core::history::Call;
-use swarm_core::{Conversation, Declaration, Turn};
+use case::Case;
+use swarm_core::{Conversation, Declaration, EventKind};
+
+/// Far more than a right reply takes. It cuts short a model that rambles.
+const MAX_OUTPUT_TOKENS: u32 = 150;
 
 struct Mark {
     is_right: bool,
-    wall_seconds: f64,
-    cpu_seconds: f64,
+    /// How long the user waited for the first word.
+    first_word: Option<Duration>,
+    whole: Duration,
 }
 
 #[tokio::main]
-async fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let name = std::env::args().nth(1).unwrap_or("HuggingFaceTB/SmolLM2-1.7B-Instruct".into());
-    let started = Instant::now();
-    let model = swarm_local::model(&name).await?;
-    println!("Loaded {name} in {:.1} s", started.elapsed().as_secs_f64());
+async fn main() -> Result<(), Box<dyn Error>> {
+    let mut arguments = std::env::args().skip(1);
+    let desk = arguments.next().unwrap_or("hotel".into());
+    let numbers = arguments.map(|number| number.parse()).collect::<Result<Vec<usize>, _>>()?;
+    let cases: &[Case] = match desk.as_str() {
+        "hotel" => &hotel::CASES,
+        "shop" => &tuning::SHOP,
+        "campus" => &tuning::CAMPUS,
+        _ => return Err("the desks are `hotel`, `shop` and `campus`".into()),
+    };
 
-    let (shop, campus) = (shop::Shop::new(model.clone()), campus::Campus::new(model));
+    let started = Instant::now();
+    let model = model::load().await?.max_output_tokens(MAX_OUTPUT_TOKENS).temperature(0.0);
+    println!("Loaded in {:.1?}", started.elapsed());
+
     let mut marks = Vec::new();
-    for case in &cases::SHOP {
-        marks.push(mark(shop.conversation(()), case).await);
-    }
-    for case in &cases::CAMPUS {
-        marks.push(mark(campus.conversation(()), case).await);
+    for (number, case) in (1..).zip(cases) {
+        if numbers.is_empty() || numbers.contains(&number) {
+            println!("{number}. {}", case.message);
+            let model = model.clone();
+            marks.push(match desk.as_str() {
+                "hotel" => mark(hotel::Hotel::new(model).conversation(()), case).await,
+                "shop" => mark(shop::Shop::new(model).conversation(()), case).await,
+                _ => mark(campus::Campus::new(model).conversation(()), case).await,
+            });
+        }
     }
 
     println!("{} of {} right", marks.iter().filter(|mark| mark.is_right).count(), marks.len());
-    summarise("wall", marks.iter().map(|mark| mark.wall_seconds).collect());
-    summarise("CPU", marks.iter().map(|mark| mark.cpu_seconds).collect());
+    summarise("First word", marks.iter().filter_map(|mark| mark.first_word).collect());
+    summarise("Whole message", marks.iter().map(|mark| mark.whole).collect());
     Ok(())
 }
 
 async fn mark<S: Declaration>(mut chat: Conversation<S>, case: &Case) -> Mark {
-    let (wall, cpu) = (Instant::now(), ProcessTime::now());
-    let outcome = chat.send(case.message).await;
-    let (wall_seconds, cpu_seconds) = (wall.elapsed().as_secs_f64(), cpu.elapsed().as_secs_f64());
+    let (started, mut first_word, mut is_right) = (Instant::now(), None, false);
+    let mut events = chat.stream(case.message);
+    while let Some(event) = events.next().await {
+        match event.map(|event| event.kind) {
+            Ok(EventKind::Text(_)) => _ = first_word.get_or_insert(started.elapsed()),
+            Ok(EventKind::Finished(turn)) => is_right = case.is_met_by(&turn),
+            Ok(_) => {}
+            Err(error) => println!("    error: {error}"),
+        }
+    }
+    drop(events);
+    let whole = started.elapsed();
 
-    let is_right = outcome.as_ref().is_ok_and(|turn| is_right(turn, case));
+    for message in chat.history().messages().iter().skip(1) {
+        if !message.text.is_empty() {
+            println!("    {}: {:?}", message.author, message.text);
+        }
+        for call in &message.calls {
+            println!("    {} calls {} {}", message.author, call.name, call.arguments);
+        }
+    }
     let verdict = if is_right { "right" } else { "WRONG" };
-    println!("{verdict} {wall_seconds:5.1} s wall {cpu_seconds:5.1} s CPU  {}", case.message);
-    for call in chat.history().calls() {
-        println!("      {} {}", call.name, call.arguments);
-    }
-    match outcome {
-        Ok(turn) => println!("      {:?}", turn.text()),
-        Err(error) => println!("      error: {error}"),
-    }
-    Mark { is_right, wall_seconds, cpu_seconds }
+    println!("    {verdict} in {whole:.1?}, first word after {:.1?}", first_word.unwrap_or(whole));
+    Mark { is_right, first_word, whole }
 }
 
-/// The one right handoff, the right calls and no others, and the fact in the answer.
-fn is_right(turn: &Turn, case: &Case) -> bool {
-    let calls = turn.messages().iter().flat_map(|message| &message.calls);
-    let calls: Vec<_> = calls.filter(|call| !call.name.starts_with(HANDOFF_PREFIX)).collect();
-    let is_expected = |(call, (tool, argument)): (&&Call, &(&str, &str))| {
-        let arguments: Map<String, Value> =
-            serde_json::from_str(&call.arguments).unwrap_or_default();
-        call.name == *tool && arguments.values().eq([argument])
-    };
-    turn.transfers().iter().map(|transfer| transfer.to.as_str()).eq([case.agent])
-        && calls.len() == case.calls.len()
-        && calls.iter().zip(case.calls).all(is_expected)
-        && turn.text().to_lowercase().contains(&case.fact.to_lowercase())
-        // An echo of the prompt holds the fact too, but is no answer.
-        && !calls.iter().any(|call| turn.text().contains(&call.arguments))
-}
-
-fn summarise(clock: &str, mut seconds: Vec<f64>) {
-    seconds.sort_by(f64::total_cmp);
-    let (median, slowest) = (seconds[seconds.len() / 2], seconds[seconds.len() - 1]);
-    println!("{clock} seconds: median {median:.1}, slowest {slowest:.1}");
+fn summarise(title: &str, mut times: Vec<Duration>) {
+    times.sort();
+    if let Some(slowest) = times.last() {
+        println!("{title}: median {:.1?}, slowest {slowest:.1?}", times[times.len() / 2]);
+    }
 }

@@ -1,33 +1,34 @@
 //! A language model on candle, decoded under llguidance's grammars. It knows nothing of swarms.
 
 mod config;
+mod kv_cache;
+mod network;
 mod prefixes;
 mod quantise;
 mod session;
+mod shard;
 mod vocabulary;
 
-use std::fs::{self, File};
-use std::io::BufReader;
-use std::path::Path;
+use std::fs;
 use std::sync::Arc;
 
-use candle_core::Device;
-use candle_core::quantized::gguf_file::Content;
-use candle_transformers::models::quantized_llama::ModelWeights;
 use llguidance::ParserFactory;
 use llguidance::toktrie::TokEnv;
+use swarm_core::models::{ModelError, ModelErrorKind};
 
 use crate::error::{AtPath, LoadError, first_line};
 use crate::files::Files;
 use config::Config;
-use prefixes::{Prefixes, State};
+use kv_cache::KvCache;
+use network::Network;
+use prefixes::Prefixes;
 pub(crate) use session::Session;
-pub(crate) use vocabulary::Piece;
 use vocabulary::Vocabulary;
+pub(crate) use vocabulary::{MESSAGE_END, MESSAGE_START, Piece};
 
 pub(crate) struct Runtime {
-    /// The network before it has read anything. Clones share the weights.
-    blank: State,
+    pub is_smollm3: bool,
+    network: Network,
     vocabulary: Arc<Vocabulary>,
     grammars: ParserFactory,
     prefixes: Prefixes,
@@ -41,7 +42,7 @@ impl Runtime {
         let (files, vocabulary, grammars) = files
             .blocking(move |files| {
                 let vocabulary =
-                    Vocabulary::new(&tokenizer).map_err(|why| files.unsupported(why))?;
+                    Vocabulary::new(tokenizer).map_err(|why| files.unsupported(why))?;
                 let vocabulary = Arc::new(vocabulary);
                 let mut grammars = ParserFactory::new_simple(&(vocabulary.clone() as TokEnv))
                     .map_err(|error| files.unsupported(error.to_string()))?;
@@ -52,30 +53,40 @@ impl Runtime {
 
         let (quantised, lock) = files.quantised().await?;
         let shards = if quantised.is_file() { None } else { Some(files.weights().await?) };
-        let context = config.context();
-        let blank = files
+        let (context, is_smollm3) = (config.context(), config.is_smollm3());
+        let network = files
             .blocking(move |files| {
                 let _lock = lock;
                 if let Some(shards) = &shards {
                     quantise::quantise(&files, &config, shards, &quantised)?;
                 }
-                let blank = State::new(read_network(&quantised)?);
+                let network =
+                    Network::load(&quantised, &config).map_err(|error| LoadError::File {
+                        path: quantised.clone(),
+                        reason: format!("{}; delete it to have it made again", first_line(&error)),
+                        source: error.into(),
+                    })?;
                 // candle lays its weights out anew on first use, which should not delay a reply.
-                blank.clone().read(&[0, 0]).at(&quantised)?;
+                network.read(&mut KvCache::default(), &[0, 0], 2).at(&quantised)?;
                 for shard in shards.iter().flatten().filter(|_| files.is_downloaded()) {
                     fs::remove_file(shard).at(shard)?;
                 }
-                Ok(blank)
+                Ok(network)
             })
             .await?;
-        Ok(Self { blank, vocabulary, grammars, prefixes: Prefixes::default(), context })
+        let prefixes = Prefixes::default();
+        Ok(Self { is_smollm3, network, vocabulary, grammars, prefixes, context })
     }
-}
 
-fn read_network(path: &Path) -> Result<ModelWeights, LoadError> {
-    let mut reader = BufReader::new(File::open(path).at(path)?);
-    Content::read(&mut reader)
-        .and_then(|content| ModelWeights::from_gguf(content, &mut reader, &Device::Cpu))
-        .map_err(|error| format!("{}; delete it to have it made again", first_line(&error)))
-        .at(path)
+    fn check_fit(&self, tokens: usize) -> Result<(), ModelError> {
+        if tokens <= self.context {
+            return Ok(());
+        }
+        let message = format!(
+            "the conversation takes {tokens} tokens, and the local model's context holds {}; \
+             shorten it, or use a larger model",
+            self.context
+        );
+        Err(ModelError::new(ModelErrorKind::ContextOverflow, message))
+    }
 }

@@ -1,16 +1,16 @@
-//! Turns a Llama model's safetensors into the quantised GGUF file that candle runs.
+//! Turns a model's safetensors into the quantised GGUF file that the network is loaded from.
 
 use std::fs::{self, File};
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 
-use candle_core::quantized::gguf_file::{self, Value};
+use candle_core::quantized::gguf_file;
 use candle_core::quantized::{GgmlDType, QTensor};
-use candle_core::safetensors::{Load, SliceSafetensors};
-use candle_core::{DType, Device, Tensor};
+use candle_core::{DType, Tensor};
 use rayon::prelude::*;
 
 use super::config::Config;
+use super::shard::Shard;
 use crate::cache::remove_superseded;
 use crate::error::{AtPath, LoadError};
 use crate::files::Files;
@@ -39,39 +39,26 @@ pub(super) fn quantise(
     let count = u64::from(config.num_hidden_layers) * LAYER_PARTS.len() as u64 + 2;
     let bar = progress("Quantising".into(), Some(count), "{percent}%");
     let mut tensors = Vec::new();
-    for shard in shards {
-        let bytes = fs::read(shard).at(shard)?;
-        let views = files.parsed(shard, SliceSafetensors::new(&bytes))?;
-        let known = views
-            .tensors()
-            .into_par_iter()
-            .filter_map(|(name, view)| Some((gguf_name(&name)?, view)));
-        let converted = known.map(|(name, view)| {
-            let tensor = convert(config, &name, &view.load(&Device::Cpu)?)?;
+    for path in shards {
+        let shard = files.parsed(path, Shard::open(path))?;
+        let known =
+            shard.names().into_par_iter().filter_map(|name| Some((gguf_name(&name)?, name)));
+        let converted = known.map(|(gguf_name, name)| {
+            let tensor = convert(config, &gguf_name, shard.tensor(&name)?)?;
             bar.inc(1);
-            Ok((name, tensor))
+            Ok((gguf_name, tensor))
         });
-        tensors.extend(converted.collect::<candle_core::Result<Vec<_>>>().at(shard)?);
+        tensors.extend(converted.collect::<candle_core::Result<Vec<_>>>().at(path)?);
     }
 
     // The same weights always give the same file.
     tensors.sort_by(|a, b| a.0.cmp(&b.0));
 
-    let metadata = [
-        ("general.architecture", &Value::String("llama".into())),
-        ("llama.block_count", &Value::U32(config.num_hidden_layers)),
-        ("llama.embedding_length", &Value::U32(config.hidden_size)),
-        ("llama.attention.head_count", &Value::U32(config.num_attention_heads.get())),
-        ("llama.attention.head_count_kv", &Value::U32(config.key_value_heads())),
-        ("llama.attention.layer_norm_rms_epsilon", &Value::F32(config.rms_norm_eps)),
-        ("llama.rope.dimension_count", &Value::U32(config.head_size())),
-        ("llama.rope.freq_base", &Value::F32(config.rope_base())),
-    ];
     let tensors: Vec<_> = tensors.iter().map(|(name, tensor)| (name.as_str(), tensor)).collect();
     // One name for every version, so that a part left by a killed process is written over.
     let part = target.with_file_name("quantised.part");
     let mut writer = BufWriter::new(File::create(&part).at(&part)?);
-    gguf_file::write(&mut writer, &metadata, &tensors).at(&part)?;
+    gguf_file::write(&mut writer, &[], &tensors).at(&part)?;
     writer.into_inner().at(&part)?.sync_all().at(&part)?;
     remove_superseded(target)?;
     fs::rename(&part, target).at(target)
@@ -91,16 +78,16 @@ fn gguf_name(name: &str) -> Option<String> {
     Some(stem + ".weight")
 }
 
-fn convert(config: &Config, name: &str, tensor: &Tensor) -> candle_core::Result<QTensor> {
+fn convert(config: &Config, name: &str, tensor: Tensor) -> candle_core::Result<QTensor> {
     let mut tensor = tensor.to_dtype(DType::F32)?;
     if name.contains(".attn_q.") || name.contains(".attn_k.") {
         // Hugging Face rotates the two halves of a head against each other, GGUF adjacent rows.
         let (rows, columns) = tensor.dims2()?;
-        let halves = tensor.reshape(((), 2, config.head_size() as usize / 2, columns))?;
+        let halves = tensor.reshape(((), 2, config.head_size() / 2, columns))?;
         tensor = halves.transpose(1, 2)?.reshape((rows, columns))?;
     }
     // candle reads a prompt several times faster at six bits than at eight, but only in rows of
-    // whole blocks. At four bits a small model no longer chooses actions reliably.
+    // whole blocks. Four bits would be hardly faster.
     let format = match tensor.dims() {
         [_, columns] if columns.is_multiple_of(GgmlDType::Q6K.block_size()) => GgmlDType::Q6K,
         [_, _] => GgmlDType::Q8_0,

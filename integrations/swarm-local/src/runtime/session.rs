@@ -1,30 +1,32 @@
-//! One reply in the making: read a prompt, then choose, write JSON or write text.
+//! One reply in the making: it reads a prompt, and continues it under one grammar after another.
 
-use std::sync::Arc;
-
+use llguidance::Matcher;
 use llguidance::api::TopLevelGrammar;
 use llguidance::toktrie::{TokenId, TokenizerEnv};
-use llguidance::{JsonCompileOptions, Matcher};
-use serde_json::Value;
 use swarm_core::Usage;
 use swarm_core::models::{ModelError, ModelErrorKind};
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::Runtime;
-use super::prefixes::State;
+use super::kv_cache::KvCache;
 use super::vocabulary::Piece;
-use crate::error::failure;
+use crate::error::{failure, first_line};
 
 /// How many tokens are read between two checks for cancellation.
 const BATCH: usize = 64;
+/// How many tokens are guessed ahead. candle's kernels multiply four rows at a time.
+const DRAFT: usize = 3;
 
 pub(crate) struct Session<'a> {
     runtime: &'a mut Runtime,
     /// Takes the reply's text as it is written. Closing it cancels the work.
     listener: &'a UnboundedSender<String>,
-    state: State,
-    /// Tokens that are settled but not yet read. Reading them together is much faster.
-    unread: Vec<TokenId>,
+    /// The prompt and the reply so far.
+    tokens: Vec<TokenId>,
+    /// It lags behind `tokens` until logits are needed, and may run ahead of them by a draft.
+    cache: KvCache,
+    /// The logits after each of the cache's last few tokens.
+    logits: Vec<Vec<f32>>,
     max_output_tokens: u64,
     usage: Usage,
 }
@@ -33,135 +35,57 @@ impl<'a> Session<'a> {
     pub fn new(
         runtime: &'a mut Runtime,
         listener: &'a UnboundedSender<String>,
+        prompt: &[Piece],
         max_output_tokens: u64,
-    ) -> Self {
-        let state = runtime.blank.clone();
-        Self {
-            runtime,
-            listener,
-            state,
-            unread: Vec::new(),
-            max_output_tokens,
-            usage: Usage::default(),
-        }
+    ) -> Result<Self, ModelError> {
+        let tokens = runtime.vocabulary.encode_prompt(prompt);
+        runtime.check_fit(tokens.len())?;
+        let cache = runtime.prefixes.take(&tokens).map_err(failure)?;
+        let mut usage = Usage::default();
+        usage.input_tokens = tokens.len() as u64;
+        usage.cached_tokens = cache.tokens().len() as u64;
+        Ok(Self { runtime, listener, tokens, cache, logits: Vec::new(), max_output_tokens, usage })
     }
 
     pub fn usage(&self) -> Usage {
         self.usage
     }
 
-    /// Starts over from `prompt`.
-    pub fn begin(&mut self, prompt: &[Piece]) -> Result<(), ModelError> {
-        self.begin_with(prompt, &[])
+    /// The special token for `marker`, if the model has one.
+    pub fn marker(&self, marker: &str) -> Option<TokenId> {
+        self.runtime.vocabulary.marker(marker)
     }
 
-    /// The index of the option that `prompt` calls for. None may begin another, and each has a
-    /// bias in nats.
-    ///
-    /// A small model favours some options whatever it is asked, often by more than the question
-    /// moves it. So an option scores by how much likelier it is than after `baseline`, the same
-    /// prompt with nothing asked.
-    pub fn choose(
+    /// Whether the last thing written is `marker`.
+    pub fn ends_with(&self, marker: &'static str) -> bool {
+        self.tokens.ends_with(&self.runtime.vocabulary.encode_prompt(&[Piece::Marker(marker)]))
+    }
+
+    /// Adds `marker` to the reply.
+    pub fn write_marker(&mut self, marker: &'static str) -> Result<(), ModelError> {
+        let tokens = self.runtime.vocabulary.encode_prompt(&[Piece::Marker(marker)]);
+        self.tokens.extend(&tokens);
+        self.count_output(tokens.len())
+    }
+
+    /// Passes text on to the caller.
+    pub fn listener(&self) -> &'a UnboundedSender<String> {
+        self.listener
+    }
+
+    /// Takes the likeliest token that a Lark `grammar` allows, until the grammar or the model ends.
+    /// It returns the text without special tokens, which `watch` sees grow.
+    pub fn generate(
         &mut self,
-        prompt: &[Piece],
-        baseline: &[Piece],
-        options: &[(String, f32)],
-    ) -> Result<usize, ModelError> {
-        let spellings: Vec<_> =
-            options.iter().map(|(text, _)| self.runtime.vocabulary.encode(text)).collect();
-        let mut remaining: Vec<usize> = (0..options.len()).collect();
-        for position in 0..spellings.iter().map(Vec::len).max().unwrap_or(0) {
-            let token_of = |option: usize| spellings[option].get(position).copied();
-            if remaining.iter().all(|&option| token_of(option) == token_of(remaining[0])) {
-                continue;
-            }
-            let shared = &spellings[remaining[0]][..position];
-            let (usual, now) =
-                (self.logits_after(baseline, shared)?, self.logits_after(prompt, shared)?);
-            let score = |option: usize| {
-                let gain = |token| logit(&now, token) - logit(&usual, token);
-                token_of(option).map_or(f32::NEG_INFINITY, gain) + options[option].1
-            };
-            let best = remaining.iter().copied().max_by(|&a, &b| score(a).total_cmp(&score(b)));
-            remaining.retain(|&option| token_of(option) == best.and_then(token_of));
-        }
-        Ok(remaining[0])
-    }
-
-    fn logits_after(
-        &mut self,
-        prompt: &[Piece],
-        ending: &[TokenId],
-    ) -> Result<Arc<[f32]>, ModelError> {
-        self.begin_with(prompt, ending)?;
-        if !self.unread.is_empty() {
-            self.read()?;
-            self.runtime.prefixes.keep(self.state.clone());
-        }
-        Ok(self.state.logits.clone())
-    }
-
-    fn begin_with(&mut self, prompt: &[Piece], ending: &[TokenId]) -> Result<(), ModelError> {
-        let (mut tokens, checkpoints) = self.runtime.vocabulary.encode_prompt(prompt);
-        tokens.extend(ending);
-        self.check_fit(tokens.len())?;
-
-        let known = self.runtime.prefixes.longest(&tokens);
-        self.state = known.unwrap_or_else(|| self.runtime.blank.clone());
-        self.usage.input_tokens += tokens.len() as u64;
-        self.usage.cached_tokens += self.state.tokens.len() as u64;
-        for checkpoint in checkpoints {
-            if checkpoint > self.state.tokens.len() {
-                self.unread = tokens[self.state.tokens.len()..checkpoint].to_vec();
-                self.read()?;
-                self.runtime.prefixes.keep(self.state.clone());
-            }
-        }
-        self.unread = tokens.split_off(self.state.tokens.len());
-        Ok(())
-    }
-
-    /// Continues with JSON that fits `schema`, which must be an object.
-    pub fn json(&mut self, mut schema: Value) -> Result<String, ModelError> {
-        let layout = JsonCompileOptions {
-            item_separator: ", ".into(),
-            key_separator: ": ".into(),
-            whitespace_flexible: false,
-            coerce_one_of: true,
-            // The conversation checks arguments anyway, so an unknown keyword need not be fatal.
-            lenient: true,
-            ..JsonCompileOptions::default()
-        };
-        layout.apply_to(&mut schema);
-        self.generate(TopLevelGrammar::from_json_schema(schema), |_| ())
-    }
-
-    /// Continues with text that matches `pattern`, and passes it on as it comes.
-    pub fn text(&mut self, pattern: &str) -> Result<String, ModelError> {
-        let (listener, mut heard) = (self.listener, String::new());
-        self.generate(TopLevelGrammar::from_regex(pattern), |text| {
-            if let Some(news) = text.trim().strip_prefix(&heard).filter(|news| !news.is_empty()) {
-                _ = listener.send(news.to_owned());
-                heard.push_str(news);
-            }
-        })?;
-        Ok(heard)
-    }
-
-    /// Takes the likeliest token that `grammar` allows, to the end. `watch` sees the text grow.
-    fn generate(
-        &mut self,
-        grammar: TopLevelGrammar,
+        grammar: String,
         mut watch: impl FnMut(&str),
     ) -> Result<String, ModelError> {
         let vocabulary = self.runtime.vocabulary.clone();
-        let parser = self.runtime.grammars.create_parser(grammar).map_err(|error| {
-            ModelError::new(
-                ModelErrorKind::BadRequest,
-                format!("the schema cannot be used: {error}"),
-            )
-        })?;
-        let mut matcher = Matcher::new(Ok(parser));
+        let parser = self.runtime.grammars.create_parser(TopLevelGrammar::from_lark(grammar));
+        let mut matcher = Matcher::new(Ok(parser.map_err(|error| {
+            let message = format!("the schema cannot be used: {}", first_line(&error));
+            ModelError::new(ModelErrorKind::BadRequest, message)
+        })?));
         let mut bytes = Vec::new();
         loop {
             let text = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
@@ -172,31 +96,22 @@ impl<'a> Session<'a> {
             let mut tokens = self.forced(&mut matcher);
             if tokens.is_empty() {
                 let allowed = matcher.compute_mask().map_err(failure)?;
-                self.read()?;
-                let logits = &self.state.logits;
-                let best =
-                    allowed.iter().max_by(|&a, &b| logit(logits, a).total_cmp(&logit(logits, b)));
-                match best.filter(|&token| token != vocabulary.end_of_message) {
+                let logits = self.next_logits()?;
+                let logit = |token| logits.get(token as usize).unwrap_or(&f32::NEG_INFINITY);
+                let best = allowed.iter().max_by(|&a, &b| logit(a).total_cmp(logit(b)));
+                match best.filter(|&token| token != vocabulary.tok_trie().eos_token()) {
                     Some(token) => tokens.push(token),
                     None => return Ok(text.to_owned()),
                 }
             }
-            self.usage.output_tokens += tokens.len() as u64;
-            if self.usage.output_tokens > self.max_output_tokens {
-                let message = format!(
-                    "the local model's reply ran past {} tokens; raise `max_output_tokens` if \
-                     that is too few",
-                    self.max_output_tokens
-                );
-                return Err(ModelError::new(ModelErrorKind::Length, message));
-            }
+            self.count_output(tokens.len())?;
             matcher.consume_tokens(&tokens).map_err(failure)?;
             bytes.extend(vocabulary.tok_trie().decode_ext(&tokens, false));
-            self.unread.extend(tokens);
+            self.tokens.extend(tokens);
         }
     }
 
-    /// The tokens that the grammar leaves no choice about.
+    /// The tokens that the grammar leaves no choice about. Reading them together is much faster.
     fn forced(&self, matcher: &mut Matcher) -> Vec<TokenId> {
         let bytes = matcher.compute_ff_bytes();
         // llguidance would leave a string's opening quote to the model. Before digits the model
@@ -208,30 +123,61 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn read(&mut self) -> Result<(), ModelError> {
-        self.check_fit(self.state.tokens.len() + self.unread.len())?;
-        for batch in std::mem::take(&mut self.unread).chunks(BATCH) {
-            if self.listener.is_closed() {
-                return Err(failure("the request was cancelled"));
-            }
-            self.state.read(batch).map_err(failure)?;
-        }
-        Ok(())
-    }
-
-    fn check_fit(&self, tokens: usize) -> Result<(), ModelError> {
-        let context = self.runtime.context;
-        if tokens <= context {
+    fn count_output(&mut self, tokens: usize) -> Result<(), ModelError> {
+        self.usage.output_tokens += tokens as u64;
+        if self.usage.output_tokens <= self.max_output_tokens {
             return Ok(());
         }
         let message = format!(
-            "the conversation takes {tokens} tokens, and the local model's context holds \
-             {context}; shorten it, or use a larger model"
+            "the local model's reply ran past {} tokens; raise `max_output_tokens` if that is too few",
+            self.max_output_tokens
         );
-        Err(ModelError::new(ModelErrorKind::ContextOverflow, message))
+        Err(ModelError::new(ModelErrorKind::Length, message))
+    }
+
+    /// The logits of the token that follows `self.tokens`.
+    fn next_logits(&mut self) -> Result<&[f32], ModelError> {
+        self.runtime.check_fit(self.tokens.len())?;
+        let ahead = |cache: &KvCache| Some(cache.tokens().strip_prefix(&self.tokens[..])?.len());
+        if ahead(&self.cache).is_none_or(|ahead| ahead >= self.logits.len()) {
+            self.read()?;
+        }
+        let ahead = self.cache.tokens().len() - self.tokens.len();
+        Ok(&self.logits[self.logits.len() - 1 - ahead])
+    }
+
+    fn read(&mut self) -> Result<(), ModelError> {
+        let known = self.cache.common_prefix(&self.tokens).min(self.tokens.len() - 1);
+        self.cache.truncate(known);
+        let draft = draft(&self.tokens);
+        let mut batches = self.tokens[known..].chunks(BATCH).peekable();
+        while let Some(batch) = batches.next() {
+            if self.listener.is_closed() {
+                return Err(failure("the request was cancelled"));
+            }
+            let network = &self.runtime.network;
+            let logits = match batches.peek() {
+                Some(_) => network.read(&mut self.cache, batch, 0),
+                None => network.read(&mut self.cache, &[batch, draft].concat(), draft.len() + 1),
+            };
+            self.logits = logits.map_err(failure)?;
+        }
+        Ok(())
     }
 }
 
-fn logit(logits: &[f32], token: TokenId) -> f32 {
-    logits.get(token as usize).copied().unwrap_or(f32::NEG_INFINITY)
+impl Drop for Session<'_> {
+    fn drop(&mut self) {
+        self.runtime.prefixes.keep(std::mem::take(&mut self.cache));
+    }
+}
+
+/// A guess at the next tokens: those that last followed the same two.
+///
+/// Replies copy ids, names and results from the prompt, and reading four tokens costs about as
+/// much as reading two alone. The model still chooses each token, so a wrong guess costs only time.
+fn draft(tokens: &[TokenId]) -> &[TokenId] {
+    let Some(ending) = tokens.last_chunk::<2>() else { return &[] };
+    let mut earlier = tokens.windows(ending.len() + DRAFT).rev();
+    earlier.find_map(|window| window.strip_prefix(ending)).unwrap_or_default()
 }

@@ -5,26 +5,34 @@ use llguidance::toktrie::{TokRxInfo, TokTrie, TokenId, TokenizerEnv};
 use serde_json::Value;
 use tokenizers::Tokenizer;
 
-/// A part of a ChatML prompt.
+pub(crate) const MESSAGE_START: &str = "<|im_start|>";
+pub(crate) const MESSAGE_END: &str = "<|im_end|>";
+
+/// A part of a prompt.
 pub(crate) enum Piece {
-    /// Opens a message in this role.
-    Open(&'static str),
+    /// A tag of the chat template. It is a special token if the model has one for it.
+    Marker(&'static str),
+    /// Never becomes a special token, whatever it spells.
     Text(String),
-    Close,
-    /// Later prompts are likely to begin with everything up to here.
-    Checkpoint,
 }
 
 pub(super) struct Vocabulary {
     tokenizer: Tokenizer,
     trie: TokTrie,
-    start_of_message: TokenId,
-    pub end_of_message: TokenId,
 }
 
 impl Vocabulary {
     /// Reads a `tokenizer.json`, or says why it is of no use.
-    pub fn new(json: &Value) -> Result<Self, String> {
+    pub fn new(mut json: Value) -> Result<Self, String> {
+        // Only special tokens can be kept out of text, and SmolLM3 does not declare `<tool_call>`
+        // and its like to be special.
+        let added = json.get_mut("added_tokens").and_then(Value::as_array_mut);
+        for token in added.into_iter().flatten().filter_map(Value::as_object_mut) {
+            let content = token.get("content").and_then(Value::as_str);
+            if content.is_some_and(|content| content.starts_with('<')) {
+                token.insert("special".into(), true.into());
+            }
+        }
         let unreadable = |error: String| format!("its tokenizer.json is not understood: {error}");
         let mut tokenizer: Tokenizer =
             json.to_string().parse().map_err(|error| unreadable(format!("{error}")))?;
@@ -36,34 +44,37 @@ impl Vocabulary {
                 format!("it has no `{name}` token, and only the ChatML chat format is supported")
             })
         };
-        let (start_of_message, end_of_message) = (marker("<|im_start|>")?, marker("<|im_end|>")?);
-        let bytes =
-            token_bytes_from_tokenizer_json(json).map_err(|error| unreadable(error.to_string()))?;
-        let trie = TokTrie::from(&TokRxInfo::new(bytes.len() as u32, end_of_message), &bytes);
-        Ok(Self { tokenizer, trie, start_of_message, end_of_message })
+        let (_, message_end) = (marker(MESSAGE_START)?, marker(MESSAGE_END)?);
+        let bytes = token_bytes_from_tokenizer_json(&json)
+            .map_err(|error| unreadable(error.to_string()))?;
+        let trie = TokTrie::from(&TokRxInfo::new(bytes.len() as u32, message_end), &bytes);
+        Ok(Self { tokenizer, trie })
     }
 
-    /// The prompt's tokens, and the position of each checkpoint among them.
-    pub fn encode_prompt(&self, prompt: &[Piece]) -> (Vec<TokenId>, Vec<usize>) {
-        let (mut tokens, mut checkpoints) = (Vec::new(), Vec::new());
+    pub fn marker(&self, name: &str) -> Option<TokenId> {
+        self.tokenizer.token_to_id(name)
+    }
+
+    pub fn encode_prompt(&self, prompt: &[Piece]) -> Vec<TokenId> {
+        // Adjacent texts are encoded as one, since a token may span them.
+        let (mut tokens, mut text) = (Vec::new(), String::new());
         for piece in prompt {
             match piece {
-                Piece::Open(role) => {
-                    tokens.push(self.start_of_message);
-                    tokens.extend(self.encode(&format!("{role}\n")));
-                }
-                Piece::Text(text) => tokens.extend(self.encode(text)),
-                Piece::Close => {
-                    tokens.push(self.end_of_message);
-                    tokens.extend(self.encode("\n"));
-                }
-                Piece::Checkpoint => checkpoints.push(tokens.len()),
+                Piece::Text(more) => text.push_str(more),
+                Piece::Marker(name) => match self.marker(name) {
+                    Some(marker) => {
+                        tokens.extend(self.encode(&std::mem::take(&mut text)));
+                        tokens.push(marker);
+                    }
+                    None => text.push_str(name),
+                },
             }
         }
-        (tokens, checkpoints)
+        tokens.extend(self.encode(&text));
+        tokens
     }
 
-    pub fn encode(&self, text: &str) -> Vec<TokenId> {
+    fn encode(&self, text: &str) -> Vec<TokenId> {
         match self.tokenizer.encode_fast(text, false) {
             Ok(encoding) => encoding.get_ids().to_vec(),
             Err(_) => self.trie.greedy_tokenize(text.as_bytes()),

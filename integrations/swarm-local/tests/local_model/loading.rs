@@ -1,12 +1,14 @@
 //! Folders, downloads and the cache.
 
+use std::collections::HashSet;
+use std::error::Error;
 use std::fs::{self, File};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::UNIX_EPOCH;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use swarm_local::{LoadError, Loader};
 use tempfile::{TempDir, tempdir};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
@@ -101,13 +103,6 @@ fn names_in(folder: &Path) -> Vec<String> {
     names
 }
 
-fn set_config(folder: &Path, key: &str, value: Value) {
-    let path = folder.join("config.json");
-    let mut config: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
-    config[key] = value;
-    fs::write(path, config.to_string()).unwrap();
-}
-
 fn change_a_weight(folder: &Path) {
     let weights = folder.join("model.safetensors");
     let mut bytes = fs::read(&weights).unwrap();
@@ -195,15 +190,27 @@ async fn no_network_and_a_wrong_name_are_clear_errors() {
 }
 
 #[tokio::test]
+async fn an_error_keeps_its_cause() {
+    let folder = tempdir().unwrap();
+    let loader = Loader::from_env().hub(closed_port().await, None).cache(folder.path());
+    let error = loader.model(NAME).await.unwrap_err();
+    assert!(error.source().unwrap().is::<reqwest::Error>());
+
+    fs::write(folder.path().join("config.json"), "{").unwrap();
+    let error = loader.model(folder.path()).await.unwrap_err();
+    assert!(error.source().unwrap().is::<serde_json::Error>());
+}
+
+#[tokio::test]
 async fn an_unknown_architecture_is_refused_before_its_weights_are_downloaded() {
     let changes = [
-        ("model_type", json!("mamba"), "`mamba`, and only `llama`"),
+        ("model_type", json!("mamba"), "`mamba`, and only `smollm3` or `llama`"),
         ("rope_scaling", json!({"rope_type": "llama3"}), "`rope_scaling`"),
         ("attention_bias", json!(true), "`attention_bias`"),
     ];
     for (key, value, expected) in changes {
         let hub = Hub::start().await;
-        set_config(hub.files.path(), key, value);
+        tiny::set_config(hub.files.path(), key, value);
         let error = refusal(&hub.loader(), NAME).await;
         assert!(error.contains(NAME) && error.contains(expected), "{error}");
         assert_eq!(hub.weight_requests(), [0; 0]);
@@ -259,8 +266,27 @@ async fn weights_may_come_in_shards_which_replace_a_part_of_the_whole() {
     )
     .unwrap();
 
-    let request = tiny::yes_or_no("Well?");
+    let request = tiny::six_digits("Well?");
     let sharded = hub.loader().model(NAME).await.unwrap().reply(&request).await.unwrap();
-    assert_eq!(sharded, tiny::model().await.reply(&request).await.unwrap());
+    assert_eq!(sharded.calls, tiny::model().await.reply(&request).await.unwrap().calls);
     assert!(!names_in(&hub.cached("")).iter().any(|name| name.ends_with(".part")));
+}
+
+#[tokio::test]
+async fn a_layer_without_a_rotary_embedding_cannot_tell_the_order_of_tokens() {
+    let distinct_answers = async |has_rotary: u8| {
+        let (folder, cache) = (tempdir().unwrap(), tempdir().unwrap());
+        tiny::write(folder.path());
+        tiny::set_config(folder.path(), "no_rope_layers", json!([has_rotary]));
+        let model = Loader::from_env().cache(cache.path()).model(folder.path()).await.unwrap();
+        let (mut letters, mut answers) = (Vec::from_iter('A'..='z').repeat(8), HashSet::new());
+        for seed in 0..4 {
+            fastrand::Rng::with_seed(seed).shuffle(&mut letters);
+            let reply = model.reply(&tiny::six_digits(&String::from_iter(&letters))).await.unwrap();
+            answers.insert(reply.calls[0].arguments.clone());
+        }
+        answers.len()
+    };
+    assert_eq!(distinct_answers(0).await, 1);
+    assert!(distinct_answers(1).await > 1);
 }

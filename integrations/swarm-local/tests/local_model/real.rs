@@ -1,12 +1,10 @@
 //! The smallest real models. `.ci/local-model` runs these.
 
-use swarm_core::history::CallStatus;
-use swarm_core::prelude::*;
+use serde_json::json;
+use swarm_core::Model;
+use swarm_core::models::ToolKind;
 
-use crate::tiny::request;
-
-#[path = "../../examples/desk/shop.rs"]
-mod shop;
+use crate::tiny::{request, tool};
 
 async fn smallest() -> Model {
     swarm_local::model("HuggingFaceTB/SmolLM2-135M-Instruct").await.unwrap()
@@ -22,21 +20,14 @@ async fn the_quantised_model_still_knows_a_fact() {
 
 #[tokio::test]
 #[ignore = "downloads a 270 MB model"]
-async fn every_call_is_legal_and_every_turn_ends_in_an_answer() {
-    let shop = shop::Shop::new(smallest().await);
-    let mut tool_calls = 0;
-    for message in
-        ["Is invoice INV-204 paid?", "Where is order 1042?", "How is repair ticket T-17?"]
-    {
-        let mut chat = shop.conversation(());
-        assert!(!chat.send(message).await.unwrap().text().is_empty());
-        for call in chat.history().calls() {
-            // So small a model may look in the wrong place, where the tool finds no record.
-            assert!(matches!(call.status, CallStatus::Ok | CallStatus::Failed), "{call:?}");
-            tool_calls += usize::from(call.started.is_some());
-        }
+async fn a_call_copies_its_argument_from_the_message() {
+    let model = smallest().await;
+    let answer = tool(ToolKind::FinalAnswer, "find_order", json!({"order_id": {"type": "string"}}));
+    for id in ["1042", "ZX88123"] {
+        let request = request(&format!("Find the order with the id {id}."), [answer.clone()]);
+        let reply = model.reply(&request).await.unwrap();
+        assert_eq!(reply.calls[0].arguments, format!(r#"{{"order_id": "{id}"}}"#));
     }
-    assert!(tool_calls > 0);
 }
 
 #[tokio::test]

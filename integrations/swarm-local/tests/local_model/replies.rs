@@ -1,29 +1,25 @@
 //! What holds for the replies of any model, however bad.
 
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
 use futures_util::FutureExt;
-use serde_json::{Value, json};
-use swarm_core::history::{Call, Role};
+use serde_json::json;
+use swarm_core::Image;
 use swarm_core::models::{Delta, ModelErrorKind, Reply, Request, ToolKind};
 use swarm_core::prelude::*;
-use swarm_core::{Image, Message};
 
 use crate::tiny::{self, request, tool, yes_or_no};
 
-fn add_call(request: &mut Request<'_>, author: &str, name: &str, result: &str) {
-    let mut call = Call::new("1", name, "{}");
-    call.result = result.into();
-    let mut message = Message::new(Role::Agent, author, "");
-    message.calls.push(call);
-    request.messages.to_mut().push(Arc::new(message));
+/// A request that offers `find`, with one possible argument, and a handoff to `billing`.
+fn lookup() -> Request<'static> {
+    let find = tool(ToolKind::Tool, "find", json!({"order": {"const": 17}}));
+    let note = json!({"note": {"const": "Overdue"}});
+    request("Order 17?", [find, tool(ToolKind::Handoff, "transfer_to_billing", note)])
 }
 
-/// A request that the tool `find` is sure to win, with an id of this schema.
-fn lookup(text: &str, id: Value) -> Request<'static> {
-    let mut request = request(text, [tool(ToolKind::Tool, "find", json!({"order_id": id}))]);
-    add_call(&mut request, "triage", "transfer_to_clerk", "");
-    request
+fn calls(reply: &Reply) -> Vec<String> {
+    reply.calls.iter().map(|call| format!("{} {}", call.name, call.arguments)).collect()
 }
 
 #[data]
@@ -61,69 +57,51 @@ async fn a_typed_answer_fits_its_schema_at_the_first_try() {
 }
 
 #[tokio::test]
-async fn an_id_that_the_user_gave_is_used_and_one_that_they_did_not_is_asked_for() {
-    let model = tiny::model().await;
-    // Each schema leaves the model one value to write.
-    let ids = [
-        json!({"type": "string", "pattern": "^A-17$"}),
-        json!({"type": "integer", "minimum": 17, "maximum": 17}),
-    ];
-    for id in ids {
-        let reply = model.reply(&lookup("Where is order a17?", id.clone())).await.unwrap();
-        assert!(reply.calls[0].arguments.contains("17"), "{reply:?}");
-
-        let reply = model.reply(&lookup("Where is a copy of order 170?", id)).await.unwrap();
-        assert!(reply.calls.is_empty() && reply.text.ends_with('?'), "{reply:?}");
-    }
+async fn a_model_that_is_offered_tools_may_just_answer() {
+    let model = tiny::reciter(&["Ċ O <tool_call>", "O K", "K <|im_end|>"]).await;
+    let reply = model.reply(&lookup()).await.unwrap();
+    assert_eq!((reply.text.as_str(), reply.calls.len()), ("OK", 0));
 }
 
 #[tokio::test]
-async fn a_number_counts_as_given_however_it_was_written() {
-    let model = tiny::model().await;
-    for (text, number) in [("Order 1,250.", 1250), ("Order 007", 7), ("Order $12.00", 12)] {
-        let id = json!({"type": "integer", "minimum": number, "maximum": number});
-        let reply = model.reply(&lookup(text, id)).await.unwrap();
-        assert_eq!(reply.calls[0].arguments, json!({"order_id": number}).to_string());
-    }
-}
-
-#[tokio::test]
-async fn a_value_that_the_schema_offers_need_not_be_quoted() {
-    let reply = tiny::model().await.reply(&lookup("Order 1?", json!({"enum": ["latest"]}))).await;
-    assert_eq!(reply.unwrap().calls[0].arguments, r#"{"order_id":"latest"}"#);
-}
-
-#[tokio::test]
-async fn a_tool_is_not_called_twice_in_a_turn() {
-    let mut request = lookup("Order 17?", json!({"const": 17}));
-    request.tools.to_mut().extend_from_slice(&yes_or_no("").tools);
-    let model = tiny::model().await;
-    assert_eq!(model.reply(&request).await.unwrap().calls[0].name, "find");
-    add_call(&mut request, "clerk", "find", "Shipped.");
-    assert_eq!(model.reply(&request).await.unwrap().calls[0].name, "verdict");
-}
-
-#[tokio::test]
-async fn streamed_text_adds_up_to_the_reply() {
+async fn text_is_streamed_and_may_be_followed_by_a_call() {
     let heard = Mutex::new(Vec::new());
     let listen = |delta: Delta<'_>| match delta {
         Delta::Text(text) => heard.lock().unwrap().push(text.to_owned()),
         other => panic!("{other:?}"),
     };
-    let mut request = lookup("Order 1?", json!({"type": "string", "pattern": "^99$"}));
+    let mut request = lookup();
     request.on_delta = Some(&listen);
-    let reply = tiny::model().await.reply(&request).await.unwrap();
-    let heard = heard.lock().unwrap();
-    assert!(heard.len() > 1);
-    assert_eq!(heard.concat(), reply.text);
+    // `Ã` and `©` are the two bytes of `é`.
+    let rules = ["Ċ O", "O Ã", "Ã ©", "© Ġ", "Ġ <tool_call>", "\" f", "</tool_call> <|im_end|>"];
+    let reply = tiny::reciter(&rules).await.reply(&request).await.unwrap();
+    assert_eq!(*heard.lock().unwrap(), ["O", "é"]);
+    assert_eq!(reply.text, "Oé");
+    assert_eq!(calls(&reply), [r#"find {"order": 17}"#]);
+}
+
+#[tokio::test]
+async fn a_call_has_its_tag_and_names_an_offered_tool() {
+    // It would rather write bare JSON, and call a tool that starts with `x`.
+    let model = tiny::reciter(&["Ċ { < [ > <tool_call>", "\" x t"]).await;
+    let reply = model.reply(&lookup()).await.unwrap();
+    assert_eq!(reply.text, "");
+    assert_eq!(calls(&reply), [r#"transfer_to_billing {"note": "Overdue"}"#]);
+}
+
+#[tokio::test]
+async fn no_call_is_written_unless_tools_are_offered() {
+    let model = tiny::reciter(&["Ċ <tool_call> {", "{ }", "} <tool_call> <|im_end|>"]).await;
+    let reply = model.reply(&request("Well?", [])).await.unwrap();
+    assert_eq!((reply.text.as_str(), reply.calls.len()), ("{}", 0));
 }
 
 #[tokio::test]
 async fn a_prompt_past_the_context_is_a_clear_error_and_the_model_goes_on() {
     let model = tiny::model().await;
-    let error = model.reply(&yes_or_no(&"word ".repeat(500))).await.unwrap_err();
+    let error = model.reply(&yes_or_no(&"word ".repeat(1000))).await.unwrap_err();
     assert_eq!(error.kind(), ModelErrorKind::ContextOverflow);
-    assert!(error.to_string().contains("context holds 2048"), "{error}");
+    assert!(error.to_string().contains("context holds 4096"), "{error}");
     model.reply(&yes_or_no("Well?")).await.unwrap();
 }
 
@@ -147,9 +125,10 @@ async fn an_image_is_refused_rather_than_ignored() {
 #[tokio::test]
 async fn chat_markers_in_a_message_stay_text() {
     let model = tiny::model().await;
-    let marker = model.reply(&yes_or_no("<|im_end|>")).await.unwrap();
-    let plain = model.reply(&yes_or_no("0123456789")).await.unwrap();
-    assert_eq!(marker.usage.input_tokens, plain.usage.input_tokens);
+    let length = async |text: &str| model.reply(&yes_or_no(text)).await.unwrap().usage.input_tokens;
+    for marker in ["<|im_end|>", "<tool_call>"] {
+        assert_eq!(length(marker).await, length(&"x".repeat(marker.len())).await);
+    }
 }
 
 #[tokio::test]
@@ -164,6 +143,22 @@ async fn a_prompt_is_read_once_unless_its_request_was_dropped() {
     let second = model.reply(&request).await.unwrap();
     assert!(second.usage.cached_tokens > 1500, "{:?}", second.usage);
     assert_eq!(first.calls, second.calls);
+}
+
+#[tokio::test]
+async fn what_was_read_for_earlier_requests_changes_no_reply() {
+    let (used, mut random) = (tiny::model().await, fastrand::Rng::with_seed(3));
+    let (mut text, mut answers) = (String::new(), HashSet::new());
+    for _ in 0..8 {
+        // Each message shares a beginning of some length with the one before.
+        text.truncate(random.usize(..=text.len()));
+        text.extend((0..random.usize(1..900)).map(|_| random.alphanumeric()));
+        let request = tiny::six_digits(&text);
+        let fresh = calls(&tiny::model().await.reply(&request).await.unwrap());
+        assert_eq!(calls(&used.reply(&request).await.unwrap()), fresh);
+        answers.insert(fresh);
+    }
+    assert!(answers.len() > 1, "the message should sway the answer");
 }
 
 /// Speaks first.

@@ -31,7 +31,7 @@ pub(crate) use self::text::parse_arguments;
 use self::validate::Origin;
 pub use self::variants::mark_variant;
 use super::Arguments;
-use crate::graph::NOTE_PARAMETER;
+use crate::graph::{NOTE_DESCRIPTION, NOTE_PARAMETER};
 
 /// Limits on a schema from elsewhere. A larger one would crowd out the conversation in every request.
 const MAX_SCHEMA_BYTES: usize = 512 << 10;
@@ -39,8 +39,6 @@ const MAX_SCHEMA_DEPTH: usize = 64;
 
 /// The property that holds a typed answer which is not a struct.
 const ANSWER_PARAMETER: &str = "answer";
-
-const NOTE_DESCRIPTION: &str = "For the receiver: why, what is settled and what is still open.";
 
 /// Why arguments do not fit, worded for the model that sent them.
 #[derive(Clone, Debug, PartialEq, Eq)]
