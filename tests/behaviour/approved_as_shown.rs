@@ -65,6 +65,12 @@ async fn refund(euros: u32, log: &Log) -> Result<String, ToolError> {
     Ok(format!("Sent {euros}."))
 }
 
+/// Lists what is owed.
+#[tool]
+async fn amounts() -> Vec<u32> {
+    vec![5, 6]
+}
+
 /// Settles a claim.
 #[agent(output = bool, tools = [refund])]
 fn settler() -> &'static str {
@@ -81,6 +87,7 @@ swarm! {
         desk -> till;
         flow till = cashier;
         flow both = picker, canceller;
+        flow payouts = amounts -> each refund;
     }
 }
 
@@ -175,9 +182,10 @@ async fn an_approved_call_runs_before_the_next_message() {
     chat.send("Refund me.").await.unwrap();
     approve_all(&mut chat);
     let mut chat = swarm.resume(reloaded(&chat)).unwrap();
-    chat.send("Any news?").await.unwrap();
+    let turn = chat.send("Any news?").await.unwrap();
     assert_eq!((log.entries(), statuses(&chat)), (vec!["refund 5".into()], vec![Ran, NotRun]));
     assert_has!(shown(&model.requests()[1]), "Sent 5.");
+    assert_eq!(turn.closed_calls().next().unwrap().result, "Sent 5.");
 }
 
 #[tokio::test]
@@ -188,6 +196,41 @@ async fn an_approved_call_in_a_nested_chat_runs_too_and_its_caller_is_told() {
     chat.send("Any news?").await.unwrap();
     assert_eq!(log.entries(), ["refund 5"]);
     assert_has!(results(&chat)[0], "Interrupted", "[result of refund]\nSent 5.");
+}
+
+#[tokio::test]
+async fn the_model_learns_of_each_decision_in_a_flow_that_a_message_has_stopped() {
+    let model = script([say("One is sent.")]);
+    let (swarm, mut chat, log) = shop(model.model());
+    let pending = chat.run(Shop::payouts, "Pay.").await.unwrap().pending().to_vec();
+    chat.approve(pending[0].id()).unwrap();
+    chat.reject(pending[1].id(), "a duplicate").unwrap();
+    let mut chat = swarm.max_each_items(1).resume(reloaded(&chat)).unwrap();
+    chat.send("Any news?").await.unwrap();
+    assert_eq!(log.entries(), ["refund 5"]);
+    assert_has!(shown(&model.requests()[0]), "Sent 5.", "a duplicate");
+}
+
+#[tokio::test]
+async fn each_of_many_writers_is_listed_at_most_twice() {
+    let (_, mut chat, _) = shop(script([calls(["click"; 20]), say("Done.")]).model());
+    chat.send("Click.").await.unwrap();
+    let mut approvals = 0;
+    while chat.state().is_open() {
+        approvals += approve_all(&mut chat);
+        chat.proceed().await.unwrap();
+    }
+    assert_eq!((approvals, chat.context().clicks), (39, 20));
+}
+
+#[tokio::test]
+async fn an_approval_that_lapses_before_a_message_says_so() {
+    let (_, mut chat, _) = shop(script([calls(["click"; 2]), say("Once.")]).model());
+    chat.send("Click.").await.unwrap();
+    approve_all(&mut chat);
+    chat.send("Any news?").await.unwrap();
+    let last = chat.history().calls().next_back().unwrap();
+    assert!(last.status == NotRun && matches!(last.decisions[1].verdict, Verdict::Lapsed(_)));
 }
 
 #[tokio::test]
@@ -314,4 +357,89 @@ async fn an_approved_call_of_a_tool_that_is_renamed_inside_or_gone_does_not_run(
     let mut chat = second_version::Bare::new(model()).resume(approved_refund().await).unwrap();
     chat.proceed().await.unwrap();
     assert_eq!(statuses(&chat), [Refused]);
+}
+
+/// One version of a tool that takes a struct, as an agent's tool and as a step.
+macro_rules! with_fields {
+    ($version:ident, $context:ty, $($fields:tt)*) => {
+        mod $version {
+            use super::*;
+
+            #[data]
+            #[derive(Debug)]
+            pub struct Claim {
+                pub order: String,
+                $($fields)*
+            }
+
+            /// Pays.
+            #[tool(approval)]
+            async fn pay(claim: Claim, ctx: &$context, log: &Log) {
+                log.push(format!("{claim:?} {}", json!(ctx)));
+            }
+
+            agents!(desk[pay]);
+
+            swarm! {
+                pub Desk(ctx: $context, log: Log) { agents: [desk]; start: desk; flow payout = pay; }
+            }
+        }
+    };
+}
+
+fn five() -> u32 {
+    5
+}
+
+fn five_hundred() -> u32 {
+    500
+}
+
+#[data]
+#[derive(Clone, Default)]
+pub struct Discounted {
+    clicks: u32,
+    selection: Selection,
+    #[serde(default = "five")]
+    percent: u32,
+}
+
+with_fields!(original, Visit, #[serde(default = "five")] pub euros: u32);
+with_fields!(other_default, Visit, #[serde(default = "five_hundred")] pub euros: u32);
+with_fields!(other_name, Visit, pub amount: Option<u32>);
+with_fields!(other_context, Discounted, #[serde(default = "five")] pub euros: u32);
+
+#[tokio::test]
+async fn a_change_inside_a_parameter_or_the_context_stops_an_approved_call_or_step() {
+    let log = Log::default();
+    let done = || Model::from_fn(|_| Ok(say("Done.")));
+    for as_step in [false, true] {
+        let model = script((!as_step).then(|| calls([r#"pay {"claim":{"order":"A-1"}}"#])));
+        let mut chat =
+            original::Desk::new(model.model(), log.clone()).conversation(Visit::default());
+        if as_step {
+            let claim = original::Claim { order: "A-1".into(), euros: 5 };
+            chat.run(original::Desk::payout.with(claim), "Pay.").await.unwrap();
+        } else {
+            chat.send("Pay.").await.unwrap();
+        }
+        assert_eq!(approve_all(&mut chat), 1);
+        _ = other_default::Desk::new(done(), log.clone())
+            .resume(reloaded(&chat))
+            .unwrap()
+            .proceed()
+            .await;
+        _ = other_context::Desk::new(done(), log.clone())
+            .resume(reloaded(&chat))
+            .unwrap()
+            .proceed()
+            .await;
+        let mut renamed =
+            other_name::Desk::new(done(), log.clone()).resume(reloaded(&chat)).unwrap();
+        _ = renamed.proceed().await;
+        assert_eq!(log.entries(), [""; 0]);
+        if as_step {
+            assert_has!(renamed.proceed().await.unwrap_err(), "the tool has changed");
+        }
+    }
 }

@@ -135,6 +135,33 @@ async fn a_turn_whose_last_commit_failed_reaches_its_hook_with_the_next() {
     assert_eq!(log.entries(), ["First.", "Second."]);
 }
 
+#[tokio::test(start_paused = true)]
+async fn proceed_never_gives_the_answer_of_an_earlier_turn() {
+    let (swarm, store) = (slow_desk().0, Memory::default());
+    let mut chat = swarm.open(&store, "earlier", ()).await.unwrap();
+    store.set_fault(Some((2, Fault::Fails)));
+    chat.send("First.").await.unwrap_err();
+    cancel_after(0, chat.send("Second.")).await;
+    assert_eq!(chat.proceed().await.unwrap().transcript()[0].text, "Second.");
+}
+
+struct SlowAtCalls;
+
+impl hooks::Hook<()> for SlowAtCalls {
+    async fn on(&self, point: Point<'_, '_>, _: At<'_, ()>) -> Result<(), Refusal> {
+        sleep(if matches!(point, Point::Call { .. }) { 100 } else { 0 }).await;
+        Ok(())
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_that_is_dropped_in_its_hook_has_not_started() {
+    let swarm = Desk::new(script([calls(["quick"])]).model(), Log::default());
+    let mut chat = swarm.hook(SlowAtCalls).conversation(());
+    cancel_after(50, chat.send("Hi.")).await;
+    assert_eq!(chat.state().open_reply().unwrap().calls[0].started, None);
+}
+
 #[test]
 fn a_sync_tool_that_times_out_in_the_queue_never_runs() {
     let mut runtime = tokio::runtime::Builder::new_current_thread();

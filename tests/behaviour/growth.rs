@@ -35,7 +35,9 @@ fn office(size: usize, tool: &'static str) -> Swarm<Dynamic> {
     builder
         .add_agent(AgentSpec::new("writer", "Write."))
         .add_agent(AgentSpec::new("critic", "Judge."));
-    builder.flow("tools", "count -> each echo").flow("agents", "count -> each writer");
+    builder
+        .flow("tools", "count -> each echo")
+        .flow("agents", "count -> each writer -> each critic");
     builder.flow("rounds", format!("writer -> critic repeat {size}"));
     builder.build(model).unwrap()
 }

@@ -89,3 +89,23 @@ async fn a_pending_id_is_unique_across_conversations_whatever_the_model_calls_it
     let second = swarm.conversation(()).send("Ship.").await.unwrap();
     assert_ne!(first.pending()[0].id(), second.pending()[0].id());
 }
+
+#[tokio::test]
+async fn a_hook_sees_the_ids_that_a_replys_calls_keep() {
+    let add = |reply: Reply, name| reply.and_raw_call("call_0", name, r#"{"order":"A-1"}"#);
+    let reply = |names: [_; 2]| names.into_iter().fold(Reply::default(), add);
+    let (model, log) =
+        (script([reply(["list", "list"]), add(reply(["ship", "list"]), "ship")]), Log::default());
+    let seen = log.clone();
+    let drop_first_shipment = hooks::from_fn(move |point, _: At<'_, ()>| {
+        if let Point::Reply(reply) = point {
+            reply.calls.drain(..usize::from(reply.calls[0].name == "ship"));
+            reply.calls.iter().for_each(|call| seen.push(&call.id));
+        }
+        Ok(())
+    });
+    let mut chat = Depot::new(model.model()).hook(drop_first_shipment).conversation(());
+    chat.send("Ship.").await.unwrap();
+    let calls = chat.history().calls().chain(&chat.state().open_reply().unwrap().calls);
+    assert_eq!(log.entries(), calls.map(|call| call.id.clone()).collect::<Vec<_>>());
+}

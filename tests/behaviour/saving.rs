@@ -44,6 +44,16 @@ async fn file(measure: Option<f64>) -> bool {
     measure.is_some()
 }
 
+/// Finds that there is no measure.
+#[tool]
+async fn find() -> Option<Option<f64>> {
+    Some(None)
+}
+
+/// Waits for a person.
+#[tool(approval)]
+async fn confirm() {}
+
 agents!(desk[sign_out, nest], clerk);
 
 swarm! {
@@ -52,6 +62,8 @@ swarm! {
         start: desk;
         desk -> clerk;
         flow survey = measure -> file;
+        flow search = find;
+        flow leave = sign_out, confirm;
     }
 }
 
@@ -105,6 +117,44 @@ async fn a_nan_is_neither_saved_nor_passed_on_as_none() {
     assert_has!(serde_json::to_string(chat.state()).unwrap_err(), "score", "NaN");
     let error = swarm.conversation(Account::default()).run(Bank::survey, "Go.").await.unwrap_err();
     assert_eq!(error.step().unwrap().name(), "measure");
+}
+
+#[tokio::test]
+async fn nor_is_anything_else_that_would_read_back_changed() {
+    let swarm = Bank::new(script([]).model());
+    let notes = json!({ "$serde_json::private::RawValue": "x" });
+    let chat = swarm.conversation(Account { notes, ..Account::default() });
+    assert_has!(serde_json::to_string(chat.state()).unwrap_err(), "notes", "reserved");
+    let error = swarm.conversation(Account::default()).run(Bank::search, "Go.").await.unwrap_err();
+    assert_eq!(error.step().unwrap().name(), "find");
+    let chat = Quotas::new(script([]).model()).conversation(Quota { left: 0 });
+    assert_has!(serde_json::to_string(chat.state()).unwrap_err(), "/left");
+}
+
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+struct Quota {
+    #[serde(default = "hundred", skip_serializing_if = "is_zero")]
+    left: u32,
+}
+
+fn hundred() -> u32 {
+    100
+}
+
+fn is_zero(number: &u32) -> bool {
+    *number == 0
+}
+
+swarm! { Quotas(ctx: Quota) { agents: [clerk]; start: clerk; } }
+
+#[tokio::test]
+async fn a_paused_stage_does_not_keep_a_token_that_its_writer_has_cleared() {
+    let swarm = Bank::new(script([]).model());
+    let swarm = swarm.label_changes("any", |_| std::panic::resume_unwind(Box::new("boom")));
+    let mut chat =
+        swarm.conversation(Account { token: Some("TOKEN-1".into()), ..Account::default() });
+    assert_eq!(chat.run(Bank::leave, "Go.").await.unwrap().outcome(), Outcome::Paused);
+    assert_lacks!(saved(&chat), "TOKEN-1");
 }
 
 #[derive(Clone, serde::Deserialize)]

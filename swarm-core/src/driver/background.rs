@@ -10,22 +10,22 @@ use tokio::sync::Notify;
 use crate::tools::CallKey;
 
 #[derive(Clone, PartialEq)]
-pub(super) enum Job {
+pub(super) enum Task {
     /// Saving a cancelled turn of the conversation with this id.
     Save(String),
     /// The thread of a sync tool that may be repeated.
     Tool(CallKey),
 }
 
-static RUNNING: Mutex<Vec<Job>> = Mutex::new(Vec::new());
+static RUNNING: Mutex<Vec<Task>> = Mutex::new(Vec::new());
 static FINISHED: Notify = Notify::const_new();
 
-fn running() -> MutexGuard<'static, Vec<Job>> {
+fn running() -> MutexGuard<'static, Vec<Task>> {
     RUNNING.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Its job counts as running until this is dropped.
-pub(super) struct Running(Job);
+pub(super) struct Running(Task);
 
 impl Drop for Running {
     fn drop(&mut self) {
@@ -37,12 +37,12 @@ impl Drop for Running {
     }
 }
 
-pub(super) fn start(job: Job) -> Running {
+pub(super) fn start(job: Task) -> Running {
     running().push(job.clone());
     Running(job)
 }
 
-pub(super) async fn wait_for(job: &Job) {
+pub(super) async fn wait_for(job: &Task) {
     loop {
         let finished = FINISHED.notified();
         if !running().contains(job) {
@@ -52,7 +52,7 @@ pub(super) async fn wait_for(job: &Job) {
     }
 }
 
-pub(super) async fn start_after_others(job: Job) -> Running {
+pub(super) async fn start_after_others(job: Task) -> Running {
     wait_for(&job).await;
     start(job)
 }

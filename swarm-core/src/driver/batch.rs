@@ -132,3 +132,24 @@ impl<S, Output> futures_util::Stream for BatchStream<'_, S, Output> {
         self.0.poll_next_unpin(cx)
     }
 }
+
+impl<S, Inputs, Output, Tasks> std::fmt::Debug for Batch<S, Inputs, Output, Tasks> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Batch").field("flow", &self.flow).finish_non_exhaustive()
+    }
+}
+
+impl<S, Output: std::fmt::Debug> std::fmt::Debug for BatchItem<S, Output> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("BatchItem")
+            .field("index", &self.index)
+            .field("result", &self.result)
+            .finish_non_exhaustive()
+    }
+}
+
+impl<S, Output> std::fmt::Debug for BatchStream<'_, S, Output> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("BatchStream").finish_non_exhaustive()
+    }
+}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 
-use super::background::{self, Job};
+use super::background::{self, Task};
 use super::session::Session;
 use super::swarm::Shared;
 use super::writer::Writer;
@@ -51,7 +51,7 @@ impl<S: Declaration> Conversation<S> {
         let session = &mut self.session;
         let lease = session.shared.settings.lease;
         // A turn that this process has just cancelled is still being saved.
-        _ = tokio::time::timeout(lease, background::wait_for(&Job::Save(id.into()))).await;
+        _ = tokio::time::timeout(lease, background::wait_for(&Task::Save(id.into()))).await;
         let stored = store.load(id).await?;
         if let Some(stored) = &stored {
             session.state = stored.state()?.resume::<S::Context>(&session.shared.program)?;

@@ -10,7 +10,7 @@ use super::in_flight::InFlight;
 use super::spans::Spans;
 use super::writer::{TurnHooks, Writer};
 use super::{background, now};
-use crate::engine::{Checkpoint, Command, Engine, Error, ErrorKind, State, Turn};
+use crate::engine::{Checkpoint, Command, EffectResult, Engine, Error, ErrorKind, State, Turn};
 use crate::history::MessageId;
 use crate::store::StoreError;
 
@@ -20,7 +20,7 @@ pub(super) struct Driver<'a> {
     writer: Option<&'a mut Writer>,
     unsaved: &'a mut Option<Box<Turn>>,
     /// A stored conversation as it was, until the store has agreed that this turn may change it.
-    unclaimed: Option<Box<(Checkpoint, Writer)>>,
+    before_turn: Option<Box<(Checkpoint, Writer)>>,
     in_flight: InFlight<'a>,
     spans: Spans,
     is_turn: bool,
@@ -36,7 +36,7 @@ impl<'a> Driver<'a> {
         unsaved: &'a mut Option<Box<Turn>>,
     ) -> Self {
         let Executor { shared, environment, .. } = executor;
-        let unclaimed = writer.as_deref().map(|it| Box::new((state.checkpoint(), it.clone())));
+        let before_turn = writer.as_deref().map(|it| Box::new((state.checkpoint(), it.clone())));
         let (policy, seed) = (&shared.settings.policy, MessageId::random());
         let mut engine = Engine::new(&shared.program, policy, environment, state, seed);
         let spans = Spans::new(executor);
@@ -49,7 +49,7 @@ impl<'a> Driver<'a> {
             executor,
             writer,
             unsaved,
-            unclaimed,
+            before_turn,
             in_flight,
             spans,
             is_turn,
@@ -61,7 +61,7 @@ impl<'a> Driver<'a> {
     pub async fn run(&mut self, command: Command) -> Result<(Turn, Option<TurnHooks>), Error> {
         self.is_turn = command.is_turn();
         self.engine.begin(command, now())?;
-        self.running = true;
+        (self.running, *self.unsaved) = (true, None);
         loop {
             let mut result = self.advance();
             if self.writer.is_some() {
@@ -119,16 +119,15 @@ impl<'a> Driver<'a> {
                 }
             }
         };
-        let unclaimed = self.unclaimed.take();
+        let before_turn = self.before_turn.take();
         if let (Err(error @ (StoreError::Busy | StoreError::Conflict)), Some(before)) =
-            (&committed, unclaimed)
+            (&committed, before_turn)
         {
             self.running = false;
             self.engine.state().roll_back(before.0);
             writer.roll_back(before.1);
             return Err(error.clone().into());
         }
-        *self.unsaved = None;
         match (committed, result.as_deref_mut()) {
             (Err(error), None) => self.engine.abort(error),
             (Err(error), Some(result @ Ok(_))) => {
@@ -173,6 +172,9 @@ impl Drop for Driver<'_> {
             return;
         }
         self.in_flight = InFlight::default();
+        for id in self.executor.in_review().drain(..) {
+            self.engine.handle(id, EffectResult::Withdrawn);
+        }
         self.engine.abort(ErrorKind::Abandoned);
         if self.engine.has_results() {
             self.advance();

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, CatchUnwind};
@@ -10,17 +10,20 @@ use tracing::Span;
 
 use super::events::Queue;
 use super::swarm::Shared;
-use crate::engine::{Action, Effect, EffectId, EffectResult, ErrorKind, Event, EventKind};
+use crate::engine::{Action, CallIds, Effect, EffectId, EffectResult, ErrorKind, Event, EventKind};
 use crate::history::{History, Transfer};
 use crate::hooks::{Point, Refusal, Site};
 use crate::tools::{Environment, Scope, SharedContext, panic_text};
 
-#[derive(Clone, Copy)]
 pub(super) struct Executor<'a> {
     pub shared: &'a Arc<Shared>,
     pub environment: &'a Arc<Environment>,
     pub events: Option<&'a Queue>,
     pub conversation_id: Option<&'a str>,
+    /// Those of the conversation, so that a hook can be shown the ids that a reply's calls keep.
+    pub call_ids: CallIds,
+    /// The calls that the hooks are still looking at, whose tools have therefore not started.
+    pub in_review: Mutex<Vec<EffectId>>,
 }
 
 impl Executor<'_> {
@@ -43,7 +46,7 @@ impl Executor<'_> {
                     call_id,
                     ..self.site(&context, &history)
                 };
-                (id, EffectResult::Tool(self.run_tool(site, &call, &span).await))
+                (id, EffectResult::Tool(self.run_tool(id, site, &call, &span).await))
             }),
             Action::Review(transfer) => Box::pin(async move {
                 let site = Site { path: &path, ..self.site(&context, &history) };
@@ -59,6 +62,10 @@ impl Executor<'_> {
         })
     }
 
+    pub fn in_review(&self) -> MutexGuard<'_, Vec<EffectId>> {
+        self.in_review.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub fn has_hooks(&self) -> bool {
         !self.shared.settings.hooks.is_empty()
     }
@@ -71,14 +78,14 @@ impl Executor<'_> {
     ) -> BoxFuture<'c, Result<(), ErrorKind>> {
         Box::pin(async move {
             for hook in &self.shared.settings.hooks {
-                let verdict = catching(async {
+                let answer = catching(async {
                     if hook.sees_replies() || !matches!(point, Point::Reply(_)) {
                         hook.on(point.reborrow(), site).await?;
                     }
                     Ok(())
                 });
-                let verdict = verdict.await.map_err(|panic| panicked("a hook".into(), panic))?;
-                verdict.map_err(|Refusal(reason)| ErrorKind::Refused(reason))?;
+                let answer = answer.await.map_err(|panic| panicked("a hook".into(), panic))?;
+                answer.map_err(|Refusal(reason)| ErrorKind::Refused(reason))?;
             }
             Ok(())
         })

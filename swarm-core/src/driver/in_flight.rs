@@ -8,18 +8,18 @@ use futures_util::stream::FuturesUnordered;
 
 use crate::engine::{EffectId, EffectResult};
 
-type Running<'a> = BoxFuture<'a, (EffectId, EffectResult)>;
+type EffectFuture<'a> = BoxFuture<'a, (EffectId, EffectResult)>;
 
 /// Most turns have one effect at a time, which is polled directly. A queue costs each request
 /// about 1,000 instructions more.
 #[derive(Default)]
 pub(super) struct InFlight<'a> {
-    only: Option<Running<'a>>,
-    several: Option<FuturesUnordered<Running<'a>>>,
+    only: Option<EffectFuture<'a>>,
+    several: Option<FuturesUnordered<EffectFuture<'a>>>,
 }
 
 impl<'a> InFlight<'a> {
-    pub fn push(&mut self, effect: Running<'a>) {
+    pub fn push(&mut self, effect: EffectFuture<'a>) {
         match (self.only.take(), &self.several) {
             (_, Some(several)) => several.push(effect),
             (Some(first), None) => self.several = Some([first, effect].into_iter().collect()),

@@ -4,9 +4,7 @@ use tracing::{Instrument, Span};
 
 use super::executor::{Executor, catching, panicked};
 use super::{now, spans, window};
-use crate::engine::{
-    Completion, Error, ErrorKind, EventKind, Offer, Prompt, Speaker, assign_call_id,
-};
+use crate::engine::{Completion, Error, ErrorKind, EventKind, Offer, Prompt, Speaker};
 use crate::history::{CallStatus, Usage};
 use crate::hooks::{Point, Site};
 use crate::models::{Delta, Model, Reply, Request};
@@ -141,9 +139,8 @@ impl Executor<'_> {
         // A hook sees the ids that the history will have.
         if let (Speaker::Agent { index: agent, .. }, Some(id)) = (speaker, site.message_id) {
             let tools = &self.shared.program.graph.members[*agent].agent.tools;
-            for (index, call) in reply.calls.iter_mut().enumerate() {
-                assign_call_id(&mut call.id, &call.name, tools, id, index);
-            }
+            let calls = reply.calls.iter_mut().map(|call| (&mut call.id, &*call.name));
+            self.call_ids.assign(id, calls, tools);
         }
         let before = reply.clone();
         self.run_hooks(Point::Reply(reply), site).await?;

@@ -1,6 +1,6 @@
 //! One command from start to end: the hooks before it, the loop, and the hooks after it.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
 
@@ -46,12 +46,12 @@ impl Session {
             let mut due = self.writer.as_ref().map_or_else(Vec::new, |writer| writer.due_hooks());
             let (turn, own) = result?;
             due.extend(own.map(|hooks| Uncancellable(Some(hooks))));
-            let mut verdict = Ok(());
-            // Earlier turns come first, so the last verdict is that on this one.
+            let mut answer = Ok(());
+            // Earlier turns come first, so the last answer is that on this one.
             for hooks in due.into_iter().filter(|_| is_turn) {
-                verdict = hooks.await;
+                answer = hooks.await;
             }
-            match verdict {
+            match answer {
                 Ok(()) => Ok(turn),
                 Err(refusal) => Err(Error::from(refusal).with_turn(turn)),
             }
@@ -67,7 +67,10 @@ impl Session {
         let Self { shared, environment, state, writer, unsaved } = self;
         let id = writer.as_ref().map(|writer| Arc::clone(&writer.id));
         let environment = environment.as_ref().unwrap_or(&shared.environment);
-        let executor = Executor { shared, environment, events, conversation_id: id.as_deref() };
+        let (conversation_id, call_ids) = (id.as_deref(), state.call_ids());
+        let in_review = Mutex::default();
+        let executor =
+            Executor { shared, environment, events, conversation_id, call_ids, in_review };
         if executor.has_hooks() {
             // The hooks see what the user wrote before any of it is stored.
             let site = executor.site(state.context(), state.history());
@@ -104,7 +107,9 @@ impl Executor<'_> {
         let (id, turn) = (self.conversation_id.map(str::to_owned), turn.clone());
         Box::pin(async move {
             let (shared, environment, conversation_id) = (&shared, &environment, id.as_deref());
-            let executor = Executor { shared, environment, events: None, conversation_id };
+            let (events, call_ids, in_review) = Default::default();
+            let executor =
+                Executor { shared, environment, events, conversation_id, call_ids, in_review };
             executor.run_hooks(Point::Turn(&turn), executor.site(&context, &history)).await
         })
     }

@@ -23,8 +23,8 @@ pub(super) struct Spans(Option<Box<Trace>>);
 
 struct Trace {
     /// The agents and flows at work, by their paths.
-    open: HashMap<Vec<Segment>, Invocation>,
-    turn: Invocation,
+    open: HashMap<Vec<Segment>, OpenSpan>,
+    turn: OpenSpan,
     finished: bool,
     /// Tells agents from flows and tools, which a path alone does not.
     program: Arc<Program>,
@@ -32,12 +32,12 @@ struct Trace {
 }
 
 /// The span of an agent, a flow or a turn, with the tokens of all the requests below it.
-struct Invocation {
+struct OpenSpan {
     span: Span,
     usage: Usage,
 }
 
-impl Drop for Invocation {
+impl Drop for OpenSpan {
     fn drop(&mut self) {
         record_usage(&self.span, self.usage);
     }
@@ -46,7 +46,7 @@ impl Drop for Invocation {
 /// A span's name is part of its call site, so this cannot be a function.
 macro_rules! invocation {
     ($operation:literal, $parent:expr, $name:expr, $description:expr, $conversation_id:expr) => {
-        Invocation {
+        OpenSpan {
             span: info_span!(
                 parent: $parent,
                 $operation,

@@ -1,16 +1,18 @@
 //! One call of a tool: its timeout, its panics and its copy of the context.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use serde_json::Value;
 use tokio::time::timeout;
 use tracing::{Instrument, Span};
 
-use super::background::{self, Job};
+use super::background::{self, Task};
 use super::executor::{Executor, catching};
 use super::spans;
-use crate::engine::{ContextUpdate, EventKind, Execution, ToolOutcome};
+use crate::engine::{ContextUpdate, EffectId, EventKind, Execution, ToolOutcome};
 use crate::history::Change;
 use crate::hooks::{Point, Site};
 use crate::tools::{
@@ -24,6 +26,7 @@ type Returned = Result<(ToolResult, SharedContext), ToolOutcome>;
 impl Executor<'_> {
     pub async fn run_tool(
         &self,
+        id: EffectId,
         site: Site<'_>,
         call: &Execution,
         parent: &Span,
@@ -33,7 +36,10 @@ impl Executor<'_> {
         if self.has_hooks() {
             let point =
                 Point::Call { tool: &tool.name, arguments: &mut Arc::make_mut(&mut arguments).0 };
-            if let Err(refusal) = self.run_hooks(point, site).await {
+            self.in_review().push(id);
+            let answer = self.run_hooks(point, site).await;
+            self.in_review().retain(|other| *other != id);
+            if let Err(refusal) = answer {
                 return Box::new(ToolOutcome::Refused(self.reason_for_model(site, refusal)));
             }
         }
@@ -91,7 +97,7 @@ impl Executor<'_> {
         let running = async {
             // The thread of an attempt that was cut short may still be at work.
             let job = match &key {
-                Some(key) => Some(background::start_after_others(Job::Tool(key.clone())).await),
+                Some(key) => Some(background::start_after_others(Task::Tool(key.clone())).await),
                 None => None,
             };
             let thread = tokio::task::spawn_blocking(move || {
@@ -116,9 +122,9 @@ impl Executor<'_> {
 
     /// Shows a result to the hooks. A jump survives unless they turn the result into an error.
     async fn review_result(&self, site: Site<'_>, tool: &str, result: ToolResult) -> ToolResult {
-        let (mut result, jump) = match result {
-            Ok(ToolOutput { value, jump }) => (Ok(value), jump),
-            Err(error) => (Err(error), None),
+        let (mut result, rest) = match result {
+            Ok(mut output) => (Ok(output.value.take()), output),
+            Err(error) => (Err(error), ToolOutput::new(Value::Null, None)),
         };
         if let Err(refusal) =
             self.run_hooks(Point::Result { tool, result: &mut result }, site).await
@@ -127,7 +133,7 @@ impl Executor<'_> {
             let why = format!("the tool ran, but its result is withheld: {reason}");
             return Err(ToolError::new(why));
         }
-        result.map(|value| ToolOutput { value, jump })
+        result.map(|value| ToolOutput { value, ..rest })
     }
 
     fn context_update(&self, before: &SharedContext, context: SharedContext) -> ContextUpdate {
@@ -138,7 +144,10 @@ impl Executor<'_> {
             && let (Ok(before), Ok(after)) = (before.to_json(), context.to_json())
         {
             let all = Change::between(&before, &after);
-            let applying = settings.change_labels.iter().filter(|(_, it)| all.iter().any(it));
+            // A test that panics has not ruled the change out.
+            let applies =
+                |test| catch_unwind(AssertUnwindSafe(|| all.iter().any(test))).unwrap_or(true);
+            let applying = settings.change_labels.iter().filter(|(_, test)| applies(*test));
             labels = applying.map(|(label, _)| label.clone()).collect();
             changes = settings.record_changes.then_some(all);
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use tokio::time::{Instant, sleep_until};
 
-use super::background::{self, Job, Uncancellable};
+use super::background::{self, Task, Uncancellable};
 use crate::engine::{Cursor, ErrorKind, State};
 use crate::history::MessageId;
 use crate::store::{BoxedStore, Commit, Revision, Status, StoreError, Stored};
@@ -112,7 +112,7 @@ impl Writer {
         // With a base, it cannot create a conversation that has been deleted meanwhile.
         let base = self.confirmed.clone().unwrap_or_else(|| self.attempted.clone());
         let commit = self.prepare(state, false);
-        let (mut writer, job) = (self.clone(), background::start(Job::Save(self.id.to_string())));
+        let (mut writer, job) = (self.clone(), background::start(Task::Save(self.id.to_string())));
         background::spawn(async move {
             let saved = async {
                 let mut commit = commit?;

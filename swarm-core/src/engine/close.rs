@@ -4,17 +4,16 @@
 //! tools before it in its reply, so that no decision is lost. Every other call gets a result that
 //! says what became of it.
 
-use std::fmt::Write;
 use std::sync::Arc;
 
 use super::agent::AgentState;
-use super::call::{Admission, CallResult, CallState, OpenCall, OpenReply};
+use super::call::{Admission, CallResult, CallState, OpenCall, OpenReply, add_result};
 use super::chat::{ChatState, Phase};
-use super::flow::{Frame, StepResult, StepState, StepWork};
+use super::flow::{Frame, RootFlow, StepResult, StepState, StepWork};
 use super::state::Work;
-use super::{Blocked, Engine, ErrorKind, Outcome, Place};
+use super::{Blocked, Engine, ErrorKind, Outcome, Place, StepRecord};
 use crate::graph::Callee;
-use crate::history::Verdict;
+use crate::history::Role;
 use crate::tools::Jump;
 use crate::tools::json::{check_depth, into_text};
 
@@ -22,7 +21,15 @@ impl Engine<'_> {
     pub(super) fn close_work(&mut self, work: &mut Work) -> Result<(), Blocked> {
         match work {
             Work::Chat(chat) => self.close_chat(chat),
-            Work::Flow(root) => self.walk_root_flow(root, Self::close_step).map(drop),
+            Work::Flow(root) => {
+                let decided = self.close_flow(root)?;
+                if !decided.is_empty() {
+                    let text = format!("The flow was stopped before it had a result.{decided}");
+                    let message = self.new_message(Role::Agent, root.step.path.name(), text);
+                    self.state.history.push(message);
+                }
+                Ok(())
+            }
         }
     }
 
@@ -61,43 +68,49 @@ impl Engine<'_> {
             return self.close_nested_chat(call);
         }
         let is_judged = may_run || call.state().is_decided(call.record());
-        let result = match tool.filter(|_| is_judged).map(|tool| (tool, self.admit(tool, call))) {
+        let admitted = tool.filter(|_| is_judged).map(|tool| (tool, self.admit(tool, call)));
+        let result = match admitted {
             Some((tool, Ok(Admission::Run(arguments)))) if may_run => {
                 return Err(self.execute(tool, call, arguments));
             }
             Some((_, Ok(Admission::Skip(result)))) => result,
             Some((_, Ok(Admission::List(_, Some(lapse))))) => {
+                self.record_lapse(call, lapse);
                 CallResult::not_run(format!("Not run: its approval has lapsed, as {lapse}."))
             }
-            // A condition that cannot be judged must not keep the new message out.
+            Some((_, Err(error))) => return Err(error.into()),
             _ => CallResult::moved_on(),
         };
         self.skip_call(call, result);
         Ok(())
     }
 
-    /// The caller is told of the approved calls that ran inside, so that it does not repeat them.
     pub(super) fn close_nested_chat(&mut self, call: &mut OpenCall<'_>) -> Result<(), Blocked> {
         let mut result = CallResult::interrupted();
         if let Some(root) = call.flow() {
-            _ = self.walk_root_flow(root, Self::close_step)?;
-            let (path, started) = (root.step.path.segments(), root.step.started);
-            let steps =
-                self.state.steps.get(self.state.head.turn.start.steps..).unwrap_or_default();
-            for step in steps.iter().filter(|it| it.started >= started) {
-                let calls = step.messages.iter().flat_map(|message| &message.calls);
-                for call in calls.filter(|_| step.path.segments().starts_with(path)) {
-                    let verdict = call.decisions.last().map(|decision| &decision.verdict);
-                    if verdict == Some(&Verdict::Approved) && call.started.is_some() {
-                        let output = step.output.clone().ok().filter(|_| call.result.is_empty());
-                        let text = output.map_or_else(|| call.result.clone(), into_text);
-                        _ = write!(result.text, "\n\n[result of {}]\n{text}", call.name);
-                    }
-                }
-            }
+            result.text += &self.close_flow(root)?;
         }
         self.finish_nested_chat(call, result);
         Ok(())
+    }
+
+    /// Gives the results of the calls in it that a person decided, so that no model repeats them.
+    fn close_flow(&mut self, root: &mut RootFlow) -> Result<String, Blocked> {
+        _ = self.walk_root_flow(root, Self::close_step)?;
+        let steps = self.state.steps.get(self.state.head.turn.start.steps..).unwrap_or_default();
+        let is_own = |step: &&Arc<StepRecord>| {
+            step.started >= root.step.started
+                && step.path.segments().starts_with(root.step.path.segments())
+        };
+        let mut text = String::new();
+        for step in steps.iter().filter(is_own) {
+            let calls = step.messages.iter().flat_map(|message| &message.calls);
+            for call in calls.filter(|call| !call.decisions.is_empty()) {
+                let output = step.output.clone().ok().filter(|_| call.result.is_empty());
+                add_result(&mut text, call, &output.map_or_else(|| call.result.clone(), into_text));
+            }
+        }
+        Ok(text)
     }
 
     fn close_step(

@@ -8,9 +8,10 @@ use serde_json::Value;
 use super::chat::ChatState;
 use super::state::Work;
 use super::turn::TurnState;
-use super::{Engine, Error, ErrorKind, StepPath};
+use super::{Cursor, Engine, Error, ErrorKind, StepPath};
 use crate::graph::Callee;
 use crate::history::{Message, Role, Timestamp, USER, UserMessage};
+use crate::tools::json::check_depth;
 
 pub(crate) enum Command {
     Send(UserMessage),
@@ -50,6 +51,8 @@ impl Command {
 pub(super) struct QueuedMessage {
     message: Arc<Message>,
     pub recipient: Recipient,
+    /// Where the logs stood when it came.
+    came: Cursor,
 }
 
 /// Who takes a message up.
@@ -96,7 +99,8 @@ impl Engine<'_> {
                 (message, Recipient::Nobody)
             }
         };
-        self.state.head.queued.push_back(QueuedMessage { message: Arc::new(message), recipient });
+        let (message, came) = (Arc::new(message), self.state.cursor());
+        self.state.head.queued.push_back(QueuedMessage { message, recipient, came });
         Ok(())
     }
 
@@ -115,6 +119,10 @@ impl Engine<'_> {
                 format!("the flow `{name}` takes {takes} inputs beside its task, and got {given}");
             return Err(ErrorKind::Input(reason).into());
         }
+        for input in &inputs {
+            check_depth(input)
+                .map_err(|cause| ErrorKind::Input(format!("an input is unusable: {cause}")))?;
+        }
         if parameters.get(given).is_some_and(|next| given == 0 || next.required) {
             inputs.push(task.text.clone().into());
         }
@@ -123,7 +131,8 @@ impl Engine<'_> {
 
     /// Adds the oldest queued message to the history, and opens its turn.
     pub(super) fn start_queued(&mut self) {
-        let Some(QueuedMessage { message, recipient }) = self.state.head.queued.pop_front() else {
+        let Some(QueuedMessage { message, recipient, came }) = self.state.head.queued.pop_front()
+        else {
             return;
         };
         self.state.history.push(message);
@@ -134,7 +143,8 @@ impl Engine<'_> {
                 Work::Flow(Box::new(self.start_root_flow(StepPath::root(name), None, inputs)))
             }
         };
-        self.state.head.turn = TurnState::starting_at(self.state.cursor());
+        self.state.head.turn =
+            TurnState { closed_from: Some(came), ..TurnState::starting_at(self.state.cursor()) };
         self.state.head.work = Some(work);
     }
 

@@ -147,7 +147,7 @@ impl Engine<'_> {
         place: Place<'_>,
         limit: Limit,
     ) -> Result<Error, Blocked> {
-        // Only the first error is reported, and a count must not start again unreported.
+        // A run that has failed would never report this error, so its counts must stay as they are.
         self.ensure_running()?;
         let turn = &mut self.state.head.turn;
         match limit {

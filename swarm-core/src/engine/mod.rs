@@ -28,8 +28,8 @@ mod turn;
 
 use std::collections::VecDeque;
 
+pub(crate) use call::CallIds;
 pub use call::PendingCall;
-pub(crate) use call::assign_call_id;
 pub(crate) use command::Command;
 pub(crate) use effect::{
     Action, Completion, ContextUpdate, Effect, EffectId, EffectResult, Execution, Prompt, Speaker,
@@ -158,7 +158,10 @@ impl<'a> Engine<'a> {
         (self.in_flight == 0).then(|| match self.failure.take() {
             Some(error) if self.compaction.is_some() => Err(error),
             Some(error) => Err(error.with_turn(self.turn(Outcome::Failed))),
-            None => Ok(self.turn(outcome)),
+            None => {
+                self.state.head.renew_snapshots();
+                Ok(self.turn(outcome))
+            }
         })
     }
 

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::state::UsageByAgent;
 use super::{Cursor, Engine, Error, ErrorKind, PendingCall, StepRecord};
-use crate::history::{Message, Transfer, Usage};
+use crate::history::{Call, Message, Transfer, Usage};
 use crate::tools::json::into_text;
 
 /// How a turn stopped.
@@ -42,6 +42,8 @@ pub struct Turn {
     transfers: Vec<Transfer>,
     steps: Vec<Arc<StepRecord>>,
     pending: Vec<PendingCall>,
+    #[serde(default)]
+    closed: Vec<Arc<Message>>,
     usage: UsageByAgent,
 }
 
@@ -78,6 +80,12 @@ impl Turn {
     /// The messages that it added to the history, after the one that opened it.
     pub fn messages(&self) -> &[Arc<Message>] {
         &self.messages
+    }
+
+    /// The calls of the unfinished turn that its message closed. Those that a person had approved
+    /// ran just before that message.
+    pub fn closed_calls(&self) -> impl Iterator<Item = &Call> {
+        self.closed.iter().flat_map(|message| &message.calls)
     }
 
     /// Its changes of speaker.
@@ -139,6 +147,9 @@ impl Turn {
 pub(super) struct TurnState {
     /// Where the logs stood just after its opening message.
     pub start: Cursor,
+    /// Where they stood before that message closed the turn before.
+    #[serde(default)]
+    pub closed_from: Option<Cursor>,
     pub usage: UsageByAgent,
     /// These three count against the turn's limits, and start again once a limit has failed it.
     pub tokens: u64,
@@ -192,7 +203,13 @@ impl Engine<'_> {
             let active = || state.active_agent(self.program).map(|it| self.program.agent_name(it));
             Answer::remark(last.map(|it| it.author.as_str()).or_else(active).unwrap_or(""), "")
         });
+        let from = turn.closed_from.unwrap_or(turn.start);
+        let steps = state.steps.get(from.steps..turn.start.steps).unwrap_or_default();
+        let replies = state.history.messages().get(from.messages..turn.start.messages);
+        let closed =
+            steps.iter().flat_map(|step| &step.messages).chain(replies.unwrap_or_default());
         Turn {
+            closed: closed.filter(|message| !message.calls.is_empty()).cloned().collect(),
             outcome,
             agent,
             result: (!remark).then(|| [value.clone()]),

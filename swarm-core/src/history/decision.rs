@@ -39,6 +39,6 @@ pub enum Verdict {
     Rejected(String),
     /// Somebody else performed the call, with this result.
     Answered(Value),
-    /// What was listed no longer held, for this reason, so the call was listed again.
+    /// What was listed no longer held, for this reason, so the call was listed again or closed.
     Lapsed(String),
 }

@@ -55,7 +55,7 @@ impl<Targets> Goto<Targets> {
 
     pub(crate) fn into_result(self) -> ToolResult {
         let jump = self.jump.map_err(ToolError::unserializable)?;
-        Ok(ToolOutput { value: self.message.into(), jump: Some(jump) })
+        Ok(ToolOutput::new(self.message.into(), Some(jump)))
     }
 }
 

@@ -21,12 +21,12 @@ pub(crate) fn to_lossless_value<T: Serialize + DeserializeOwned>(
     value: &T,
 ) -> Result<Value, String> {
     catching(|| {
-        let (json, somes) = inspect(value)?;
+        let (json, options) = inspect(value)?;
         let read: T = serde_path_to_error::deserialize(&json).map_err(|error| error.to_string())?;
-        let (again, somes_again) = inspect(&read)?;
-        match first_loss(&json, &again) {
+        let (again, options_again) = inspect(&read)?;
+        match first_difference(&json, &again) {
             Some(path) => Err(format!("`{path}` would read back as another value")),
-            None if somes != somes_again => {
+            None if options.filled != options_again.filled => {
                 Err("a `Some` that holds nothing would read back as `None`".into())
             }
             None => Ok(json),
@@ -36,13 +36,15 @@ pub(crate) fn to_lossless_value<T: Serialize + DeserializeOwned>(
 
 /// Refuses JSON from outside that nests too deep to be saved and read again.
 pub(crate) fn check_depth(value: &Value) -> Result<(), String> {
-    value.serialize(Inspector { room: MAX_DEPTH, somes: &mut 0 }).map_err(|error| error.to_string())
+    value
+        .serialize(Inspector::new(MAX_DEPTH, &mut Options::default()))
+        .map_err(|error| error.to_string())
 }
 
 /// Refuses a part of a saved state that a JSON reader could not read.
 pub(crate) fn check_readable(part: &impl Serialize) -> Result<(), String> {
     // The state is one level around it, and a reader fails at its 128th.
-    let inspected = part.serialize(Inspector { room: 126, somes: &mut 0 });
+    let inspected = part.serialize(Inspector::new(126, &mut Options::default()));
     inspected.map_err(|error| format!("the unfinished work would not load again: {error}"))
 }
 
@@ -67,6 +69,11 @@ pub(crate) fn first_loss(before: &Value, after: &Value) -> Option<String> {
     }
 }
 
+/// As [`first_loss`], and also finds what `after` has gained.
+pub(crate) fn first_difference(before: &Value, after: &Value) -> Option<String> {
+    first_loss(before, after).or_else(|| first_loss(after, before))
+}
+
 fn unordered_hash(value: &Value) -> u64 {
     let hasher = BuildHasherDefault::<DefaultHasher>::new();
     let sum = match value {
@@ -79,38 +86,61 @@ fn unordered_hash(value: &Value) -> u64 {
     hasher.hash_one(sum)
 }
 
-fn catching(write: impl FnOnce() -> Result<Value, String>) -> Result<Value, String> {
+pub(super) fn catching<T>(write: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
     catch_unwind(AssertUnwindSafe(write)).unwrap_or_else(|panic| {
         Err(format!("its serde code panicked: {}", super::panic_text(&*panic)))
     })
 }
 
-/// The JSON, and how many `Some`s the value holds.
-fn inspect(value: &(impl Serialize + ?Sized)) -> Result<(Value, usize), String> {
-    let mut somes = 0;
-    if value.serialize(Inspector { room: MAX_DEPTH, somes: &mut somes }).is_err() {
+/// The JSON, and what it does not show.
+pub(super) fn inspect(value: &(impl Serialize + ?Sized)) -> Result<(Value, Options), String> {
+    let mut options = Options::default();
+    if value.serialize(Inspector::new(MAX_DEPTH, &mut options)).is_err() {
         // Tracking the path costs time, so it is done only for the message.
-        serde_path_to_error::serialize(value, Inspector { room: MAX_DEPTH, somes: &mut somes })
+        serde_path_to_error::serialize(value, Inspector::new(MAX_DEPTH, &mut options))
             .map_err(|error| format!("{:.200}: {}", error.path().to_string(), error.inner()))?;
     }
-    Ok((serde_json::to_value(value).map_err(|error| error.to_string())?, somes))
+    Ok((serde_json::to_value(value).map_err(|error| error.to_string())?, options))
+}
+
+/// What JSON hides of a value's `Option`s.
+#[derive(Default)]
+pub(super) struct Options {
+    /// How many are `Some`.
+    filled: usize,
+    /// A `Some` holds something that is written as `null`.
+    pub has_filled_null: bool,
 }
 
 /// A serializer that writes nothing, and sees what `serde_json` hides.
 struct Inspector<'a> {
     /// How many more levels it may go down.
     room: usize,
-    somes: &'a mut usize,
+    options: &'a mut Options,
+    /// What holds the value directly.
+    parent: Parent,
 }
 
-impl Inspector<'_> {
+#[derive(PartialEq)]
+enum Parent {
+    Some,
+    /// The value is a key.
+    Map,
+    Other,
+}
+
+impl<'a> Inspector<'a> {
+    fn new(room: usize, options: &'a mut Options) -> Self {
+        Self { room, options, parent: Parent::Other }
+    }
+
     fn descend(self, levels: usize) -> Result<Self, Error> {
         let too_deep = || Error::custom(format_args!("it nests more than {MAX_DEPTH} levels deep"));
         Ok(Self { room: self.room.checked_sub(levels).ok_or_else(too_deep)?, ..self })
     }
 
     fn visit(&mut self, value: &(impl Serialize + ?Sized)) -> Result<(), Error> {
-        value.serialize(Inspector { room: self.room, somes: self.somes })
+        value.serialize(Inspector::new(self.room, self.options))
     }
 }
 
@@ -140,10 +170,10 @@ impl ser::Serializer for Inspector<'_> {
     type SerializeStructVariant = Self;
 
     accept! {
-        serialize_bool(bool) serialize_char(char) serialize_str(&str) serialize_bytes(&[u8])
+        serialize_bool(bool) serialize_char(char) serialize_bytes(&[u8])
         serialize_i8(i8) serialize_i16(i16) serialize_i32(i32) serialize_i64(i64)
         serialize_u8(u8) serialize_u16(u16) serialize_u32(u32) serialize_u64(u64)
-        serialize_i128(i128) serialize_u128(u128) serialize_none() serialize_unit()
+        serialize_i128(i128) serialize_u128(u128)
         serialize_unit_struct(Name) serialize_unit_variant(Name, u32, Name)
     }
 
@@ -164,8 +194,27 @@ impl ser::Serializer for Inspector<'_> {
     }
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<(), Error> {
-        *self.somes += 1;
-        value.serialize(self)
+        self.options.filled += 1;
+        value.serialize(Self { parent: Parent::Some, ..self })
+    }
+
+    fn serialize_none(self) -> Result<(), Error> {
+        self.options.has_filled_null |= self.parent == Parent::Some;
+        Ok(())
+    }
+
+    fn serialize_unit(self) -> Result<(), Error> {
+        self.serialize_none()
+    }
+
+    fn serialize_str(self, text: &str) -> Result<(), Error> {
+        // serde_json reads a map with such a key as one of its own types.
+        let is_reserved = self.parent == Parent::Map && text.starts_with("$serde_json::private::");
+        if is_reserved {
+            Err(Error::custom(format_args!("the key `{text:.64}` is reserved")))
+        } else {
+            Ok(())
+        }
     }
 
     fn serialize_newtype_struct<T: Serialize + ?Sized>(
@@ -211,7 +260,23 @@ visit_members! {
     SerializeTuple { serialize_element() }
     SerializeTupleStruct { serialize_field() }
     SerializeTupleVariant { serialize_field() }
-    SerializeMap { serialize_key() serialize_value() }
     SerializeStruct { serialize_field(Name) }
     SerializeStructVariant { serialize_field(Name) }
+}
+
+impl ser::SerializeMap for Inspector<'_> {
+    type Ok = ();
+    type Error = Error;
+
+    fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Result<(), Error> {
+        key.serialize(Inspector { parent: Parent::Map, ..Inspector::new(self.room, self.options) })
+    }
+
+    fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Error> {
+        self.visit(value)
+    }
+
+    fn end(self) -> Result<(), Error> {
+        Ok(())
+    }
 }

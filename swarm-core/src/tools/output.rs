@@ -15,12 +15,19 @@ pub struct ToolOutput {
     pub value: Value,
     /// Who speaks next, if the tool chose.
     pub jump: Option<Jump>,
+    /// The value held a `Some` that JSON writes as `null`, which a later step would read as `None`.
+    pub(crate) has_filled_null: bool,
 }
 
 impl ToolOutput {
+    pub(crate) fn new(value: Value, jump: Option<Jump>) -> Self {
+        Self { value, jump, has_filled_null: false }
+    }
+
     /// The output of a tool that returned `value`. Fails if JSON would change or lose the value.
     pub(crate) fn serialize(value: &(impl Serialize + ?Sized)) -> ToolResult {
-        let value = json::to_value(value).map_err(ToolError::unserializable)?;
-        Ok(Self { value, jump: None })
+        let inspected = json::catching(|| json::inspect(value));
+        let (value, options) = inspected.map_err(ToolError::unserializable)?;
+        Ok(Self { value, jump: None, has_filled_null: options.has_filled_null })
     }
 }

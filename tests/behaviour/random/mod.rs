@@ -56,7 +56,11 @@ impl Player {
             let result = tokio::time::timeout(patience, turn).await.ok();
             assert!(result.is_some() || self.disturber.is_some(), "the turn hangs");
             self.inspect(result.is_none());
-            let waiting = self.decide();
+            // A pause renews what parallel steps see, so runs that are compared must all have it.
+            let is_cut = result.as_ref().is_none_or(|result| {
+                result.as_ref().is_err_and(|error| matches!(error.kind(), ErrorKind::Store(_)))
+            });
+            let waiting = (self.watch.slow_tools || !is_cut) && self.decide();
             match result {
                 None if impatient && patience.as_millis() < 4 => return None,
                 Some(Err(error)) if matches!(error.kind(), ErrorKind::Store(_)) => {}

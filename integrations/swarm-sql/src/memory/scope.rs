@@ -33,7 +33,8 @@ impl MemoryScope {
 
     /// Whether a tool left a scope during the turn, which then holds the words of two owners.
     pub(super) fn was_left_in(turn: &Turn) -> bool {
-        let mut calls = turn.transcript().into_iter().flat_map(|message| &message.calls);
+        let own = turn.transcript().into_iter().flat_map(|message| &message.calls);
+        let mut calls = turn.closed_calls().chain(own);
         // A call that was saved in format 1 has its changes, and no labels.
         calls.any(|call| call.labels.iter().any(|it| it == LEFT) || call.changes.iter().any(leaves))
     }

@@ -115,17 +115,13 @@ impl Engine<'_> {
                 && !message.calls.is_empty()
                 && message.calls.iter().all(succeeded)
         };
-        if !self.program.has_output(agent)
-            && let Some(message) = last.filter(has_answered)
-        {
-            return Next::Silence(message.text.clone());
+        if count_failure(&mut state.empty_replies) {
+            let reason = format!("the model gave {} empty replies in a row", RETRIES + 1);
+            let error = ModelError::new(ModelErrorKind::Empty, reason).into();
+            return Next::Failure { error, instructions_broke: false };
         }
-        if !count_failure(&mut state.empty_replies) {
-            return Next::Request;
-        }
-        let reason = format!("the model gave {} empty replies in a row", RETRIES + 1);
-        let error = ModelError::new(ModelErrorKind::Empty, reason).into();
-        Next::Failure { error, instructions_broke: false }
+        let answered = last.filter(has_answered).filter(|_| !self.program.has_output(agent));
+        answered.map_or(Next::Request, |message| Next::Silence(message.text.clone()))
     }
 }
 

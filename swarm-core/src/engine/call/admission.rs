@@ -10,6 +10,9 @@ use crate::history::{CallStatus, Verdict};
 use crate::tools::Arguments;
 use crate::tools::json::first_loss;
 
+pub(in crate::engine) const TOOL_HAS_CHANGED: &str =
+    "Not run: the tool has changed since this call";
+
 /// What may happen next to a call that is not running.
 pub(in crate::engine) enum Admission {
     Run(Arc<Arguments>),
@@ -48,15 +51,20 @@ impl Engine<'_> {
             Ok(arguments) => arguments,
             Err(result) => return Ok(Admission::Skip(result)),
         };
+        let schema = self.program.tool(tool).1.parameters.schema();
+        let has_gained = |state: &ToolState| {
+            state.arguments != arguments
+                || state.schema.as_ref().is_some_and(|then| !is_same_schema(then, schema))
+        };
         Ok(if !is_listed {
-            let is_cleared = call.state().has_started();
-            match !is_cleared && self.needs_approval(call.place, tool, &arguments)? {
+            let has_started = call.state().has_started();
+            match !has_started && self.needs_approval(call.place, tool, &arguments)? {
                 true => Admission::List(arguments, None),
                 false => Admission::Run(arguments),
             }
         } else if is_stale {
             Admission::List(arguments, Some("the context that the tool reads has changed"))
-        } else if state.is_some_and(|state| state.arguments != arguments) {
+        } else if state.is_some_and(has_gained) {
             Admission::List(arguments, Some("the tool has gained a parameter"))
         } else {
             Admission::Run(arguments)
@@ -77,9 +85,7 @@ impl Engine<'_> {
         if self.is_of_this_run(call.reply.message().id) {
             return Ok(Arc::clone(saved));
         }
-        let changed = |cause: String| {
-            CallResult::not_run(format!("Not run: the tool has changed since this call: {cause}"))
-        };
+        let changed = |cause: String| CallResult::not_run(format!("{TOOL_HAS_CHANGED}: {cause}"));
         let current = match tool {
             ToolId::OfAgent { .. } => parameters.decode(saved.0.clone()),
             // A step's `null` is a value, where a model's stands for the default.
@@ -89,14 +95,14 @@ impl Engine<'_> {
             }
         };
         let current = current.map_err(|error| changed(error.to_string()))?;
-        // Such a tool is given what its schema does not name, so nothing would show as lost.
-        if schema.as_ref().is_some_and(|then| !is_same_schema(then, parameters.schema())) {
-            return Err(changed("it has another schema".into()));
+        if let Some(path) = first_loss(&saved.0.clone().into(), &current.0.clone().into()) {
+            return Err(changed(format!("it would not get `{}`", &path[1..])));
         }
-        match first_loss(&saved.0.clone().into(), &current.0.clone().into()) {
-            Some(path) => Err(changed(format!("it would not get `{}`", &path[1..]))),
-            None => Ok(Arc::new(current)),
+        // Arguments can read as they did and mean something else, as under a new inner default.
+        if schema.as_ref().is_some_and(|then| !only_gains_parameters(then, parameters.schema())) {
+            return Err(changed("its parameters are not as they were".into()));
         }
+        Ok(Arc::new(current))
     }
 }
 
@@ -110,9 +116,20 @@ pub(super) fn place_of<'c>(call: &OpenCall<'c>) -> Place<'c> {
     }
 }
 
+fn only_gains_parameters(before: &Value, after: &Value) -> bool {
+    let mut kept = after.clone();
+    for list in ["properties", "$defs"] {
+        if let Some(Value::Object(entries)) = kept.get_mut(list) {
+            entries.retain(|name, _| before[list].get(name).is_some());
+        }
+    }
+    is_same_schema(before, &kept)
+}
+
 /// Whether two schemas differ in nothing but their descriptions.
 fn is_same_schema(before: &Value, after: &Value) -> bool {
     match (before, after) {
+        _ if std::ptr::eq(before, after) => true,
         (Value::Object(before), Value::Object(after)) => {
             let is_kept = |(key, value): (&String, &Value), other: &Map<String, Value>| {
                 (key == "description" && value.is_string())

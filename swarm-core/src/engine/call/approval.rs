@@ -168,23 +168,35 @@ impl Engine<'_> {
 
     pub(super) fn list(
         &mut self,
+        tool: ToolId,
         call: &mut OpenCall<'_>,
         arguments: Arc<Arguments>,
         lapse: Option<&str>,
     ) {
-        let (place, now) = (call.place, self.now);
         let mut id = call.record().id.clone();
-        if let Some(old) = call.tool_state(Arc::clone(&arguments)).pending_id.take() {
-            let lapsed = Verdict::Lapsed(lapse.unwrap_or_default().into());
-            call.record_mut().decisions.push(DecisionRecord::new(&old, lapsed, now));
+        if let Some(reason) = lapse {
+            self.record_lapse(call, reason);
             let mut ids = (2u64..).map(|listing| format!("{id}-{listing}"));
             id = ids.find(|id| self.state.call_ids.take(id)).unwrap_or_default();
         }
+        let schema = Arc::clone(self.program.tool(tool).1.parameters.schema());
         let state = call.tool_state(arguments);
-        (state.pending_id, state.stale) = (Some(id), false);
+        (state.pending_id, state.stale, state.schema) = (Some(id), false, Some(schema));
         let state = state.clone();
-        if let Some(pending) = PendingCall::new(place, call.record(), &state) {
+        if let Some(pending) = PendingCall::new(call.place, call.record(), &state) {
             self.emit(|| call.event(EventKind::ApprovalNeeded(pending)));
+        }
+    }
+
+    pub(in crate::engine) fn record_lapse(&self, call: &mut OpenCall<'_>, reason: &str) {
+        if let (record, CallState::Tool(ToolState { pending_id: Some(id), .. })) =
+            call.reply.edit(call.index)
+        {
+            record.decisions.push(DecisionRecord::new(
+                id,
+                Verdict::Lapsed(reason.into()),
+                self.now,
+            ));
         }
     }
 
@@ -204,11 +216,16 @@ impl Engine<'_> {
                     let (tool, code) = program.tool(id);
                     let is_settled =
                         !context_may_change || matches!(code.context, ContextUse::None);
+                    if call.state().has_started() {
+                        _ = self.receive_outcome(id, call);
+                        continue;
+                    }
                     match self.admit(id, call)? {
-                        Admission::List(arguments, lapse) if is_settled => {
-                            self.list(call, arguments, lapse);
+                        Admission::List(arguments, None) if is_settled => {
+                            self.list(id, call, arguments, None);
                         }
-                        Admission::Wait => {}
+                        // One that has lapsed is listed again only in its turn, and so only once.
+                        Admission::Wait | Admission::List(_, Some(_)) => {}
                         _ => context_may_change |= tool.writes,
                     }
                 }

@@ -1,49 +1,76 @@
 //! Keeping the ids of calls unique in their conversation.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::graph::Tool;
 use crate::history::{Message, MessageId};
 
-/// Hashes of the ids that calls and pending calls have taken.
-#[derive(Clone, Debug, Default)]
-pub(in crate::engine) struct CallIds(BTreeSet<u64>);
+/// For the hash of each id that is taken, the low bits of the id of the reply that took it.
+#[derive(Debug, Default)]
+pub(crate) struct CallIds(Arc<Mutex<BTreeMap<u64, u64>>>);
 
 impl CallIds {
-    /// Whether the id was free.
-    pub fn take(&mut self, id: &str) -> bool {
-        self.0.insert(BuildHasherDefault::<DefaultHasher>::new().hash_one(id))
+    /// A handle to the same ids, where a clone is a copy.
+    pub(in crate::engine) fn share(&self) -> Self {
+        Self(Arc::clone(&self.0))
     }
 
-    /// Gives each call an id that no other has. `tools` are those that the message may call.
-    pub fn assign(&mut self, message: &mut Message, tools: &[Tool]) {
-        let count = message.calls.len();
-        for (index, call) in message.calls.iter_mut().enumerate() {
-            assign_call_id(&mut call.id, &call.name, tools, message.id, index);
-            let mut serial = index;
-            while !self.take(&call.id) {
-                serial += count;
-                call.id = short_id(message.id, serial);
+    /// Whether the id was free.
+    pub(in crate::engine) fn take(&self, id: &str) -> bool {
+        self.lock().insert(hash(id), 0).is_none()
+    }
+
+    /// Gives each call of a reply, as its id and name, an id that no other has. `tools` are those
+    /// that the reply may call. Doing this again changes nothing.
+    pub(crate) fn assign<'c>(
+        &self,
+        reply: MessageId,
+        calls: impl ExactSizeIterator<Item = (&'c mut String, &'c str)>,
+        tools: &[Tool],
+    ) {
+        let (mut taken, owner) = (self.lock(), reply.number() as u64);
+        let (mut earlier, count) = (Vec::new(), calls.len());
+        for (index, (id, name)) in calls.enumerate() {
+            // An application finds a pending call by its id, so that is unique across conversations.
+            let may_wait = tools.iter().any(|tool| tool.approval && tool.name == name);
+            let invent = |serial| match may_wait {
+                true => format!("{reply}-{serial}"),
+                false => short_id(reply, serial),
+            };
+            if id.trim().is_empty() || (may_wait && !id.starts_with(&reply.to_string())) {
+                *id = invent(index);
+            }
+            for serial in (index + count..).step_by(count) {
+                let hash = hash(id);
+                if !earlier.contains(&hash) && *taken.entry(hash).or_insert(owner) == owner {
+                    earlier.extend((index + 1 < count).then_some(hash));
+                    break;
+                }
+                *id = invent(serial);
             }
         }
     }
+
+    pub(in crate::engine) fn assign_in(&self, message: &mut Message, tools: &[Tool]) {
+        let calls = message.calls.iter_mut().map(|call| (&mut call.id, &*call.name));
+        self.assign(message.id, calls, tools);
+    }
+
+    fn lock(&self) -> MutexGuard<'_, BTreeMap<u64, u64>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
-/// Replaces a model's id if it is missing, or if the call may be listed for approval. An
-/// application finds a pending call by its id, so that must be unique across conversations.
-pub(crate) fn assign_call_id(
-    id: &mut String,
-    name: &str,
-    tools: &[Tool],
-    reply: MessageId,
-    index: usize,
-) {
-    if tools.iter().any(|tool| tool.approval && tool.name == name) {
-        *id = format!("{reply}-{index}");
-    } else if id.trim().is_empty() {
-        *id = short_id(reply, index);
+impl Clone for CallIds {
+    fn clone(&self) -> Self {
+        Self(Arc::new(Mutex::new(self.lock().clone())))
     }
+}
+
+fn hash(id: &str) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(id)
 }
 
 /// Nine letters and digits, which is the one shape that every API accepts.

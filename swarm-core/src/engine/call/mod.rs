@@ -10,10 +10,10 @@ mod tool;
 
 use serde_json::Value;
 
-pub(super) use admission::Admission;
+pub(super) use admission::{Admission, TOOL_HAS_CHANGED};
 pub use approval::PendingCall;
-pub(super) use id::CallIds;
-pub(crate) use id::assign_call_id;
+pub(crate) use id::CallIds;
+pub(super) use nested_chat::add_result;
 pub(super) use open_reply::{CallState, OpenCall, OpenReply, ToolState};
 pub(super) use result::CallResult;
 
@@ -30,7 +30,7 @@ impl Engine<'_> {
         agent: usize,
         mut message: Message,
     ) -> Box<OpenReply> {
-        self.state.call_ids.assign(&mut message, &self.program.graph.members[agent].agent.tools);
+        self.state.call_ids.assign_in(&mut message, &self.program.graph.members[agent].agent.tools);
         let states = vec![CallState::Queued; message.calls.len()];
         let mut reply = OpenReply::new(message, states);
         for index in 0..reply.len() {

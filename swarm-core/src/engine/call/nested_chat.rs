@@ -7,12 +7,16 @@ use super::{CallResult, CallState, OpenCall};
 use crate::engine::flow::RootFlow;
 use crate::engine::{Blocked, Engine, Segment};
 use crate::graph::{Carry, NOTE_PARAMETER};
-use crate::history::{CallStatus, Message, Role, UserMessage, escape_headings};
+use crate::history::{Call, CallStatus, Message, Role, UserMessage, escape_headings};
 use crate::tools::ToolError;
 use crate::tools::json::into_text;
 
 /// How the headings in a task start.
 const HEADINGS: [&str; 2] = ["result of", "note from"];
+
+pub(in crate::engine) fn add_result(text: &mut String, call: &Call, result: &str) {
+    _ = write!(text, "\n\n[result of {}]\n{}", call.name, escape_headings(result, HEADINGS));
+}
 
 impl Engine<'_> {
     pub(super) fn start_nested_chat(
@@ -86,8 +90,7 @@ impl Engine<'_> {
         }
         let calls = recent.iter().flat_map(|message| &message.calls).chain(&reply.calls);
         for call in calls.filter(|call| carry != Carry::Nothing && call.started.is_some()) {
-            let result = escape_headings(&call.result, HEADINGS);
-            _ = write!(task.text, "\n\n[result of {}]\n{result}", call.name);
+            add_result(&mut task.text, call, &call.result);
         }
         let caller = &reply.author;
         match note.as_deref().map(|note| escape_headings(note, HEADINGS)) {

@@ -42,7 +42,7 @@ pub(in crate::engine) enum CallState {
 pub(in crate::engine) struct ToolState {
     /// As they were decoded when the model gave them, and as an approver is shown them.
     pub arguments: Arc<Arguments>,
-    /// What they meant then, for a tool that was defined at run time.
+    /// What they meant then, for a tool that has an `approval` or was defined at run time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub schema: Option<Arc<Value>>,
     /// The id under which it was last listed for approval.

@@ -16,7 +16,8 @@ use crate::tools::{Arguments, CallKey, Jump, ToolError, ToolOutput};
 impl Engine<'_> {
     pub(in crate::engine) fn queue_tool(&self, id: ToolId, arguments: Arguments) -> CallState {
         let (tool, code) = self.program.tool(id);
-        let schema = tool.origin.as_ref().map(|_| Arc::clone(code.parameters.schema()));
+        let schema =
+            (tool.approval || tool.origin.is_some()).then(|| Arc::clone(code.parameters.schema()));
         CallState::Tool(ToolState { schema, ..ToolState::new(arguments) })
     }
 
@@ -33,7 +34,7 @@ impl Engine<'_> {
         match self.admit(tool, call)? {
             Admission::Run(arguments) => Err(self.execute(tool, call, arguments)),
             Admission::List(arguments, lapse) => {
-                self.list(call, arguments, lapse);
+                self.list(tool, call, arguments, lapse);
                 Err(Blocked::OnPerson)
             }
             Admission::Wait => Err(Blocked::OnPerson),
@@ -98,7 +99,16 @@ impl Engine<'_> {
                     (record.changes, record.labels) =
                         (update.changes.unwrap_or_default(), update.labels);
                 }
-                result.map(|output| self.finish_with_output(tool, call, output)).err()
+                match result {
+                    Ok(output) if output.has_filled_null && matches!(tool, ToolId::Step(_)) => {
+                        let cause =
+                            "a `Some` that holds nothing would reach the next step as `None`";
+                        Some(ToolError::unserializable(cause.into()))
+                    }
+                    result => {
+                        result.map(|output| self.finish_with_output(tool, call, output)).err()
+                    }
+                }
             }
             ToolOutcome::Panicked(message) => {
                 Some(ToolError::internal(format!("it panicked: {message}")))

@@ -57,7 +57,7 @@ impl<'a> Engine<'a> {
         match self.advance_agent(place, agent, state, last.as_ref())? {
             Next::Request => {
                 self.ensure_running()?;
-                if let Some(grant) = self.find_stand_in()? {
+                if let Some(grant) = self.find_redirect()? {
                     return Ok(self.transfer(grant));
                 }
                 let payload = self.state.head.active.as_ref().and_then(|it| it.payload.clone());
@@ -99,7 +99,7 @@ impl<'a> Engine<'a> {
 
     /// Who speaks in place of the active agent: the start agent if it cannot go on, or else
     /// the target of its first true `=>`.
-    fn find_stand_in(&mut self) -> Result<Option<Grant>, Blocked> {
+    fn find_redirect(&mut self) -> Result<Option<Grant>, Blocked> {
         let ((agent, place), graph) = (self.active(), &self.program.graph);
         let is_broken = self.state.head.active.as_ref().is_some_and(|active| active.broken);
         let cause = if is_broken { Cause::Recovery } else { Cause::Requires };

@@ -66,7 +66,7 @@ impl Engine<'_> {
         }
         let mut shown = vec![Arc::clone(frame.task)];
         let mut own = messages.iter().peekable();
-        if frame.earlier.is_some_and(|earlier| earlier.has_past_rounds()) {
+        if frame.earlier.is_some_and(|earlier| earlier.is_shared()) {
             own.next_if(|saved_brief| saved_brief.role == Role::User);
             let brief = self.brief(frame, true);
             shown.extend(brief.map(|text| Arc::new(Message::new(Role::User, FLOW, text))));

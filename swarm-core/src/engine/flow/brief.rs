@@ -10,6 +10,9 @@ use crate::graph::{Flow, Graph};
 use crate::history::{USER, escape_headings};
 use crate::tools::json::into_text;
 
+/// The heading of the item in one run of an `each`.
+const ITEM: &str = "your item";
+
 /// What each agent step is told about its flow.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Awareness {
@@ -61,7 +64,7 @@ impl<'f> Earlier<'f> {
     fn this_round(&self, graph: &'f Graph) -> impl Iterator<Item = (&'f str, &'f Value)> {
         let list = self.item.and_then(|(list, _)| list);
         let steps = (0..self.stage_start).filter(move |step| Some(*step) != list);
-        let item = self.item.map(|(_, item)| ("your item", item));
+        let item = self.item.map(|(_, item)| (ITEM, item));
         steps.map(|step| self.output(graph, step)).chain(item)
     }
 
@@ -75,15 +78,19 @@ impl<'f> Earlier<'f> {
         self.this_round(graph).last().or_else(last_round).or_else(|| self.outer?.latest(graph))
     }
 
-    pub fn has_past_rounds(&self) -> bool {
-        self.round > 1 || self.outer.is_some_and(Self::has_past_rounds)
+    /// Whether a brief holds text that many steps share, which is not saved with each of them.
+    pub fn is_shared(&self) -> bool {
+        self.round > 1 || self.item.is_some() || self.outer.is_some_and(Self::is_shared)
     }
 
-    fn write(&self, graph: &'f Graph, past_rounds: bool, this_round: bool, text: &mut String) {
-        if let Some(outer) = self.outer {
-            outer.write(graph, past_rounds, this_round, text);
+    fn write(&self, graph: &'f Graph, shared: bool, this_round: bool, text: &mut String) {
+        if let Some((_, item)) = self.item.filter(|_| this_round && !shared) {
+            return add_entry(text, graph, ITEM, item);
         }
-        if past_rounds && !self.past_rounds.is_empty() {
+        if let Some(outer) = self.outer {
+            outer.write(graph, shared, this_round, text);
+        }
+        if shared && !self.past_rounds.is_empty() {
             text.push_str(if text.is_empty() { "" } else { "\n\n" });
             text.push_str(self.past_rounds);
         }
@@ -95,23 +102,18 @@ impl<'f> Earlier<'f> {
 
 pub(super) fn add_entry(text: &mut String, graph: &Graph, heading: &str, value: &Value) {
     let steps = graph.flows.iter().flat_map(|flow| flow.steps.iter());
-    let authors = steps.map(|step| graph.step_name(step.callee)).chain([USER, "your item"]);
+    let authors = steps.map(|step| graph.step_name(step.callee)).chain([USER, ITEM]);
     let output = into_text(value.clone());
     let gap = if text.is_empty() { "" } else { "\n\n" };
     _ = write!(text, "{gap}[{heading}]\n{}", escape_headings(&output, authors));
 }
 
 impl Engine<'_> {
-    /// A step without parameters is told this round's outputs. Every step is told those of
-    /// `past_rounds`, which are added to each request and never saved with the step.
-    pub(super) fn brief(&self, frame: Frame<'_>, past_rounds: bool) -> Option<String> {
+    /// Every step is told the outputs of past rounds, and one without parameters those of this
+    /// round too. Without `shared`, it leaves out past rounds and all that came before an `each`.
+    pub(super) fn brief(&self, frame: Frame<'_>, shared: bool) -> Option<String> {
         let (graph, mut text) = (&self.program.graph, String::new());
-        frame.earlier?.write(
-            graph,
-            past_rounds,
-            graph.parameters(frame.callee).is_empty(),
-            &mut text,
-        );
+        frame.earlier?.write(graph, shared, graph.parameters(frame.callee).is_empty(), &mut text);
         (!text.is_empty()).then_some(text)
     }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::brief::Earlier;
-use super::step::Joined;
+use super::step::StageProgress;
 use super::{Frame, StepResult, StepState, Walk};
 use crate::engine::state::Table;
 use crate::engine::{Blocked, Engine, ErrorKind, Limit, Place};
@@ -29,7 +29,7 @@ impl<'a> Engine<'a> {
         let Some(Value::Array(items)) = frame.inputs.first() else {
             return Ok(Err(ErrorKind::Step("`each` needs a list".into()).into()));
         };
-        if items.len() as u64 > self.policy.each_items {
+        if state.next_item == 0 && items.len() as u64 > self.policy.each_items {
             return Ok(Err(self.limit_reached(place, Limit::EachItems(self.policy.each_items))?));
         }
         loop {
@@ -58,7 +58,7 @@ impl<'a> Engine<'a> {
         frame: Frame<'_>,
         state: &mut EachState,
         walk: Walk<'a>,
-    ) -> Joined {
+    ) -> StageProgress {
         let (list, others) = frame.inputs.split_first().unwrap_or((&&Value::Null, &[]));
         let (finished, progress) = self.join(&mut state.running, |engine, step| {
             let item = &list[step.position()];

@@ -25,7 +25,7 @@ use crate::history::Role;
 use crate::tools::json::into_text;
 use crate::tools::{Arguments, SharedContext};
 use brief::{Earlier, PastRounds, add_entry};
-use step::Joined;
+use step::StageProgress;
 
 /// An outermost flow: a nested chat, or a flow that is run directly.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -55,7 +55,7 @@ pub(super) struct FlowState {
     pub snapshot: Table<Option<SharedContext>>,
 }
 
-/// What a step, or one item of an `each`, has given.
+/// What a step has given.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Output {
     pub round: usize,
@@ -165,7 +165,7 @@ impl<'a> Engine<'a> {
         index: usize,
         state: &mut FlowState,
         walk: Walk<'a>,
-    ) -> Joined {
+    ) -> StageProgress {
         let (graph, writers) = (&self.program.graph, &self.program.flows[index].writers);
         let FlowState { round, outputs, past_rounds, running, snapshot, .. } = state;
         let (flow, round) = (&graph.flows[index], *round);

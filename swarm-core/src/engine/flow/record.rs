@@ -29,7 +29,8 @@ pub struct StepRecord {
     pub inputs: Vec<Value>,
     /// Its output, or why it failed.
     pub output: Result<Value, String>,
-    /// What it was told of its own round, and all that it said and called.
+    /// What it was told, and all that it said and called. Past rounds, and the outputs before an
+    /// `each`, are left out, since they have records of their own.
     pub messages: Vec<Arc<Message>>,
     /// When it started.
     pub started: Timestamp,

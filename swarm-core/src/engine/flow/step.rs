@@ -21,7 +21,7 @@ use crate::tools::{ArgumentError, SharedContext};
 pub(in crate::engine) type StepResult = Result<Value, Error>;
 
 /// Whether steps that run side by side have all finished, or one has failed.
-pub(in crate::engine) type Joined = Result<Result<(), Error>, Blocked>;
+pub(in crate::engine) type StageProgress = Result<Result<(), Error>, Blocked>;
 
 /// What is done to each step on the way down the tree: advancing it, or closing it.
 pub(in crate::engine) type Walk<'a> =
@@ -193,7 +193,7 @@ impl Engine<'_> {
         &mut self,
         running: &mut Vec<StepState>,
         mut walk: impl FnMut(&mut Self, &mut StepState) -> Result<StepResult, Blocked>,
-    ) -> (Vec<(usize, Value)>, Joined) {
+    ) -> (Vec<(usize, Value)>, StageProgress) {
         let (mut finished, mut progress) = (Vec::new(), Ok(Ok(())));
         running.retain_mut(|step| {
             match walk(self, step).map_err(|blocked| self.note_failure(blocked)) {
@@ -227,7 +227,10 @@ impl Engine<'_> {
             }
         });
         // The turn keeps its outputs, but the pause has already reported its cost.
-        head.turn = TurnState::starting_at(head.turn.start);
+        head.turn = TurnState {
+            closed_from: head.turn.closed_from,
+            ..TurnState::starting_at(head.turn.start)
+        };
         Ok(())
     }
 }

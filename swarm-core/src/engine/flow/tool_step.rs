@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::step::misfit;
 use super::{Frame, StepResult};
-use crate::engine::call::{CallState, OpenReply};
+use crate::engine::call::{CallState, OpenReply, TOOL_HAS_CHANGED};
 use crate::engine::state::Table;
 use crate::engine::{Blocked, Engine, Error, ErrorKind, Place, ToolId};
 use crate::history::{Call, CallStatus, Message, Role};
@@ -55,7 +55,7 @@ impl Engine<'_> {
         let name = place.path.name();
         let mut message = self.new_message(Role::Agent, name, String::new());
         message.calls.push(Call::new("", name, Value::from(arguments.0.clone()).to_string()));
-        self.state.call_ids.assign(&mut message, &self.program.graph.step_tools[tool..=tool]);
+        self.state.call_ids.assign_in(&mut message, &self.program.graph.step_tools[tool..=tool]);
         let mut reply =
             OpenReply::new(message, vec![self.queue_tool(ToolId::Step(tool), arguments)]);
         self.announce_call(&reply.open_call(place, 0));
@@ -64,10 +64,15 @@ impl Engine<'_> {
 
     /// Whether the failed step's last call ran nothing, or is safe to repeat.
     pub(super) fn may_call_again(&self, tool: usize, messages: &[Arc<Message>]) -> bool {
-        match messages.last().and_then(|message| message.calls.first()).map(|call| call.status) {
-            None | Some(CallStatus::Refused | CallStatus::NotRun) => true,
-            Some(CallStatus::Interrupted) => self.program.graph.step_tools[tool].repeatable,
-            Some(_) => false,
+        let Some(call) = messages.last().and_then(|message| message.calls.first()) else {
+            return true;
+        };
+        match call.status {
+            CallStatus::Refused => true,
+            // If the tool has changed, the step's inputs no longer mean what they did.
+            CallStatus::NotRun => !call.result.starts_with(TOOL_HAS_CHANGED),
+            CallStatus::Interrupted => self.program.graph.step_tools[tool].repeatable,
+            _ => false,
         }
     }
 }

@@ -14,12 +14,11 @@ use serde_json::Value;
 
 pub(super) use table::{Rows, Table};
 
-use super::call::CallIds;
 use super::chat::{ActiveAgent, ChatState};
 use super::command::QueuedMessage;
 use super::flow::{RootFlow, StepWork};
 use super::turn::TurnState;
-use super::{Program, StepRecord};
+use super::{CallIds, Program, StepRecord};
 use crate::history::{History, Message, Usage};
 use crate::tools::SharedContext;
 
@@ -154,6 +153,10 @@ impl State {
         &self.head.usage.0
     }
 
+    pub(crate) fn call_ids(&self) -> CallIds {
+        self.call_ids.share()
+    }
+
     pub(crate) fn context(&self) -> &SharedContext {
         &self.head.context
     }
@@ -192,6 +195,18 @@ impl State {
 }
 
 impl Head {
+    /// A pause can last for days, and must not keep values that a tool has removed from the context.
+    pub fn renew_snapshots(&mut self) {
+        let context = self.context.clone();
+        self.for_each_step_mut(&mut |step| {
+            if let StepWork::Flow(flow) = &mut step.work
+                && flow.snapshot.is_some()
+            {
+                flow.snapshot = Some(context.clone()).into();
+            }
+        });
+    }
+
     /// The application's edit of the context must reach paused parallel steps too, or one of them
     /// could pass a `requires` that no longer holds.
     pub fn finish_edit(&mut self) {

@@ -8,7 +8,7 @@ use crate::engine::command::Recipient;
 use crate::engine::flow::{FlowState, StepWork};
 use crate::engine::{Error, Program};
 use crate::history::Message;
-use crate::tools::json::first_loss;
+use crate::tools::json::first_difference;
 use crate::tools::{Context, ContextUse, SharedContext};
 
 /// Gives a loaded context the swarm's type.
@@ -41,7 +41,7 @@ impl State {
 
     /// Collects the ids that calls have taken, and refuses what this build would not show a model.
     fn index_messages(&mut self) -> Result<(), String> {
-        let (mut ids, mut has_files) = (CallIds::default(), false);
+        let (ids, mut has_files) = (CallIds::default(), false);
         let mut index = |message: &Message| {
             has_files |= !message.files.is_empty();
             for call in &message.calls {
@@ -62,17 +62,17 @@ impl State {
         Ok(())
     }
 
-    /// If the context's type has lost a value, a pending call would not read what was shown.
+    /// If the context's type has lost or gained a value, a pending call would not read what was shown.
     fn fit_context(&mut self, program: &Program, typed: Typed) -> Result<(), String> {
         let context = typed(&self.head.context)?;
         let saved = std::mem::replace(&mut self.head.context, context.clone());
-        let has_lost = std::cell::LazyCell::new(|| match (saved.to_json(), context.to_json()) {
-            (Ok(saved), Ok(loaded)) => first_loss(&saved, &loaded).is_some(),
+        let has_changed = std::cell::LazyCell::new(|| match (saved.to_json(), context.to_json()) {
+            (Ok(saved), Ok(loaded)) => first_difference(&saved, &loaded).is_some(),
             _ => true,
         });
         self.mark_stale(|path, name| {
             let code = program.tool_at(path, name).map(|tool| program.tool(tool).1);
-            code.is_some_and(|code| !matches!(code.context, ContextUse::None)) && *has_lost
+            code.is_some_and(|code| !matches!(code.context, ContextUse::None)) && *has_changed
         });
         Ok(())
     }

@@ -9,7 +9,7 @@ use serde::ser::Error as _;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::table::{AnyTable, EncodedRows, RowsRecord};
+use super::table::{EncodedRows, RowsRecord};
 use super::{Cursor, Head, State, format_1};
 use crate::engine::{Error, StepRecord};
 use crate::history::{History, Message, Rewind, Transfer};
@@ -72,7 +72,7 @@ impl State {
         *encoded = self.cursor();
 
         self.head.finish_edit();
-        self.head.try_for_each_table(|table| {
+        self.head.for_each_table(|table| {
             if let Some(rows) = table.split(first + records.len() as u64)? {
                 records.push(serde_json::to_string(&Record::Rows(rows))?);
             }
@@ -128,7 +128,7 @@ impl State {
             return Err(miscounted());
         }
         state.head = Head { context: head.context.into_owned(), ..head.progress };
-        state.head.try_for_each_table(|table| table.fill(&tables)).map_err(damaged_head)?;
+        state.head.for_each_table(|table| table.fill(&tables)).map_err(damaged_head)?;
         if let Some(logs) = state.head.format_1 {
             state.upgrade_logs(logs);
         }
@@ -149,21 +149,6 @@ impl State {
     }
 }
 
-impl Head {
-    fn try_for_each_table(
-        &mut self,
-        mut visit: impl FnMut(&mut dyn AnyTable) -> serde_json::Result<()>,
-    ) -> serde_json::Result<()> {
-        let mut result = Ok(());
-        self.for_each_table(|table| {
-            if result.is_ok() {
-                result = visit(table);
-            }
-        });
-        result
-    }
-}
-
 fn check_version(version: u64) -> Result<(), Error> {
     if version > FORMAT_VERSION {
         return Err(Error::saved_state(format!(
@@ -181,7 +166,7 @@ impl Serialize for State {
         }
         let mut progress = Head { format_1: None, ..self.head.clone() };
         progress.finish_edit();
-        progress.for_each_table(|table| table.detach());
+        progress.for_each_table(|table| table.detach()).map_err(S::Error::custom)?;
         check_readable(&progress).map_err(S::Error::custom)?;
         let whole = Whole {
             version: FORMAT_VERSION,
@@ -209,7 +194,7 @@ impl<'de> Deserialize<'de> for State {
         let mut state = Self::from_json(saved).map_err(|error| damaged(&error))?;
         // A store's head, pasted here, would refer to records that are not.
         let no_records = HashMap::new();
-        state.head.try_for_each_table(|it| it.fill(&no_records)).map_err(|it| damaged(&it))?;
+        state.head.for_each_table(|it| it.fill(&no_records)).map_err(|it| damaged(&it))?;
         Ok(state)
     }
 }

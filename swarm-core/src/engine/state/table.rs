@@ -75,12 +75,12 @@ impl Rows for Option<SharedContext> {
 pub(in crate::engine) struct Table<R> {
     rows: R,
     /// `None` until a store has asked for them.
-    stored: Option<Box<Stored>>,
+    stored: Option<Box<InHead>>,
 }
 
 /// What a store's head says of a table.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Stored {
+struct InHead {
     count: usize,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     table: Option<u64>,
@@ -134,7 +134,7 @@ pub(super) trait AnyTable {
     fn fill(&mut self, records: &HashMap<u64, EncodedRows>) -> serde_json::Result<()>;
 
     /// Makes it serialise with all of its rows.
-    fn detach(&mut self);
+    fn detach(&mut self) -> serde_json::Result<()>;
 }
 
 impl<R: Rows> AnyTable for Table<R> {
@@ -169,8 +169,9 @@ impl<R: Rows> AnyTable for Table<R> {
         Ok(())
     }
 
-    fn detach(&mut self) {
+    fn detach(&mut self) -> serde_json::Result<()> {
         self.stored = None;
+        Ok(())
     }
 }
 

@@ -87,7 +87,17 @@ impl Head {
         });
     }
 
-    pub(super) fn for_each_table(&mut self, mut visit: impl FnMut(&mut dyn AnyTable)) {
+    /// Stops at the first error.
+    pub(super) fn for_each_table(
+        &mut self,
+        mut attempt: impl FnMut(&mut dyn AnyTable) -> serde_json::Result<()>,
+    ) -> serde_json::Result<()> {
+        let mut result = Ok(());
+        let mut visit = |table: &mut dyn AnyTable| {
+            if result.is_ok() {
+                result = attempt(table);
+            }
+        };
         self.for_each_reply_mut(|_, reply| visit(&mut reply.calls));
         self.root_flows_mut().iter_mut().for_each(|root| visit(&mut root.inputs));
         self.for_each_step_mut(&mut |step| {
@@ -101,5 +111,6 @@ impl Head {
                 _ => {}
             }
         });
+        result
     }
 }

@@ -10,30 +10,16 @@ use crate::engine::{Cursor, Segment, State};
 use crate::graph::{FINAL_ANSWER_TOOL, HANDOFF_PREFIX};
 use crate::history::{Call, CallKind, CallStatus, Message, MessageId, StepId};
 
-#[derive(Default)]
-pub(super) struct Calls {
-    ids: CallIds,
-    /// A step that has failed holds its messages as well as its record does.
-    upgraded: HashMap<MessageId, Vec<String>>,
-}
-
-impl Calls {
-    pub fn upgrade(&mut self, message: &mut Message) {
-        for call in &mut message.calls {
-            if call.id == "step" {
-                call.id.clear();
-            } else if call.started.is_none() {
-                classify(call, &message.author);
-            }
-        }
-        if let Some(ids) = self.upgraded.get(&message.id) {
-            message.calls.iter_mut().zip(ids).for_each(|(call, id)| call.id.clone_from(id));
-        } else if !message.calls.is_empty() {
-            self.ids.assign(message, &[]);
-            self.upgraded
-                .insert(message.id, message.calls.iter().map(|it| it.id.clone()).collect());
+/// A step that has failed holds its messages as well as its record does, and both get the same ids.
+pub(super) fn upgrade_calls(message: &mut Message, ids: &CallIds) {
+    for call in &mut message.calls {
+        if call.id == "step" {
+            call.id.clear();
+        } else if call.started.is_none() {
+            classify(call, &message.author);
         }
     }
+    ids.assign_in(message, &[]);
 }
 
 fn classify(call: &mut Call, author: &str) {
@@ -53,16 +39,21 @@ impl State {
         self.link_steps(logs.steps);
     }
 
-    pub(super) fn upgrade_messages(&mut self, logs: Cursor) -> Calls {
-        let mut calls = Calls::default();
+    pub(super) fn upgrade_messages(&mut self, logs: Cursor) -> CallIds {
+        let ids = CallIds::default();
         let messages = self.history.messages_mut();
-        messages.iter_mut().take(logs.messages).for_each(|it| calls.upgrade(Arc::make_mut(it)));
+        messages
+            .iter_mut()
+            .take(logs.messages)
+            .for_each(|it| upgrade_calls(Arc::make_mut(it), &ids));
         for (number, step) in (1..).zip(self.steps.iter_mut().take(logs.steps)) {
             let step = Arc::make_mut(step);
             step.id = StepId(MessageId::numbered(number));
-            step.messages.iter_mut().for_each(|message| calls.upgrade(Arc::make_mut(message)));
+            step.messages
+                .iter_mut()
+                .for_each(|message| upgrade_calls(Arc::make_mut(message), &ids));
         }
-        calls
+        ids
     }
 
     /// Finds the parent of each of the first `count` steps, and the call behind each nested chat.

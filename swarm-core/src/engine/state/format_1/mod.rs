@@ -16,10 +16,10 @@ use crate::engine::call::{CallState, OpenReply, ToolState};
 use crate::engine::chat::{ActiveAgent, ChatState, Phase};
 use crate::engine::flow::{EachState, FlowState, Output, RootFlow, StepState, StepWork};
 use crate::engine::turn::TurnState;
-use crate::engine::{Outcome, StepPath};
+use crate::engine::{CallIds, Outcome, StepPath};
 use crate::history::{CallKind, DecisionRecord, Message, MessageId, StepId, Timestamp, Verdict};
 use crate::tools::{Arguments, Jump, SharedContext};
-use logs::Calls;
+use logs::upgrade_calls;
 
 #[derive(Deserialize)]
 pub(super) struct Progress {
@@ -37,7 +37,7 @@ pub(super) struct Progress {
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum OldWork {
-    Chat(Speaker),
+    Chat(OldAgent),
     Flow(Box<Job>),
 }
 
@@ -62,7 +62,7 @@ enum UserWait {
 
 /// A chat, or an agent step.
 #[derive(Deserialize)]
-struct Speaker {
+struct OldAgent {
     phase: OldPhase,
     attempts: Attempts,
 }
@@ -79,7 +79,7 @@ struct Attempts {
 enum OldPhase {
     Speak,
     Listen(IgnoredAny),
-    Call(Box<Reply>),
+    Call(Box<OldReply>),
     Then,
     Pick(IgnoredAny),
     Picked(String),
@@ -87,7 +87,7 @@ enum OldPhase {
 }
 
 #[derive(Deserialize)]
-struct Reply {
+struct OldReply {
     message: Message,
     stages: Vec<Stage>,
 }
@@ -128,8 +128,8 @@ struct StepRun {
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum OldStepWork {
-    Agent(Speaker),
-    Tool(Box<Reply>),
+    Agent(OldAgent),
+    Tool(Box<OldReply>),
     User,
     Flow(Box<FlowRun>),
     Each { said: Vec<Said>, branches: Branches },
@@ -163,15 +163,15 @@ struct Branches {
 impl State {
     /// Completes a state that holds the logs of a conversation in format 1.
     pub(super) fn upgrade(&mut self, context: SharedContext, old: Progress) {
-        let calls = self.upgrade_messages(self.cursor());
+        let ids = self.upgrade_messages(self.cursor());
         let next_id = MessageId::numbered(self.steps.len() as u128 + 1);
-        let mut upgrade = Upgrade { calls, next_id, approvals: old.approvals, user: old.user_wait };
+        let mut upgrade = Upgrade { ids, next_id, approvals: old.approvals, user: old.user_wait };
         self.head = Head {
             context,
             active: old.active,
             senders: old.senders,
             work: old.work.map(|work| match work {
-                OldWork::Chat(chat) => Work::Chat(upgrade.speaker(chat)),
+                OldWork::Chat(chat) => Work::Chat(upgrade.agent(chat)),
                 OldWork::Flow(job) => Work::Flow(Box::new(upgrade.job(*job, None))),
             }),
             turn: old.tally,
@@ -191,14 +191,14 @@ impl State {
 }
 
 struct Upgrade {
-    calls: Calls,
+    ids: CallIds,
     next_id: MessageId,
     approvals: Vec<Approval>,
     user: Option<UserWait>,
 }
 
 impl Upgrade {
-    fn speaker(&mut self, Speaker { phase, attempts }: Speaker) -> ChatState {
+    fn agent(&mut self, OldAgent { phase, attempts }: OldAgent) -> ChatState {
         let (phase, reply) = match phase {
             OldPhase::Speak | OldPhase::Listen(_) => (Phase::Speak, None),
             OldPhase::Call(reply) => (Phase::Speak, Some(self.reply(*reply, false))),
@@ -211,8 +211,12 @@ impl Upgrade {
         ChatState { phase, agent: AgentState { requests, reply, empty_replies, bad_answers } }
     }
 
-    fn reply(&mut self, Reply { mut message, stages }: Reply, is_step: bool) -> Box<OpenReply> {
-        self.calls.upgrade(&mut message);
+    fn reply(
+        &mut self,
+        OldReply { mut message, stages }: OldReply,
+        is_step: bool,
+    ) -> Box<OpenReply> {
+        upgrade_calls(&mut message, &self.ids);
         let (mut states, mut flows) = (Vec::new(), Vec::new());
         for (index, (stage, call)) in stages.into_iter().zip(&mut message.calls).enumerate() {
             states.push(match stage {
@@ -267,9 +271,9 @@ impl Upgrade {
             OldStepWork::Tool(reply) => reply.message.id,
             _ => self.next_id.advance(),
         });
-        messages.iter_mut().for_each(|message| self.calls.upgrade(Arc::make_mut(message)));
+        messages.iter_mut().for_each(|message| upgrade_calls(Arc::make_mut(message), &self.ids));
         let work = match work {
-            OldStepWork::Agent(agent) => StepWork::Agent(self.speaker(agent).agent),
+            OldStepWork::Agent(agent) => StepWork::Agent(self.agent(agent).agent),
             OldStepWork::Tool(reply) => StepWork::Tool(Some(self.reply(*reply, true))),
             OldStepWork::User => {
                 if let Some(UserWait::Answered(answer)) = self.user.take() {
