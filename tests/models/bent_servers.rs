@@ -114,6 +114,9 @@ async fn text_that_only_resembles_markup_stays_text() {
         "A plan</think>\nHi.",
         "<think> opens a model's reasoning.",
         "<think> and </think> enclose a model's reasoning.",
+        "<think></think> tags enclose a model's reasoning.",
+        "<think>...</think>, then the answer.",
+        "<think>Your plan</think> is the form to use.",
         "<thin",
         "  Use <think>tags</think>.",
     ] {
@@ -223,4 +226,14 @@ async fn fields_that_are_not_read_may_hold_what_cannot_be() {
     let choice = format!(r#"{{"message":{{"content":"Hi"}},"logprobs":{logprobs}}}"#);
     let body = format!(r#"{{"choices":[{choice}],"prompt_logprobs":{logprobs}}}"#);
     assert_eq!(read(Raw::new(200, "application/json", body)).await.text, "Hi");
+}
+
+#[tokio::test]
+async fn a_block_that_differs_from_the_parsed_reasoning_is_the_answer() {
+    let text = "<think>\nA plan.\n</think>\nHi.";
+    for (parsed, answer) in [("They want an example.", text), ("A plan.", "Hi.")] {
+        let reply =
+            read(stream([json!({ "reasoning": parsed }), json!({ "content": text })])).await;
+        assert_eq!((reply.reasoning.as_deref(), &*reply.text), (Some(parsed), answer));
+    }
 }

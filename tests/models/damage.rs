@@ -1,5 +1,6 @@
 //! A stream that was damaged on its way gives an error or a retry, and never a changed reply.
 
+use swarm_core::models::ModelErrorKind::Cut;
 use swarm_core::models::{Api, Reply};
 use swarm_tests::mock::{Answer, MockServer, Raw};
 
@@ -62,4 +63,44 @@ async fn arguments_that_are_not_utf8_are_asked_for_again() {
         assert_eq!((reply.unwrap(), screen), (by_mock(warning()), warning().text), "{api}");
         server.finish();
     }
+}
+
+/// What becomes of the warning's stream once `damage` has changed the event with the word "NOT".
+async fn assert_is_cut(api: Api, damage: impl Fn(&[Vec<u8>], usize) -> Vec<u8>) {
+    let mut events = events(api).await;
+    let at = events.iter().position(|event| find(event, "NOT").is_some()).unwrap();
+    events[at] = damage(&events, at);
+    let server = MockServer::script([Raw::stream(events)]).await;
+    let (outcome, screen) = ask(&server.model(api).retries(0), &hello(), true).await;
+    assert_eq!((outcome.map_err(|error| error.kind()), &*screen), (Err(Cut), "Do "), "{api}");
+}
+
+#[tokio::test]
+async fn the_tail_of_an_event_is_no_keep_alive_whatever_its_words() {
+    for api in FORMATS {
+        for tail in [r#" keep"}}]}"#, r#"ping it"}}"#, r#"id: 5"}}]}"#, r#"event: a fair"}}"#] {
+            assert_is_cut(api, |_, _| format!("{tail}\n\n").into()).await;
+        }
+    }
+}
+
+#[tokio::test]
+async fn an_event_that_has_lost_its_data_is_damage() {
+    for rest in ["event: content_block_delta\n\n", "event: content_block_delta\ndata: \n\n"] {
+        assert_is_cut(Api::Anthropic, |_, _| rest.into()).await;
+    }
+}
+
+#[tokio::test]
+async fn a_blank_line_between_an_events_name_and_its_data_is_no_damage() {
+    let body = String::from_utf8(events(Api::Anthropic).await.concat()).unwrap();
+    let body = format!("event: ping\n\n{}", body.replace("\ndata:", "\n\ndata:"));
+    let server = MockServer::script([Raw::stream([body])]).await;
+    let reply = ask(&server.model(Api::Anthropic), &hello(), true).await.0;
+    assert_eq!(reply.unwrap(), by_mock(warning()));
+}
+
+#[tokio::test]
+async fn a_stream_that_starts_again_midway_is_damage() {
+    assert_is_cut(Api::Anthropic, |events, at| events[..=at].concat()).await;
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use swarm_core::models::ModelErrorKind::{self, *};
 use swarm_core::models::{Api, Reply, ScriptedModel};
-use swarm_tests::mock::{Answer, MockServer, Raw};
+use swarm_tests::mock::{Answer, Ending, MockServer, Raw};
 
 use crate::{ask, hello};
 
@@ -29,6 +29,7 @@ async fn a_botched_call_is_asked_for_again_in_the_same_form() {
         (Api::OpenAiChat, Raw::events([json!({ "error": groq })])),
         (Api::OpenAiChat, coded(400, "output_parse_failed")),
         (Api::Ollama, error(500, json!("error parsing tool call: raw='{'"))),
+        (Api::Ollama, error(500, json!("error parsing tool call: raw='{My usage limit'"))),
     ] {
         let server = MockServer::script([Answer::from(botched), Reply::text("Hi.").into()]).await;
         assert_eq!(ask(&server.model(api).strict_tools(true), &hello(), true).await.1, "Hi.");
@@ -44,6 +45,9 @@ async fn a_refusal_is_neither_retried_nor_taken_to_a_fallback() {
         (Api::OpenRouter, Raw::events([json!({ "error": flagged })])),
         (Api::Anthropic, error(400, json!("Output blocked by content filtering policy"))),
         (Api::OpenAiChat, coded(400, "ResponsibleAIPolicyViolation")),
+        (Api::OpenAiChat, coded(400, "data_inspection_failed")),
+        (Api::OpenAiChat, error(403, json!("Content violates usage guidelines."))),
+        (Api::OpenRouter, error(403, json!({ "metadata": { "error_type": "refusal" } }))),
     ];
     for code in ["invalid_prompt", "bio_policy", "misalignment_policy_violation"] {
         let failed = json!({ "status": "failed", "error": { "code": code, "message": "No." } });
@@ -109,4 +113,35 @@ async fn a_response_that_failed_for_its_input_is_not_retried() {
         let failed = json!({ "status": "failed", "error": { "code": code, "message": "No." } });
         assert_final(Api::OpenAi, Raw::json(200, &failed), BadRequest).await;
     }
+}
+
+#[tokio::test]
+async fn a_refusal_stands_however_its_response_ends() {
+    let part = json!({ "type": "message", "content": [{ "type": "refusal", "refusal": "No." }] });
+    let capped = json!({ "type": "response.incomplete", "response": { "output": [part] } });
+    let mut passed_on = Vec::new();
+    for (api, refusal) in [
+        (Api::OpenAiChat, json!({ "choices": [{ "finish_reason": "content_filter" }] })),
+        (Api::OpenAiChat, json!({ "choices": [{ "delta": { "refusal": "No." } }] })),
+        (
+            Api::OpenAiChat,
+            json!({ "choices": [{ "delta": { "refusal": "No." }, "finish_reason": "length" }] }),
+        ),
+        (Api::OpenAi, json!({ "type": "response.refusal.delta", "delta": "No." })),
+        (Api::OpenAi, json!({ "type": "response.output_item.done", "item": part })),
+        (Api::OpenAi, capped),
+        (Api::Anthropic, json!({ "type": "message_delta", "delta": { "stop_reason": "refusal" } })),
+        (Api::Gemini, json!({ "candidates": [{ "finishReason": "SAFETY" }] })),
+    ] {
+        for response in [
+            Raw::events([&refusal]),
+            Raw::events([&refusal]).then(Ending::Abort),
+            Raw::events([&refusal, &json!({ "error": { "code": 502, "message": "Closed." } })]),
+        ] {
+            let server = MockServer::script([response]).await;
+            let error = ask(&server.model(api).retries(0), &hello(), true).await.0.unwrap_err();
+            passed_on.extend((error.kind() != Refusal).then(|| format!("{refusal}: {error}")));
+        }
+    }
+    assert!(passed_on.is_empty(), "{passed_on:#?}");
 }

@@ -174,3 +174,12 @@ async fn a_provider_that_wraps_a_built_in_one_does_not_multiply_its_retries() {
         }
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_wait_does_not_make_a_refusal_or_a_spent_quota_retryable() {
+    for kind in [ModelErrorKind::Refusal, ModelErrorKind::Quota] {
+        let error = ModelError::new(kind, "no").with_retry_after(Duration::from_secs(1));
+        let model = ScriptedModel::default().then_error(error).model().retries(1);
+        assert_eq!(model.reply(&hello()).await.unwrap_err().kind(), kind);
+    }
+}

@@ -91,6 +91,20 @@ async fn a_reply_that_fills_the_context_gets_a_larger_one_unless_it_reached_its_
 }
 
 #[tokio::test]
+async fn the_context_stops_growing_where_no_prompt_and_reply_could_fill_it() {
+    let server = MockServer::answering(|request| {
+        let read = context_size(request).saturating_sub(1);
+        let full = json!({
+            "done": true, "done_reason": "length", "prompt_eval_count": read, "eval_count": 1,
+        });
+        Raw::json(200, &full)
+    })
+    .await;
+    assert_eq!(model(&server, "full").reply(&hello()).await.unwrap_err().kind(), ContextOverflow);
+    assert_eq!(sizes(&server), [8192, 16_384, 32_768]);
+}
+
+#[tokio::test]
 async fn a_schema_keeps_its_meaning_in_the_keywords_that_ollama_reads() {
     let server = server().await;
     let properties =

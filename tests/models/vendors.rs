@@ -48,15 +48,21 @@ async fn instructions_lead_the_input_and_end_in_a_breakpoint_where_one_is_needed
 
 #[tokio::test]
 async fn a_gateway_that_rejects_the_breakpoint_is_sent_none() {
-    let server = MockServer::answering(|request| match request.text.contains("breakpoint") {
-        true => Raw::json(400, &json!({ "error": "Unknown: prompt_cache_breakpoint" })).into(),
-        false => Answer::from(Reply::text("Hi.")),
-    })
-    .await;
-    let model = server.endpoint(Api::OpenAi).model("gpt-6-luna").unwrap();
-    for requests in [2, 3] {
-        model.reply(&hello()).await.unwrap();
-        assert_eq!(server.requests().len(), requests);
+    for (api, name, field) in [
+        (Api::OpenAi, "gpt-6-luna", "prompt_cache_breakpoint"),
+        (Api::Anthropic, "claude-opus-5-6", "cache_control"),
+        (Api::OpenRouter, "anthropic/claude-opus-5.6", "cache_control"),
+    ] {
+        let server = MockServer::answering(move |request| match request.text.contains(field) {
+            true => Raw::json(400, &json!({ "error": format!("Unknown: {field}") })).into(),
+            false => Answer::from(Reply::text("Hi.")),
+        })
+        .await;
+        let model = server.endpoint(api).model(name).unwrap();
+        for requests in [2, 3] {
+            model.reply(&hello()).await.unwrap();
+            assert_eq!(server.requests().len(), requests);
+        }
     }
 }
 

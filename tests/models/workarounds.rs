@@ -1,6 +1,7 @@
 //! What is given up when a server refuses a request, and for how long.
 
 use serde_json::json;
+use swarm_core::Image;
 use swarm_core::models::{Api, Reply};
 use swarm_tests::mock::{Answer, MockServer, Raw};
 
@@ -47,4 +48,19 @@ async fn one_vague_rejection_does_not_turn_the_bridge_on_for_good() {
         model.reply(&request(&[user("Hi"), called.clone(), user("And?")])).await.unwrap();
         assert_eq!(server.last_request().text.contains("One moment."), bridged);
     }
+}
+
+#[tokio::test]
+async fn a_change_that_did_not_end_the_complaint_is_not_remembered() {
+    let expired = || refused("Error while downloading https://shop.example/order/7.png");
+    let server = MockServer::script([expired(), expired(), calling(), calling()]).await;
+    let model = server.model(Api::OpenAiChat);
+    let mut photo = (*user("Hi")).clone();
+    photo.images.push(Image::from_url("https://shop.example/order/7.png").unwrap());
+    let called = step("desk", Reply::default().and_raw_call("a", "stock", "{}"));
+    for first in [photo.into(), user("Hi")] {
+        model.reply(&request(&[first, called.clone(), user("And?")])).await.unwrap();
+    }
+    assert!(!server.last_request().text.contains("One moment."));
+    server.finish();
 }

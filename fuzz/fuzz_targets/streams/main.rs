@@ -22,7 +22,7 @@ use tokio::runtime::{Builder, Runtime};
 struct Rig {
     runtime: Runtime,
     listener: UnixListener,
-    models: [Model; 4],
+    models: [Model; 5],
     _folder: TempDir,
 }
 
@@ -31,9 +31,12 @@ static RIG: LazyLock<Rig> = LazyLock::new(|| {
     let folder = TempDir::new().unwrap();
     let socket = folder.path().join("socket");
     let listener = runtime.block_on(async { UnixListener::bind(&socket).unwrap() });
-    let models = [Api::OpenAiChat, Api::OpenAi, Api::Anthropic, Api::Gemini].map(|api| {
+    let formats = [Api::OpenAiChat, Api::OpenAi, Api::Anthropic, Api::Gemini, Api::Ollama];
+    let models = formats.map(|api| {
         let client = reqwest::Client::builder().unix_socket(&*socket).no_proxy().tls_certs_only([]);
         let model = Endpoint::new(api).base_url("http://localhost").model("fuzz").unwrap();
+        // Ollama's context would otherwise grow, so that one input changed the outcome of the next.
+        let model = model.body_field("options", json!({ "num_ctx": 8192 }));
         model.retries(0).http_client(client).unwrap()
     });
     Rig { runtime, listener, models, _folder: folder }
@@ -78,7 +81,7 @@ async fn ask<'a>(model: &Model, chunks: impl Iterator<Item = &'a [u8]>) -> Resul
 
 fuzz_target!(|input: &[u8]| {
     let [format, cut, body @ ..] = input else { return };
-    let model = &RIG.models[usize::from(*format) % RIG.models.len()];
+    let model = &RIG.models[usize::from(format.wrapping_sub(b'0')) % RIG.models.len()];
     let (start, rest) = body.split_at(body.len().min(usize::from(cut % 4)));
     let pieces = start.chunks(1).chain(rest.chunks(usize::from(cut / 4) + 1));
     RIG.runtime.block_on(async {

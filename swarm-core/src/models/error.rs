@@ -71,7 +71,8 @@ impl ModelError {
         self
     }
 
-    /// Says whether the same request may succeed on another attempt, whatever the kind.
+    /// Says whether the same request may succeed on another attempt. A `Refusal` or a spent
+    /// `Quota` is never retried, whatever is said here or in a wait.
     #[must_use]
     pub fn retryable(mut self, retryable: bool) -> Self {
         self.0.retryable = retryable;
@@ -115,7 +116,7 @@ impl ModelError {
 
     /// Whether the same request may succeed on another attempt.
     pub fn is_retryable(&self) -> bool {
-        self.0.retryable
+        self.0.retryable && !matches!(self.0.kind, ModelErrorKind::Quota | ModelErrorKind::Refusal)
     }
 
     /// How long the server asked us to wait before another attempt.

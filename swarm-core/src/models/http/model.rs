@@ -69,7 +69,8 @@ impl HttpModel {
             let outcome = if response.status().is_success() {
                 let decoder = decoder.get_or_insert_with(|| self.target.decoder());
                 let read = read::reply(&mut response, &mut **decoder, draft, idle).await;
-                read.and_then(|()| decoder.finish(draft))
+                let finished = read.and_then(|()| decoder.finish(draft));
+                draft.check_unrefused().and(finished)
             } else {
                 // Boxed, so that a request that succeeds does not carry room for this future.
                 Err(draft.explain(Box::pin(status::error(&mut response)).await))

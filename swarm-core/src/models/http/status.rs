@@ -36,7 +36,7 @@ fn exceeds_whole_allowance(headers: &HeaderMap) -> bool {
 }
 
 fn with_retry_advice(mut error: ModelError, headers: &HeaderMap) -> ModelError {
-    use ModelErrorKind::{ContextOverflow, Malformed, Quota, Refusal};
+    use ModelErrorKind::{ContextOverflow, Malformed};
 
     let header = |name: &str| Some(headers.get(name)?.to_str().ok()?.trim());
     let seconds = |name: &str, per_second: f64| {
@@ -51,7 +51,7 @@ fn with_retry_advice(mut error: ModelError, headers: &HeaderMap) -> ModelError {
         seconds("retry-after-ms", 1000.0).or(seconds("retry-after", 1.0)).or_else(until_date);
     error.0.retry_after = asked.or(error.retry_after());
     // The header often follows the status alone, and for these kinds the body has said more.
-    let is_settled = matches!(error.kind(), ContextOverflow | Malformed | Quota | Refusal);
+    let is_settled = matches!(error.kind(), ContextOverflow | Malformed);
     match header("x-should-retry").and_then(|word| word.parse().ok()) {
         Some(should) if !is_settled => error.retryable(should),
         _ => error,

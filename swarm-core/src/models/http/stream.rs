@@ -3,10 +3,10 @@
 //! A standard reader of server-sent events skips the lines that it does not know and repairs
 //! invalid UTF-8. Either would change the reply without a sign, so here both are errors.
 
-use serde::de::IgnoredAny;
-
 use super::lines::Lines;
-use crate::models::wire::{Decoder, Draft, MAX_REPLY_BYTES, from_text, holds_content, too_large};
+use crate::models::wire::{
+    Decoder, Draft, MAX_REPLY_BYTES, from_text, is_tail_of_event, too_large,
+};
 use crate::models::{ModelError, ModelErrorKind};
 
 /// A stream wraps each token in a few hundred bytes, which are not kept.
@@ -32,11 +32,14 @@ struct Events<'d> {
     /// The name and the data of the event that is being read.
     name: String,
     data: String,
+    /// The name of an event whose data has not come. Some proxies put a blank line before it.
+    awaited: String,
 }
 
 impl<'d> EventStream<'d> {
     pub fn new(decoder: &'d mut dyn Decoder, framing: Framing) -> Self {
-        let events = Events { decoder, framing, name: String::new(), data: String::new() };
+        let (name, data, awaited) = Default::default();
+        let events = Events { decoder, framing, name, data, awaited };
         Self { lines: Lines::default(), events, total: 0 }
     }
 
@@ -70,12 +73,30 @@ impl Events<'_> {
             ("data", data) if self.data.len() + data.len() > MAX_REPLY_BYTES => {
                 return Err(too_large(MAX_REPLY_BYTES));
             }
-            ("data", data) => self.data.extend([data, "\n"]),
-            // A line break was lost, and with it the data that followed.
-            ("event" | "id" | "retry", value) if value.contains('{') => draft.unreadable(line)?,
-            ("event", name) => name.trim_ascii().clone_into(&mut self.name),
+            ("data", "") => {}
+            ("data", data) => {
+                self.data.extend([data, "\n"]);
+                self.awaited.clear();
+            }
+            // Data that has lost its start, or the line break before it.
+            ("event" | "id" | "retry", value) if value.contains(['{', '}']) => {
+                draft.unreadable(line)?;
+            }
+            ("event", name) => self.start_event(name.trim_ascii(), draft)?,
             ("id" | "retry", _) => {}
             _ => draft.unreadable(line)?,
+        }
+        Ok(())
+    }
+
+    fn start_event(&mut self, name: &str, draft: &mut Draft<'_>) -> Result<(), ModelError> {
+        // `message` is the name that an event has by default, so it promises nothing.
+        if !matches!(&*self.awaited, "" | "message") {
+            draft.unreadable(&self.awaited)?;
+        }
+        name.clone_into(&mut self.name);
+        if self.data.is_empty() {
+            name.clone_into(&mut self.awaited);
         }
         Ok(())
     }
@@ -112,12 +133,4 @@ impl Events<'_> {
             _ => error,
         })
     }
-}
-
-/// An event whose start was lost up to a colon looks like a comment. Some servers do put JSON of
-/// their own in comments, but whole.
-fn is_tail_of_event(comment: &str) -> bool {
-    let json = &comment[comment.find('{').unwrap_or(0)..];
-    comment.contains('}')
-        && (holds_content(json) || serde_json::from_str::<IgnoredAny>(json).is_err())
 }

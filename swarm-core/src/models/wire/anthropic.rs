@@ -45,15 +45,14 @@ pub(super) fn version(settings: &Settings) -> &'static str {
 pub(super) fn encode(attempt: &Attempt<'_>, draft: &mut Draft<'_>) -> Result<Vec<u8>, ModelError> {
     let Attempt { target, request, .. } = *attempt;
     let plain = attempt.uses(Workaround::NoReasoning);
-    let settings = request.settings;
+    let (settings, caches) = (request.settings, attempt.asks_for_caching());
     let mut head = Vec::new();
     head.raw(r#"{"model":"#).json(&target.model);
     if !is_blank(&request.instructions) {
         head.raw(r#","system":[{"type":"text","text":"#).instructions(request);
         // This breakpoint is shared between conversations. The one in the options follows each.
         let set_by_user = settings.body_fields.iter().any(|(name, _)| name == "cache_control");
-        head.raw(if settings.prompt_caching && !set_by_user { CACHE_BREAKPOINT } else { "" })
-            .raw("}]");
+        head.raw(if caches && !set_by_user { CACHE_BREAKPOINT } else { "" }).raw("}]");
     }
     let mut body = Body::new(&head, request.messages.len());
     let mut budget = if attempt.strict(true) { STRICT_BUDGET } else { [0; 3] };
@@ -93,7 +92,7 @@ pub(super) fn encode(attempt: &Attempt<'_>, draft: &mut Draft<'_>) -> Result<Vec
 
     let mut options = Options::default();
     options.set(&["max_tokens"], Some(output_cap(&target.model, settings)));
-    options.set(&["cache_control", "type"], settings.prompt_caching.then_some("ephemeral"));
+    options.set(&["cache_control", "type"], caches.then_some("ephemeral"));
     options.set(&["temperature"], settings.temperature);
     options.set(&["top_p"], settings.top_p);
     options.set(&["output_config", "effort"], settings.reasoning_effort.as_deref());
@@ -172,8 +171,16 @@ impl Reader {
         for block in into_items(message.remove("content")) {
             add_part(&mut self.blocks, (None, block))?;
         }
-        self.stop = message;
+        self.set_stop(message, draft);
         Ok(())
+    }
+
+    fn set_stop(&mut self, stop: Value, draft: &mut Draft<'_>) {
+        if stop["stop_reason"] == "refusal" {
+            let explanation = stop["stop_details"]["explanation"].as_str();
+            draft.refusal = Some(explanation.unwrap_or("it gave no reason").to_owned());
+        }
+        self.stop = stop;
     }
 
     /// Later counts replace earlier ones, field by field.
@@ -234,6 +241,10 @@ impl Decoder for Reader {
         }
         let mut event: Value = parse(data)?;
         match event.text("type") {
+            // A gateway has made the request again, and what follows would repeat the text.
+            "message_start" if !self.blocks.is_empty() => {
+                return Err(failure::damaged("a second `message_start`"));
+            }
             "message_start" => {
                 draft.keep_json(data)?;
                 self.message(event.remove("message"), draft)?;
@@ -248,7 +259,7 @@ impl Decoder for Reader {
             "message_delta" => {
                 self.count(event.remove("usage"), draft);
                 if event["delta"]["stop_reason"].is_string() {
-                    self.stop = event.remove("delta");
+                    self.set_stop(event.remove("delta"), draft);
                 }
             }
             "message_stop" => draft.ended = true,
@@ -275,10 +286,6 @@ impl Decoder for Reader {
         match self.stop["stop_reason"].as_str().unwrap_or("null") {
             _ if !draft.ended => return Err(draft.cut()),
             "pause_turn" => return Err(failure::cut()),
-            "refusal" => {
-                let explanation = self.stop["stop_details"]["explanation"].as_str();
-                return Err(failure::refusal(explanation.unwrap_or("it gave no reason")));
-            }
             reason => failure::ending(reason)?,
         }
         let mut layout = Layout::default();

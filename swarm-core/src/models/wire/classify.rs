@@ -39,6 +39,8 @@ const CODES: &Signs = &[
             "bio_policy",
             "cyber_policy",
             "moderation_blocked",
+            "data_inspection_failed",
+            "refusal",
         ],
     ),
     (Auth, &["api_key_invalid", "invalid_api_key", "authentication_error", "permission_error"]),
@@ -48,6 +50,8 @@ const CODES: &Signs = &[
 
 /// Phrases that do the same in a message.
 const PHRASES: &Signs = &[
+    // First, since such a message quotes the model, which may have written any of the others.
+    (Malformed, &["error parsing tool call", "model produced invalid content"]),
     (
         Quota,
         &[
@@ -70,9 +74,9 @@ const PHRASES: &Signs = &[
             "content filtering policy",
             "content management policy",
             "input was flagged",
+            "violates usage guidelines",
         ],
     ),
-    (Malformed, &["error parsing tool call", "model produced invalid content"]),
 ];
 
 /// How servers say that a request does not fit the model. A rate limit can use the same words.
@@ -178,7 +182,8 @@ fn add_codes(value: &Value, codes: &mut String) {
     for (name, field) in value.as_object().into_iter().flatten() {
         match (name.as_str(), field.as_str()) {
             (
-                "code" | "type" | "reason" | "status" | "error_code" | "quotaId" | "error",
+                "code" | "type" | "reason" | "status" | "error_code" | "error_type" | "quotaId"
+                | "error",
                 Some(code),
             ) if !code.contains(' ') => {
                 codes.extend([&code.to_lowercase(), " "]);

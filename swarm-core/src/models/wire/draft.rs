@@ -1,5 +1,7 @@
 //! A reply while it is being read.
 
+use serde::de::IgnoredAny;
+
 use super::json::{MAX_ELEMENTS, check_elements, elements};
 use super::ollama::ContextSize;
 use super::{classify, failure};
@@ -44,6 +46,8 @@ pub(crate) struct Draft<'a> {
     pub(super) context: Option<ContextSize>,
     /// What the stream held that was neither an event of this format nor a keep-alive.
     pub(super) skipped: String,
+    /// Why the model declined, from the moment when a response says so.
+    pub(super) refusal: Option<String>,
     /// Whether a part of the reply may have been among the skipped text.
     damaged: bool,
     /// The bytes of content so far.
@@ -63,6 +67,7 @@ impl<'a> Draft<'a> {
             origin: &attempt.target.origin,
             prefix: None,
             skipped: String::new(),
+            refusal: None,
             kept: 0,
             kept_elements: 0,
         }
@@ -132,6 +137,20 @@ impl<'a> Draft<'a> {
         if self.damaged { Err(failure::damaged(&self.skipped)) } else { Ok(()) }
     }
 
+    /// Adds a piece of a refusal's text.
+    pub(super) fn refuse(&mut self, more: &str) -> Result<(), ModelError> {
+        self.keep(more.len())?;
+        if !more.is_empty() {
+            self.refusal.get_or_insert_default().push_str(more);
+        }
+        Ok(())
+    }
+
+    /// A refusal outranks any later failure, which would be retried or reach a fallback.
+    pub fn check_unrefused(&self) -> Result<(), ModelError> {
+        self.refusal.as_deref().map_or(Ok(()), |reason| Err(failure::refusal(reason)))
+    }
+
     /// The error for a stream without a proper end, with what came instead.
     pub(super) fn cut(&self) -> ModelError {
         let mut error = failure::cut();
@@ -159,8 +178,15 @@ impl<'a> Draft<'a> {
 }
 
 /// Whether text that was not read as an event has a field in which events carry the reply.
-pub(crate) fn holds_content(text: &str) -> bool {
+fn holds_content(text: &str) -> bool {
     [r#""delta""#, r#""parts""#].iter().any(|field| text.contains(field))
+}
+
+/// An event whose start was lost can begin like a comment or a keep-alive. Some servers do put JSON
+/// of their own in those, but whole.
+pub(crate) fn is_tail_of_event(text: &str) -> bool {
+    let json = &text[text.find('{').unwrap_or(0)..];
+    text.contains('}') && (holds_content(json) || serde_json::from_str::<IgnoredAny>(json).is_err())
 }
 
 /// Such as `ping`, `[KEEP-ALIVE]`, `{}` or `{"type":"heartbeat"}`.
@@ -168,7 +194,8 @@ fn is_keep_alive(text: &str) -> bool {
     let mut words = text.split(|c: char| !c.is_alphanumeric());
     let first = words.find(|word| !["", "type", "event", "object"].contains(word));
     let known = ["ping", "pong", "keep", "keepalive", "heartbeat"];
-    first.map_or(text == "{}", |first| known.iter().any(|word| word.eq_ignore_ascii_case(first)))
+    let is_known = |first: &str| known.iter().any(|word| word.eq_ignore_ascii_case(first));
+    first.map_or(text == "{}", is_known) && !is_tail_of_event(text)
 }
 
 pub(super) fn bound_origin(origin: &str, prefix: u64) -> String {

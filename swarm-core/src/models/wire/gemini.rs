@@ -19,6 +19,15 @@ use crate::models::{Entry, ModelError, Step, ToolCall, ToolSpec};
 const SIGNATURE: &str = "thoughtSignature";
 /// Google's stand-in on a call that Gemini did not make: `skip_thought_signature_validator`.
 pub(super) const FOREIGN_SIGNATURE: &str = "c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I=";
+/// The finish reasons after which another attempt may go better.
+const BOTCHED: [&str; 6] = [
+    "MALFORMED_FUNCTION_CALL",
+    "MALFORMED_RESPONSE",
+    "UNEXPECTED_TOOL_CALL",
+    "TOO_MANY_TOOL_CALLS",
+    "MISSING_THOUGHT_SIGNATURE",
+    "OTHER",
+];
 
 pub(super) fn encode(
     attempt: &Attempt<'_>,
@@ -169,9 +178,14 @@ impl Reader {
         for part in into_items(candidate.remove("content").remove("parts")) {
             self.part(part, draft)?;
         }
-        if !matches!(candidate.text("finishReason"), "" | "FINISH_REASON_UNSPECIFIED") {
-            self.last = Some(candidate);
+        match candidate.text("finishReason") {
+            "" | "FINISH_REASON_UNSPECIFIED" => return Ok(()),
+            "STOP" | "MAX_TOKENS" | "CONTINUATION" => {}
+            reason if BOTCHED.contains(&reason) => {}
+            // The other reasons are filters, and their list keeps growing.
+            _ => draft.refusal = Some(why_finished(&candidate)),
         }
+        self.last = Some(candidate);
         Ok(())
     }
 
@@ -217,7 +231,6 @@ impl Decoder for Reader {
 
     fn finish(&mut self, draft: &mut Draft<'_>) -> Result<(), ModelError> {
         let last = self.last.take().ok_or_else(|| draft.cut())?;
-        let explained = format!("{} {}", last.text("finishReason"), last.text("finishMessage"));
         match last.text("finishReason") {
             "STOP" => {}
             "MAX_TOKENS" => return Err(failure::length()),
@@ -226,16 +239,7 @@ impl Decoder for Reader {
                 (draft.continuation, self.earlier) = (Some(token.to_owned()), draft.reply.usage);
                 return Ok(());
             }
-            "MALFORMED_FUNCTION_CALL"
-            | "MALFORMED_RESPONSE"
-            | "UNEXPECTED_TOOL_CALL"
-            | "TOO_MANY_TOOL_CALLS"
-            | "MISSING_THOUGHT_SIGNATURE"
-            | "OTHER" => {
-                return Err(failure::botched(explained.trim_end()));
-            }
-            // The other reasons are filters, and their list keeps growing.
-            _ => return Err(failure::refusal(explained.trim_end())),
+            _ => return Err(failure::botched(&why_finished(&last))),
         }
         draft.add_reasoning(&self.thoughts);
         let mut layout = Layout::default();
@@ -254,6 +258,11 @@ impl Decoder for Reader {
         layout.save(draft);
         Ok(())
     }
+}
+
+fn why_finished(candidate: &Value) -> String {
+    let (reason, message) = (candidate.text("finishReason"), candidate.text("finishMessage"));
+    format!("{reason} {message}").trim_end().to_owned()
 }
 
 fn usage(wire: &Value) -> Usage {

@@ -66,11 +66,15 @@ impl Text {
     /// Puts the text in the reply, once that has the calls which the server parsed.
     pub fn finish(mut self, draft: &mut Draft<'_>) {
         if let Some((reasoning, answer)) = split_reasoning(&self.all) {
-            // Some servers give the reasoning both apart and in the text.
-            if draft.reply.reasoning.as_deref() != Some(reasoning.trim()) {
-                draft.add_reasoning(reasoning);
+            let parsed = draft.reply.reasoning.as_deref();
+            // Some servers give the reasoning both apart and in the text. If they differ, the
+            // server has taken the reasoning out already, and this block is part of the answer.
+            if parsed.is_none_or(|parsed| [parsed, ""].contains(&reasoning.trim())) {
+                if parsed.is_none() {
+                    draft.add_reasoning(reasoning);
+                }
+                self.all.drain(..self.all.len() - answer.len());
             }
-            self.all.drain(..self.all.len() - answer.len());
         }
         match draft.reply.calls.is_empty().then(|| calls(&self.all, draft.request)).flatten() {
             Some(calls) => draft.reply.calls = calls,
@@ -82,8 +86,8 @@ impl Text {
 /// The reasoning and the answer, if the text starts with a closed block of reasoning.
 fn split_reasoning(text: &str) -> Option<(&str, &str)> {
     let (reasoning, answer) = text.trim_start().strip_prefix(THINK)?.split_once(THINK_END)?;
-    // As in "<think> and </think> are tags".
-    let is_a_sentence = reasoning.starts_with([' ', ',']) && answer.starts_with([' ', ',']);
+    // As in "<think>...</think> is the form".
+    let is_a_sentence = !reasoning.contains('\n') && answer.starts_with([' ', ',', '.', ':', ';']);
     (!is_a_sentence).then(|| (reasoning, answer.trim_start()))
 }
 

@@ -26,7 +26,7 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 pub(super) use chat::Quirks;
 pub(super) use classify::from_text;
-pub(super) use draft::{Decoder, Draft, MAX_REPLY_BYTES, holds_content, too_large};
+pub(super) use draft::{Decoder, Draft, MAX_REPLY_BYTES, is_tail_of_event, too_large};
 pub(super) use failure::damaged;
 pub(super) use json::parse;
 pub(super) use legal::Fingerprint;
@@ -176,6 +176,8 @@ impl<'a> Attempt<'a> {
         let Some((workaround, permanent)) = self.workaround_for(error) else { return false };
         tracing::warn!(?workaround, "asking again in another form");
         self.workarounds = self.workarounds.with(workaround);
+        // A workaround whose complaint has come back was not what the server needed.
+        self.permanent = self.permanent.unrelated_to(error);
         if permanent {
             self.permanent = self.permanent.with(workaround);
         }
@@ -220,8 +222,8 @@ impl<'a> Attempt<'a> {
         self.workarounds.contains(workaround)
     }
 
-    /// Whether the end of the instructions may be marked as a prefix to cache.
-    fn caches_instructions(&self) -> bool {
+    /// Whether the request may mark a prefix to cache.
+    fn asks_for_caching(&self) -> bool {
         self.request.settings.prompt_caching && !self.uses(Workaround::NoCacheBreakpoint)
     }
 

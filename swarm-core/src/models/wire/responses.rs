@@ -26,7 +26,7 @@ pub(super) fn encode(attempt: &Attempt<'_>) -> Result<Vec<u8>, ModelError> {
     head.raw(r#","input":["#);
     // From GPT-6.2, the top-level `instructions` go after the input, where they are never cached.
     if !is_blank(&request.instructions) {
-        let caches = target.needs_cache_breakpoint && attempt.caches_instructions();
+        let caches = target.needs_cache_breakpoint && attempt.asks_for_caching();
         head.raw(r#"{"type":"message","role":"system","content":[{"type":"input_text","text":"#);
         head.instructions(request).raw(if caches { CACHE_BREAKPOINT } else { "" }).raw("}]}");
     }
@@ -171,6 +171,7 @@ impl Decoder for Reader {
             },
             "response.output_item.done" => {
                 draft.keep_json(data)?;
+                note_refusal(&event["item"], draft);
                 add_part(&mut self.streamed_items, event.remove("item"))?;
             }
             kind @ ("response.completed" | "response.incomplete" | "response.failed") => {
@@ -180,6 +181,7 @@ impl Decoder for Reader {
                 self.response = Some(Response { status, ..response });
                 draft.ended = true;
             }
+            "response.refusal.delta" => draft.refuse(event.text("delta"))?,
             kind if kind.ends_with(".delta") => draft.keep(event.text("delta").len())?,
             "error" => return Err(classify::reported(&event)),
             _ if !event["error"].is_null() => return Err(classify::reported(&event)),
@@ -201,6 +203,7 @@ impl Decoder for Reader {
         let response = self.response.take().ok_or_else(|| draft.cut())?;
         draft.reply.usage = usage(&response.usage);
         draft.set_model(response.model.as_str().unwrap_or_default());
+        response.output.as_array().into_iter().flatten().for_each(|it| note_refusal(it, draft));
         // llama.cpp calls a reply completed even when the cap stopped it.
         let at_cap = output_cap(draft.request.settings) == Some(draft.reply.usage.output_tokens);
         match (response.status.as_str(), response.incomplete_details.text("reason")) {
@@ -218,11 +221,19 @@ impl Decoder for Reader {
         if self.streamed_items.len() >= items.len() {
             items = std::mem::take(&mut self.streamed_items);
         }
-        read_items(items, draft)
+        read_items(items, draft);
+        Ok(())
     }
 }
 
-fn read_items(items: Vec<Value>, draft: &mut Draft<'_>) -> Result<(), ModelError> {
+fn note_refusal(item: &Value, draft: &mut Draft<'_>) {
+    let mut parts = item["content"].as_array().into_iter().flatten();
+    if let Some(part) = parts.find(|part| part["type"] == "refusal") {
+        draft.refusal = Some(part.text("refusal").to_owned());
+    }
+}
+
+fn read_items(items: Vec<Value>, draft: &mut Draft<'_>) {
     // Nothing is stored, so reasoning can go back only in its encrypted form. Reasoning is tied to
     // what follows it by id, and an id without its reasoning is refused.
     let mut reasoning = items.iter().filter(|item| item["type"] == "reasoning").peekable();
@@ -249,10 +260,6 @@ fn read_items(items: Vec<Value>, draft: &mut Draft<'_>) -> Result<(), ModelError
                 }
             }
             "message" => {
-                let mut parts = item["content"].as_array().into_iter().flatten();
-                if let Some(part) = parts.find(|part| part["type"] == "refusal") {
-                    return Err(failure::refusal(part.text("refusal")));
-                }
                 let text = text_of(&item);
                 if has_final_answer && item["phase"] == "commentary" {
                     draft.add_reasoning(&text);
@@ -270,7 +277,6 @@ fn read_items(items: Vec<Value>, draft: &mut Draft<'_>) -> Result<(), ModelError
         }
     }
     layout.save(draft);
-    Ok(())
 }
 
 fn text_of(message: &Value) -> String {

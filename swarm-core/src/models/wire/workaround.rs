@@ -12,7 +12,7 @@ pub(super) enum Workaround {
     NoStrictTools,
     /// Does not ask for a stream's usage.
     NoStreamOptions,
-    /// Does not mark the instructions for caching, which a gateway may not know of.
+    /// Does not mark anything for caching, which a gateway may not know of.
     NoCacheBreakpoint,
     /// Puts an assistant message between a tool's result and a user message.
     Bridge,
@@ -32,6 +32,11 @@ impl Workarounds {
     pub fn with(self, workaround: Workaround) -> Self {
         Self(self.0 | (1 << workaround as u8))
     }
+
+    /// Leaves out those that the error points to.
+    pub fn unrelated_to(self, error: &ModelError) -> Self {
+        Self(self.0 & !hinted_by(error).fold(Self::default(), Self::with).0)
+    }
 }
 
 /// The words in an error that point to each workaround.
@@ -44,16 +49,19 @@ const HINTS: [(Workaround, &[&str]); 6] = [
     (NoOldImages, &["image", "images", "download", "downloading"]),
 ];
 
+fn hinted_by(error: &ModelError) -> impl Iterator<Item = Workaround> {
+    let words = error.message().to_lowercase().replace(|c: char| !c.is_alphanumeric(), " ");
+    let words = format!(" {words} ");
+    (HINTS.into_iter())
+        .filter(move |(_, hints)| hints.iter().any(|hint| words.contains(&format!(" {hint} "))))
+        .map(|(hinted, _)| hinted)
+}
+
 impl Attempt<'_> {
     /// A further workaround that may avoid this error, and whether the server will need it in
     /// every request.
     pub(super) fn workaround_for(&self, error: &ModelError) -> Option<(Workaround, bool)> {
-        let words = error.message().to_lowercase().replace(|c: char| !c.is_alphanumeric(), " ");
-        let words = format!(" {words} ");
-        let hinted = HINTS
-            .iter()
-            .filter(|(_, hints)| hints.iter().any(|hint| words.contains(&format!(" {hint} "))))
-            .map(|&(hinted, _)| (hinted, !matches!(hinted, NoReasoning | NoOldImages)));
+        let hinted = hinted_by(error).map(|it| (it, !matches!(it, NoReasoning | NoOldImages)));
         // Chat templates and image fetchers word their errors freely.
         let guessed = [(Bridge, false), (NoOldImages, false)];
         hinted.chain(guessed).find(|&(workaround, permanent)| {

@@ -10,11 +10,11 @@ use super::State;
 use super::calls::{self, Fragment};
 use super::json::Json;
 use crate::history::Usage;
-use crate::models::ModelError;
 use crate::models::wire::draft::add_part;
 use crate::models::wire::json::parse;
 use crate::models::wire::value::{Fields, into_items};
 use crate::models::wire::{Decoder, Draft, classify, failure, markup};
+use crate::models::{ModelError, ModelErrorKind};
 
 /// What is not named here is passed over unread, such as `logprobs`, whose tokens can be half a
 /// character.
@@ -55,7 +55,6 @@ const MESSAGE: [&str; 8] = [
 #[derive(Default)]
 pub(crate) struct Reader {
     text: markup::Text,
-    refusal: String,
     calls: Vec<Fragment>,
     echo: Option<State>,
     streamed: bool,
@@ -86,9 +85,6 @@ impl Decoder for Reader {
             Some(outcome) => outcome?,
             None if draft.ended && draft.skipped.is_empty() => {}
             None => return Err(draft.cut()),
-        }
-        if !self.refusal.is_empty() {
-            return Err(failure::refusal(&self.refusal));
         }
         if self.streamed {
             calls::settle(&mut self.calls);
@@ -149,7 +145,10 @@ impl Reader {
         }
         let reason = reason.text();
         if !reason.is_empty() && !matches!(self.outcome, Some(Err(_))) {
-            self.outcome = Some(failure::ending(&reason));
+            let outcome = self.outcome.insert(failure::ending(&reason));
+            if outcome.as_ref().is_err_and(|error| error.kind() == ModelErrorKind::Refusal) {
+                draft.refusal.get_or_insert(reason.into());
+            }
         }
         Ok(())
     }
@@ -167,9 +166,7 @@ impl Reader {
             }
         }
         if !refusal.is_null() {
-            let refusal = refusal.text();
-            draft.keep(refusal.len())?;
-            self.refusal.push_str(&refusal);
+            draft.refuse(&refusal.text())?;
         }
 
         let listed = listed.items()?;

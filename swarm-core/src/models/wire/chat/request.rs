@@ -79,7 +79,7 @@ fn cache_breakpoint(attempt: &Attempt<'_>, quirks: Quirks) -> Option<&'static st
         true => (is_gpt || quirks.claude).then_some(anthropic::CACHE_BREAKPOINT),
         false => is_gpt.then_some(responses::CACHE_BREAKPOINT),
     };
-    mark.filter(|_| attempt.caches_instructions())
+    mark.filter(|_| attempt.asks_for_caching())
 }
 
 fn options(attempt: &Attempt<'_>, quirks: Quirks) -> Options {
@@ -92,7 +92,7 @@ fn options(attempt: &Attempt<'_>, quirks: Quirks) -> Options {
     let effort: &[_] =
         if quirks.openrouter { &["reasoning", "effort"] } else { &["reasoning_effort"] };
     options.set(effort, settings.reasoning_effort.as_deref());
-    let caches = quirks.openrouter && quirks.claude && settings.prompt_caching;
+    let caches = quirks.openrouter && quirks.claude && attempt.asks_for_caching();
     options.set(&["cache_control", "type"], caches.then_some("ephemeral"));
     if attempt.streams() {
         let counts = !attempt.uses(Workaround::NoStreamOptions);

@@ -59,10 +59,13 @@ impl ContextSize {
             0 => self.tokens < self.longest_prompt && !lacks_memory(error),
             // The last token is counted but never read, so allow for a few.
             written => {
-                written < self.longest_reply && usage.total_tokens().abs_diff(self.tokens) < 8
+                written < self.longest_reply
+                    && usage.total_tokens().abs_diff(self.tokens) < 8
+                    && self.tokens.saturating_sub(self.longest_prompt) < self.longest_reply
             }
         };
-        (error.kind() == ModelErrorKind::ContextOverflow && may_help).then(|| self.tokens * 2)
+        let overflowed = error.kind() == ModelErrorKind::ContextOverflow;
+        self.tokens.checked_mul(2).filter(|_| overflowed && may_help)
     }
 
     /// A lack of memory for a grown context means that the conversation is too long for the server.
