@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use swarm_core::history::Role;
 use swarm_core::models::{Delta, ModelError, ModelErrorKind, Provider, Reply, Request};
 use tokio::sync::{Mutex, mpsc};
 
@@ -39,11 +38,11 @@ impl Provider for LocalModel {
     }
 
     async fn reply(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
-        // Only the latest message counts, or one image would end the conversation for good.
-        let latest = request.messages.iter().rfind(|message| message.role == Role::User);
+        // Only the user's latest message counts, or one image would end the conversation for good.
+        let latest = request.messages.iter().rfind(|message| message.author == "user");
         if latest.is_some_and(|message| !message.images.is_empty()) {
             let message = "the local model cannot see images; send text, or use another model";
-            return Err(ModelError::new(ModelErrorKind::BadRequest, message));
+            return Err(ModelError::new(ModelErrorKind::Unsupported, message));
         }
         let prompt = chat::prompt(request, self.template);
         let (tools, choices) = (request.tools.to_vec(), request.choices.to_vec());

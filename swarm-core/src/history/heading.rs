@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 const LINE_BREAKS: [char; 7] = ['\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'];
 
+const BRACKETS: [char; 3] = ['[', '［', '【'];
+
 /// Adds the text as a quotation, with each line marked.
 pub(crate) fn quote(out: &mut String, text: &str) {
     for line in text.lines().flat_map(|line| line.split(LINE_BREAKS)) {
@@ -21,7 +23,7 @@ pub(crate) fn escape_headings<'t, 'h>(
     let is_heading = |line| {
         bracketed(line).is_some_and(|rest| headings.clone().into_iter().any(|it| opens(rest, it)))
     };
-    if !text.contains('[') || !lines().any(is_heading) {
+    if !text.contains(BRACKETS) || !lines().any(is_heading) {
         return text.into();
     }
     lines().flat_map(|line| [if is_heading(line) { "> " } else { "" }, line]).collect()
@@ -29,8 +31,8 @@ pub(crate) fn escape_headings<'t, 'h>(
 
 /// The line from its first word on, if a bracket comes before that and does not open JSON.
 fn bracketed(line: &str) -> Option<&str> {
-    let (opening, rest) = line.split_at(line.find(char::is_alphanumeric)?);
-    (!opening.rsplit_once('[')?.1.contains(['"', '{'])).then_some(rest)
+    let (opening, rest) = line.split_at(line.find(char::is_alphabetic)?);
+    (!opening.rsplit_once(BRACKETS)?.1.contains(['"', '{', ']'])).then_some(rest)
 }
 
 fn opens(text: &str, heading: &str) -> bool {

@@ -60,6 +60,7 @@ impl<'a> Input<'a> {
         let Message { role, text, images, .. } = &**self.message;
         let text = if is_blank(text) && images.is_empty() { "(empty message)" } else { text };
         match role {
+            Role::User if Arc::ptr_eq(self.message, &HANDED_BACK) => text.into(),
             Role::User if self.attributed => {
                 format!("[The user wrote]\n{}", escape_headings(text, HEADINGS)).into()
             }
@@ -182,6 +183,8 @@ fn has_news(message: &Message) -> bool {
 fn report(kind: &str, Message { author, text, images, calls, .. }: &Message) -> String {
     let size = |call: &Call| 128 + call.arguments.len() + call.result.len();
     let mut report = String::with_capacity(64 + text.len() + calls.iter().map(size).sum::<usize>());
+    // A person's name is free text, and stands outside the quotation.
+    let author = author.replace(|it: char| matches!(it, '[' | ']') || it.is_whitespace(), " ");
     let add = |report: &mut String, deed: &str, text: &str| {
         let gap = if report.is_empty() { "" } else { "\n\n" };
         _ = write!(report, "{gap}[The {kind} {author} {deed}]");

@@ -1,6 +1,7 @@
 //! A request in the words and tags that SmolLM3 was trained on.
 
 use std::io;
+use std::iter::once;
 
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
@@ -21,6 +22,9 @@ const ADVICE: &str = "To call a function, reply with the call alone. Never annou
 /// the receiver believes that over its own tool.
 const NOTE: &str = "The question that the user asked.";
 
+/// Stands in for an image in an earlier message.
+const IMAGE_NOTE: &str = "[An image that this model cannot be shown]";
+
 /// How a model's messages are laid out.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Template {
@@ -36,7 +40,9 @@ pub(crate) fn prompt(request: &Request<'_>, template: Template) -> Vec<Piece> {
     for entry in request.entries() {
         match entry {
             Entry::User(inputs) => {
-                let texts = Vec::from_iter(inputs.iter().map(|input| input.text()));
+                let texts = Vec::from_iter(inputs.iter().flat_map(|input| {
+                    once(input.text()).chain(input.images().iter().map(|_| IMAGE_NOTE.into()))
+                }));
                 prompt.open("user").text(texts.join("\n\n")).close();
             }
             Entry::Assistant(step) => prompt.step(&step),

@@ -118,6 +118,9 @@ async fn an_image_is_refused_rather_than_ignored() {
     let mut request = yes_or_no("Is this broken?");
     let image = Image::from_url("https://example.com/kettle.png").unwrap();
     Arc::make_mut(&mut request.messages.to_mut()[0]).images.push(image);
+    let brief =
+        swarm_core::Message::new(swarm_core::history::Role::User, "(flow)", "[plan]\nLook.");
+    request.messages.to_mut().push(Arc::new(brief));
     let error = tiny::model().await.reply(&request).await.unwrap_err();
     assert!(error.to_string().contains("cannot see images"), "{error}");
 }
