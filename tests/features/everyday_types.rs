@@ -13,7 +13,7 @@ use swarm_tests::mock::MockServer;
 use url::Url;
 use uuid::Uuid;
 
-use crate::support::{assert_says, call, shown};
+use crate::support::{assert_says, call, echo, shown};
 
 #[data]
 #[derive(Clone, Debug, PartialEq)]
@@ -166,8 +166,11 @@ async fn a_bound_on_a_decimal_holds_however_it_is_written() {
             (json!("100.00000000000000000001"), "at most 100"),
             (json!("-5"), "at least 0.01"),
             (json!("0.00999999999999999999999"), "at least 0.01"),
+            (json!("0.00000000000000000000000000000001e31"), "at most 28 decimal places"),
+            (json!(1e-30), "at most 28 decimal places"),
             (json!("9_000"), "must be a decimal number"),
             (json!(0.123_456_789_012_345_67), "give it as a string"),
+            (json!(1e23), "give it as a string"),
         ] {
             assert_says(send(&amount).await.unwrap_err(), cause);
         }
@@ -190,4 +193,12 @@ async fn a_rule_on_a_rust_type_that_needs_the_full_validator_holds() {
         async |user| call(&AnyTool::of::<sign_in>(), json!({ "login": { "user": user } })).await;
     assert_eq!(send("ada").await, Ok(json!({ "user": "ada" })));
     assert_says(send("root").await.unwrap_err(), "`login.user`: the value does not match");
+}
+
+#[tokio::test]
+async fn the_full_validator_lets_null_reach_a_nullable_property() {
+    let step = json!({ "type": "integer", "multipleOf": 5, "nullable": true });
+    let tool = echo(json!({ "properties": { "step": step } }));
+    assert_eq!(call(&tool, json!({ "step": null })).await, Ok(json!({ "step": null })));
+    assert_says(call(&tool, json!({ "step": 7 })).await.unwrap_err(), "multiple of 5");
 }

@@ -363,6 +363,117 @@ async fn a_map_beside_a_flattened_enum_is_converted_and_bounded() {
     expect(reader!(Review), &cases).await;
 }
 
+#[data]
+#[derive(Debug)]
+struct Host {
+    address: Ipv4Addr,
+    port: u32,
+    label: Option<String>,
+}
+
+#[tokio::test]
+async fn a_flattened_option_is_whole_and_valid_or_else_absent() {
+    type MaybeHost = Option<Host>;
+    #[data]
+    #[derive(Debug)]
+    struct Ping {
+        count: Option<u8>,
+        #[serde(flatten)]
+        host: MaybeHost,
+    }
+    let some =
+        "Ping { count: None, host: Some(Host { address: 10.0.0.1, port: 80, label: None }) }";
+    let none = "Ping { count: Some(1), host: None }";
+    let cases = [
+        (json!({ "address": "10.0.0.1", "port": "80" }), Ok(some)),
+        (json!({ "count": 1 }), Ok(none)),
+        (json!({ "count": 1, "address": null, "port": null, "label": null }), Ok(none)),
+        (json!({ "port": 80 }), Err("`it.port` must come with `it.address`")),
+        (json!({ "label": "a" }), Err("`it.label` must come with `it.address`, `it.port`")),
+        (json!({ "address": "home", "port": 80 }), Err("in `it`, `address`: invalid IPv4")),
+        (json!({ "address": "10.0.0.1", "port": 1_u64 << 40 }), Err("expected u32")),
+    ];
+    expect(reader!(Ping), &cases).await;
+    assert!(!shown(reader!(Ping)).await.to_string().contains("x-swarm"));
+
+    #[data]
+    #[derive(Debug)]
+    struct Generic<T> {
+        #[serde(flatten)]
+        host: Option<T>,
+    }
+    expect(reader!(Generic<Host>), &[(json!({ "port": 80 }), Err("must come with"))]).await;
+
+    #[data]
+    #[derive(Debug)]
+    struct Routes {
+        name: String,
+        #[serde(flatten)]
+        hops: Option<BTreeMap<String, Ipv4Addr>>,
+    }
+    let routes = "Routes { name: \"a\", hops: Some({\"b\": 10.0.0.1}) }";
+    let cases = [
+        (json!({ "name": "a", "b": "10.0.0.1" }), Ok(routes)),
+        (json!({ "name": "a", "b": "home" }), Err("`b`: invalid IPv4")),
+    ];
+    expect(reader!(Routes), &cases).await;
+}
+
+#[tokio::test]
+async fn a_flattened_option_is_checked_in_every_kind_of_variant() {
+    macro_rules! check {
+        ($given:tt $(, #[$tagging:meta])?) => {{
+            #[data]
+            #[derive(Debug)]
+            $(#[$tagging])?
+            enum Probe {
+                Ping {
+                    #[serde(flatten)]
+                    host: Option<Host>,
+                },
+            }
+            expect(reader!(Probe), &[(json!($given), Err("port` must come with"))]).await;
+        }};
+    }
+    check!({ "Ping": { "port": 80 } });
+    check!({ "kind": "Ping", "port": 80 }, #[serde(tag = "kind")]);
+    check!({ "kind": "Ping", "with": { "port": 80 } }, #[serde(tag = "kind", content = "with")]);
+    check!({ "port": 80 }, #[serde(untagged)]);
+}
+
+#[tokio::test]
+async fn a_flattened_enum_takes_one_variant_that_serde_can_read() {
+    #[data]
+    #[derive(Debug)]
+    enum Target {
+        Address(Ipv4Addr),
+        Name(String),
+    }
+    #[data]
+    #[derive(Debug)]
+    struct Optional {
+        #[serde(flatten)]
+        target: Option<Target>,
+    }
+    #[data]
+    #[derive(Debug)]
+    struct Required {
+        #[serde(flatten)]
+        target: Target,
+    }
+    let both = [(
+        json!({ "Address": "10.0.0.1", "Name": "a" }),
+        Err("give either `it.Address` or `it.Name`, not both"),
+    )];
+    expect(reader!(Required), &both).await;
+    expect(reader!(Optional), &both).await;
+    let cases = [
+        (json!({ "Address": null, "Name": "a" }), Ok("Optional { target: Some(Name(\"a\")) }")),
+        (json!({ "Address": "home" }), Err("invalid IPv4")),
+    ];
+    expect(reader!(Optional), &cases).await;
+}
+
 #[tokio::test]
 async fn a_computed_default_outside_its_bounds_is_refused_when_the_swarm_is_made() {
     /// Lists.

@@ -74,6 +74,9 @@ async fn null_reaches_a_nullable_property_and_the_model_is_shown_so() {
         json!({ "type": ["string", "null"] }),
         json!({ "anyOf": [{ "type": "string" }, { "type": "null" }] }),
         json!({ "type": "string", "nullable": true }),
+        json!({ "type": ["string", "integer"], "nullable": true }),
+        json!({ "type": "string", "enum": ["ada"], "nullable": true }),
+        json!({ "allOf": [{ "$ref": "#/properties/id" }], "nullable": true }),
     ] {
         let id = json!({ "type": "integer" });
         let tool = echo(json!({ "properties": { "id": id, "assignee": nullable } }));
@@ -81,6 +84,16 @@ async fn null_reaches_a_nullable_property_and_the_model_is_shown_so() {
         assert_eq!(call(&tool, &given).await, Ok(given));
         assert_eq!(call(&tool, json!({ "id": null })).await, Ok(json!({})));
         assert_says(&shown(tool).await["properties"]["assignee"], "\"null\"");
+    }
+}
+
+#[tokio::test]
+async fn an_integer_reaches_a_tool_exactly_or_not_at_all() {
+    let tool = echo(json!({ "properties": { "id": { "type": "integer" } } }));
+    assert_eq!(call(&tool, json!({ "id": u64::MAX })).await, Ok(json!({ "id": u64::MAX })));
+    for id in ["123456789012345678901234", "9007199254740993.0"] {
+        let error = call(&tool, format!(r#"{{"id": {id}}}"#)).await.unwrap_err();
+        assert_says(error, "`id` is too large to be passed on exactly");
     }
 }
 

@@ -13,7 +13,9 @@ use serde_json::Value;
 
 use super::*;
 use crate::graph::{Agent, AgentKey, Tool};
-use crate::tools::{ArgumentError, CallKey, Context, Parameter, Parameters, json};
+use crate::tools::{
+    ArgumentError, CallKey, Context, Flattened, Parameter, Parameters, Reader, json, read_as,
+};
 
 pub struct Probe<T: ?Sized>(PhantomData<T>);
 
@@ -61,7 +63,13 @@ probes! {
     impl[T: Serialize + 'static] T {
         const CONTEXT_USE: ContextUse = ContextUse::Part(|scope| json::to_value(scope.context::<T>())), else ContextUse::Whole;
     }
-    impl[T: DeserializeOwned] T { const DESERIALIZES: bool = true, else false; }
+    impl[T: DeserializeOwned] T {
+        const DESERIALIZES: bool = true, else false;
+        const READER: Option<Reader> = Some(read_as::<T>), else None;
+    }
+    impl[T: JsonSchema] T {
+        const FLATTENED: fn(Option<Reader>) -> Option<Flattened> = Flattened::of::<T>, else |_| None;
+    }
     impl[T: JsonSchema + DeserializeOwned] T {
         const IS_INPUT: bool = true, else false;
         const PARAMETER: fn(&'static str, &'static str) -> Parameter = Parameter::of::<T>, else |_, _| rejected();

@@ -18,8 +18,10 @@ pub(crate) use error::ShownErrors;
 pub use error::ToolError;
 pub use goto::{Destination, Goto, Jump};
 pub use output::{ToolOutput, ToolResult};
-pub use parameters::{ArgumentError, Parameter, Parameters, mark_variant};
-pub(crate) use parameters::{is_standard_format, parse_arguments};
+pub use parameters::{
+    ArgumentError, Flattened, Parameter, Parameters, Reader, mark_flattened, mark_variant,
+};
+pub(crate) use parameters::{is_standard_format, parse_arguments, read_as};
 pub use scope::{CallKey, Environment, Scope};
 
 /// What a panic said.

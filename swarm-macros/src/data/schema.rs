@@ -2,7 +2,7 @@
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
-use syn::{Attribute, Data, DeriveInput, Field, Type, parse_quote};
+use syn::{Attribute, Data, DeriveInput, Field, Fields, Type, parse_quote};
 
 use super::has;
 use crate::foreign;
@@ -21,7 +21,10 @@ pub fn annotated(input: &DeriveInput) -> (DeriveInput, TokenStream) {
             }
             Data::Union(_) => {}
         }
-        mark_untagged_variants(&mut copy, &mut functions);
+        if !["from", "try_from"].iter().any(|it| has(&input.attrs, "serde", it)) {
+            mark_untagged_variants(&mut copy, &mut functions);
+            mark_flattened_fields(&mut copy);
+        }
     }
     (copy, functions)
 }
@@ -54,10 +57,8 @@ fn describe_by_stand_in(field: &mut Field) {
 fn mark_untagged_variants(input: &mut DeriveInput, functions: &mut TokenStream) {
     let Data::Enum(data) = &mut input.data else { return };
     let is_untagged = |attributes: &[Attribute]| has(attributes, "serde", "untagged");
-    let is_read_otherwise =
-        ["from", "try_from", "remote"].iter().any(|it| has(&input.attrs, "serde", it));
     if !input.generics.params.is_empty()
-        || is_read_otherwise
+        || has(&input.attrs, "serde", "remote")
         || !is_untagged(&input.attrs) && !data.variants.iter().any(|it| is_untagged(&it.attrs))
     {
         return;
@@ -73,5 +74,49 @@ fn mark_untagged_variants(input: &mut DeriveInput, functions: &mut TokenStream) 
             }
         });
         variant.attrs.push(parse_quote!(#[schemars(transform = __swarm::mark_variant(#test))]));
+    }
+}
+
+/// Lets the decoder check a flattened `Option`, whose errors serde would swallow.
+fn mark_flattened_fields(input: &mut DeriveInput) {
+    let borrows = input.generics.lifetimes().next().is_some();
+    let marks = |fields: &Fields, is_wrapped: bool| -> Vec<Attribute> {
+        let flattened = fields.iter().filter(|field| is_plainly_flattened(field));
+        flattened.map(|field| flattened_mark(field, is_wrapped, borrows)).collect()
+    };
+    match &mut input.data {
+        Data::Struct(data) => input.attrs.extend(marks(&data.fields, false)),
+        Data::Enum(data) => {
+            let says = |word| has(&input.attrs, "serde", word);
+            let wraps = says("content") || !says("tag") && !says("untagged");
+            for variant in &mut data.variants {
+                let is_wrapped = wraps && !has(&variant.attrs, "serde", "untagged");
+                variant.attrs.extend(marks(&variant.fields, is_wrapped));
+            }
+        }
+        Data::Union(_) => {}
+    }
+}
+
+/// Whether the field is flattened, and both shown and read as its type says.
+fn is_plainly_flattened(field: &Field) -> bool {
+    let says = |word| has(&field.attrs, "serde", word) || has(&field.attrs, "schemars", word);
+    let custom = ["deserialize_with", "schema_with", "skip", "skip_deserializing", "with"];
+    says("flatten") && !custom.into_iter().any(says)
+}
+
+fn flattened_mark(field: &Field, is_wrapped: bool, borrows: bool) -> Attribute {
+    // A probe cannot tell that a type which borrows is not `DeserializeOwned`.
+    let reader = if borrows { quote!(__swarm::None) } else { probe(&field.ty, "READER") };
+    let flattened = probe(&field.ty, "FLATTENED");
+    let mark =
+        quote!(schemars(transform = __swarm::mark_flattened((#flattened)(#reader), #is_wrapped)));
+    let conditions = field.attrs.iter().filter(|it| it.path().is_ident("cfg"));
+    let conditions: Vec<_> =
+        conditions.filter_map(|it| it.parse_args::<TokenStream>().ok()).collect();
+    if conditions.is_empty() {
+        parse_quote!(#[#mark])
+    } else {
+        parse_quote!(#[cfg_attr(all(#(#conditions),*), #mark)])
     }
 }

@@ -5,11 +5,13 @@ use std::collections::{HashMap, HashSet};
 use regex_lite::Regex;
 use serde_json::{Number, Value};
 
+use super::flattened::{FLATTENED_KEYWORD, Group};
+use super::marks::Marks;
 use super::number::is_decimal;
 use super::schema::{list, resolve};
 use super::shape::{Bound, Choice, Kind, Pattern, Relation, Shape, Shapes, Source};
 use super::text::shorten;
-use super::variants::{VARIANT_KEYWORD, VariantTest};
+use super::variants::VARIANT_KEYWORD;
 
 const BOUNDS: [(&str, Kind, Relation); 10] = [
     ("minimum", Kind::Number, Relation::AtLeast),
@@ -28,11 +30,11 @@ const BOUNDS: [(&str, Kind, Relation); 10] = [
 const SPACES: &str =
     r"\s\x{a0}\x{1680}\x{2000}-\x{200a}\x{2028}\x{2029}\x{202f}\x{205f}\x{3000}\x{feff}";
 
-pub(super) fn compile(schema: &Value, source: Source, variant_tests: &[VariantTest]) -> Shapes {
+pub(super) fn compile(schema: &Value, source: Source, marks: &Marks) -> Shapes {
     let mut compiler = Compiler {
         schema,
         source,
-        variant_tests,
+        marks,
         targets: Vec::new(),
         indices: HashMap::new(),
         follows_references: true,
@@ -49,7 +51,7 @@ pub(super) fn compile(schema: &Value, source: Source, variant_tests: &[VariantTe
 struct Compiler<'s> {
     schema: &'s Value,
     source: Source,
-    variant_tests: &'s [VariantTest],
+    marks: &'s Marks,
     /// What references lead to, and the place of each among them.
     targets: Vec<&'s Value>,
     indices: HashMap<*const Value, usize>,
@@ -80,10 +82,6 @@ impl<'s> Compiler<'s> {
         // Without all of the patterns, there is no telling which properties are the others.
         let patterns = schema["patternProperties"].as_object().map_or(0, |all| all.len());
         shape.others.take_if(|_| shape.pattern_properties.len() < patterns);
-        // OpenAPI's way of allowing `null`.
-        if schema["nullable"] == true && !shape.kinds.is_empty() {
-            shape.kinds.push(Kind::Null);
-        }
         if self.source == Source::Types {
             add_what_rust_implies(&mut shape, schema);
         }
@@ -149,8 +147,13 @@ impl<'s> Compiler<'s> {
                 }
             }
             VARIANT_KEYWORD => {
-                let test = |index| self.variant_tests.get(index as usize).copied();
+                let test = |index| self.marks.variant_tests.get(index as usize).copied();
                 shape.variant_test = value.as_u64().and_then(test);
+            }
+            _ if keyword.starts_with(FLATTENED_KEYWORD) => {
+                let index = keyword[FLATTENED_KEYWORD.len()..].parse::<usize>().ok();
+                let field = index.and_then(|index| self.marks.flattened.get(index));
+                shape.groups.extend(field.copied().map(Group::new));
             }
             "$id" | "id" if value.is_string() && !std::ptr::eq(schema, self.schema) => {
                 self.follows_references = false;

@@ -4,13 +4,13 @@
 use serde_json::{Map, Number, Value};
 
 use super::hidden::ExtraKeys;
-use super::mismatch::{Mismatch, Segment};
+use super::mismatch::{Mismatch, Problem, Segment};
 use super::shape::{Kind, Shape, Source};
 use super::text::{MAX_DEPTH, depth, is_blank};
 use super::validate::{Checked, Origin, Validator, own_weight, weight};
 
 /// Up to here a float that looks whole is exactly the integer that was written.
-const MAX_EXACT_FLOAT: f64 = ((1_u64 << f64::MANTISSA_DIGITS) - 1) as f64;
+pub(super) const MAX_EXACT_FLOAT: f64 = ((1_u64 << f64::MANTISSA_DIGITS) - 1) as f64;
 
 /// Converts a call's arguments in place. Doing so again changes nothing.
 pub(super) fn convert<'s>(
@@ -168,6 +168,14 @@ impl<'s> Converter<'_, 's> {
     }
 
     fn choose(&mut self, shape: &'s Shape, value: &mut Value) -> Checked<'s> {
+        // Of a flattened enum, serde would read one variant and drop the other.
+        if self.validator.shapes.source == Source::Types
+            && !shape.choice.untagged
+            && let [first, second, ..] = shape.variants_in(value)[..]
+            && first != second
+        {
+            return Err(Problem::Rivals(first, second).into());
+        }
         let enclosing_parts = self.parts.len();
         self.has_chosen |= shape.choice.untagged;
         let branch = match self.only_branch(shape, value) {

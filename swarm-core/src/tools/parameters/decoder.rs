@@ -7,10 +7,10 @@ use super::compile::compile;
 use super::convert::convert;
 use super::full::FullValidator;
 use super::hidden::ExtraKeys;
+use super::marks::Marks;
 use super::parameter::{Parameter, Reader};
 use super::shape::{Shapes, Source};
 use super::validate::{Origin, Validator};
-use super::variants::VariantTest;
 
 pub(super) struct Decoder {
     shapes: Shapes,
@@ -25,8 +25,8 @@ pub(super) struct Decoder {
 }
 
 impl Decoder {
-    pub fn new(schema: &Value, source: Source, variant_tests: &[VariantTest]) -> Self {
-        let shapes = compile(schema, source, variant_tests);
+    pub fn new(schema: &Value, source: Source, marks: &Marks) -> Self {
+        let shapes = compile(schema, source, marks);
         let full = shapes.unsupported.as_ref().map(|it| FullValidator::new(schema, it));
         let (full, fault) = match full.transpose() {
             Ok(full) => (full, None),

@@ -14,7 +14,7 @@ use serde_json::{Number, Value, map};
 
 /// Keys inside one value, known by the address of their text.
 #[derive(Default)]
-pub(super) struct ExtraKeys(Vec<*const u8>);
+pub struct ExtraKeys(Vec<*const u8>);
 
 impl ExtraKeys {
     pub fn extend<'v>(&mut self, keys: impl Iterator<Item = &'v String>) {

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use serde_json::Value;
 
 use super::ArgumentError;
+use super::number::MAX_PLACES;
 use super::shape::{Bound, Kind, Relation, Shape, Shapes};
 use super::text::{preview, shorten};
 
@@ -29,8 +30,17 @@ pub(super) enum Problem<'s> {
     Pattern(&'s str),
     /// A decimal has more digits than a float is sure to keep.
     Imprecise,
+    TooManyPlaces,
+    /// An integer came as a float that is too large to be exact.
+    Rounded,
     Repeated,
     Missing(Vec<&'s str>),
+    /// This field was given without those that belong with it.
+    Incomplete(String, Vec<&'s str>),
+    /// Two variants of one enum were given.
+    Rivals(&'s str, &'s str),
+    /// serde refuses the fields of a flattened `Option`.
+    Unreadable(ArgumentError),
     Unknown(String),
     /// A field that looks meant for one of these.
     Misspelt(String, Vec<&'s str>),
@@ -103,12 +113,24 @@ impl<'s> Mismatch<'s> {
             Problem::Imprecise => {
                 format!("{subject} has too many digits for a number; give it as a string")
             }
+            Problem::TooManyPlaces => {
+                format!("{subject} must have at most {MAX_PLACES} decimal places")
+            }
+            Problem::Rounded => format!("{subject} is too large to be passed on exactly"),
             Problem::Repeated => format!("{subject} must not hold the same item twice"),
             Problem::Missing(names) => {
                 let verb = if names.len() == 1 { "is" } else { "are" };
                 let names: Vec<_> = names.iter().map(|name| field(name)).collect();
                 format!("{} {verb} required but missing", names.join(", "))
             }
+            Problem::Incomplete(given, names) => {
+                let names: Vec<_> = names.iter().map(|name| field(name)).collect();
+                format!("{} must come with {}", field(&shorten(given, 60)), names.join(", "))
+            }
+            Problem::Rivals(first, second) => {
+                format!("give either {} or {}, not both", field(first), field(second))
+            }
+            Problem::Unreadable(cause) => format!("in {subject}, {cause}"),
             Problem::Unknown(name) => format!("{} is not a known field", field(name)),
             Problem::Misspelt(name, names) => {
                 let names: Vec<_> = names.iter().map(|name| format!("`{name}`")).collect();

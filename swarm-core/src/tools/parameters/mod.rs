@@ -3,10 +3,13 @@
 mod compile;
 mod convert;
 mod decoder;
+mod flattened;
 #[cfg_attr(not(feature = "jsonschema"), path = "full_disabled.rs")]
 mod full;
 mod hidden;
+mod marks;
 mod mismatch;
+mod nullable;
 mod number;
 mod parameter;
 mod schema;
@@ -23,8 +26,10 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use self::decoder::Decoder;
-pub use self::parameter::Parameter;
-use self::parameter::read_as;
+pub use self::flattened::{Flattened, mark_flattened};
+use self::marks::Marks;
+pub(crate) use self::parameter::read_as;
+pub use self::parameter::{Parameter, Reader};
 pub(crate) use self::schema::is_standard_format;
 use self::shape::Source;
 pub(crate) use self::text::parse_arguments;
@@ -61,7 +66,7 @@ pub struct Parameters {
 impl Parameters {
     /// Builds the schema, once.
     pub fn new(parameters: Vec<Parameter>) -> Self {
-        let (mut written, variant_tests) = variants::collect_tests(|| {
+        let (mut written, marks) = marks::collect(|| {
             let mut generator = schema::generator();
             let mut properties = Map::new();
             let mut required = Vec::new();
@@ -84,21 +89,21 @@ impl Parameters {
             parameter.add_bounds(&mut written["properties"][parameter.name]);
             parameter.add_bounds(&mut shown["properties"][parameter.name]);
         }
-        let decoder = Decoder::new(&written, Source::Types, &variant_tests);
+        let decoder = Decoder::new(&written, Source::Types, &marks);
         Self::assemble(shown, decoder.with_parameters(parameters))
     }
 
     /// The parameters of a final-answer tool: a struct's own fields, or else one named `answer`.
     pub fn answer<T: JsonSchema + DeserializeOwned>() -> Self {
         let generate = || schema::generator().into_root_schema_for::<T>().to_value();
-        let (mut written, variant_tests) = variants::collect_tests(generate);
+        let (mut written, marks) = marks::collect(generate);
         if !schema::is_struct(&written) {
             return Self::new(vec![Parameter::of::<T>(ANSWER_PARAMETER, "")]);
         }
         if written.get("properties").is_none() {
             written["properties"] = json!({});
         }
-        let mut decoder = Decoder::new(&written, Source::Types, &variant_tests);
+        let mut decoder = Decoder::new(&written, Source::Types, &marks);
         decoder.whole = Some(read_as::<T>);
         Self::assemble(schema::neutral(&written, Source::Types), decoder)
     }
@@ -109,8 +114,9 @@ impl Parameters {
     /// and arguments that the schema does not name pass through unless it forbids them.
     pub fn from_schema(written: Value) -> Self {
         let fault = unusable(&written);
-        let written = if written.is_null() || fault.is_some() { json!({}) } else { written };
-        let mut decoder = Decoder::new(&written, Source::Json, &[]);
+        let mut written = if written.is_null() || fault.is_some() { json!({}) } else { written };
+        nullable::respell(&mut written);
+        let mut decoder = Decoder::new(&written, Source::Json, &Marks::default());
         decoder.fault = fault.or(decoder.fault);
         Self::assemble(schema::neutral(&written, Source::Json), decoder)
     }

@@ -30,14 +30,18 @@ pub(super) fn is_decimal(schema: &Value) -> bool {
         && schema["pattern"].is_string()
 }
 
+/// `rust_decimal` rounds what has more, and does so before it applies an exponent.
+pub(super) const MAX_PLACES: i64 = 28;
+
 /// A decimal number of any length.
-#[derive(PartialEq, Eq)]
 pub(super) struct Decimal {
     sign: i8,
     /// The power of ten just above the first digit.
     magnitude: i64,
     /// Without zeros at either end.
     digits: String,
+    /// The digits after the point, before or after the exponent is applied, whichever are more.
+    pub places: i64,
 }
 
 impl Decimal {
@@ -53,9 +57,10 @@ impl Decimal {
         }
         let significant = digits.trim_start_matches('0');
         let magnitude = significant.len() as i64 - fraction.len() as i64 + i64::from(exponent);
+        let places = fraction.trim_end_matches('0').len() as i64 - i64::from(exponent.min(0));
         Some(match significant.trim_end_matches('0') {
-            "" => Self { sign: 0, magnitude: 0, digits: String::new() },
-            digits => Self { sign, magnitude, digits: digits.into() },
+            "" => Self { sign: 0, magnitude: 0, digits: String::new(), places },
+            digits => Self { sign, magnitude, digits: digits.into(), places },
         })
     }
 
@@ -65,7 +70,7 @@ impl Decimal {
 
     /// Whether a float with these digits is surely the number that was written.
     pub fn survives_as_float(&self) -> bool {
-        self.digits.len() <= f64::DIGITS as usize
+        self.digits.len() <= f64::DIGITS as usize && self.magnitude <= f64::DIGITS.into()
     }
 
     pub fn compare(&self, other: &Self) -> Ordering {

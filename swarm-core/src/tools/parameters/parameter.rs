@@ -15,7 +15,7 @@ use super::schema::admits_null;
 use super::text::shorten;
 
 /// Checks that a value reads as some Rust type. The text is the value's path, for the error.
-pub(super) type Reader = fn(&str, &Value, &ExtraKeys) -> Result<(), ArgumentError>;
+pub type Reader = fn(&str, &Value, &ExtraKeys) -> Result<(), ArgumentError>;
 
 /// One parameter.
 #[derive(Clone)]
@@ -143,7 +143,7 @@ fn tighten(schema: &mut Value, keywords: [&str; 2], bounds: &[Option<Number>; 2]
     }
 }
 
-pub(super) fn read_as<T: DeserializeOwned>(
+pub(crate) fn read_as<T: DeserializeOwned>(
     name: &str,
     value: &Value,
     extra: &ExtraKeys,

@@ -8,9 +8,9 @@ use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
+use super::marks::MARK_PREFIX;
 use super::number::compare;
 use super::shape::Source;
-use super::variants::VARIANT_KEYWORD;
 
 type Object = Map<String, Value>;
 
@@ -119,7 +119,7 @@ impl<'s> Rewriter<'s> {
             "description" | "contentEncoding" | "contentMediaType" => value.is_string(),
             "examples" => value.is_array(),
             "deprecated" | "readOnly" | "writeOnly" => value.is_boolean(),
-            VARIANT_KEYWORD => false,
+            mark if mark.starts_with(MARK_PREFIX) => false,
             other => !UNWANTED.split_whitespace().any(|unwanted| unwanted == other),
         });
         open_map(&mut schema);
@@ -295,7 +295,7 @@ fn is_constraint(keyword: &str) -> bool {
         || NESTING.split_whitespace().any(|nesting| nesting == keyword)
 }
 
-/// Respells what older drafts and OpenAPI write otherwise, since APIs take only draft 2020-12.
+/// Respells what older drafts write otherwise, since APIs take only draft 2020-12.
 fn modernise(schema: &mut Object) {
     for (flag, bound) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")] {
         if schema.get(flag).is_some_and(Value::is_boolean)
@@ -318,11 +318,6 @@ fn modernise(schema: &mut Object) {
                 all.insert(name, needs);
             }
         }
-    }
-    if schema.shift_remove("nullable") == Some(true.into())
-        && let Some(kind) = schema.get_mut("type").filter(|it| it.is_string() && *it != "null")
-    {
-        *kind = json!([kind, "null"]);
     }
     for keyword in ["required", "type"] {
         if let Some(Value::Array(names)) = schema.get_mut(keyword) {

@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use regex_lite::Regex;
 use serde_json::{Map, Number, Value};
 
+use super::flattened::Group;
 use super::number::compare;
 use super::variants::VariantTest;
 
@@ -60,6 +61,8 @@ pub(super) struct Shape {
     pub all_of: Vec<Shape>,
     /// For a variant of an untagged `#[data]` enum: whether serde reads a value as this one.
     pub variant_test: Option<VariantTest>,
+    /// The flattened `Option`s of a `#[data]` type.
+    pub groups: Vec<Group>,
 }
 
 /// An `anyOf` or a `oneOf`.
@@ -150,7 +153,7 @@ impl Shape {
     }
 
     /// Whether a branch of its choice names the property.
-    fn branches_name(&self, name: &str) -> bool {
+    pub fn branches_name(&self, name: &str) -> bool {
         self.choice.branches.iter().any(|it| it.property(name).is_some() || it.branches_name(name))
     }
 
@@ -161,6 +164,17 @@ impl Shape {
             value.is_object() && branch.tags().any(differs)
         };
         self.choice.branches.iter().filter(move |branch| !is_tagged_otherwise(branch))
+    }
+
+    /// The variants of an externally tagged enum that an object has a value for.
+    pub fn variants_in(&self, value: &Value) -> Vec<&str> {
+        let names = self.choice.branches.iter().filter_map(|branch| match &branch.properties[..] {
+            [(name, _)] if branch.required.contains(name) && branch.tags().next().is_none() => {
+                Some(name.as_str())
+            }
+            _ => None,
+        });
+        names.filter(|name| !value[name].is_null()).collect()
     }
 
     /// Whether the value must fit a branch of its choice.

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Number, Value};
 
+use super::convert::MAX_EXACT_FLOAT;
 use super::hidden::ExtraKeys;
 use super::mismatch::{Mismatch, Problem, Segment};
-use super::number::{Decimal, compare};
+use super::number::{Decimal, MAX_PLACES, compare};
 use super::shape::{Bound, Kind, Shape, Shapes, Source};
 use super::text::{is_blank, preview, shorten};
 
@@ -116,6 +117,9 @@ impl<'s> Validator<'s> {
             && shape.kinds.contains(&Kind::Integer)
             && value.as_f64().is_some_and(|float| float.fract() == 0.0);
         self.leave_to_converter_if(is_whole || shape.choice.untagged)?;
+        if is_whole && value.as_f64().is_some_and(|float| float.abs() > MAX_EXACT_FLOAT) {
+            return Err(Problem::Rounded.into());
+        }
         // Elsewhere serde gives the error, which names the type.
         let overflows = || {
             let number = value.as_number().and_then(Number::as_i128);
@@ -226,7 +230,13 @@ impl<'s> Validator<'s> {
         }
     }
 
-    fn check_constraints(&self, shape: &'s Shape, value: &Value) -> Checked<'s> {
+    fn check_constraints(&mut self, shape: &'s Shape, value: &Value) -> Checked<'s> {
+        if let Value::Object(fields) = value {
+            for group in &shape.groups {
+                self.spend(weight(value))?;
+                group.check(shape, fields)?;
+            }
+        }
         if shape.is_decimal && !value.is_null() {
             check_decimal(shape, value)?;
         }
@@ -259,6 +269,9 @@ fn check_decimal<'s>(shape: &'s Shape, value: &Value) -> Checked<'s> {
         other => other.as_str().and_then(Decimal::parse),
     };
     let decimal = decimal.ok_or_else(|| Mismatch::expected(shape, value))?;
+    if decimal.places > MAX_PLACES {
+        return Err(Problem::TooManyPlaces.into());
+    }
     if value.is_f64() && !decimal.survives_as_float() {
         return Err(Problem::Imprecise.into());
     }

@@ -1,13 +1,13 @@
 //! Untagged enums. serde takes the first variant whose types fit, and knows nothing of bounds, so
 //! that variant is the one that a value must suit.
 
-use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use schemars::Schema;
 use serde_json::Value;
 
 use super::convert::Converter;
+use super::marks;
 use super::mismatch::Problem;
 use super::shape::Shape;
 use super::strays::{is_named, unread};
@@ -17,32 +17,17 @@ use super::validate::Checked;
 /// Whether serde reads a value as one variant of an enum.
 pub type VariantTest = fn(&Value) -> bool;
 
-/// Holds, in a variant's schema, the place of its test among those collected. Models never see it.
+/// Holds, in a variant's schema, the place of its test among the marks.
 pub(super) const VARIANT_KEYWORD: &str = "x-swarm-variant";
 
-thread_local! {
-    /// A schema holds only JSON, so the tests are passed beside it while it is generated.
-    static COLLECTED: RefCell<Option<Vec<VariantTest>>> = const { RefCell::new(None) };
-}
-
-/// The transform that `#[data]` puts on each variant of an untagged enum. It leaves a schema alone
-/// that the application generates for itself.
+/// The transform that `#[data]` puts on each variant of an untagged enum.
 pub fn mark_variant(test: VariantTest) -> impl FnMut(&mut Schema) {
     move |schema| {
-        COLLECTED.with_borrow_mut(|tests| {
-            if let Some(tests) = tests {
-                schema.insert(VARIANT_KEYWORD.into(), tests.len().into());
-                tests.push(test);
-            }
+        marks::add(|marks| {
+            schema.insert(VARIANT_KEYWORD.into(), marks.variant_tests.len().into());
+            marks.variant_tests.push(test);
         });
     }
-}
-
-/// What `generate` gives, and the tests of the variants in the schemas that it generated.
-pub(super) fn collect_tests<T>(generate: impl FnOnce() -> T) -> (T, Vec<VariantTest>) {
-    COLLECTED.set(Some(Vec::new()));
-    let generated = generate();
-    (generated, COLLECTED.take().unwrap_or_default())
 }
 
 impl<'s> Converter<'_, 's> {
