@@ -13,7 +13,7 @@ use swarm_tests::mock::MockServer;
 use url::Url;
 use uuid::Uuid;
 
-use crate::support::{assert_says, call, echo, shown};
+use crate::support::{assert_says, call, echo, refusal, shown};
 
 #[data]
 #[derive(Clone, Debug, PartialEq)]
@@ -120,6 +120,12 @@ async fn a_malformed_value_is_refused_with_its_path_and_an_odd_format_is_explain
         let error = call(&tool, json!({ "booking": given })).await.unwrap_err();
         assert_says(error, &format!("`booking.{field}`"));
     }
+    for (field, date) in [("day", "31-03-14"), ("start", "31-03-14T09:30:00")] {
+        let mut given = booking();
+        given[field] = date.into();
+        let error = call(&tool, json!({ "booking": given })).await.unwrap_err();
+        assert_says(error, "must start with a year of four digits");
+    }
     let fields = &shown(tool).await["properties"]["booking"]["properties"];
     assert_eq!(fields["back"], json!({ "type": "string", "format": "date" }));
     assert_eq!(fields["start"]["description"], "Written like 2031-03-14T09:30:00");
@@ -201,4 +207,13 @@ async fn the_full_validator_lets_null_reach_a_nullable_property() {
     let tool = echo(json!({ "properties": { "step": step } }));
     assert_eq!(call(&tool, json!({ "step": null })).await, Ok(json!({ "step": null })));
     assert_says(call(&tool, json!({ "step": 7 })).await.unwrap_err(), "multiple of 5");
+}
+
+#[test]
+fn a_schema_is_not_taken_for_draft_4_if_that_would_ignore_one_of_its_rules() {
+    let old = json!({ "maximum": 5, "exclusiveMaximum": true, "multipleOf": 2 });
+    assert!(refusal(&echo(json!({ "properties": { "if": old } }))).is_none());
+    let new = json!({ "if": { "type": "integer" }, "then": { "maximum": 3 } });
+    let mixed = echo(json!({ "properties": { "old": old, "new": new } }));
+    assert_says(refusal(&mixed).unwrap(), "exclusiveMaximum");
 }

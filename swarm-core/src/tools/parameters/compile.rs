@@ -258,6 +258,7 @@ fn add_bound(shape: &mut Shape, keyword: &str, value: &Value, schema: &Value) ->
 fn add_what_rust_implies(shape: &mut Shape, schema: &Value) {
     shape.is_decimal = is_decimal(schema);
     let format = schema["format"].as_str().unwrap_or_default();
+    shape.is_date = matches!(format, "date" | "date-time" | "partial-date-time");
     // serde reads a larger number as infinity, and JSON cannot save that.
     if format == "float" {
         for (relation, limit) in [(Relation::AtLeast, f32::MIN), (Relation::AtMost, f32::MAX)] {

@@ -7,6 +7,16 @@ use serde_json::Value;
 use super::ArgumentError;
 use super::text::shorten;
 
+/// Rules that only the full validator enforces, and that it ignores in draft 4.
+const AFTER_DRAFT_4: [&str; 6] = [
+    "contains",
+    "dependentRequired",
+    "dependentSchemas",
+    "if",
+    "unevaluatedItems",
+    "unevaluatedProperties",
+];
+
 pub(super) struct FullValidator(Validator);
 
 impl FullValidator {
@@ -15,7 +25,9 @@ impl FullValidator {
         let options = || jsonschema::options().offline().should_validate_formats(false);
         // A schema that names no draft may be written in an older one.
         let older = [Draft::Draft201909, Draft::Draft4].into_iter();
-        let mut older = older.filter(|_| schema.get("$schema").is_none());
+        let mut older = older.filter(|draft| {
+            schema.get("$schema").is_none() && (*draft != Draft::Draft4 || !has_later_rule(schema))
+        });
         let validator = options().build(schema).or_else(|error| {
             older.find_map(|draft| options().with_draft(draft).build(schema).ok()).ok_or(error)
         });
@@ -37,5 +49,16 @@ impl FullValidator {
             };
             ArgumentError(shorten(&format!("{subject}: {}", error.masked_with("the value")), 1000))
         })
+    }
+}
+
+fn has_later_rule(schema: &Value) -> bool {
+    match schema {
+        Value::Array(parts) => parts.iter().any(has_later_rule),
+        Value::Object(keywords) => keywords.iter().any(|(keyword, value)| match value {
+            Value::Object(named) if keyword == "properties" => named.values().any(has_later_rule),
+            _ => AFTER_DRAFT_4.contains(&keyword.as_str()) || has_later_rule(value),
+        }),
+        _ => false,
     }
 }

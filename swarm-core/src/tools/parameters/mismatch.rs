@@ -31,6 +31,7 @@ pub(super) enum Problem<'s> {
     /// A decimal has more digits than a float is sure to keep.
     Imprecise,
     TooManyPlaces,
+    ShortYear,
     /// An integer came as a float that is too large to be exact.
     Rounded,
     Repeated,
@@ -116,6 +117,7 @@ impl<'s> Mismatch<'s> {
             Problem::TooManyPlaces => {
                 format!("{subject} must have at most {MAX_PLACES} decimal places")
             }
+            Problem::ShortYear => format!("{subject} must start with a year of four digits"),
             Problem::Rounded => format!("{subject} is too large to be passed on exactly"),
             Problem::Repeated => format!("{subject} must not hold the same item twice"),
             Problem::Missing(names) => {

@@ -43,6 +43,8 @@ pub(super) struct Shape {
     pub capacity: Option<RangeInclusive<i128>>,
     /// Whether text stands for a number, so that the bounds on numbers apply to it.
     pub is_decimal: bool,
+    /// Whether text is a date of a Rust type.
+    pub is_date: bool,
     pub pattern: Option<Pattern>,
     pub unique: bool,
     pub leading_items: Vec<Shape>,

@@ -255,6 +255,9 @@ impl<'s> Validator<'s> {
             (Value::String(text), Some(pattern), _) if !pattern.regex.is_match(text) => {
                 Err(Problem::Pattern(&pattern.written).into())
             }
+            (Value::String(text), ..) if shape.is_date && has_short_year(text) => {
+                Err(Problem::ShortYear.into())
+            }
             (Value::Array(items), ..) if shape.unique && has_repeats(items) => {
                 Err(Problem::Repeated.into())
             }
@@ -283,6 +286,12 @@ fn check_decimal<'s>(shape: &'s Shape, value: &Value) -> Checked<'s> {
         Some(bound) => Err(Problem::OutOfBounds(shape, bound, preview(value)).into()),
         None => Ok(()),
     }
+}
+
+/// chrono would read `31-03-14` as a day in the year 31.
+fn has_short_year(date: &str) -> bool {
+    let year = date.split_once('-').map_or("", |(year, _)| year.trim());
+    (1..4).contains(&year.len()) && year.bytes().all(|digit| digit.is_ascii_digit())
 }
 
 /// Equality as JSON Schema has it, in which `1` is `1.0`.
