@@ -8,6 +8,11 @@ use crate::graph::{Callee, FINAL_ANSWER_TOOL, Graph, Target, Tool};
 use crate::history::CallKind;
 use crate::tools::{Arguments, Code, Parameters, ToolCode};
 
+/// Asked for what is settled, a small model invents an answer, and the receiver believes that over
+/// its own tool. The receiver reads the history anyway.
+const HANDOFF_NOTE: &str = "The question that the user asked.";
+const FLOW_NOTE: &str = "For the receiver: why, what is settled and what is still open.";
+
 pub(crate) struct Program {
     pub graph: Graph,
     pub code: Code,
@@ -56,7 +61,7 @@ impl Program {
         let names = || graph.members.iter().map(|member| member.agent.key.name.clone());
         let agents = names().zip(&code.agents).map(|(name, code)| AgentFacts {
             path: StepPath::root(name),
-            handoff: code.parameters.with_note(),
+            handoff: code.parameters.with_note(HANDOFF_NOTE),
             default_payload: code.parameters.decode(Default::default()).unwrap_or_default(),
         });
         let flows = graph.flows.iter().enumerate().map(|(index, flow)| {
@@ -66,7 +71,7 @@ impl Program {
                 _ => Parameters::new(Vec::new()),
             };
             FlowFacts {
-                nested_chat: parameters.with_note(),
+                nested_chat: parameters.with_note(FLOW_NOTE),
                 parameters,
                 shape: graph.outline_at(index).to_string().into(),
                 writers: flow.steps.iter().map(|step| graph.writes_context(step.callee)).collect(),

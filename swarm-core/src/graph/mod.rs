@@ -37,9 +37,6 @@ pub const HANDOFF_PREFIX: &str = "transfer_to_";
 /// The optional parameter that every handoff and nested chat has.
 pub const NOTE_PARAMETER: &str = "note";
 
-/// How that parameter is described, unless the receiver declares a `note` of its own.
-pub const NOTE_DESCRIPTION: &str = "For the receiver: why, what is settled and what is still open.";
-
 /// The tool through which an agent with an `output` gives it.
 pub const FINAL_ANSWER_TOOL: &str = "final_answer";
 

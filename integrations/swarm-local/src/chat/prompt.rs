@@ -6,8 +6,7 @@ use std::iter::once;
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 use serde_json::{Value, json};
-use swarm_core::graph::{NOTE_DESCRIPTION, NOTE_PARAMETER};
-use swarm_core::models::{Entry, Request, Step, ToolKind, ToolSpec};
+use swarm_core::models::{Entry, Request, Step, ToolSpec};
 
 use super::{CALL_END, CALL_START};
 use crate::runtime::{MESSAGE_END, MESSAGE_START, Piece};
@@ -17,10 +16,6 @@ const ADVICE: &str = "To call a function, reply with the call alone. Never annou
                       for permission to make it. Take each argument from the conversation, and \
                       never make one up. Keep calling functions until you have all that the user \
                       asked for, and then answer briefly.";
-
-/// Describes a handoff's note. Asked for what is settled, so small a model invents an answer, and
-/// the receiver believes that over its own tool.
-const NOTE: &str = "The question that the user asked.";
 
 /// Stands in for an image in an earlier message.
 const IMAGE_NOTE: &str = "[An image that this model cannot be shown]";
@@ -130,13 +125,7 @@ impl Prompt {
 }
 
 fn signature(tool: &ToolSpec) -> Value {
-    let mut parameters = Value::clone(tool.parameters());
-    let note = parameters.pointer_mut(&format!("/properties/{NOTE_PARAMETER}/description"));
-    if let (ToolKind::Handoff, Some(description)) = (tool.kind(), note)
-        && description == NOTE_DESCRIPTION
-    {
-        *description = NOTE.into();
-    }
+    let parameters: &Value = tool.parameters();
     json!({"name": tool.name(), "description": tool.description(), "parameters": parameters})
 }
 

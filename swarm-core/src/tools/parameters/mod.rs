@@ -36,7 +36,7 @@ pub(crate) use self::text::parse_arguments;
 use self::validate::Origin;
 pub use self::variants::mark_variant;
 use super::Arguments;
-use crate::graph::{NOTE_DESCRIPTION, NOTE_PARAMETER};
+use crate::graph::NOTE_PARAMETER;
 
 /// Limits on a schema from elsewhere. A larger one would crowd out the conversation in every request.
 const MAX_SCHEMA_BYTES: usize = 512 << 10;
@@ -132,13 +132,13 @@ impl Parameters {
 
     /// The same parameters, and the optional note that a handoff or a nested chat takes. It
     /// decodes to a string that is not blank, or to nothing.
-    pub(crate) fn with_note(&self) -> Self {
+    pub(crate) fn with_note(&self, description: &str) -> Self {
         if self.names().any(|name| name == NOTE_PARAMETER) {
             return self.clone();
         }
         let mut schema = Value::clone(&self.schema);
         schema["properties"][NOTE_PARAMETER] =
-            json!({ "type": "string", "description": NOTE_DESCRIPTION });
+            json!({ "type": "string", "description": description });
         Self { schema: Arc::new(schema), decoder: self.decoder.clone(), takes_note: true }
     }
 
