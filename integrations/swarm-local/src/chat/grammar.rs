@@ -36,10 +36,9 @@ pub(super) fn end_or_call(tag: &str) -> String {
 /// Text, the tag that opens a call, or both.
 ///
 /// A small model that means to call often writes bare JSON, or copies a heading or a quotation
-/// from its prompt. Text may therefore not begin as those do, and no later line as a heading does.
+/// from its prompt. Text may therefore not begin as those do.
 pub(super) fn text_or_call(tag: &str) -> String {
-    let text = r"/[^\s<>{\[][^\n]*(\n([^\[\n][^\n]*)?)*/";
-    format!("start: TEXT | TEXT? {tag}\nTEXT: {text}")
+    format!("start: TEXT | TEXT? {tag}\nTEXT: /[^\\s<>{{\\[](?s:.*)/")
 }
 
 /// What stands between a call's tag and its arguments.

@@ -13,6 +13,8 @@ pub(crate) use prompt::{Template, prompt};
 
 const CALL_START: &str = "<tool_call>";
 const CALL_END: &str = "</tool_call>";
+/// With one of these the model has finished, and is writing the next speaker's part.
+const STOPS: [&str; 2] = ["\n[The agent ", "\n[The user wrote]"];
 
 /// Writes text, calls to `tools`, or text and then calls. With `choices`, it writes one of those.
 pub(crate) fn reply(
@@ -41,7 +43,7 @@ pub(crate) fn reply(
             break;
         }
         session.write_marker(CALL_END)?;
-        session.generate(grammar::end_or_call(&call_start), |_| ())?;
+        session.generate(grammar::end_or_call(&call_start), |_| true)?;
     }
     Ok(reply)
 }
@@ -53,7 +55,7 @@ fn write_text(
     may_call: bool,
 ) -> Result<String, ModelError> {
     let (listener, mut sent) = (session.listener(), String::new());
-    session.generate(grammar, |text| {
+    let mut send = |text: &str| {
         // A model without a token for the tag spells it out.
         let is_tag = may_call && CALL_START.starts_with(text);
         let news = text.trim().strip_prefix(&sent).unwrap_or_default();
@@ -61,8 +63,20 @@ fn write_text(
             _ = listener.send(news.to_owned());
             sent.push_str(news);
         }
+    };
+    let text = session.generate(grammar, |text| {
+        let last_line = text.rfind('\n').map(|start| &text[start..]);
+        if !last_line.is_some_and(|line| STOPS.iter().any(|stop| stop.starts_with(line))) {
+            send(before_stop(text));
+        }
+        before_stop(text) == text
     })?;
+    send(before_stop(&text));
     Ok(sent)
+}
+
+fn before_stop(text: &str) -> &str {
+    &text[..STOPS.iter().filter_map(|stop| text.find(stop)).min().unwrap_or(text.len())]
 }
 
 fn write_name<'a>(
@@ -70,13 +84,13 @@ fn write_name<'a>(
     tools: &'a [Arc<ToolSpec>],
 ) -> Result<&'a ToolSpec, ModelError> {
     let heads = Vec::from_iter(tools.iter().map(|tool| grammar::call_head(tool)));
-    let written = session.generate(grammar::one_of(&heads), |_| ())?;
+    let written = session.generate(grammar::one_of(&heads), |_| true)?;
     let index = heads.iter().position(|head| *head == written);
     Ok(&tools[index.ok_or_else(|| failure("it named no tool"))?])
 }
 
 fn write_arguments(session: &mut Session, tool: &ToolSpec) -> Result<String, ModelError> {
-    let written = session.generate(grammar::arguments(tool), |_| ()).map_err(|error| {
+    let written = session.generate(grammar::arguments(tool), |_| true).map_err(|error| {
         let message = format!("in a call to `{}`, {}", tool.name(), error.message());
         ModelError::new(error.kind(), message)
     })?;

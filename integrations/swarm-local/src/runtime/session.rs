@@ -74,11 +74,11 @@ impl<'a> Session<'a> {
     }
 
     /// Takes the likeliest token that a Lark `grammar` allows, until the grammar or the model ends.
-    /// It returns the text without special tokens, which `watch` sees grow.
+    /// It returns the text without special tokens, which `goes_on` sees grow and can end.
     pub fn generate(
         &mut self,
         grammar: String,
-        mut watch: impl FnMut(&str),
+        mut goes_on: impl FnMut(&str) -> bool,
     ) -> Result<String, ModelError> {
         let vocabulary = self.runtime.vocabulary.clone();
         let parser = self.runtime.grammars.create_parser(TopLevelGrammar::from_lark(grammar));
@@ -89,8 +89,7 @@ impl<'a> Session<'a> {
         let mut bytes = Vec::new();
         loop {
             let text = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
-            watch(text);
-            if matcher.is_stopped() {
+            if !goes_on(text) || matcher.is_stopped() {
                 return Ok(text.to_owned());
             }
             let mut tokens = self.forced(&mut matcher);
