@@ -41,9 +41,8 @@ impl<'a> Session<'a> {
         let tokens = runtime.vocabulary.encode_prompt(prompt);
         runtime.check_fit(tokens.len())?;
         let cache = runtime.prefixes.take(&tokens).map_err(failure)?;
-        let mut usage = Usage::default();
-        usage.input_tokens = tokens.len() as u64;
-        usage.cached_tokens = cache.tokens().len() as u64;
+        let (input_tokens, cached_tokens) = (tokens.len() as u64, cache.tokens().len() as u64);
+        let usage = Usage { input_tokens, cached_tokens, ..Usage::default() };
         Ok(Self { runtime, listener, tokens, cache, logits: Vec::new(), max_output_tokens, usage })
     }
 
