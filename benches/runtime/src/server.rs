@@ -71,7 +71,11 @@ async fn answer(State(totals): State<Arc<Totals>>, body: Bytes) -> impl IntoResp
     if let Some(delay) = delay {
         tokio::time::sleep(Duration::from_millis(delay as u64)).await;
     }
-    let done = request.messages.iter().filter(|message| message.role == "tool").count();
+    let done = if request.model.starts_with("handoffs") {
+        calls_with_handoffs(&request, &body).unwrap_or(0)
+    } else {
+        request.messages.iter().filter(|message| message.role == "tool").count()
+    };
     let call = (done < steps).then(|| next_call(&request, done));
     let finish = if call.is_some() { "tool_calls" } else { "stop" };
     let usage = json!({ "prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15 });
@@ -103,6 +107,16 @@ async fn answer(State(totals): State<Arc<Totals>>, body: Bytes) -> impl IntoResp
             format!("data: {}\n\n", reply("chat.completion.chunk", choices, usage))
         });
     ([("content-type", "text/event-stream")], chunks.chain(["data: [DONE]\n\n".into()]).collect())
+}
+
+/// An agent is not shown a colleague's handoff, so the count is read from the last lookup's key.
+fn calls_with_handoffs(request: &Request<'_>, body: &[u8]) -> Option<usize> {
+    let body = str::from_utf8(body).ok()?;
+    let result = body[..body.rfind("xxxxxxxx")?].trim_end_matches('x');
+    let handoff = result.rsplit_once('k')?.1.parse::<usize>().ok()? + 1;
+    let is_handed_off =
+        request.messages.last()?.role != "tool" || body.contains(&format!("\"call_{handoff}\""));
+    Some(handoff + usize::from(is_handed_off))
 }
 
 fn next_call(request: &Request<'_>, done: usize) -> Value {
