@@ -1,6 +1,6 @@
 //! A help desk on a real model, with no key and no server. The first run downloads 6.2 GB.
 //!
-//! `cargo run --release -p swarm-local --example desk -- "When was order 1042 shipped?"`
+//! `cargo run --release -p swarm-local --example desk -- "Has invoice INV-204 been paid?"`
 //!
 //! With no question it opens the console.
 
