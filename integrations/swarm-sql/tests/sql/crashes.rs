@@ -18,6 +18,9 @@ on_both!(
     eight_workers_start_at_once_on_a_new_database,
 );
 
+/// Parallel steps may share their commits, so one run can have this many points fewer than another.
+const SHARED_POINTS: usize = 4;
+
 /// Counts the points of an undisturbed run.
 async fn commit_points(database: &Database) -> usize {
     let points = Worker::start(database, "whole", Job::Work { stop_at: None }).finish().await.len();
@@ -26,15 +29,15 @@ async fn commit_points(database: &Database) -> usize {
 }
 
 async fn a_kill_at_each_commit_point_loses_and_repeats_nothing(database: &Database) {
-    let store = &database.store().await;
+    let (store, points) = (&database.store().await, commit_points(database).await);
     let trial = async |point| {
         let id = format!("point-{point}");
         let mut worker = Worker::start(database, &id, Job::Work { stop_at: Some(point) });
-        worker.wait_for("ready").await;
+        let stopped = worker.prints("ready").await;
+        assert!(stopped || point + SHARED_POINTS >= points, "the worker ended before {point}");
         worker.kill().await;
         recover(database, store, &id).await;
     };
-    let points = commit_points(database).await;
     stream::iter(0..points).for_each_concurrent(4, trial).await;
     println!("killed at {points} points");
 }
@@ -45,8 +48,7 @@ async fn a_kill_at_a_random_moment_loses_and_repeats_nothing(database: &Database
     let trial = async |seed| {
         let (id, mut random) = (format!("seed-{seed}"), fastrand::Rng::with_seed(seed));
         // Timed from one of its own reports, so that a slow machine is hit as evenly as a fast one.
-        // Two parallel steps may share a commit, so a run can have two points fewer.
-        let last = points - 3;
+        let last = points - SHARED_POINTS - 1;
         let mut worker = Worker::start(database, &id, Job::Work { stop_at: Some(last) });
         worker.wait_for(&format!("point {}", random.usize(..last))).await;
         std::thread::sleep(Duration::from_micros(random.u64(..3000)));

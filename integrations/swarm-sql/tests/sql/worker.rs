@@ -64,7 +64,17 @@ impl Worker {
     }
 
     pub async fn wait_for(&mut self, line: &str) {
-        while self.output.next_line().await.unwrap().expect("the worker ended early") != line {}
+        assert!(self.prints(line).await, "the worker ended early");
+    }
+
+    /// Whether it prints this line before it ends.
+    pub async fn prints(&mut self, line: &str) -> bool {
+        while let Some(next) = self.output.next_line().await.unwrap() {
+            if next == line {
+                return true;
+            }
+        }
+        false
     }
 
     pub async fn go(&mut self) {
