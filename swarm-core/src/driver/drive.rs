@@ -130,15 +130,14 @@ impl<'a> Driver<'a> {
         }
         match (committed, result.as_deref_mut()) {
             (Err(error), None) => self.engine.abort(error),
-            (Err(error), Some(result @ Ok(_))) => {
-                let error = Error::from(error);
-                if let Ok(turn) = std::mem::replace(result, Err(error.clone())) {
+            (Err(error), Some(result)) => {
+                if let Ok(turn) = result {
                     let is_finished = self.is_turn && !self.engine.state().is_open();
                     *self.unsaved = is_finished.then(|| Box::new(turn.clone()));
-                    *result = Err(error.with_turn(turn));
+                    *result = Err(Error::from(error).with_turn(turn.clone()));
                 }
             }
-            _ => {}
+            (Ok(()), _) => {}
         }
         Ok(())
     }

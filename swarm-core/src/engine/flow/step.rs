@@ -79,6 +79,17 @@ pub(in crate::engine) enum StepWork {
 }
 
 impl StepState {
+    pub fn new(
+        id: StepId,
+        parent: Option<StepId>,
+        path: StepPath,
+        started: Timestamp,
+        work: StepWork,
+    ) -> Self {
+        let (call_id, messages, failure) = (None, Table::default(), None);
+        Self { id, parent, call_id, path, started, messages, recorded: 0, work, failure }
+    }
+
     /// Its place in its flow, or that of its item in the list.
     pub fn position(&self) -> usize {
         self.path.segments().last().and_then(|it| it.item.or(it.index)).unwrap_or_default()
@@ -123,18 +134,7 @@ impl Engine<'_> {
             step_id: Some(id),
             ..Event::new(path.clone(), EventKind::StepStarted)
         });
-        let (started, messages) = (self.now, Table::default());
-        StepState {
-            id,
-            parent,
-            call_id: None,
-            path,
-            started,
-            messages,
-            recorded: 0,
-            work,
-            failure: None,
-        }
+        StepState::new(id, parent, path, self.now, work)
     }
 
     /// Why the step has failed in this run.

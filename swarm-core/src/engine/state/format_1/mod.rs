@@ -292,17 +292,7 @@ impl Upgrade {
             OldStepWork::Failed(reason) => StepWork::Failed(reason),
         };
         let messages = messages.into();
-        StepState {
-            id,
-            parent,
-            call_id: None,
-            path,
-            started,
-            messages,
-            recorded,
-            work,
-            failure: None,
-        }
+        StepState { messages, recorded, ..StepState::new(id, parent, path, started, work) }
     }
 
     fn steps(
