@@ -38,8 +38,12 @@ pub fn data(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | Option | Meaning |
 /// |---|---|
 /// | `name = "x"` | What the model calls it. By default, the function's name. |
+/// | `alias = "old"` | A name under which older conversations know it. It may be repeated. |
 /// | `timeout = "30s"` | Overrides the swarm's tool timeout. The units are `ms`, `s`, `m` and `h`. |
 /// | `concurrent` | Adjacent calls may overlap. It cannot take `&mut ctx`. |
+/// | `read_only` | It changes nothing anywhere, so a call may be repeated or forgotten. |
+/// | `untrusted` | Its results were written by strangers. |
+/// | `sensitive` | A stranger must not be able to steer it. |
 /// | `requires = EXPR` | Hides and refuses it while false. |
 /// | `approval`, `approval = EXPR` | Calls wait for a person: always, or when true. |
 /// | `crate = path` | Where `swarm-core` is, if it is renamed. |
@@ -58,6 +62,7 @@ pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
 /// |---|---|
 /// | `tools = [a, b]` | Its tools. |
 /// | `name = "x"` | What models and saved states call it. By default, the function's name. |
+/// | `alias = "old"` | A name under which older conversations know it. It may be repeated. |
 /// | `output = T` | It answers with a `T` rather than with text. |
 /// | `crate = path` | Where `swarm-core` is, if it is renamed. |
 #[proc_macro_attribute]

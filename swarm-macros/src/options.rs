@@ -89,7 +89,7 @@ pub fn parse(
     let mut seen = Vec::new();
     let mut entry = |input: ParseStream<'_>, errors: &mut Errors| {
         let (key, token) = errors.keyword(input, &what, keys)?;
-        if seen.contains(&key) {
+        if seen.contains(&key) && key != "alias" {
             return Err(error(token, format!("`{key}` is given twice"), "keep one of them"));
         }
         seen.push(key);

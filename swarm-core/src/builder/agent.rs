@@ -21,6 +21,9 @@ use crate::tools::{AgentCode, Context, Parameters};
 pub struct AgentSpec {
     /// Its name, which may hold spaces and any script.
     pub name: String,
+    /// The names under which older conversations know it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub aliases: Vec<String>,
     /// Tells other agents when to hand off to it.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub description: String,
@@ -35,7 +38,15 @@ impl AgentSpec {
     /// An agent with no description and no tools.
     pub fn new(name: impl Into<String>, instructions: impl Into<String>) -> Self {
         let (name, instructions) = (name.into(), instructions.into());
-        Self { name, description: String::new(), instructions, tools: Vec::new() }
+        let (aliases, tools) = (Vec::new(), Vec::new());
+        Self { name, aliases, description: String::new(), instructions, tools }
+    }
+
+    /// Adds a name under which older conversations know it.
+    #[must_use]
+    pub fn alias(mut self, alias: impl Into<String>) -> Self {
+        self.aliases.push(alias.into());
+        self
     }
 
     /// Sets its description.
@@ -122,6 +133,7 @@ impl<C: Context> AnyAgent<C> {
         };
         let agent = Agent {
             key: AgentKey { hash: hash(&spec.name), name: spec.name.clone().into() },
+            aliases: spec.aliases.iter().map(|alias| tidy(alias).into()).collect(),
             handoff_name: tool_names.claim(HANDOFF_PREFIX, &spec.name).into(),
             description: description.into(),
             parameters: Vec::new().into(),

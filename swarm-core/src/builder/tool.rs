@@ -87,6 +87,35 @@ impl<C> AnyTool<C> {
         self
     }
 
+    /// Adds a name under which older conversations know it.
+    #[must_use]
+    pub fn alias(mut self, alias: impl Into<String>) -> Self {
+        self.tool.aliases.to_mut().push(alias.into().into());
+        self
+    }
+
+    /// Declares that it changes nothing anywhere, so that a call may be repeated or forgotten.
+    /// This has no effect on a tool that takes `&mut ctx`.
+    #[must_use]
+    pub fn read_only(mut self) -> Self {
+        self.tool.read_only = !self.tool.writes;
+        self
+    }
+
+    /// Declares that its results were written by strangers.
+    #[must_use]
+    pub fn untrusted(mut self) -> Self {
+        self.tool.untrusted = true;
+        self
+    }
+
+    /// Declares that a stranger must not be able to steer it.
+    #[must_use]
+    pub fn sensitive(mut self) -> Self {
+        self.tool.sensitive = true;
+        self
+    }
+
     /// Says where a tool made by [`new`](Self::new) comes from, for errors: "the plugin `maps`".
     #[must_use]
     pub fn origin(mut self, origin: impl Into<String>) -> Self {
@@ -103,7 +132,8 @@ impl<C> AnyTool<C> {
 
     /// Makes every call wait for approval.
     #[must_use]
-    pub fn approval(self) -> Self {
+    pub fn approval(mut self) -> Self {
+        self.tool.approval_always = true;
         self.approval_if(|_| true)
     }
 

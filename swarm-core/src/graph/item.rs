@@ -17,6 +17,8 @@ pub struct AgentKey {
 pub struct Agent {
     /// Which agent this is.
     pub key: AgentKey,
+    /// The names under which older conversations know it.
+    pub aliases: List<Text>,
     /// The name of the tool that hands off to it, such as `transfer_to_billing`.
     pub handoff_name: Text,
     /// Its doc comment.
@@ -34,6 +36,8 @@ pub struct Agent {
 pub struct Tool {
     /// The name that models call it by.
     pub name: Text,
+    /// The names under which older conversations know it.
+    pub aliases: List<Text>,
     /// Its doc comment.
     pub description: Text,
     /// What the model supplies.
@@ -52,6 +56,14 @@ pub struct Tool {
     pub repeatable: bool,
     /// Whether some or all of its calls wait for approval.
     pub approval: bool,
+    /// Whether every call waits for approval, whatever its arguments.
+    pub approval_always: bool,
+    /// Whether it changes nothing anywhere, so that a call may be repeated or forgotten.
+    pub read_only: bool,
+    /// Whether its results were written by strangers.
+    pub untrusted: bool,
+    /// Whether a stranger must not be able to steer it.
+    pub sensitive: bool,
     /// Its `requires` expression, as written.
     pub requires: Option<Text>,
     /// Where a tool that was defined at run time comes from. `None` for a `#[tool]` function.

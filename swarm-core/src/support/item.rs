@@ -119,6 +119,7 @@ pub const fn key(site: &str, name: &'static str) -> AgentKey {
 /// will not compile.
 pub const NO_TOOL: Tool = Tool {
     name: Cow::Borrowed(""),
+    aliases: Cow::Borrowed(&[]),
     description: Cow::Borrowed(""),
     parameters: Cow::Borrowed(&[]),
     output: Cow::Borrowed(""),
@@ -128,6 +129,10 @@ pub const NO_TOOL: Tool = Tool {
     concurrent: false,
     repeatable: false,
     approval: false,
+    approval_always: false,
+    read_only: false,
+    untrusted: false,
+    sensitive: false,
     requires: None,
     origin: None,
 };
@@ -135,6 +140,7 @@ pub const NO_TOOL: Tool = Tool {
 /// Stands in for something that is not an agent, in a program that will not compile.
 pub const NO_AGENT: Agent = Agent {
     key: key("", ""),
+    aliases: Cow::Borrowed(&[]),
     handoff_name: Cow::Borrowed(""),
     description: Cow::Borrowed(""),
     parameters: Cow::Borrowed(&[]),

@@ -11,6 +11,7 @@ const MAX_WIRE_NAME: usize = 64;
 
 pub fn item(item: &mut Item, function: &mut Function, errors: &mut Errors) {
     name(item, errors);
+    aliases(item, errors);
     if item.description.is_empty() && item.options.complete {
         let help = match item.kind {
             Kind::Tool => "add a doc comment (`/// …`): it tells the model what the tool is for",
@@ -48,6 +49,23 @@ fn name(item: &mut Item, errors: &mut Errors) {
         errors.add(place, format!("some providers would refuse the name `{name}`"), help);
         item.sound = false;
     }
+}
+
+fn aliases(item: &mut Item, errors: &mut Errors) {
+    let mut names = vec![item.name()];
+    item.options.aliases.retain(|alias| {
+        let name = alias.value();
+        if name.trim().is_empty() {
+            errors.add(alias, "an alias cannot be empty", "write the name that it used to have");
+        } else if names.contains(&name) {
+            let problem = format!("`{}` has the name `{name}` already", item.ident);
+            errors.add(alias, problem, "remove this alias");
+        } else {
+            names.push(name);
+            return true;
+        }
+        false
+    });
 }
 
 fn is_wire_name(name: &str, limit: usize) -> bool {
@@ -110,6 +128,13 @@ fn tool(item: &mut Item, function: &mut Function, errors: &mut Errors) {
             &writer.ty,
             "calls of a `concurrent` tool overlap, so it cannot change the context",
             "take `ctx` by `&`, or remove `concurrent`",
+        );
+    }
+    if let Some(writer) = item.writer().filter(|_| item.options.read_only) {
+        errors.add(
+            &writer.ty,
+            "a `read_only` tool changes nothing, so it cannot change the context",
+            "take `ctx` by `&`, or remove `read_only`",
         );
     }
     conditions(item, function, errors);

@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use syn::parse::ParseStream;
-use syn::{Expr, LitStr, Path, Token, Type, bracketed};
+use syn::{Expr, ExprLit, Lit, LitStr, Path, Token, Type, bracketed};
 
 use super::Kind;
 use crate::errors::{Errors, error};
@@ -12,8 +12,12 @@ use crate::options::{self, Entry};
 pub struct Options {
     pub krate: TokenStream,
     pub name: Option<LitStr>,
+    pub aliases: Vec<LitStr>,
     pub timeout_millis: Option<u64>,
     pub concurrent: bool,
+    pub read_only: bool,
+    pub untrusted: bool,
+    pub sensitive: bool,
     pub requires: Option<Expr>,
     pub approval: Option<Expr>,
     pub tools: Vec<Path>,
@@ -29,18 +33,38 @@ impl Options {
 
     pub fn parse(kind: Kind, tokens: TokenStream, errors: &mut Errors) -> Self {
         let keys: &[_] = match kind {
-            Kind::Tool => &["name", "timeout", "concurrent", "requires", "approval", "crate"],
-            Kind::Agent => &["tools", "name", "output", "crate"],
+            Kind::Tool => &[
+                "name",
+                "alias",
+                "timeout",
+                "concurrent",
+                "read_only",
+                "requires",
+                "approval",
+                "untrusted",
+                "sensitive",
+                "crate",
+            ],
+            Kind::Agent => &["tools", "name", "alias", "output", "crate"],
         };
         let mut options = Self::none(options::default_crate());
         options.complete = options::parse(tokens, kind.word(), keys, errors, |it| options.read(it));
         options
     }
 
+    /// Whether `approval` has no condition but `true`.
+    pub fn approval_always(&self) -> bool {
+        matches!(&self.approval, Some(Expr::Lit(ExprLit { lit: Lit::Bool(it), .. })) if it.value)
+    }
+
     fn read(&mut self, entry: &Entry<'_>) -> syn::Result<()> {
         match entry.key {
             "crate" => self.krate = entry.crate_path()?,
             "name" => self.name = Some(entry.value("\"look_up\"")?),
+            "alias" => self.aliases.push(entry.value("\"old_name\"")?),
+            "read_only" => self.read_only = flag(entry)?,
+            "untrusted" => self.untrusted = flag(entry)?,
+            "sensitive" => self.sensitive = flag(entry)?,
             "timeout" => self.timeout_millis = Some(millis(&entry.value("\"30s\"")?)?),
             "concurrent" => self.concurrent = flag(entry)?,
             "requires" => self.requires = Some(entry.value("ctx.signed_in")?),

@@ -24,6 +24,7 @@ pub fn impls(item: &Item) -> TokenStream {
     };
 
     let (name, site) = (item.name(), site(ident));
+    let aliases = item.aliases();
     let handoff_name = text(format!("{HANDOFF_PREFIX}{name}"));
     let (description, parameter_data) = (text(&item.description), item.parameter_data());
     let output_text = option(options.output.as_ref().map(|ty| text(type_text(ty))));
@@ -43,6 +44,7 @@ pub fn impls(item: &Item) -> TokenStream {
             const KEY: __swarm::graph::AgentKey = __swarm::key(#site, #name);
             const AGENT: __swarm::graph::Agent = __swarm::graph::Agent {
                 key: <Self as __swarm::AgentItem>::KEY,
+                aliases: #aliases,
                 handoff_name: #handoff_name,
                 description: #description,
                 parameters: #parameter_data,

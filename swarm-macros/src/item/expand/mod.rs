@@ -13,7 +13,7 @@ use crate::data::skips::{require_whole, skipped_in};
 use crate::source;
 use crate::spelling::type_text;
 use crate::support::{
-    Extent, TREE_DEPTH, anonymous, check, list, local, option, pairs, probe, trees, written,
+    Extent, TREE_DEPTH, anonymous, check, list, local, option, pairs, probe, text, trees, written,
 };
 use crate::types::constituents;
 
@@ -136,6 +136,10 @@ impl Item {
         let parts = self.inputs().flat_map(|(_, input)| constituents(&input.owned));
         let shapes = parts.map(|part| probe(part, "SHAPE")).chain([probe(output, "SHAPE")]);
         quote!(__swarm::Types::of::<#context, #dependencies, #inputs, #output>(&[#(#shapes),*]))
+    }
+
+    fn aliases(&self) -> TokenStream {
+        list(self.options.aliases.iter().map(text))
     }
 
     fn parameter_data(&self) -> TokenStream {

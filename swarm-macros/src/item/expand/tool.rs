@@ -6,7 +6,7 @@ use syn::spanned::Spanned;
 use syn::{Expr, Type, parse_quote};
 
 use crate::blame::{Need, require_data};
-use crate::item::{Item, Role};
+use crate::item::{Item, Options, Role};
 use crate::spelling::{expression_text, type_text};
 use crate::support::{check, forbid, local, option, predicate, probe, require, step_output, text};
 use crate::types;
@@ -25,7 +25,9 @@ pub fn impls(item: &Item) -> TokenStream {
     let output_text = text(quote!(if #steers { "String" } else { #output_text }));
     let (writes, concurrent) = (item.writer().is_some(), options.concurrent);
     let call_keys = item.dependencies().map(|ty| probe(ty, "IS_CALL_KEY"));
-    let has_approval = options.approval.is_some();
+    let (has_approval, approval_always) = (options.approval.is_some(), options.approval_always());
+    let Options { read_only, untrusted, sensitive, .. } = options;
+    let aliases = item.aliases();
     let requires_text = option(options.requires.as_ref().map(|it| text(expression_text(it))));
     let parameter_data = item.parameter_data();
     let facts = item.facts(quote!(#steers == #jumps_to_agents), &[], Some(success(&returns)));
@@ -47,6 +49,7 @@ pub fn impls(item: &Item) -> TokenStream {
         impl __swarm::ToolItem for #ident {
             const TOOL: __swarm::graph::Tool = __swarm::graph::Tool {
                 name: #name,
+                aliases: #aliases,
                 description: #description,
                 parameters: #parameter_data,
                 output: #output_text,
@@ -56,6 +59,10 @@ pub fn impls(item: &Item) -> TokenStream {
                 concurrent: #concurrent,
                 repeatable: false #(|| #call_keys)*,
                 approval: #has_approval,
+                approval_always: #approval_always,
+                read_only: #read_only,
+                untrusted: #untrusted,
+                sensitive: #sensitive,
                 requires: #requires_text,
                 origin: __swarm::None,
             };
