@@ -111,7 +111,7 @@ impl Resolved {
         let previous = self.start_of(stage.saturating_sub(1))..self.start_of(stage);
         let named = inputs.is_some();
         let inputs = inputs.unwrap_or_else(|| previous.collect()).into();
-        self.steps.push(Step { callee, stage, each, inputs, named });
+        self.steps.push(Step { each, named, ..Step::new(callee, stage, inputs) });
         Ok(())
     }
 

@@ -1,5 +1,9 @@
 //! A flow: stages of steps, run in order.
 
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::validate::list;
 use super::{Guard, List, Text};
 
 /// A pipeline of steps.
@@ -7,6 +11,10 @@ use super::{Guard, List, Text};
 /// Its parameters are those of the first step in its first stage that has any, and they fill
 /// every step of that stage by position. Its result is the output of the `yield` step, or else of
 /// its last stage: one output, or a tuple of several.
+///
+/// The arms of a `match` and the steps after an `or` are steps like any other, next to each other
+/// in one stage. They are [alternatives](Self::alternatives): one of them gives the output, and
+/// `inputs` and `yields` refer to it by the position of the first.
 #[derive(Clone, Debug)]
 pub struct Flow {
     /// Its name.
@@ -23,6 +31,20 @@ pub struct Flow {
     pub yields: Option<usize>,
 }
 
+impl Flow {
+    /// The positions of the steps that share one output with the step at `position`, itself included.
+    pub const fn alternatives(&self, position: usize) -> Range<usize> {
+        let (steps, mut start, mut end) = (list(&self.steps), position, position + 1);
+        while start > 0 && steps[start].is_alternative() {
+            start -= 1;
+        }
+        while end < steps.len() && steps[end].is_alternative() {
+            end += 1;
+        }
+        start..end
+    }
+}
+
 /// One step of a flow.
 #[derive(Clone, Debug)]
 pub struct Step {
@@ -37,6 +59,79 @@ pub struct Step {
     pub inputs: List<usize>,
     /// Whether it names its inputs, as in `d(a, c)`.
     pub named: bool,
+    /// Those of its inputs that are a field of an output, as in `d(a.title)`.
+    pub fields: List<Field>,
+    /// Whether a failure becomes a value. The steps of one `or` agree on this, and on `each`.
+    pub tries: Try,
+    /// When it runs.
+    pub branch: Branch,
+}
+
+impl Step {
+    /// A step that always runs, once, on the whole outputs of the steps at these positions.
+    pub const fn new(callee: Callee, stage: usize, inputs: List<usize>) -> Self {
+        let (fields, tries, branch) = (Cow::Borrowed(&[] as &[Field]), Try::Never, Branch::Always);
+        Self { callee, stage, each: false, inputs, named: false, fields, tries, branch }
+    }
+
+    /// Whether it runs in place of the step before it: as a later arm, or after an `or`.
+    pub const fn is_alternative(&self) -> bool {
+        matches!(self.branch, Branch::Arm { .. } | Branch::Fallback)
+    }
+}
+
+/// When a step runs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Branch {
+    /// Whenever its stage does.
+    Always,
+    /// It is the first arm of a `match`.
+    Match {
+        /// What the `match` looks at.
+        subject: Expression,
+        /// The arm's pattern and any guard, as written.
+        pattern: Text,
+    },
+    /// It is a later arm. The arms of a `match` inside an arm count as arms of the outer one.
+    Arm {
+        /// The arm's pattern and any guard, as written.
+        pattern: Text,
+    },
+    /// It follows an `or`, and runs if the step before it fails.
+    Fallback,
+}
+
+/// What `try` turns into a `Result<T, StepError>`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Try {
+    /// Nothing: the step has no `try`.
+    #[default]
+    Never,
+    /// Each run of the step, as in `try a` and `each try a`.
+    Run,
+    /// The whole list, as in `try each a`.
+    List,
+}
+
+/// An input that is a field of an earlier output.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Field {
+    /// Which of the step's inputs it is.
+    pub input: usize,
+    /// What follows the name of the output and its dot, such as `address.city`.
+    pub path: Expression,
+}
+
+/// Code that reads earlier outputs: to choose an arm, or to take a field.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Expression {
+    /// The index of its code, among the expressions of its own flow.
+    #[doc(hidden)]
+    pub id: usize,
+    /// The expression as written, for diagrams and errors.
+    pub source: Text,
 }
 
 /// What a step runs.

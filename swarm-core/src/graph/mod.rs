@@ -19,7 +19,7 @@ pub mod validate;
 
 use std::borrow::Cow;
 
-pub use flow::{Callee, Flow, Repeat, Step};
+pub use flow::{Branch, Callee, Expression, Field, Flow, Repeat, Step, Try};
 pub use item::{Agent, AgentKey, Parameter, Tool};
 pub use outline::{Outline, StepOutline};
 pub(crate) use signature::ResultSteps;

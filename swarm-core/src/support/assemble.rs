@@ -84,6 +84,7 @@ pub fn code(
         step_tools: step_tools.iter().map(|build| build().0).collect(),
         guards: guards.iter().copied().map(condition).collect(),
         templates: templates.to_vec(),
+        expressions: Vec::new(),
     }
 }
 

@@ -22,7 +22,13 @@ pub struct Code {
     pub guards: Vec<Condition>,
     /// The `when` texts that quote the context, indexed by `When::template`.
     pub templates: Vec<Template>,
+    /// For each flow, its `match` expressions and fields, indexed by `Expression::id`.
+    pub expressions: Vec<Vec<Evaluate>>,
 }
+
+/// Given earlier outputs by step name, gives the number of the arm to take, or a field's value.
+pub type Evaluate =
+    Arc<dyn Fn(Scope<'_>, &Arguments) -> Result<Value, ArgumentError> + Send + Sync>;
 
 /// Decides a guard. It is given a call's arguments for an `approval`, the round's outputs by step
 /// name for an `until`, and nothing otherwise.

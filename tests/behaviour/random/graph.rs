@@ -114,7 +114,7 @@ fn outer_flow(rng: &mut Rng) -> Flow {
 fn add(steps: &mut Vec<Step>, callee: Callee, parallel: bool) {
     let stage = steps.last().map_or(0, |last| last.stage + usize::from(!parallel));
     let inputs = (0..steps.len()).filter(|step| steps[*step].stage + 1 == stage).collect();
-    steps.push(Step { callee, stage, each: callee == ITEM, inputs, named: false });
+    steps.push(Step { each: callee == ITEM, ..Step::new(callee, stage, inputs) });
 }
 
 fn flow(rng: &mut Rng, name: &'static str, steps: Vec<Step>) -> Flow {

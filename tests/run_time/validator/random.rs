@@ -90,7 +90,7 @@ fn flows_inside_themselves_are_found_exactly() {
             let callees = inner.iter().copied().map(Callee::Flow).chain([Callee::User]);
             let steps = callees.enumerate().map(|(stage, callee)| {
                 let inputs = stage.checked_sub(1).into_iter().collect();
-                Step { callee, stage, each: false, inputs, named: false }
+                Step::new(callee, stage, inputs)
             });
             Flow {
                 name: format!("f{index}").into(),

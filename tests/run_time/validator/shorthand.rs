@@ -186,7 +186,7 @@ fn fill_flow(graph: &mut Graph, index: usize, words: &[&str]) {
                     true => parts.map(|input| position(&names, input)).collect(),
                     false => (0..steps.len()).filter(follows).collect(),
                 };
-                steps.push(Step { callee: callee(graph, name), stage, each, inputs, named });
+                steps.push(Step { each, named, ..Step::new(callee(graph, name), stage, inputs) });
                 names.push(name);
                 each = false;
             }

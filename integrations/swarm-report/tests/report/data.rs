@@ -145,7 +145,7 @@ fn any_graph_is_laid_out_with_no_box_on_another_and_every_arrow_drawn() {
             let steps = (0..rng.usize(1..6)).map(|at| {
                 stage += usize::from(at > 0 && rng.bool());
                 let callee = if index > 0 && rng.bool() { Callee::Flow(0) } else { Callee::User };
-                Step { callee, stage, each: false, inputs: Vec::new().into(), named: false }
+                Step::new(callee, stage, Vec::new().into())
             });
             flow.steps = steps.collect();
             flow

@@ -156,6 +156,9 @@ impl<'a> Emitter<'a> {
                     each: #each,
                     inputs: #inputs,
                     named: #named,
+                    fields: __swarm::Cow::Borrowed(&[]),
+                    tries: __swarm::graph::Try::Never,
+                    branch: __swarm::graph::Branch::Always,
                 }
             }
         }));
