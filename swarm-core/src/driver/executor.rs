@@ -33,9 +33,10 @@ impl Executor<'_> {
         let Effect { id, path, step: step_id, context, history, action } = effect;
         match action {
             Action::Prompt(prompt) => Box::pin(async move {
-                let site = self.site(&context, &history);
-                let site = Site { path: &path, step_id, message_id: Some(id.0), ..site };
-                (id, EffectResult::Completion(self.complete(site, &prompt, &span).await))
+                let message_id = Some(id.0);
+                let site =
+                    Site { path: &path, step_id, message_id, ..self.site(&context, &history) };
+                (id, EffectResult::Completion(self.complete(&site, &prompt, &span).await))
             }),
             Action::Execute(call) => Box::pin(async move {
                 let (message_id, call_id) = (Some(call.message_id), Some(&*call.call_id));
@@ -46,16 +47,16 @@ impl Executor<'_> {
                     call_id,
                     ..self.site(&context, &history)
                 };
-                (id, EffectResult::Tool(self.run_tool(id, site, &call, &span).await))
+                (id, EffectResult::Tool(self.run_tool(id, &site, &call, &span).await))
             }),
             Action::Review(transfer) => Box::pin(async move {
                 let site = Site { path: &path, ..self.site(&context, &history) };
-                (id, self.review_transfer(site, transfer).await)
+                (id, self.review_transfer(&site, transfer).await)
             }),
         }
     }
 
-    async fn review_transfer(&self, site: Site<'_>, mut transfer: Transfer) -> EffectResult {
+    async fn review_transfer(&self, site: &Site<'_>, mut transfer: Transfer) -> EffectResult {
         EffectResult::Review(match self.run_hooks(Point::Transfer(&mut transfer), site).await {
             Ok(()) => Ok(transfer.note),
             Err(refusal) => Err(self.reason_for_model(site, refusal)),
@@ -74,13 +75,13 @@ impl Executor<'_> {
     pub fn run_hooks<'c>(
         &'c self,
         mut point: Point<'c, '_>,
-        site: Site<'c>,
+        site: &'c Site<'c>,
     ) -> BoxFuture<'c, Result<(), ErrorKind>> {
         Box::pin(async move {
             for hook in &self.shared.settings.hooks {
                 let answer = catching(async {
                     if hook.sees_replies() || !matches!(point, Point::Reply(_)) {
-                        hook.on(point.reborrow(), site).await?;
+                        hook.on(point.reborrow(), *site).await?;
                     }
                     Ok(())
                 });
@@ -92,7 +93,7 @@ impl Executor<'_> {
     }
 
     /// A hook that panics has refused, for a reason that only the application gets.
-    pub fn reason_for_model(&self, site: Site<'_>, error: ErrorKind) -> String {
+    pub fn reason_for_model(&self, site: &Site<'_>, error: ErrorKind) -> String {
         if let ErrorKind::Refused(reason) = error {
             return reason;
         }
@@ -117,7 +118,7 @@ impl Executor<'_> {
     }
 
     /// Tells a streaming caller of something that the engine does not see.
-    pub fn report(&self, Site { path, step_id, message_id, .. }: Site<'_>, kind: EventKind) {
+    pub fn report(&self, &Site { path, step_id, message_id, .. }: &Site<'_>, kind: EventKind) {
         if let Some(events) = self.events {
             events.push(Event { step_id, message_id, ..Event::new(path.clone(), kind) });
         }

@@ -18,7 +18,7 @@ enum Reached {
 }
 
 impl Executor<'_> {
-    pub async fn complete(&self, site: Site<'_>, prompt: &Prompt, span: &Span) -> Box<Completion> {
+    pub async fn complete(&self, site: &Site<'_>, prompt: &Prompt, span: &Span) -> Box<Completion> {
         let (asked, mut reached) = (now(), Reached::Instructions);
         let reply = self.request(site, prompt, span, &mut reached).await;
         let usage = if let Reached::Model(usage) = reached { Some(usage) } else { None };
@@ -29,7 +29,7 @@ impl Executor<'_> {
 
     async fn request(
         &self,
-        site: Site<'_>,
+        site: &Site<'_>,
         prompt: &Prompt,
         span: &Span,
         reached: &mut Reached,
@@ -80,7 +80,7 @@ impl Executor<'_> {
     /// Runs an agent's function, and describes what it may call.
     async fn instruct<'r>(
         &'r self,
-        Site { scope, .. }: Site<'_>,
+        &Site { scope, .. }: &Site<'_>,
         agent: usize,
         payload: Option<&Arguments>,
         offers: &[Offer],
@@ -132,7 +132,7 @@ impl Executor<'_> {
     /// in the provider's own copy of the reply.
     async fn review_reply(
         &self,
-        site: Site<'_>,
+        site: &Site<'_>,
         speaker: &Speaker,
         reply: &mut Reply,
     ) -> Result<(), ErrorKind> {

@@ -73,7 +73,7 @@ impl Session {
             Executor { shared, environment, events, conversation_id, call_ids, in_review };
         if executor.has_hooks() {
             // The hooks see what the user wrote before any of it is stored.
-            let site = executor.site(state.context(), state.history());
+            let site = &executor.site(state.context(), state.history());
             if let Some(message) = command.user_message() {
                 executor.run_hooks(Point::Message(message), site).await?;
             }
@@ -110,7 +110,7 @@ impl Executor<'_> {
             let (events, call_ids, in_review) = Default::default();
             let executor =
                 Executor { shared, environment, events, conversation_id, call_ids, in_review };
-            executor.run_hooks(Point::Turn(&turn), executor.site(&context, &history)).await
+            executor.run_hooks(Point::Turn(&turn), &executor.site(&context, &history)).await
         })
     }
 }

@@ -27,7 +27,7 @@ impl Executor<'_> {
     pub async fn run_tool(
         &self,
         id: EffectId,
-        site: Site<'_>,
+        site: &Site<'_>,
         call: &Execution,
         parent: &Span,
     ) -> Box<ToolOutcome> {
@@ -65,8 +65,7 @@ impl Executor<'_> {
             Ok((result, context)) => {
                 let mut result = result.map_err(|error| settings.shown_errors.apply(error));
                 if self.has_hooks() {
-                    let site = Site { scope: Scope { context: &context, ..site.scope }, ..site };
-                    result = Box::pin(self.review_result(site, &tool.name, result)).await;
+                    result = Box::pin(self.review_result(site, &context, &tool.name, result)).await;
                 }
                 let update = tool.writes.then(|| self.context_update(scope.context, context));
                 ToolOutcome::Returned(result, update)
@@ -121,7 +120,14 @@ impl Executor<'_> {
     }
 
     /// Shows a result to the hooks. A jump survives unless they turn the result into an error.
-    async fn review_result(&self, site: Site<'_>, tool: &str, result: ToolResult) -> ToolResult {
+    async fn review_result(
+        &self,
+        site: &Site<'_>,
+        context: &SharedContext,
+        tool: &str,
+        result: ToolResult,
+    ) -> ToolResult {
+        let site = &Site { scope: Scope { context, ..site.scope }, ..*site };
         let (mut result, rest) = match result {
             Ok(mut output) => (Ok(output.value.take()), output),
             Err(error) => (Err(error), ToolOutput::new(Value::Null, None)),

@@ -107,9 +107,20 @@ pub(super) async fn reply(
         return Err(ModelError::new(ModelErrorKind::Malformed, why));
     }
 
-    let mut stream = EventStream::new(decoder, framing);
-    stream.feed(&body, draft)?;
-    drop(body);
+    // Boxed, so that a request without a stream does not carry room for this future.
+    Box::pin(events(response, EventStream::new(decoder, framing), body, draft, idle)).await
+}
+
+/// Feeds a stream to its end. `start` is the part that has been read already.
+async fn events(
+    response: &mut Response,
+    mut stream: EventStream<'_>,
+    start: Vec<u8>,
+    draft: &mut Draft<'_>,
+    idle: Option<Duration>,
+) -> Result<(), ModelError> {
+    stream.feed(&start, draft)?;
+    drop(start);
     while !draft.ended {
         draft.report_progress();
         let Some(chunk) = next_chunk(response, idle).await? else { return stream.end(draft) };

@@ -15,7 +15,7 @@ pub(crate) struct Delivery<'a> {
 
 impl<'a> Delivery<'a> {
     pub fn to(caller: &'a (dyn Fn(Delta<'_>) + Send + Sync)) -> Self {
-        Self { caller, shown: Mutex::default() }
+        Self { caller, shown: Mutex::new(String::with_capacity(256)) }
     }
 
     /// Passes a delta on, unless it would change nothing.

@@ -39,6 +39,7 @@ impl Options {
     fn start_field(&mut self, path: &'static [&'static str]) -> &mut Vec<u8> {
         let objects = &path[..path.len() - 1];
         let shared = objects.iter().zip(self.open).take_while(|(new, open)| new == open).count();
+        self.json.reserve(64);
         self.close_all_but(shared);
         self.open = objects;
         let mut before = ",\"";
