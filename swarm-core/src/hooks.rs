@@ -5,9 +5,10 @@ use std::marker::PhantomData;
 use futures_util::future::BoxFuture;
 use serde_json::{Map, Value};
 
-use crate::engine::{StepPath, Turn};
-use crate::history::{History, MessageId, StepId, Transfer, UserMessage};
-use crate::models::{Reply, Request};
+use crate::driver::{Meter, Period};
+use crate::engine::{Error, StepPath, Turn};
+use crate::history::{Costs, History, MessageId, StepId, Transfer, Usage, UserMessage};
+use crate::models::{Model, Reply, Request};
 use crate::tools::{Context, Scope, ToolError};
 
 /// Observes, changes or refuses what a swarm with the context `C` is about to do.
@@ -98,12 +99,42 @@ pub struct At<'a, C> {
     /// The id of the call, for a call and a result.
     pub call_id: Option<&'a str>,
     scope: Scope<'a>,
+    meter: &'a Meter,
 }
 
 impl<'a, C> At<'a, C> {
     /// The swarm's or the conversation's dependency of this type, if there is one.
     pub fn dependency<T: 'static>(&self) -> Option<&'a T> {
         self.scope.find_dependency()
+    }
+
+    /// The requests and tokens of the conversation so far.
+    pub fn usage(&self) -> Usage {
+        self.meter.usage(Period::Conversation)
+    }
+
+    /// The requests and tokens of this turn so far.
+    pub fn turn_usage(&self) -> Usage {
+        self.meter.usage(Period::Turn)
+    }
+
+    /// What the conversation has cost so far.
+    pub fn costs(&self) -> Costs {
+        self.meter.costs(Period::Conversation)
+    }
+
+    /// What this turn has cost so far.
+    pub fn turn_costs(&self) -> Costs {
+        self.meter.costs(Period::Turn)
+    }
+
+    /// Asks a model, and counts the request in the conversation's usage and costs under the name in
+    /// [`Request::agent`]. It counts even if it fails, or the hook goes on to refuse.
+    ///
+    /// Under a cap on cost it fails for a model without a price, and in a conversation that had
+    /// reached its cap before this run began.
+    pub async fn ask(&self, model: &Model, request: &Request<'_>) -> Result<Reply, Error> {
+        self.meter.ask(model, request).await
     }
 }
 
@@ -164,8 +195,12 @@ pub(crate) struct Site<'a> {
 }
 
 pub(crate) trait BoxedHook: Send + Sync {
-    fn on<'a>(&'a self, point: Point<'a, '_>, site: Site<'a>)
-    -> BoxFuture<'a, Result<(), Refusal>>;
+    fn on<'a>(
+        &'a self,
+        point: Point<'a, '_>,
+        site: Site<'a>,
+        meter: &'a Meter,
+    ) -> BoxFuture<'a, Result<(), Refusal>>;
     fn sees_replies(&self) -> bool;
 }
 
@@ -176,11 +211,21 @@ impl<H: Hook<C>, C: Context> BoxedHook for Typed<H, C> {
         &'a self,
         point: Point<'a, '_>,
         site: Site<'a>,
+        meter: &'a Meter,
     ) -> BoxFuture<'a, Result<(), Refusal>> {
         let Site { path, scope, conversation_id, step_id, message_id, call_id } = site;
         let (context, history) = (scope.context(), scope.history);
-        let at =
-            At { path, context, history, conversation_id, step_id, message_id, call_id, scope };
+        let at = At {
+            path,
+            context,
+            history,
+            conversation_id,
+            step_id,
+            message_id,
+            call_id,
+            scope,
+            meter,
+        };
         Box::pin(self.0.on(point, at))
     }
 

@@ -26,8 +26,8 @@ pub use engine::{
     State, StepPath, StepRecord, Turn,
 };
 pub use graph::Graph;
-pub use history::{History, Image, Message, Usage, UserMessage};
-pub use models::{Model, Provider};
+pub use history::{Cost, Costs, History, Image, Message, Money, Usage, UserMessage};
+pub use models::{Model, Price, Provider};
 pub use serde_json::json;
 pub use swarm_macros::{agent, data, tool};
 pub use tools::{CallKey, Contains, Context, Destination, Goto, ToolError};

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 
 use super::background::{self, Task};
+use super::meter::Meter;
 use super::session::Session;
 use super::swarm::Shared;
 use super::writer::Writer;
 use super::{Declaration, Events, Flow, FlowRun, Runnable, now};
 use crate::engine::{Command, Error, PendingCall, State, Turn};
-use crate::history::{History, Usage, UserMessage, Verdict};
+use crate::history::{Costs, History, Usage, UserMessage, Verdict};
 use crate::store::Store;
 use crate::tools::Environment;
 
@@ -35,8 +36,9 @@ impl<S: Declaration> Conversation<S> {
         environment: Option<Arc<Environment>>,
         state: State,
     ) -> Self {
+        let meter = Meter::new(&shared.settings);
         Self {
-            session: Session { shared, environment, state, writer: None, unsaved: None },
+            session: Session { shared, environment, state, writer: None, unsaved: None, meter },
             swarm: PhantomData,
         }
     }
@@ -169,9 +171,14 @@ impl<S: Declaration> Conversation<S> {
         self.state().history()
     }
 
-    /// What the conversation has cost. [`State::usage_by_agent`] has the detail.
+    /// Its requests and tokens. [`State::usage_by_agent`] has the detail.
     pub fn usage(&self) -> Usage {
         self.state().usage()
+    }
+
+    /// What it has cost, by agent and by model.
+    pub fn costs(&self) -> Costs {
+        self.state().costs()
     }
 
     /// Everything to save. `Swarm::resume` takes it back.

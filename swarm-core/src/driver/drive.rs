@@ -39,6 +39,7 @@ impl<'a> Driver<'a> {
         let before_turn = writer.as_deref().map(|it| Box::new((state.checkpoint(), it.clone())));
         let (policy, seed) = (&shared.settings.policy, MessageId::random());
         let mut engine = Engine::new(&shared.program, policy, environment, state, seed);
+        engine.till = executor.meter.map(|meter| meter as _);
         let spans = Spans::new(executor);
         if executor.events.is_some() || spans.are_recorded() {
             engine.listen();
@@ -91,7 +92,11 @@ impl<'a> Driver<'a> {
     }
 
     fn advance(&mut self) -> Option<Box<Result<Turn, Error>>> {
-        let result = self.engine.advance(now())?;
+        let result = self.engine.advance(now());
+        if let Some(meter) = self.executor.meter {
+            meter.show(self.engine.state());
+        }
+        let result = result?;
         if let Ok(turn) = &result
             && self.is_turn
             && self.executor.has_hooks()
@@ -178,6 +183,7 @@ impl Drop for Driver<'_> {
         if self.engine.has_results() {
             self.advance();
         }
+        self.engine.settle();
         if let Some(writer) = &mut self.writer {
             writer.save_in_background(self.engine.state());
         }

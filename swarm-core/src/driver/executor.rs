@@ -9,6 +9,7 @@ use futures_util::future::{BoxFuture, CatchUnwind};
 use tracing::Span;
 
 use super::events::Queue;
+use super::meter::Meter;
 use super::swarm::Shared;
 use crate::engine::{Action, CallIds, Effect, EffectId, EffectResult, ErrorKind, Event, EventKind};
 use crate::history::{History, Transfer};
@@ -20,6 +21,7 @@ pub(super) struct Executor<'a> {
     pub environment: &'a Arc<Environment>,
     pub events: Option<&'a Queue>,
     pub conversation_id: Option<&'a str>,
+    pub meter: Option<&'a Meter>,
     /// Those of the conversation, so that a hook can be shown the ids that a reply's calls keep.
     pub call_ids: CallIds,
     /// The calls that the hooks are still looking at, whose tools have therefore not started.
@@ -78,10 +80,11 @@ impl Executor<'_> {
         site: &'c Site<'c>,
     ) -> BoxFuture<'c, Result<(), ErrorKind>> {
         Box::pin(async move {
+            let Some(meter) = self.meter else { return Ok(()) };
             for hook in &self.shared.settings.hooks {
                 let answer = catching(async {
                     if hook.sees_replies() || !matches!(point, Point::Reply(_)) {
-                        hook.on(point.reborrow(), *site).await?;
+                        hook.on(point.reborrow(), *site, meter).await?;
                     }
                     Ok(())
                 });

@@ -9,6 +9,7 @@ mod drive;
 mod events;
 mod executor;
 mod in_flight;
+mod meter;
 mod request;
 mod session;
 mod settings;
@@ -23,6 +24,7 @@ pub use batch::{Batch, BatchItem, BatchStream, Progress};
 pub use conversation::Conversation;
 pub use declaration::{Declaration, Flow, FlowRun, HasAgent, Runnable};
 pub use events::Events;
+pub(crate) use meter::{Meter, Period};
 pub use swarm::Swarm;
 
 fn now() -> crate::history::Timestamp {

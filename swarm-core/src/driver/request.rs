@@ -67,6 +67,8 @@ impl Executor<'_> {
             request.on_delta = Some(&relay);
         }
         let model = model.as_ref().unwrap_or(&settings.model);
+        let billed = self.meter.map(|meter| meter.billing(model, site.path.name())).transpose()?;
+        let model = billed.as_ref().unwrap_or(model);
         let mut reply = self.call_model(span, model, &request, reached).await?;
         if is_reviewed {
             Box::pin(self.review_reply(site, &prompt.speaker, &mut reply)).await?;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::{Declaration, HasAgent, Swarm};
 use crate::engine::{Awareness, Policy};
-use crate::history::Change;
+use crate::history::{Change, Money};
 use crate::hooks::{BoxedHook, Hook, Typed};
 use crate::models::Model;
 use crate::tools::ShownErrors;
@@ -181,6 +181,20 @@ impl<S: Declaration, D> Swarm<S, D> {
     #[must_use]
     pub fn label_changes(self, label: impl Into<String>, applies: fn(&Change) -> bool) -> Self {
         self.set(|settings| settings.change_labels.push((label.into(), applies)))
+    }
+
+    /// Makes no further request once a turn has cost this much, flows and hooks included. Every
+    /// model then needs a [price](Model::price).
+    #[must_use]
+    pub fn max_cost(self, cap: Money) -> Self {
+        self.set(|settings| settings.policy.cost = Some(cap))
+    }
+
+    /// Makes no further request once a conversation has cost this much. Every model then needs a
+    /// [price](Model::price).
+    #[must_use]
+    pub fn max_conversation_cost(self, cap: Money) -> Self {
+        self.set(|settings| settings.policy.conversation_cost = Some(cap))
     }
 
     limits! {

@@ -71,6 +71,12 @@ pub enum ErrorKind {
         /// The agents that the turn went through.
         path: Vec<String>,
     },
+    /// The swarm has a cap on cost, and the model of this name has no price.
+    #[error(
+        "the model `{0}` has no price, which a cap on cost needs; \
+         set one with `Model::price`, using `Price::FREE` if it costs nothing"
+    )]
+    Unpriced(String),
     /// A guard, instructions, a hook or a provider panicked.
     #[error("{source_code} panicked: {message}")]
     Panic {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{Awareness, Blocked, Engine, Error, ErrorKind, Place};
-use crate::history::Cause;
+use crate::history::{Cause, Money};
 
 /// The settings that the engine reads.
 #[derive(Clone, Debug)]
@@ -14,9 +14,11 @@ pub(crate) struct Policy {
     pub step_requests: u64,
     pub each_items: u64,
     pub tokens: u64,
+    pub cost: Option<Money>,
     pub conversation_handoffs: u64,
     pub conversation_requests: u64,
     pub conversation_tokens: u64,
+    pub conversation_cost: Option<Money>,
     pub calls_per_reply: usize,
     pub result_bytes: usize,
     pub each_concurrency: usize,
@@ -34,9 +36,11 @@ impl Default for Policy {
             step_requests: 50,
             each_items: 1_000,
             tokens: u64::MAX,
+            cost: None,
             conversation_handoffs: u64::MAX,
             conversation_requests: u64::MAX,
             conversation_tokens: u64::MAX,
+            conversation_cost: None,
             calls_per_reply: 256,
             result_bytes: 1 << 20,
             each_concurrency: 8,
@@ -63,23 +67,31 @@ pub enum Limit {
     EachItems(u64),
     /// Tokens in a turn, flows included.
     Tokens(u64),
+    /// Money in a turn, flows included.
+    Cost(Money),
     /// Model-chosen handoffs in the conversation.
     ConversationHandoffs(u64),
     /// Model requests in the conversation, flows included.
     ConversationRequests(u64),
     /// Tokens in the conversation, flows included.
     ConversationTokens(u64),
+    /// Money in the conversation, flows included.
+    ConversationCost(Money),
 }
 
 impl fmt::Display for Limit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (value, what, setter) = match self {
+        let (value, what, setter): (&dyn fmt::Display, _, _) = match self {
             Self::Handoffs(n) => (n, "handoffs in a turn", "max_handoffs"),
             Self::Transfers(n) => (n, "code-made transfers in a turn", "max_transfers"),
             Self::Requests(n) => (n, "model requests in a turn", "max_requests"),
             Self::StepRequests(n) => (n, "model requests in a step", "max_step_requests"),
             Self::EachItems(n) => (n, "items for `each`", "max_each_items"),
             Self::Tokens(n) => (n, "tokens in a turn", "max_tokens"),
+            Self::Cost(cap) => (cap, "on the cost of a turn", "max_cost"),
+            Self::ConversationCost(cap) => {
+                (cap, "on the cost of a conversation", "max_conversation_cost")
+            }
             Self::ConversationHandoffs(n) => {
                 (n, "handoffs in a conversation", "max_conversation_handoffs")
             }
@@ -98,6 +110,13 @@ impl Engine<'_> {
     /// The budget that forbids another model request. A compaction belongs to no turn.
     pub(super) fn spent_budget(&self) -> Option<Limit> {
         let (policy, head) = (self.policy, &self.state.head);
+        if let Some(cap) = policy.conversation_cost.filter(|cap| head.ledger.spent() >= *cap) {
+            return Some(Limit::ConversationCost(cap));
+        }
+        let turn_cap = policy.cost.filter(|_| self.compaction.is_none());
+        if let Some(cap) = turn_cap.filter(|cap| head.turn.ledger.spent() >= *cap) {
+            return Some(Limit::Cost(cap));
+        }
         if self.compaction.is_none() && head.turn.tokens >= policy.tokens {
             return Some(Limit::Tokens(policy.tokens));
         }
@@ -154,6 +173,7 @@ impl Engine<'_> {
             Limit::Handoffs(_) => turn.handoffs = 0,
             Limit::Transfers(_) => turn.transfers = 0,
             Limit::Tokens(_) => turn.tokens = 0,
+            Limit::Cost(_) => turn.ledger.renew_allowance(),
             _ => {}
         }
         let transfers = self.state.history.transfers().get(turn.start.transfers..);

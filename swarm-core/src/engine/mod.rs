@@ -20,6 +20,7 @@ mod error;
 mod event;
 mod flow;
 mod guards;
+mod ledger;
 mod limits;
 mod path;
 mod program;
@@ -38,6 +39,7 @@ pub(crate) use effect::{
 pub use error::{Error, ErrorKind};
 pub use event::{Event, EventKind};
 pub use flow::{Awareness, OpenStep, StepRecord};
+pub(crate) use ledger::{Account, Spending, Till};
 pub use limits::Limit;
 pub(crate) use limits::Policy;
 pub use path::{Segment, StepPath};
@@ -108,6 +110,8 @@ pub(crate) struct Engine<'a> {
     events: Option<Vec<Event>>,
     reviews: Vec<chat::Review>,
     compaction: Option<compaction::Compaction>,
+    /// `None` in a swarm that has neither prices nor hooks.
+    pub(crate) till: Option<&'a dyn Till>,
 }
 
 impl<'a> Engine<'a> {
@@ -134,6 +138,7 @@ impl<'a> Engine<'a> {
             events: None,
             reviews: Vec::new(),
             compaction: None,
+            till: None,
         }
     }
 
@@ -142,6 +147,7 @@ impl<'a> Engine<'a> {
         self.now = now;
         let progress = self.advance_work();
         self.results.clear();
+        self.settle();
         let outcome = match progress {
             Ok(outcome) => {
                 // It finished in spite of a failed write or a stop, so its last commit holds it all.

@@ -7,9 +7,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::ledger::Ledger;
 use super::state::UsageByAgent;
 use super::{Cursor, Engine, Error, ErrorKind, PendingCall, StepRecord};
-use crate::history::{Call, Message, Transfer, Usage};
+use crate::history::{Call, Costs, Message, Transfer, Usage};
 use crate::tools::json::into_text;
 
 /// How a turn stopped.
@@ -45,6 +46,8 @@ pub struct Turn {
     #[serde(default)]
     closed: Vec<Arc<Message>>,
     usage: UsageByAgent,
+    #[serde(default, skip_serializing_if = "Ledger::is_empty")]
+    ledger: Ledger,
 }
 
 impl Turn {
@@ -98,7 +101,7 @@ impl Turn {
         &self.pending
     }
 
-    /// What it cost since the message or task that it answers, flows included.
+    /// Its requests and tokens since the message or task that it answers, flows included.
     pub fn usage(&self) -> Usage {
         self.usage.total()
     }
@@ -106,6 +109,11 @@ impl Turn {
     /// The same by agent.
     pub fn usage_by_agent(&self) -> &BTreeMap<String, Usage> {
         &self.usage.0
+    }
+
+    /// What those requests cost, by agent and by model.
+    pub fn costs(&self) -> Costs {
+        self.ledger.costs(&self.usage)
     }
 
     /// Every step that finished or failed, at any depth, in the order that they did.
@@ -151,6 +159,8 @@ pub(super) struct TurnState {
     #[serde(default)]
     pub closed_from: Option<Cursor>,
     pub usage: UsageByAgent,
+    #[serde(default, skip_serializing_if = "Ledger::is_empty")]
+    pub ledger: Ledger,
     /// These three count against the turn's limits, and start again once a limit has failed it.
     pub tokens: u64,
     pub handoffs: u64,
@@ -220,6 +230,7 @@ impl Engine<'_> {
             steps: since(&state.steps, turn.start.steps),
             pending: state.pending(),
             usage: turn.usage.clone(),
+            ledger: turn.ledger.clone(),
         }
     }
 }

@@ -2,12 +2,14 @@
 
 mod call;
 mod change;
+mod cost;
 mod decision;
 mod file;
 mod heading;
 mod image;
 mod memo;
 mod message;
+mod money;
 mod stamp;
 mod usage;
 
@@ -17,6 +19,7 @@ use serde::{Deserialize, Serialize};
 
 pub use call::{Call, CallKind, CallStatus};
 pub use change::Change;
+pub use cost::{Charge, Cost, Costs};
 pub use decision::{DecisionRecord, Verdict};
 pub use file::File;
 pub(crate) use heading::{escape_headings, quote};
@@ -24,6 +27,7 @@ pub use image::{Image, ImageError};
 pub(crate) use memo::Memo;
 pub(crate) use message::{FLOW, USER};
 pub use message::{Message, ProviderState, Role, UserMessage};
+pub use money::{Money, ParseMoneyError};
 pub use stamp::{MessageId, StepId, Timestamp};
 pub use usage::Usage;
 

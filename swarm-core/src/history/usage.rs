@@ -29,6 +29,21 @@ impl Usage {
     pub(crate) fn is_zero(&self) -> bool {
         *self == Self::default()
     }
+
+    pub(crate) fn saturating_sub(self, other: Self) -> Self {
+        self.combine(other, u64::saturating_sub)
+    }
+
+    fn combine(self, other: Self, count: impl Fn(u64, u64) -> u64) -> Self {
+        Self {
+            requests: count(self.requests, other.requests),
+            input_tokens: count(self.input_tokens, other.input_tokens),
+            output_tokens: count(self.output_tokens, other.output_tokens),
+            cached_tokens: count(self.cached_tokens, other.cached_tokens),
+            cache_write_tokens: count(self.cache_write_tokens, other.cache_write_tokens),
+            reasoning_tokens: count(self.reasoning_tokens, other.reasoning_tokens),
+        }
+    }
 }
 
 // The counts come from servers, so they saturate.
@@ -36,14 +51,7 @@ impl std::ops::Add for Usage {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Self {
-            requests: self.requests.saturating_add(other.requests),
-            input_tokens: self.input_tokens.saturating_add(other.input_tokens),
-            output_tokens: self.output_tokens.saturating_add(other.output_tokens),
-            cached_tokens: self.cached_tokens.saturating_add(other.cached_tokens),
-            cache_write_tokens: self.cache_write_tokens.saturating_add(other.cache_write_tokens),
-            reasoning_tokens: self.reasoning_tokens.saturating_add(other.reasoning_tokens),
-        }
+        self.combine(other, u64::saturating_add)
     }
 }
 

@@ -7,10 +7,11 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
+use super::layers::billing::{Billed, Payer};
 use super::layers::delivery::Delivery;
 use super::layers::{fallback, retry, timeout};
 use super::provider::{BoxedProvider, Replying};
-use super::{Delta, ModelError, Reply, Request, Settings};
+use super::{Delta, ModelError, Price, Reply, Request, Settings};
 
 struct Callback<F>(F);
 
@@ -33,13 +34,15 @@ struct Parts {
     settings: Option<Settings>,
     in_flight: Option<Arc<Semaphore>>,
     fallbacks: Vec<Model>,
+    price: Option<Price>,
 }
 
 impl Model {
     /// Wraps a provider.
     pub fn new(provider: impl super::Provider) -> Self {
         let provider = Arc::new(provider);
-        Self(Arc::new(Parts { provider, settings: None, in_flight: None, fallbacks: Vec::new() }))
+        let fallbacks = Vec::new();
+        Self(Arc::new(Parts { provider, settings: None, in_flight: None, fallbacks, price: None }))
     }
 
     /// A model that answers with a function, for tests whose requests come in no fixed order.
@@ -123,6 +126,31 @@ impl Model {
     pub fn fallback(mut self, other: Model) -> Self {
         Arc::make_mut(&mut self.0).fallbacks.push(other);
         self
+    }
+
+    /// Sets what its tokens cost, so that a swarm can keep [`Costs`](crate::Costs). Each fallback
+    /// has a price of its own.
+    #[must_use]
+    pub fn price(mut self, price: Price) -> Self {
+        Arc::make_mut(&mut self.0).price = Some(price);
+        self
+    }
+
+    pub(crate) fn own_price(&self) -> Option<Price> {
+        self.0.price
+    }
+
+    /// The first of this model and its fallbacks that passes the test.
+    pub(crate) fn find(&self, test: fn(&Self) -> bool) -> Option<&Self> {
+        if test(self) { Some(self) } else { self.0.fallbacks.iter().find_map(|it| it.find(test)) }
+    }
+
+    /// The same model, with its attempts and those of its fallbacks charged to `payer`.
+    pub(crate) fn billed_to(&self, payer: &Arc<Payer>) -> Self {
+        let Parts { provider, settings, in_flight, fallbacks, price } = Parts::clone(&self.0);
+        let provider = Arc::new(Billed { provider, price, payer: Arc::clone(payer) });
+        let fallbacks = fallbacks.iter().map(|fallback| fallback.billed_to(payer)).collect();
+        Self(Arc::new(Parts { provider, settings, in_flight, fallbacks, price }))
     }
 
     /// Lets at most this many requests (at least one) run at once, over all clones made from
@@ -225,6 +253,9 @@ impl fmt::Debug for Model {
         model.field("provider", &self.provider_name()).field("name", &self.name());
         if let Some(settings) = &self.0.settings {
             model.field("settings", settings);
+        }
+        if let Some(price) = &self.0.price {
+            model.field("price", price);
         }
         if !self.0.fallbacks.is_empty() {
             model.field("fallbacks", &self.0.fallbacks);

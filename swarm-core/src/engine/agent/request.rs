@@ -31,6 +31,7 @@ impl Engine<'_> {
         requests: &mut Requests,
         prompt: Prompt,
     ) -> Result<(), Blocked> {
+        self.settle();
         if let Some(limit) = self.spent_budget() {
             return Err(self.limit_reached(place, limit)?.into());
         }

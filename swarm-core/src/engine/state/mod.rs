@@ -17,6 +17,7 @@ pub(super) use table::{Rows, Table};
 use super::chat::{ActiveAgent, ChatState};
 use super::command::QueuedMessage;
 use super::flow::{RootFlow, StepWork};
+use super::ledger::Ledger;
 use super::turn::TurnState;
 use super::{CallIds, Program, StepRecord};
 use crate::history::{History, Message, Usage};
@@ -55,6 +56,8 @@ pub(super) struct Head {
     pub queued: VecDeque<QueuedMessage>,
     pub turn: TurnState,
     pub usage: UsageByAgent,
+    #[serde(default, skip_serializing_if = "Ledger::is_empty")]
+    pub ledger: Ledger,
     /// Model-chosen handoffs in the whole conversation.
     pub handoffs: u64,
     pub summary: Option<Summary>,
@@ -143,7 +146,7 @@ impl State {
         self.head.chat_reply().map(|reply| reply.message())
     }
 
-    /// What the conversation has cost.
+    /// The requests and tokens of the whole conversation.
     pub fn usage(&self) -> Usage {
         self.head.usage.total()
     }
