@@ -74,15 +74,10 @@ fn holder(graph: &Graph, agent: usize, name: &str) -> Option<String> {
     if member.agent.output.is_some() && name == FINAL_ANSWER_TOOL {
         return Some("the tool through which it gives its `output`".into());
     }
-    let mut edges = member.handoffs.iter().filter_map(|edge| match edge.to {
-        Target::Agent(to) => {
-            let to = &graph.members[to].agent;
-            (to.handoff_name == name).then(|| format!("its handoff to `{}`", to.key.name))
-        }
-        Target::Flow(to, _) => {
-            let to = &graph.flows[to];
-            (to.tool_name == name).then(|| format!("its edge to the flow `{}`", to.name))
-        }
+    let edges = member.handoffs.iter().filter(|edge| graph.offered_name(edge) == name);
+    let mut edges = edges.map(|edge| match edge.to {
+        Target::Agent(to) => format!("its handoff to `{}`", graph.introduce(agent, to).0),
+        Target::Flow(to, _) => format!("its edge to the flow `{}`", graph.flows[to].name),
     });
     edges.next().or_else(|| member.agent.tools.iter().find(|it| it.name == name).map(describe))
 }

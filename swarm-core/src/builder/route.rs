@@ -47,6 +47,13 @@ impl<C: Context> Route<C> {
         self.edge.carry = Some(carry);
         self
     }
+
+    /// Lets adjacent calls along it overlap. It must lead to a flow that cannot write the context.
+    #[must_use]
+    pub fn concurrent(mut self) -> Self {
+        self.edge.concurrent = true;
+        self
+    }
 }
 
 #[derive(Clone)]
@@ -55,15 +62,16 @@ pub(super) struct Edge {
     pub when: Option<String>,
     pub guard: Option<Condition>,
     pub carry: Option<Carry>,
+    pub concurrent: bool,
 }
 
 impl Edge {
     pub fn plain(to: String) -> Self {
-        Self { to, when: None, guard: None, carry: None }
+        Self { to, when: None, guard: None, carry: None, concurrent: false }
     }
 
     pub fn is_refined(&self) -> bool {
-        self.when.is_some() || self.guard.is_some() || self.carry.is_some()
+        self.when.is_some() || self.guard.is_some() || self.carry.is_some() || self.concurrent
     }
 }
 
@@ -78,13 +86,14 @@ pub(super) enum Rule {
 
 impl<C> std::fmt::Debug for Route<C> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Edge { to, when, guard, carry } = &self.edge;
+        let Edge { to, when, guard, carry, concurrent } = &self.edge;
         f.debug_struct("Route")
             .field("from", &self.from)
             .field("to", to)
             .field("when", when)
             .field("only_if", &guard.as_ref().map(|guard| &guard.label))
             .field("carry", carry)
+            .field("concurrent", concurrent)
             .finish()
     }
 }

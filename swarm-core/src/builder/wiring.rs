@@ -54,6 +54,7 @@ impl<C: Context> SwarmBuilder<C> {
             escalate: setting(&self.escalate, "`escalate`")?,
             default_then: then(&wiring.agents, &self.default_then)
                 .map_err(|it| it.about("`default_then`"))?,
+            swarms: Vec::new().into(),
         })
     }
 }
@@ -96,9 +97,11 @@ impl Wiring<'_> {
     fn handoff(&mut self, edge: &Edge) -> Result<Handoff, BuildError> {
         let to = match (self.targets.find(&edge.to)?, edge.carry) {
             (Callee::Flow(index), carry) => Target::Flow(index, carry.unwrap_or_default()),
-            (Callee::Agent(index), None) => Target::Agent(index),
-            _ => {
-                let message = format!("`carry` is for nested chats, and `{}` is no flow", edge.to);
+            (Callee::Agent(index), None) if !edge.concurrent => Target::Agent(index),
+            (_, carry) => {
+                let option = if carry.is_some() { "carry" } else { "concurrent" };
+                let message =
+                    format!("`{option}` is for nested chats, and `{}` is no flow", edge.to);
                 return Err(BuildError::new(BuildErrorKind::Wiring, message));
             }
         };
@@ -107,6 +110,8 @@ impl Wiring<'_> {
             to,
             when,
             guard: edge.guard.as_ref().map(|condition| guard(condition, self.code)),
+            concurrent: edge.concurrent,
+            tool_name: None,
         })
     }
 }

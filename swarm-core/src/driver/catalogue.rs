@@ -95,7 +95,7 @@ impl Catalogue {
                     return Arc::clone(spec);
                 };
                 let when = program.code.templates[template](scope);
-                let description = describe(program, &member.handoffs[index], Some(&when));
+                let description = describe(program, agent, &member.handoffs[index], Some(&when));
                 let parameters = Arc::clone(spec.parameters());
                 Arc::new(ToolSpec::new(spec.kind(), spec.name(), description, parameters))
             }
@@ -127,7 +127,7 @@ fn specs(program: &Program, agent: usize) -> Vec<Arc<ToolSpec>> {
             Target::Flow(to, _) => (ToolKind::Flow, &program.flows[to].nested_chat),
         };
         let when = edge.when.as_ref().map(|when| &*when.text);
-        spec(kind, Offer::Handoff(at), &describe(program, edge, when), parameters)
+        spec(kind, Offer::Handoff(at), &describe(program, agent, edge, when), parameters)
     });
     let final_answer = (code.output.iter())
         .map(|output| spec(ToolKind::FinalAnswer, Offer::FinalAnswer, FINAL_ANSWER, output));
@@ -135,15 +135,15 @@ fn specs(program: &Program, agent: usize) -> Vec<Arc<ToolSpec>> {
 }
 
 /// An edge's `when`, or else its target's description. A flow without one borrows its steps'.
-fn describe(program: &Program, edge: &Handoff, when: Option<&str>) -> String {
+fn describe(program: &Program, from: usize, edge: &Handoff, when: Option<&str>) -> String {
     let graph = &program.graph;
     let of_agent = |agent: usize| graph.members[agent].agent.description.to_string();
     match (when, edge.to) {
         (Some(when), Target::Agent(to)) => {
-            format!("Call this to hand over to {} when {when}", program.agent_name(to))
+            format!("Call this to hand over to {} when {when}", graph.introduce(from, to).0)
         }
         (None, Target::Agent(to)) => {
-            let (name, topic) = (program.agent_name(to), of_agent(to));
+            let (name, topic) = graph.introduce(from, to);
             format!("Call this for any request that {name} handles: {topic}")
         }
         (Some(when), Target::Flow(..)) => when.to_owned(),

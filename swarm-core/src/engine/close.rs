@@ -8,10 +8,10 @@ use std::sync::Arc;
 
 use super::agent::AgentState;
 use super::call::{Admission, CallResult, CallState, OpenCall, OpenReply, add_result};
-use super::chat::{ChatState, Phase};
+use super::chat::ChatState;
 use super::flow::{Frame, RootFlow, StepResult, StepState, StepWork};
 use super::state::Work;
-use super::{Blocked, Engine, ErrorKind, Outcome, Place, StepRecord};
+use super::{Blocked, Engine, ErrorKind, Place, StepRecord};
 use crate::graph::Callee;
 use crate::history::Role;
 use crate::tools::Jump;
@@ -40,9 +40,7 @@ impl Engine<'_> {
             self.close_calls(place, reply)?;
             chat.phase = self.follow_reply(&mut chat.agent)?;
         }
-        let has_ended = matches!(chat.phase, Phase::Finished(Outcome::Ended));
-        self.finish_chat(if has_ended { Outcome::Ended } else { Outcome::Answered });
-        Ok(())
+        self.cut_chat_short(&chat.phase)
     }
 
     fn close_calls(&mut self, place: Place<'_>, reply: &mut OpenReply) -> Result<(), Blocked> {

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::{Engine, Error, ErrorKind, Offer, Place, ToolId};
-use crate::graph::{Guard, Handoff, Target};
+use crate::graph::{Callee, Guard, Handoff, Target};
 use crate::tools::{Arguments, Condition, Scope, panic_text};
 
 impl Engine<'_> {
@@ -42,16 +42,30 @@ impl Engine<'_> {
         self.judge(place, condition, values, || format!("the condition `{}`", guard.source))
     }
 
-    /// Whether the agent's `requires` holds.
+    /// Whether the `requires` of each subswarm around this agent, flow or step tool holds.
+    fn is_open(&self, place: Place<'_>, callee: Callee) -> Result<bool, Error> {
+        // From the outside in, as an inner condition may count on an outer one.
+        for swarm in self.program.graph.swarms.iter().filter(|swarm| swarm.contains(callee)) {
+            if !self.holds(place, swarm.requires.as_ref())? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Whether the agent's `requires` holds, and that of its swarm.
     pub(super) fn may_speak(&self, place: Place<'_>, agent: usize) -> Result<bool, Error> {
-        self.holds(place, self.program.graph.members[agent].requires.as_ref())
+        Ok(self.is_open(place, Callee::Agent(agent))?
+            && self.holds(place, self.program.graph.members[agent].requires.as_ref())?)
     }
 
     /// Whether the tool's `requires` holds, and that of its agent.
     pub(super) fn may_run(&self, place: Place<'_>, id: ToolId) -> Result<bool, Error> {
-        if let ToolId::OfAgent { agent, .. } = id
-            && !self.may_speak(place, agent)?
-        {
+        let owner_may = match id {
+            ToolId::OfAgent { agent, .. } => self.may_speak(place, agent)?,
+            ToolId::Step(tool) => self.is_open(place, Callee::Tool(tool))?,
+        };
+        if !owner_may {
             return Ok(false);
         }
         // A nested chat works for its caller, whose `requires` can stop holding during a pause.
@@ -79,7 +93,7 @@ impl Engine<'_> {
             Target::Agent(to) => {
                 open && !self.state.head.turn.escalated && self.may_speak(place, to)?
             }
-            Target::Flow(..) => open,
+            Target::Flow(to, _) => open && self.is_open(place, Callee::Flow(to))?,
         })
     }
 

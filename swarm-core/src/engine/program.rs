@@ -18,8 +18,8 @@ pub(crate) struct Program {
     pub code: Code,
     pub agents: Vec<AgentFacts>,
     pub flows: Vec<FlowFacts>,
-    /// Whom the manager may pick after an agent that has no `->` edge to another.
-    pub(super) open_to_manager: Vec<usize>,
+    /// For each agent, whether a manager may pick it with no `->` edge to it.
+    pub(super) open_to_manager: Vec<bool>,
     agents_by_name: HashMap<String, usize>,
 }
 
@@ -121,10 +121,7 @@ impl Program {
         let member = &self.graph.members[agent];
         match offer {
             Offer::Tool(index) => &member.agent.tools[index].name,
-            Offer::Handoff(index) => match member.handoffs[index].to {
-                Target::Agent(to) => &self.graph.members[to].agent.handoff_name,
-                Target::Flow(to, _) => &self.graph.flows[to].tool_name,
-            },
+            Offer::Handoff(index) => self.graph.offered_name(&member.handoffs[index]),
             Offer::FinalAnswer => FINAL_ANSWER_TOOL,
         }
     }
@@ -137,6 +134,16 @@ impl Program {
                 Target::Flow(..) => CallKind::Flow,
             },
             Offer::FinalAnswer => CallKind::Answer,
+        }
+    }
+
+    /// Whether a call of it may overlap with such calls beside it.
+    pub(super) fn is_concurrent(&self, agent: usize, offer: Offer) -> bool {
+        let member = &self.graph.members[agent];
+        match offer {
+            Offer::Tool(index) => member.agent.tools[index].concurrent,
+            Offer::Handoff(index) => member.handoffs[index].concurrent,
+            Offer::FinalAnswer => false,
         }
     }
 

@@ -2,7 +2,7 @@
 //!
 //! `swarm!` writes a [`Graph`] as a constant and the run-time builder makes one on the heap, so
 //! every text and list is a `Cow`. Agents, flows and steps refer to each other by their positions
-//! in the graph's lists.
+//! in the graph's lists. Those lists are flat: they also hold all that each [`Subswarm`] declares.
 //!
 //! These types grow with the language, so end a pattern over a struct with `..`. The structs lack
 //! `#[non_exhaustive]` only because the macros have to write them out in your crate.
@@ -14,6 +14,7 @@ mod outline;
 mod routing;
 mod signature;
 mod spelling;
+mod subswarm;
 #[doc(hidden)]
 pub mod validate;
 
@@ -24,6 +25,7 @@ pub use item::{Agent, AgentKey, Parameter, Tool};
 pub use outline::{Outline, StepOutline};
 pub(crate) use signature::ResultSteps;
 pub(crate) use spelling::{Spelling, printable, printable_start};
+pub use subswarm::{NAME_SEPARATOR, Subswarm};
 
 /// Text that is either a constant or made at run time.
 pub type Text = Cow<'static, str>;
@@ -65,6 +67,8 @@ pub struct Graph {
     pub escalate: Option<usize>,
     /// What follows an answer by an agent with no `then` of its own.
     pub default_then: Then,
+    /// The swarms that are part of this one, each followed by those inside it.
+    pub swarms: List<Subswarm>,
 }
 
 /// An agent, with the rules that this swarm gives it.
@@ -91,6 +95,17 @@ pub struct Handoff {
     pub when: Option<When>,
     /// While this is false, the handoff is not offered, and a call to it is refused.
     pub guard: Option<Guard>,
+    /// Whether a call along this edge to a flow may overlap with the calls beside it.
+    pub concurrent: bool,
+    /// The name under which an edge into a [`Subswarm`] is offered. Any other has its target's.
+    pub tool_name: Option<Text>,
+}
+
+impl Handoff {
+    /// An edge that is always offered, under its target's name and description.
+    pub const fn to(to: Target) -> Self {
+        Self { to, when: None, guard: None, concurrent: false, tool_name: None }
+    }
 }
 
 /// The far end of a `->` edge.
@@ -135,7 +150,7 @@ pub struct Redirect {
     pub guard: Option<Guard>,
 }
 
-/// A condition over the context and the history.
+/// A condition over the context, the history and the dependencies.
 #[derive(Clone, Debug)]
 pub struct Guard {
     /// The index of the code that decides it.
@@ -153,7 +168,8 @@ pub enum Then {
     Agent(usize),
     /// The turn ends, and the same agent gets the next message.
     User,
-    /// The conversation ends, and the start agent gets any next message.
+    /// The conversation ends, and the start agent gets any next message. In a [`Subswarm`], the
+    /// agent that handed over to it speaks.
     End,
     /// The same agent speaks again.
     Stay,

@@ -1,10 +1,11 @@
 //! The rules for which agent can follow which, shared by the validator and the engine.
 
-use super::validate::{AgentTable, each, list};
+use super::validate::{AgentTable, each, list, text};
 use super::{Agent, Callee, Graph, Handoff, Member, Parameter, Target, Then};
 
 impl Graph {
-    /// What follows an answer by the agent at this index: its own `then`, or else the default.
+    /// What follows an answer by the agent at this index: its own `then`, or else the default
+    /// of its swarm.
     ///
     /// Under `default then a`, the answers of `a` itself go to the user.
     ///
@@ -12,11 +13,60 @@ impl Graph {
     ///
     /// If there is no such agent.
     pub const fn then_of(&self, agent: usize) -> Then {
-        match (list(&self.members)[agent].then, self.default_then) {
+        let default = match self.subswarm(Callee::Agent(agent)) {
+            Some(swarm) => swarm.default_then,
+            None => self.default_then,
+        };
+        match (list(&self.members)[agent].then, default) {
             (Some(own), _) => own,
             (None, Then::Agent(target)) if target == agent => Then::User,
             (None, default) => default,
         }
+    }
+
+    /// The name of the tool through which a model takes this edge.
+    ///
+    /// # Panics
+    ///
+    /// If its target is not in this graph.
+    pub const fn offered_name<'g>(&'g self, edge: &'g Handoff) -> &'g str {
+        text(match (&edge.tool_name, edge.to) {
+            (Some(name), _) => name,
+            (None, Target::Agent(to)) => &list(&self.members)[to].agent.handoff_name,
+            (None, Target::Flow(to, _)) => &list(&self.flows)[to].tool_name,
+        })
+    }
+
+    /// The name and the description by which the agent `from` knows the agent `to`. If that is the
+    /// start of a subswarm, they are the swarm's.
+    pub(crate) fn introduce(&self, from: usize, to: usize) -> (&str, &str) {
+        let agent = &self.members[to].agent;
+        let (name, description) = match self.entered(from, to) {
+            Some(swarm) if swarm.description.is_empty() => (&swarm.name, &agent.description),
+            Some(swarm) => (&swarm.name, &swarm.description),
+            None => (&agent.key.name, &agent.description),
+        };
+        (self.local_name(Callee::Agent(from), name), description)
+    }
+
+    /// The start agent of the swarm that declares the agent at this index.
+    pub(crate) const fn start_of(&self, agent: usize) -> Option<usize> {
+        match self.subswarm(Callee::Agent(agent)) {
+            Some(swarm) => swarm.start,
+            None => self.start,
+        }
+    }
+
+    /// Whether a manager that may pick beyond the edges of `speaker` may pick `agent`: the start of
+    /// the speaker's swarm, or another agent of that swarm which `is_open`.
+    pub(crate) const fn manager_may_pick(
+        &self,
+        speaker: usize,
+        agent: usize,
+        is_open: bool,
+    ) -> bool {
+        matches!(self.start_of(speaker), Some(start) if start == agent)
+            || is_open && self.are_colleagues(speaker, agent)
     }
 
     /// The edges along which the manager of `then auto` may pick after this agent, each with its
@@ -30,12 +80,12 @@ impl Graph {
         })
     }
 
-    /// Whom the manager may pick after an agent for which [`Member::has_agent_handoff`] is false.
-    pub(crate) fn open_to_manager(&self) -> Vec<usize> {
+    /// For each agent, whether it is open in the sense of [`Graph::manager_may_pick`].
+    pub(crate) fn open_to_manager(&self) -> Vec<bool> {
         let count = self.members.len();
         let (mut slots, mut flags) = (vec![0; AgentTable::slots(count)], vec![0; count]);
         let entrances = Entrances::find(self, &AgentTable::by_name(self, &mut slots), &mut flags);
-        (0..count).filter(|agent| entrances.is_open_to_manager(*agent)).collect()
+        (0..count).map(|agent| entrances.is_open(agent)).collect()
     }
 }
 
@@ -98,6 +148,11 @@ impl<'a> Entrances<'a> {
         if let Some(agent) = graph.escalate {
             flags[agent] |= ROUTED;
         }
+        each!(_, swarm in list(&graph.swarms) => {
+            if let Some(agent) = swarm.escalate {
+                flags[agent] |= ROUTED;
+            }
+        });
         Self { graph, flags }
     }
 
@@ -109,13 +164,17 @@ impl<'a> Entrances<'a> {
         self.flags[agent] & ROUTED != 0
     }
 
-    /// The manager may pick the start agent, and any other that code does not gate, that needs no
-    /// payload and that is more than a step.
-    pub(super) const fn is_open_to_manager(&self, agent: usize) -> bool {
+    /// Whom the manager may pick after a `speaker` for which [`Member::has_agent_handoff`] is false.
+    pub(super) const fn is_open_to_manager(&self, speaker: usize, agent: usize) -> bool {
+        self.graph.manager_may_pick(speaker, agent, self.is_open(agent))
+    }
+
+    /// Whether code does not gate the agent, it needs no payload, and it is more than a step.
+    const fn is_open(&self, agent: usize) -> bool {
         let is_closed = self.flags[agent] & GATED != 0
             || list(&self.graph.members)[agent].agent.required_payload().is_some()
             || self.is_step(agent) && !self.is_routed(agent);
-        !is_closed || matches!(self.graph.start, Some(start) if start == agent)
+        !is_closed
     }
 }
 
@@ -133,7 +192,7 @@ macro_rules! each_route {
         });
         each!(_, tool in list(&member.agent.tools) => {
             each!(_, key in list(&tool.jumps) => {
-                if let (Some($to), $gated) = ($agent_table.find(key), true) $body
+                if let (Some($to), $gated) = ($agent_table.find($graph, $from, key), true) $body
             });
         });
         if let (Then::Agent($to), $gated) = ($graph.then_of($from), false) $body

@@ -39,6 +39,7 @@ pub struct Handoff {
     pub to: Target,
     pub when: Option<Template>,
     pub guard: Option<Expr>,
+    pub concurrent: bool,
     pub tokens: TokenStream,
 }
 

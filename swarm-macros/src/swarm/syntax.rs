@@ -68,6 +68,7 @@ pub struct Clauses {
     pub guard: Option<Expr>,
     /// The variant of `Carry`, and the word that chose it.
     pub carry: Option<(&'static str, Ident)>,
+    pub concurrent: Option<Ident>,
 }
 
 pub struct Flow {

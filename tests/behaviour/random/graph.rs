@@ -46,6 +46,7 @@ pub fn swarm(seed: u64, slow_tools: bool) -> (Swarm<Random>, Arc<Watch>) {
         start: Some(0),
         escalate: rng.bool().then(|| rng.usize(..DESKS)),
         default_then: Then::User,
+        swarms: Vec::new().into(),
     };
     let mut code = Code { agents: code, ..Code::default() };
     for id in 0..6 {
@@ -80,7 +81,7 @@ fn member(rng: &mut Rng, index: usize, agent: Agent) -> Member {
     let others = (0..DESKS).filter(|to| *to != index).map(Target::Agent);
     for to in others.chain([Target::Flow(INNER, carry), Target::Flow(OUTER, carry)]) {
         match (rng.u8(..10), to) {
-            (0..6, _) => handoffs.push(Handoff { to, when: None, guard: guard(rng, 40) }),
+            (0..6, _) => handoffs.push(Handoff { guard: guard(rng, 40), ..Handoff::to(to) }),
             (6, Target::Agent(to)) => redirects.push(Redirect { to, guard: guard(rng, 100) }),
             _ => {}
         }

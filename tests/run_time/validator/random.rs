@@ -40,7 +40,7 @@ fn routes(rng: &mut Rng) -> (Graph, Vec<Vec<usize>>) {
         }
         if !always && rng.bool() {
             let to = Target::Agent(other(rng));
-            member.handoffs.to_mut().push(Handoff { to, when: None, guard: None });
+            member.handoffs.to_mut().push(Handoff::to(to));
         }
         member.then = match rng.u8(..6) {
             _ if always => None,

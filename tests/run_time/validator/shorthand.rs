@@ -29,6 +29,7 @@ pub fn graph(text: &str) -> Graph {
         start: None,
         escalate: None,
         default_then: Then::User,
+        swarms: Vec::new().into(),
     };
     let mut flows = 0..;
     for words in &statements {
@@ -148,7 +149,7 @@ fn add_rule(graph: &mut Graph, name: &str, rule: &[&str]) {
                 Callee::Flow(flow) => Target::Flow(flow, Carry::Recent),
                 _ => Target::Agent(agent(graph, to)),
             };
-            member.handoffs.to_mut().push(Handoff { to, when: None, guard: condition });
+            member.handoffs.to_mut().push(Handoff { guard: condition, ..Handoff::to(to) });
         }
         ["=>", to, ..] => {
             member.redirects.to_mut().push(Redirect { to: agent(graph, to), guard: condition });

@@ -135,7 +135,7 @@ fn any_graph_is_laid_out_with_no_box_on_another_and_every_arrow_drawn() {
                 .map(Target::Agent)
                 .chain((0..flows).map(|it| Target::Flow(it, Carry::All)));
             let targets = targets.filter(|_| rng.u8(..3) == 0);
-            member.handoffs = targets.map(|to| Handoff { to, when: None, guard: None }).collect();
+            member.handoffs = targets.map(Handoff::to).collect();
             member
         });
         graph.members = members.collect();

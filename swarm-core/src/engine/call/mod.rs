@@ -70,25 +70,28 @@ impl Engine<'_> {
         });
     }
 
-    /// Runs tools and nested chats in the reply's order. Adjacent `concurrent` tools overlap.
+    /// Runs tools and nested chats in the reply's order. Adjacent `concurrent` ones overlap.
     pub(super) fn advance_calls(
         &mut self,
         place: Place<'_>,
         agent: usize,
         reply: &mut OpenReply,
     ) -> Result<(), Blocked> {
-        let tools = &self.program.graph.members[agent].agent.tools;
         let (mut running, mut ended) = (None, false);
         for index in 0..reply.len() {
             let call = &mut reply.open_call(place, index);
             if !call.state().is_finished() {
                 let offer = self.resolve(agent, call);
-                let concurrent = matches!(offer, Some(Offer::Tool(tool)) if tools[tool].concurrent);
+                let concurrent = offer.is_some_and(|it| self.program.is_concurrent(agent, it));
                 if running.is_some() && !concurrent {
                     break;
                 }
                 if ended && !call.state().has_started() {
-                    self.finish_call(call, CallResult::not_run("Not run: the conversation ended."));
+                    let text = match self.program.graph.is_own(agent) {
+                        true => "Not run: the conversation ended.",
+                        false => "Not run: an earlier call handed the conversation back.",
+                    };
+                    self.finish_call(call, CallResult::not_run(text));
                 } else if let Err(blocked) = self.advance_call(agent, offer, call) {
                     match self.note_failure(blocked) {
                         Blocked::OnPerson if matches!(offer, Some(Offer::Tool(_))) => {

@@ -89,7 +89,9 @@ impl Engine<'_> {
                 (escape_headings(&message.text, HEADINGS).into(), message.images.clone());
         }
         let calls = recent.iter().flat_map(|message| &message.calls).chain(&reply.calls);
-        for call in calls.filter(|call| carry != Carry::Nothing && call.started.is_some()) {
+        // A call that overlaps with this one has started, and has no result yet.
+        let has_run = |call: &&Call| call.started.is_some() && call.finished.is_some();
+        for call in calls.filter(|call| carry != Carry::Nothing && has_run(call)) {
             add_result(&mut task.text, call, &call.result);
         }
         let caller = &reply.author;

@@ -23,10 +23,11 @@ impl Engine<'_> {
         let mut instructions =
             String::from("You choose who speaks next in a conversation. The choices:\n");
         let mut choices = Vec::new();
+        let speaker = self.active().0;
         for agent in candidates {
-            let agent = &self.program.graph.members[agent].agent;
-            _ = writeln!(instructions, "- {}: {}", agent.key.name, agent.description);
-            choices.push(agent.key.name.to_string());
+            let (name, description) = self.program.graph.introduce(speaker, agent);
+            _ = writeln!(instructions, "- {name}: {description}");
+            choices.push(name.to_owned());
         }
         _ = write!(instructions, "- {USER}: The request is dealt with, or the user must say more.");
         choices.push(USER.into());
@@ -48,8 +49,8 @@ impl Engine<'_> {
     /// Anything but the name of a candidate means the user.
     pub(super) fn follow_pick(&mut self, reply: &str) -> Result<Phase, Blocked> {
         let bare = |name: &str| name.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
-        let (candidates, name_of) =
-            (self.candidates()?, |agent: &&usize| self.program.agent_name(**agent));
+        let (candidates, speaker) = (self.candidates()?, self.active().0);
+        let name_of = |agent: &&usize| self.program.graph.introduce(speaker, **agent).0;
         let exact = candidates.iter().find(|agent| name_of(agent) == reply.trim());
         let Some(&to) =
             exact.or_else(|| candidates.iter().find(|agent| bare(name_of(agent)) == bare(reply)))
@@ -74,8 +75,10 @@ impl Engine<'_> {
             }
         }
         if !program.graph.members[speaker].has_agent_handoff() && !self.state.head.turn.escalated {
-            for &agent in &program.open_to_manager {
-                if self.may_speak(place, agent)? {
+            for (agent, &is_open) in program.open_to_manager.iter().enumerate() {
+                if program.graph.manager_may_pick(speaker, agent, is_open)
+                    && self.may_speak(place, agent)?
+                {
                     candidates.push(agent);
                 }
             }

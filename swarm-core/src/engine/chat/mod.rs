@@ -15,7 +15,7 @@ use super::turn::Answer;
 use super::{Blocked, Engine, Outcome, Place, Prompt, Speaker};
 use crate::graph::Then;
 use crate::history::{Cause, Message};
-use transfer::{Grant, Ruling};
+use transfer::Grant;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct ChatState {
@@ -46,6 +46,9 @@ impl<'a> Engine<'a> {
                 Phase::Then => self.follow_then(&mut chat.agent.requests)?,
                 Phase::Picking => self.receive_pick(&mut chat.agent.requests)?,
                 Phase::Picked(reply) => self.follow_pick(reply)?,
+                Phase::Finished(Outcome::Ended) if let Some(grant) = self.propose_exit()? => {
+                    self.transfer(grant)
+                }
                 Phase::Finished(outcome) => return Ok(self.finish_chat(*outcome)),
             };
         }
@@ -104,8 +107,7 @@ impl<'a> Engine<'a> {
         let is_broken = self.state.head.active.as_ref().is_some_and(|active| active.broken);
         let cause = if is_broken { Cause::Recovery } else { Cause::Requires };
         if (is_broken || !self.may_speak(place, agent)?)
-            && let Ruling::Granted(grant) =
-                self.propose(graph.start.unwrap_or(agent), cause, None)?
+            && let Some(grant) = self.propose_restart(cause)?
         {
             return Ok(Some(grant));
         }
@@ -150,7 +152,20 @@ impl<'a> Engine<'a> {
         Ok(grant.map_or(Phase::Finished(Outcome::Answered), |grant| self.transfer(grant)))
     }
 
-    pub(super) fn finish_chat(&mut self, outcome: Outcome) -> Outcome {
+    /// Ends a chat that a new message cuts short. If a subswarm has just ended, its sender is next.
+    pub(super) fn cut_chat_short(&mut self, phase: &Phase) -> Result<(), Blocked> {
+        let mut outcome = Outcome::Answered;
+        if matches!(phase, Phase::Finished(Outcome::Ended)) {
+            match self.propose_exit()? {
+                Some(grant) => _ = self.transfer(grant),
+                None => outcome = Outcome::Ended,
+            }
+        }
+        self.finish_chat(outcome);
+        Ok(())
+    }
+
+    fn finish_chat(&mut self, outcome: Outcome) -> Outcome {
         let head = &mut self.state.head;
         head.active.take_if(|active| active.is_start || outcome == Outcome::Ended);
         if outcome == Outcome::Ended {

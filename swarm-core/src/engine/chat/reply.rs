@@ -8,7 +8,7 @@ use crate::engine::agent::{AgentState, Conclusion};
 use crate::engine::call::{CallResult, CallState, OpenCall, OpenReply};
 use crate::engine::turn::Answer;
 use crate::engine::{Blocked, Engine, Offer, Outcome};
-use crate::graph::{NOTE_PARAMETER, Target};
+use crate::graph::{Callee, NOTE_PARAMETER, Target};
 use crate::history::{CallKind, CallStatus, Cause, Message};
 use crate::tools::Jump;
 
@@ -90,6 +90,7 @@ impl Engine<'_> {
             CallState::Jumped(Jump::End) => return Ok(Route::Finish(Outcome::Ended)),
             _ => return Ok(Route::Stay),
         };
+        let name = &self.program.graph.full_name(Callee::Agent(self.active().0), name);
         let ruling = match self.program.agent_named(name) {
             Some(to) => self.propose(to, Cause::Jump, None)?,
             None => Ruling::Refused("it is not in this swarm".into()),

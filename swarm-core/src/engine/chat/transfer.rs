@@ -8,6 +8,7 @@ use super::Phase;
 use crate::engine::{
     Action, Blocked, EffectId, EffectResult, Engine, Event, EventKind, Limit, Program,
 };
+use crate::graph::{Callee, Subswarm};
 use crate::history::{Cause, Transfer};
 use crate::tools::Arguments;
 
@@ -70,7 +71,8 @@ pub(super) struct Grant {
     agent: usize,
     pub transfer: Transfer,
     payload: Option<Arc<Arguments>>,
-    going_back: bool,
+    /// If it is a return, how many senders are left after it.
+    senders_left: Option<usize>,
 }
 
 impl Grant {
@@ -130,7 +132,7 @@ impl Engine<'_> {
                 Err(reason) => return Ok(Ruling::Refused(reason)),
             }
         }
-        Ok(Ruling::Granted(Grant { agent: to, transfer, payload: None, going_back: false }))
+        Ok(Ruling::Granted(Grant { agent: to, transfer, payload: None, senders_left: None }))
     }
 
     /// A transfer by `=>` or `then`, which a refusal skips and a limit turns into an error.
@@ -149,22 +151,80 @@ impl Engine<'_> {
         }
     }
 
-    /// `then back`: to the sender, with the payload that it had, if the program still has both.
+    /// `then back`: to the last sender.
     pub(super) fn propose_return(&mut self) -> Result<Option<Grant>, Blocked> {
-        let Some(mut sender) = self.state.head.senders.last().cloned() else { return Ok(None) };
+        let last = self.state.head.senders.len().checked_sub(1);
+        last.map_or(Ok(None), |last| self.return_to(last))
+    }
+
+    /// `end` in a subswarm: to the latest sender outside it that can take over.
+    pub(super) fn propose_exit(&mut self) -> Result<Option<Grant>, Blocked> {
+        let agent = Callee::Agent(self.active().0);
+        let Some(swarm) = self.program.graph.subswarm(agent) else { return Ok(None) };
+        for position in (0..self.state.head.senders.len()).rev() {
+            if !self.is_sender_in(swarm, position)
+                && let Some(grant) = self.return_to(position)?
+            {
+                return Ok(Some(grant));
+            }
+        }
+        Ok(None)
+    }
+
+    /// To the sender at this position, with the payload that it had, if the program still has both.
+    fn return_to(&mut self, position: usize) -> Result<Option<Grant>, Blocked> {
+        let mut sender = self.state.head.senders[position].clone();
         if sender.fit(self.program).is_err() {
             return Ok(None);
         }
-        let grant = self.propose_by_rule(sender.index, Cause::Then)?;
-        Ok(grant.map(|grant| Grant { payload: sender.payload, going_back: true, ..grant }))
+        let (grant, senders_left) =
+            (self.propose_by_rule(sender.index, Cause::Then)?, Some(position));
+        Ok(grant.map(|grant| Grant { payload: sender.payload, senders_left, ..grant }))
     }
 
-    /// At a handoff limit, brings the `escalate` agent in or else fails the turn.
+    fn sender(&self, position: usize) -> Option<usize> {
+        self.program.agent_named(&self.state.head.senders.get(position)?.agent)
+    }
+
+    fn is_sender_in(&self, swarm: &Subswarm, position: usize) -> bool {
+        self.sender(position).is_some_and(|sender| swarm.contains(Callee::Agent(sender)))
+    }
+
+    /// The active agent cannot go on, and yields to the start of the nearest swarm that is open.
+    pub(super) fn propose_restart(&mut self, cause: Cause) -> Result<Option<Grant>, Blocked> {
+        let (agent, graph) = (self.active().0, &self.program.graph);
+        for swarm in graph.swarms_around(Callee::Agent(agent)).map(Some).chain([None]) {
+            let start = swarm.map_or(graph.start, |swarm| swarm.start);
+            if let Ruling::Granted(grant) = self.propose(start.unwrap_or(agent), cause, None)? {
+                let is_outside = |at: &usize| swarm.is_some_and(|it| !self.is_sender_in(it, *at));
+                let caller = (0..self.state.head.senders.len()).rfind(is_outside);
+                return Ok(Some(Grant {
+                    senders_left: Some(caller.map_or(0, |at| at + 1)),
+                    ..grant
+                }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Makes room for a sender. One that handed over to a subswarm stays, as its `end` needs that.
+    fn forget_oldest_sender(&mut self) {
+        let stayed_in_swarm = |at: &usize| match (self.sender(*at), self.sender(at + 1)) {
+            (Some(from), Some(to)) => self.program.graph.entered(from, to).is_none(),
+            _ => true,
+        };
+        let oldest = (0..MAX_SENDERS - 1).find(stayed_in_swarm);
+        self.state.head.senders.remove(oldest.unwrap_or(0));
+    }
+
+    /// At a handoff limit, brings in the `escalate` agent of the nearest swarm that has one, or else
+    /// fails the turn.
     pub(super) fn escalate(&mut self, limit: Limit) -> Result<Option<Grant>, Blocked> {
-        if let Some(to) = self.program.graph.escalate
-            && let Ruling::Granted(grant) = self.propose(to, Cause::Escalation, None)?
-        {
-            return Ok(Some(grant));
+        let (agent, graph) = (Callee::Agent(self.active().0), &self.program.graph);
+        for to in graph.swarms_around(agent).filter_map(|it| it.escalate).chain(graph.escalate) {
+            if let Ruling::Granted(grant) = self.propose(to, Cause::Escalation, None)? {
+                return Ok(Some(grant));
+            }
         }
         let place = self.active().1;
         let error = self.limit_reached(place, limit)?;
@@ -173,7 +233,7 @@ impl Engine<'_> {
     }
 
     pub(super) fn transfer(&mut self, grant: Grant) -> Phase {
-        let Grant { agent, mut transfer, payload, going_back } = grant;
+        let Grant { agent, mut transfer, payload, senders_left } = grant;
         let (from, place) = self.active();
         let head = &mut self.state.head;
         head.turn.escalated |= transfer.cause == Cause::Escalation;
@@ -184,15 +244,13 @@ impl Engine<'_> {
         if from == agent {
             return Phase::Speak;
         }
-        if is_forced(transfer.cause) {
-            head.senders.clear();
-        } else if going_back {
-            head.senders.pop();
+        if let Some(left) = senders_left {
+            head.senders.truncate(left);
         } else {
             if head.senders.len() >= MAX_SENDERS {
-                head.senders.remove(0);
+                self.forget_oldest_sender();
             }
-            head.senders.extend(leaving);
+            self.state.head.senders.extend(leaving);
         }
         transfer.position = self.state.history.messages().len();
         self.count_transfer(transfer.cause);

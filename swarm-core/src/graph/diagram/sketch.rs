@@ -128,6 +128,9 @@ impl Picture {
                     Carry::Nothing => "(nested chat, no history)",
                 };
                 label.add(Style::Plain, remark);
+                if handoff.concurrent {
+                    label.add(Style::Aside, "concurrent");
+                }
                 flow_id(to)
             }
         };

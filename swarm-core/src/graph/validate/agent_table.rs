@@ -51,8 +51,11 @@ impl<'a> AgentTable<'a> {
         self.slots[self.slot(name)].checked_sub(1)
     }
 
-    /// The index of the agent with this key. Another agent of the same name does not match.
-    pub const fn find(&self, key: &AgentKey) -> Option<usize> {
+    /// [`Graph::jump_target`], without its search where `from` is one of the graph's own agents.
+    pub const fn find(&self, graph: &Graph, from: usize, key: &AgentKey) -> Option<usize> {
+        if !graph.is_own(from) {
+            return graph.jump_target(from, key);
+        }
         match self.get(text(&key.name)) {
             Some(index) if self.members[index].agent.key.hash == key.hash => Some(index),
             _ => None,

@@ -1,8 +1,8 @@
 //! Checks that the conversation can get from every agent back to the user.
 
-use super::read::{agent_name, list, member, unconditional_redirect};
+use super::read::{agent_name, list, member, target_name, unconditional_redirect};
 use super::{ConstString, Location, Report};
-use crate::graph::{Graph, Member, Target, Then};
+use crate::graph::{Callee, Graph, Target, Then};
 
 /// The mark that the search for unreachable agents leaves on each agent that it gets to.
 const REACHED: usize = 1;
@@ -75,7 +75,7 @@ impl Search<'_> {
     }
 
     const fn follow(&mut self, graph: &Graph, to: usize, from: usize) {
-        if !only_returns(graph, to) {
+        if !only_returns(graph, from, to) {
             self.visit(to, from);
         }
     }
@@ -91,8 +91,9 @@ impl Search<'_> {
 }
 
 /// Whether something other than an edge can take the conversation away from this agent.
-const fn can_leave(member: &Member) -> bool {
-    let mut leaves = member.requires.is_some() || member.agent.output.is_some();
+const fn can_leave(graph: &Graph, index: usize) -> bool {
+    let member = member(graph, index);
+    let mut leaves = graph.has_requires(index) || member.agent.output.is_some();
     each!(_, tool in list(&member.agent.tools) => { leaves |= tool.steers });
     leaves
 }
@@ -100,16 +101,20 @@ const fn can_leave(member: &Member) -> bool {
 const fn can_stop(graph: &Graph, index: usize) -> bool {
     let member = member(graph, index);
     if unconditional_redirect(graph, member).is_some() {
-        return member.requires.is_some();
+        return graph.has_requires(index);
     }
-    !matches!(graph.then_of(index), Then::Agent(_) | Then::Stay) || can_leave(member)
+    !matches!(graph.then_of(index), Then::Agent(_) | Then::Stay) || can_leave(graph, index)
 }
 
-/// Whether the agent can only go `back`. Handing off to such an agent does not leave a loop.
-const fn only_returns(graph: &Graph, index: usize) -> bool {
+/// Whether the agent can only go back to `from`. Handing off to such an agent does not leave a loop.
+const fn only_returns(graph: &Graph, from: usize, index: usize) -> bool {
     let member = member(graph, index);
-    matches!(graph.then_of(index), Then::Back)
-        && !can_leave(member)
+    let returns = match (graph.then_of(index), graph.subswarm(Callee::Agent(index))) {
+        (Then::End, Some(swarm)) => !swarm.contains(Callee::Agent(from)),
+        (then, _) => matches!(then, Then::Back),
+    };
+    returns
+        && !can_leave(graph, index)
         && list(&member.handoffs).is_empty()
         && list(&member.redirects).is_empty()
 }
@@ -131,7 +136,7 @@ const fn report_loop(graph: &Graph, root: usize, trapped: usize, report: &mut Re
     // The root may only lead into the loop. After one step for each trapped agent, we are inside
     // it.
     let (mut first, mut steps) = (root, 0);
-    while steps < trapped && !only_returns(graph, forced(graph, first).2) {
+    while steps < trapped && !only_returns(graph, first, forced(graph, first).2) {
         first = forced(graph, first).2;
         steps += 1;
     }
@@ -140,9 +145,10 @@ const fn report_loop(graph: &Graph, root: usize, trapped: usize, report: &mut Re
     let location = loop {
         let (location, rule, next) = forced(graph, last);
         let stays = matches!(graph.then_of(last), Then::Stay) && next == last;
-        path.write(" {} {}", &[rule, if stays { "stay" } else { agent_name(graph, next) }]);
-        if only_returns(graph, next) {
-            path.write(" then back", &[]);
+        path.write(" {} {}", &[rule, if stays { "stay" } else { target_name(graph, last, next) }]);
+        if only_returns(graph, last, next) {
+            let ends = matches!(graph.then_of(next), Then::End);
+            path.write(if ends { " then end" } else { " then back" }, &[]);
             break location;
         } else if next == first {
             break location;

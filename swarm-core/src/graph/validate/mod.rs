@@ -20,6 +20,7 @@ macro_rules! each {
 pub(crate) use each;
 
 mod agent_table;
+mod concurrent;
 mod const_string;
 mod flows;
 mod inputs;
@@ -30,6 +31,7 @@ mod reach;
 mod read;
 mod report;
 mod routes;
+mod subswarms;
 
 pub(crate) use const_string::ConstString;
 pub use inputs::Fit;
@@ -79,12 +81,15 @@ pub const fn validate(
     if named && routed && prechecks.all_routes {
         clear(work);
         reach::check(graph, &agent_table, marks, work, report);
+        subswarms::check_used(graph, marks, report);
         clear(work);
         loops::check(graph, marks, work, report);
     }
     let nesting = Nesting::check(graph, summaries, report);
     flows::check(graph, &nesting, report);
+    concurrent::check(graph, &nesting, report);
     if nesting.is_sound {
         inputs::check(graph, prechecks.fits, report);
     }
+    subswarms::blame_entries(graph, report);
 }

@@ -1,7 +1,7 @@
 //! Checks that names are legal, and that no model is offered two tools of one name.
 
 use super::agent_table::{AgentTable, NameKind};
-use super::read::{agent_name, flow, list, member, same, text};
+use super::read::{agent_name, list, same, text};
 use super::{ConstString, Location, Report};
 use crate::graph::{Agent, FINAL_ANSWER_TOOL, Flow, Graph, Member, Target};
 
@@ -24,7 +24,8 @@ pub(super) const fn check<'a>(
     let mut handoffs = AgentTable::new(members, NameKind::Handoff, slots);
     each!(index, member in members => {
         let (name, location) = (agent_name(graph, index), Location::Member(index));
-        match handoffs.insert(index) {
+        // No agent is offered the handoffs of another swarm, so those cannot clash with ours.
+        match if graph.is_own(index) { handoffs.insert(index) } else { None } {
             None => {
                 check_agent(&member.agent, location, report);
                 check_offers(graph, index, member, report);
@@ -116,14 +117,18 @@ const fn check_offers(graph: &Graph, index: usize, member: &Member, report: &mut
         );
     }
     each!(position, handoff in handoffs => {
-        let (offered, location) = (offered_name(graph, handoff.to), Location::Handoff(index, position));
+        let (offered, location) = (graph.offered_name(handoff), Location::Handoff(index, position));
         let mut taken = agent.output.is_some() && same(offered, FINAL_ANSWER_TOOL);
         each!(_, tool in list(&agent.tools) => { taken |= same(text(&tool.name), offered) });
-        if let Target::Flow(flow, _) = handoff.to {
+        if handoff.tool_name.is_some() || matches!(handoff.to, Target::Flow(..)) {
             check_wire_name(offered, location, report);
             each!(_, other in handoffs => {
-                let repeated = matches!(other.to, Target::Flow(other, _) if other == flow);
-                taken |= !repeated && same(offered_name(graph, other.to), offered);
+                let repeated = match (handoff.to, other.to) {
+                    (Target::Agent(to), Target::Agent(other))
+                    | (Target::Flow(to, _), Target::Flow(other, _)) => to == other,
+                    _ => false,
+                };
+                taken |= !repeated && same(graph.offered_name(other), offered);
             });
         }
         if taken {
@@ -135,13 +140,6 @@ const fn check_offers(graph: &Graph, index: usize, member: &Member, report: &mut
             );
         }
     });
-}
-
-const fn offered_name(graph: &Graph, target: Target) -> &str {
-    match target {
-        Target::Agent(index) => text(&member(graph, index).agent.handoff_name),
-        Target::Flow(index, _) => text(&flow(graph, index).tool_name),
-    }
 }
 
 const fn is_reserved(name: &str) -> bool {

@@ -30,7 +30,7 @@ pub(super) const fn check(
     each!(_, heads_only in &[true, false] => {
         each!(index, _ in members => {
             let is_later = *heads_only && entrances.is_routed(index);
-            if walk.reached[index] == 0 && !entrances.is_step(index) && !is_later {
+            if walk.reached[index] == 0 && graph.is_own(index) && !entrances.is_step(index) && !is_later {
                 report_unreachable(graph, index, report);
                 walk.visit_from(index);
             }
@@ -77,12 +77,13 @@ impl Walk<'_> {
             let speaker = self.stack[self.pending];
             each_route!(graph, self.agent_table, speaker, |to, _| { self.reach(to) });
             if !self.met_open_manager
+                && graph.is_own(speaker)
                 && matches!(graph.then_of(speaker), Then::Auto)
                 && !member(graph, speaker).has_agent_handoff()
             {
                 self.met_open_manager = true;
                 each!(index, _ in list(&graph.members) => {
-                    if self.entrances.is_open_to_manager(index) {
+                    if self.entrances.is_open_to_manager(speaker, index) {
                         self.reach(index);
                     }
                 });

@@ -56,6 +56,14 @@ pub(super) const fn agent_name(graph: &Graph, index: usize) -> &str {
     text(&member(graph, index).agent.key.name)
 }
 
+/// What a rule of the agent `from` calls the agent `to`, which may be the start of a subswarm.
+pub(super) const fn target_name(graph: &Graph, from: usize, to: usize) -> &str {
+    match graph.entered(from, to) {
+        Some(swarm) => text(&swarm.name),
+        None => agent_name(graph, to),
+    }
+}
+
 pub(crate) const fn step_name(graph: &Graph, callee: Callee) -> &str {
     match callee {
         Callee::Agent(index) => agent_name(graph, index),
@@ -74,7 +82,7 @@ pub(super) const fn clear(mut scratch: &mut [usize]) {
 /// The position of the first `=>` that is always taken. One to an agent with `requires` is not.
 pub(super) const fn unconditional_redirect(graph: &Graph, from: &Member) -> Option<usize> {
     each!(position, redirect in list(&from.redirects) => {
-        if redirect.guard.is_none() && member(graph, redirect.to).requires.is_none() {
+        if redirect.guard.is_none() && !graph.has_requires(redirect.to) {
             return Some(position);
         }
     });

@@ -34,6 +34,8 @@ pub enum Location {
     Step(usize, usize),
     /// A flow's `repeat`.
     Repeat(usize),
+    /// The entry of `swarms:` at this position.
+    Subswarm(usize),
 }
 
 impl Location {
@@ -45,7 +47,7 @@ impl Location {
             (Swarm, Swarm) | (Context, Context) | (Start, Start) => true,
             (Escalate, Escalate) | (DefaultThen, DefaultThen) => true,
             (Member(a), Member(b)) | (Then(a), Then(b)) | (Requires(a), Requires(b)) => a == b,
-            (Flow(a), Flow(b)) | (Repeat(a), Repeat(b)) => a == b,
+            (Flow(a), Flow(b)) | (Repeat(a), Repeat(b)) | (Subswarm(a), Subswarm(b)) => a == b,
             (Handoff(a, i), Handoff(b, j))
             | (Redirect(a, i), Redirect(b, j))
             | (Step(a, i), Step(b, j)) => a == b && i == j,
@@ -92,6 +94,10 @@ impl Report {
     /// The mistakes, in the order that they were found.
     pub const fn findings(&self) -> &[Finding] {
         self.findings.split_at(self.len).0
+    }
+
+    pub(super) const fn findings_mut(&mut self) -> &mut [Finding] {
+        self.findings.split_at_mut(self.len).0
     }
 
     pub(crate) const fn add(&mut self, location: Location, template: &str, parts: &[&str]) {

@@ -1,6 +1,6 @@
 //! Checks each edge and `then` by itself: where it leads, and whether it can ever apply.
 
-use super::read::{agent_name, flow, list, member, text, unconditional_redirect};
+use super::read::{agent_name, flow, list, member, target_name, text, unconditional_redirect};
 use super::{AgentTable, Location, Report};
 use crate::graph::{Graph, Member, Target, Then};
 
@@ -25,7 +25,7 @@ pub(super) const fn check(
     each!(index, member in list(&graph.members) => {
         sound &= check_edges(graph, index, member, seen_from, report);
         check_hidden(graph, index, member, report);
-        sound &= check_jumps(index, member, agent_table, report);
+        sound &= check_jumps(graph, index, member, agent_table, report);
     });
     sound
 }
@@ -33,9 +33,9 @@ pub(super) const fn check(
 const fn check_start(graph: &Graph, all_routes: bool, report: &mut Report) -> bool {
     if let Some(start) = graph.start {
         check_payload(graph, start, "`start`", Location::Start, report);
-        if member(graph, start).requires.is_some() {
+        if graph.has_requires(start) {
             report.add(
-                Location::Requires(start),
+                if graph.is_own(start) { Location::Requires(start) } else { Location::Start },
                 "`{}` is the start agent, so it cannot have `requires`: nobody would speak while it is false\n\
                  help: start with another agent, which hands off to this one",
                 &[agent_name(graph, start)],
@@ -106,7 +106,7 @@ const fn check_edges(
             Target::Agent(to) => {
                 repeated = seen_from[to] == index + 1;
                 seen_from[to] = index + 1;
-                agent_name(graph, to)
+                target_name(graph, index, to)
             }
             Target::Flow(to, _) => {
                 each!(_, earlier in handoffs.split_at(position).0 => {
@@ -166,11 +166,12 @@ const fn check_hidden(graph: &Graph, index: usize, from: &Member, report: &mut R
     report.add(
         location,
         "this rule never applies, because `{} => {}` is always taken first\nhelp: give that edge an `if`{}",
-        &[agent_name(graph, index), agent_name(graph, redirects[always].to), help],
+        &[agent_name(graph, index), target_name(graph, index, redirects[always].to), help],
     );
 }
 
 const fn check_jumps(
+    graph: &Graph,
     index: usize,
     from: &Member,
     agent_table: &AgentTable<'_>,
@@ -178,7 +179,7 @@ const fn check_jumps(
 ) -> bool {
     each!(_, tool in list(&from.agent.tools) => {
         each!(_, target in list(&tool.jumps) => {
-            if agent_table.find(target).is_none() {
+            if agent_table.find(graph, index, target).is_none() {
                 let target = text(&target.name);
                 report.add_once(
                     Location::Member(index),

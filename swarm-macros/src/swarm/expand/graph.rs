@@ -62,6 +62,7 @@ impl<'a> Emitter<'a> {
                 start: #start,
                 escalate: #escalate,
                 default_then: #default_then,
+                swarms: __swarm::Cow::Borrowed(&[]),
             }
         }
     }
@@ -117,7 +118,16 @@ impl<'a> Emitter<'a> {
             quote!(__swarm::graph::When { text: #text, template: #template })
         }));
         let guard = self.guard(handoff.guard.as_ref(), quote!());
-        quote!(__swarm::graph::Handoff { to: __swarm::graph::Target::#to, when: #when, guard: #guard })
+        let concurrent = handoff.concurrent;
+        quote! {
+            __swarm::graph::Handoff {
+                to: __swarm::graph::Target::#to,
+                when: #when,
+                guard: #guard,
+                concurrent: #concurrent,
+                tool_name: __swarm::None,
+            }
+        }
     }
 
     /// Binds the header's own identifier, so that the compiler explains a wrong field by itself.
@@ -127,11 +137,20 @@ impl<'a> Emitter<'a> {
         quote!(#(let #name = #scope.context::<#ty>();)*)
     }
 
+    /// Binds the dependencies that `expression` mentions, by the header's own identifiers.
+    fn bind_dependencies(&self, expression: &Expr) -> TokenStream {
+        let (scope, dependencies) = (local("scope"), self.swarm.header.dependencies().enumerate());
+        let read = dependencies.filter(|(_, it)| mention(expression, &name(&it.name)).is_some());
+        let (types, names): (Vec<_>, Vec<_>) =
+            read.map(|(position, it)| (alias::dependency(position), &it.name)).unzip();
+        quote!(#(let #names = #scope.dependency::<#types>();)*)
+    }
+
     fn guard(&mut self, condition: Option<&Expr>, bindings: TokenStream) -> TokenStream {
         option(condition.map(|condition| {
             let (id, source) = (self.guards.len(), text(expression_text(condition)));
-            let context = self.bind_context();
-            self.guards.push(predicate(condition, quote!(#context #bindings)));
+            let (context, dependencies) = (self.bind_context(), self.bind_dependencies(condition));
+            self.guards.push(predicate(condition, quote!(#context #dependencies #bindings)));
             quote!(__swarm::graph::Guard { id: #id, source: #source })
         }))
     }

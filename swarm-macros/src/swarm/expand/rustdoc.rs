@@ -63,7 +63,9 @@ fn rules(swarm: &Swarm, member: &Member) -> Vec<String> {
         };
         let when =
             handoff.when.as_ref().map(|when| format!(" when {:?}", when.text)).unwrap_or_default();
-        rules.push(format!("{from} -> {to}{when}{}", clause("if", handoff.guard.as_ref())));
+        let guard = clause("if", handoff.guard.as_ref());
+        let concurrent = if handoff.concurrent { " concurrent" } else { "" };
+        rules.push(format!("{from} -> {to}{when}{guard}{concurrent}"));
     }
     rules.extend(member.then.as_ref().map(|then| format!("{from} then {}", then.token)));
     rules

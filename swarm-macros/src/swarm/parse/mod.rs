@@ -14,6 +14,7 @@ use super::syntax::{Clauses, Declaration, Statement, short_name};
 use crate::errors::{Errors, error, error_at, skip_past};
 
 const SETTINGS: [&str; 4] = ["agents", "start", "peers", "escalate"];
+const CLAUSES: [&str; 4] = ["when", "if", "with", "concurrent"];
 
 pub fn declaration(input: ParseStream<'_>, errors: &mut Errors) -> Result<Declaration> {
     let header = header::parse(input, errors)?;
@@ -135,7 +136,7 @@ impl Parser<'_> {
     /// What follows `from =>`.
     fn redirect(&mut self, input: ParseStream<'_>, from: Ident) -> Result<Statement> {
         let to = name(input)?;
-        let Clauses { when, mut guard, carry } = self.clauses(input, &from, &to)?;
+        let Clauses { when, mut guard, carry, concurrent } = self.clauses(input, &from, &to)?;
         if let Some(when) = when {
             let problem = "no model reads a `when` on `=>`, because code takes this edge";
             let help = "use `if` with a condition, or write `->` to let the model choose";
@@ -144,6 +145,8 @@ impl Parser<'_> {
             guard = Some(syn::parse_quote!(true));
         } else if let Some((_, word)) = carry {
             self.errors.add(word, "`with` is for a `->` edge to a flow", "remove it");
+        } else if let Some(word) = concurrent {
+            self.errors.add(word, "`concurrent` is for a `->` edge to a flow", "remove it");
         }
         Ok(Statement::Redirect { from, to, guard })
     }
@@ -157,11 +160,11 @@ impl Parser<'_> {
             return Err(error_at(input.span(), "an edge has one target", help));
         }
         while input.peek(Ident::peek_any) && !starts_statement(input) {
-            let (key, token) =
-                self.errors.keyword(input, "a clause of an edge", &["when", "if", "with"])?;
+            let (key, token) = self.errors.keyword(input, "a clause of an edge", &CLAUSES)?;
             let repeated = match key {
                 "when" => clauses.when.replace(when(input)?).is_some(),
                 "if" => clauses.guard.replace(guard(input)?).is_some(),
+                "concurrent" => clauses.concurrent.replace(token.clone()).is_some(),
                 _ => clauses.carry.replace(self.carry(input)?).is_some(),
             };
             if repeated {

@@ -48,10 +48,11 @@ impl Resolver<'_> {
 }
 
 fn is_given(header: &Header, word: &str) -> bool {
-    word == "history" || header.context.as_ref().is_some_and(|context| name(&context.name) == word)
+    let mut bindings = header.context.iter().chain(header.dependencies());
+    word == "history" || bindings.any(|binding| name(&binding.name) == word)
 }
 
-/// The problem and the help, if `word` is a dependency or a `ctx` that the header does not have.
+/// The problem and the help, if `word` is a `ctx` that the header does not have.
 fn misread_header(header: &Header, word: &str) -> Option<(String, String)> {
     let swarm = &header.name;
     Some(match header.context.as_ref().map(|context| name(&context.name)) {
@@ -62,10 +63,6 @@ fn misread_header(header: &Header, word: &str) -> Option<(String, String)> {
         Some(context) if word == "ctx" => (
             format!("the header of `{swarm}` calls the context `{context}`"),
             format!("write `{context}` here, or call it `ctx` in the header"),
-        ),
-        _ if header.dependencies().any(|dependency| name(&dependency.name) == word) => (
-            format!("a condition reads the context and the history, not the dependency `{word}`"),
-            "have a tool put what it needs in the context".to_owned(),
         ),
         _ => return None,
     })

@@ -153,12 +153,19 @@ impl Resolver<'_> {
                     );
                     let help = format!("remove it, or call `{to}` through a one-step flow");
                     self.errors.add(word, problem, help);
+                } else if let Some(word) = &clauses.concurrent {
+                    let problem = format!(
+                        "`concurrent` is for an edge to a flow, and `{to}` takes the conversation over"
+                    );
+                    let help = format!("remove it, or call `{to}` through a one-step flow");
+                    self.errors.add(word, problem, help);
                 }
                 Target::Agent(index)
             }
             (Callee::Tool(_) | Callee::User, _) => return None,
         };
-        let handoff = Handoff { to: target, when, guard: clauses.guard, tokens: quote!(#from #to) };
+        let (guard, concurrent) = (clauses.guard, clauses.concurrent.is_some());
+        let handoff = Handoff { to: target, when, guard, concurrent, tokens: quote!(#from #to) };
         self.swarm.members[source?].handoffs.push(handoff);
         Some(())
     }
@@ -174,7 +181,14 @@ impl Resolver<'_> {
             for Named { value, token } in group.iter().filter(|peer| peer.value != from.value) {
                 let to = Target::Agent(*value);
                 if handoffs.iter().all(|handoff| handoff.to != to) {
-                    handoffs.push(Handoff { to, when: None, guard: None, tokens: quote!(#token) });
+                    let tokens = quote!(#token);
+                    handoffs.push(Handoff {
+                        to,
+                        when: None,
+                        guard: None,
+                        concurrent: false,
+                        tokens,
+                    });
                 }
             }
         }
