@@ -9,7 +9,7 @@ use super::names::{NameIndex, tidy};
 use super::tool_names::ToolNames;
 use super::types::ItemTypes;
 use super::{AnyTool, BuildError};
-use crate::__private::{AgentItem, AsAgent, Expose, Joins, WithContext};
+use crate::__private::{AgentItem, AsAgent, Expose, Joins, NO_AGENT, WithContext};
 use crate::graph::validate::hash;
 use crate::graph::{Agent, AgentKey, HANDOFF_PREFIX, Tool};
 use crate::tools::{AgentCode, Context, Parameters};
@@ -139,6 +139,7 @@ impl<C: Context> AnyAgent<C> {
             parameters: Vec::new().into(),
             output: None,
             tools: tools.iter().map(|tool| tool.tool.clone()).collect(),
+            channels: NO_AGENT.channels,
         };
         let instructions = spec.instructions.clone();
         let code = AgentCode {

@@ -90,9 +90,14 @@ impl<C: Context> SwarmBuilder<C> {
             steps: resolved.steps.clone().into(),
             repeat: resolved.rounds.map(|rounds| Repeat { rounds, until: None }),
             yields: resolved.yields,
+            untrusted: false,
         };
         let mut flows: Vec<_> = self.flows.iter().zip(resolved).map(finish).collect();
         let by_name = self.flows_by_name();
+        for name in &self.untrusted_flows {
+            flows[by_name.find(name).map_err(|error| error.about("`untrusted_flow`"))?].untrusted =
+                true;
+        }
         for (name, condition) in &self.untils {
             let flow = &mut flows[by_name.find(name).map_err(|error| error.about("`until`"))?];
             let Some(repeat) = &mut flow.repeat else {

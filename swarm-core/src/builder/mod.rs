@@ -19,6 +19,7 @@
 mod agent;
 mod assemble;
 mod check;
+mod closed;
 mod condition;
 mod dynamic;
 mod error;

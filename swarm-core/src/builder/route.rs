@@ -54,6 +54,13 @@ impl<C: Context> Route<C> {
         self.edge.concurrent = true;
         self
     }
+
+    /// Gives the flow's result to the user as the turn's answer. No agent of the chat reads it.
+    #[must_use]
+    pub fn for_user(mut self) -> Self {
+        self.edge.for_user = true;
+        self
+    }
 }
 
 #[derive(Clone)]
@@ -63,15 +70,20 @@ pub(super) struct Edge {
     pub guard: Option<Condition>,
     pub carry: Option<Carry>,
     pub concurrent: bool,
+    pub for_user: bool,
 }
 
 impl Edge {
     pub fn plain(to: String) -> Self {
-        Self { to, when: None, guard: None, carry: None, concurrent: false }
+        Self { to, when: None, guard: None, carry: None, concurrent: false, for_user: false }
     }
 
     pub fn is_refined(&self) -> bool {
-        self.when.is_some() || self.guard.is_some() || self.carry.is_some() || self.concurrent
+        self.when.is_some()
+            || self.guard.is_some()
+            || self.carry.is_some()
+            || self.concurrent
+            || self.for_user
     }
 }
 
@@ -86,7 +98,7 @@ pub(super) enum Rule {
 
 impl<C> std::fmt::Debug for Route<C> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Edge { to, when, guard, carry, concurrent } = &self.edge;
+        let Edge { to, when, guard, carry, concurrent, for_user } = &self.edge;
         f.debug_struct("Route")
             .field("from", &self.from)
             .field("to", to)
@@ -94,6 +106,7 @@ impl<C> std::fmt::Debug for Route<C> {
             .field("only_if", &guard.as_ref().map(|guard| &guard.label))
             .field("carry", carry)
             .field("concurrent", concurrent)
+            .field("for_user", for_user)
             .finish()
     }
 }

@@ -29,6 +29,8 @@ pub struct SwarmBuilder<C = ()> {
     pub(super) flows: Vec<FlowSource>,
     /// Each `until` condition, after the name of its flow.
     pub(super) untils: Vec<(String, Condition)>,
+    pub(super) untrusted_flows: Vec<String>,
+    pub(super) untrusted_notices: bool,
 }
 
 impl<C: Context> SwarmBuilder<C> {
@@ -47,6 +49,8 @@ impl<C: Context> SwarmBuilder<C> {
             default_then: "user".into(),
             flows: Vec::new(),
             untils: Vec::new(),
+            untrusted_flows: Vec::new(),
+            untrusted_notices: false,
         }
     }
 
@@ -206,6 +210,19 @@ impl<C: Context> SwarmBuilder<C> {
         holds: impl Fn(&C, &Round<'_>) -> bool + Send + Sync + 'static,
     ) -> &mut Self {
         self.untils.push((flow.into(), Condition::until(label.into(), holds)));
+        self
+    }
+
+    /// Says that the task and the inputs which the application gives this flow may hold a
+    /// stranger's text.
+    pub fn untrusted_flow(&mut self, flow: impl Into<String>) -> &mut Self {
+        self.untrusted_flows.push(flow.into());
+        self
+    }
+
+    /// Says that the application's notices may hold a stranger's text.
+    pub fn untrusted_notices(&mut self) -> &mut Self {
+        self.untrusted_notices = true;
         self
     }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
+use super::closed::is_closed;
 use super::types::ItemTypes;
 use crate::__private::{AsTool, Expose, Joins, NO_TOOL, ToolItem, WithContext};
 use crate::graph::{Parameter, Tool};
@@ -172,5 +173,6 @@ fn describe(schema: &Value, name: &str) -> Parameter {
         name: name.to_owned().into(),
         type_name: type_name.to_owned().into(),
         required: schema["required"].as_array().is_some_and(|all| all.contains(&name.into())),
+        closed: is_closed(&schema["properties"][name]),
     }
 }

@@ -55,6 +55,7 @@ impl<C: Context> SwarmBuilder<C> {
             default_then: then(&wiring.agents, &self.default_then)
                 .map_err(|it| it.about("`default_then`"))?,
             swarms: Vec::new().into(),
+            untrusted_notices: self.untrusted_notices,
         })
     }
 }
@@ -112,6 +113,7 @@ impl Wiring<'_> {
             guard: edge.guard.as_ref().map(|condition| guard(condition, self.code)),
             concurrent: edge.concurrent,
             tool_name: None,
+            for_user: edge.for_user,
         })
     }
 }

@@ -29,6 +29,8 @@ pub struct Flow {
     pub repeat: Option<Repeat>,
     /// The index of the step whose output is the result.
     pub yields: Option<usize>,
+    /// Whether the task and the inputs that the application gives it may hold a stranger's text.
+    pub untrusted: bool,
 }
 
 impl Flow {

@@ -29,6 +29,8 @@ pub struct Agent {
     pub output: Option<Text>,
     /// Its tools, in declared order.
     pub tools: List<Tool>,
+    /// How text can reach its instructions, and leave in its answer as a step.
+    pub channels: Channels,
 }
 
 /// A tool.
@@ -64,6 +66,8 @@ pub struct Tool {
     pub untrusted: bool,
     /// Whether a stranger must not be able to steer it.
     pub sensitive: bool,
+    /// How text can reach it, and leave it.
+    pub channels: Channels,
     /// Its `requires` expression, as written.
     pub requires: Option<Text>,
     /// Where a tool that was defined at run time comes from. `None` for a `#[tool]` function.
@@ -79,4 +83,26 @@ pub struct Parameter {
     pub type_name: Text,
     /// False for an `Option` and for a parameter with a default.
     pub required: bool,
+    /// Whether its type cannot carry text.
+    pub closed: bool,
+}
+
+/// The ways in which text can enter or leave an agent's or a tool's function, beside its
+/// parameters. A closed type, which cannot carry text, is no such way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Channels {
+    /// It reads the history.
+    pub history: bool,
+    /// It takes a context, or a part of one, that is not closed.
+    pub context: bool,
+    /// Its output is not closed.
+    pub output: bool,
+    /// It is a tool that can give a model an error in its own words.
+    pub error: bool,
+}
+
+impl Channels {
+    /// Those of a function that reads only its parameters, and may give any text.
+    pub(crate) const UNTYPED: Self =
+        Self { history: false, context: false, output: true, error: true };
 }

@@ -21,7 +21,7 @@ pub mod validate;
 use std::borrow::Cow;
 
 pub use flow::{Branch, Callee, Expression, Field, Flow, Repeat, Step, Try};
-pub use item::{Agent, AgentKey, Parameter, Tool};
+pub use item::{Agent, AgentKey, Channels, Parameter, Tool};
 pub use outline::{Outline, StepOutline};
 pub(crate) use signature::ResultSteps;
 pub(crate) use spelling::{Spelling, printable, printable_start};
@@ -69,6 +69,8 @@ pub struct Graph {
     pub default_then: Then,
     /// The swarms that are part of this one, each followed by those inside it.
     pub swarms: List<Subswarm>,
+    /// Whether the application's notices may hold a stranger's text.
+    pub untrusted_notices: bool,
 }
 
 /// An agent, with the rules that this swarm gives it.
@@ -97,6 +99,8 @@ pub struct Handoff {
     pub guard: Option<Guard>,
     /// Whether a call along this edge to a flow may overlap with the calls beside it.
     pub concurrent: bool,
+    /// `for user`: the flow's result answers the user, and no agent of the chat reads it.
+    pub for_user: bool,
     /// The name under which an edge into a [`Subswarm`] is offered. Any other has its target's.
     pub tool_name: Option<Text>,
 }
@@ -104,7 +108,7 @@ pub struct Handoff {
 impl Handoff {
     /// An edge that is always offered, under its target's name and description.
     pub const fn to(to: Target) -> Self {
-        Self { to, when: None, guard: None, concurrent: false, tool_name: None }
+        Self { to, when: None, guard: None, concurrent: false, for_user: false, tool_name: None }
     }
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::{Types, Written};
 use crate::graph::validate::{ConstString, each, hash, list, text, tool_clash};
-use crate::graph::{Agent, AgentKey, Tool};
+use crate::graph::{Agent, AgentKey, Channels, Tool};
 use crate::tools::{AgentCode, ToolCode};
 
 #[diagnostic::on_unimplemented(
@@ -133,6 +133,7 @@ pub const NO_TOOL: Tool = Tool {
     read_only: false,
     untrusted: false,
     sensitive: false,
+    channels: Channels::UNTYPED,
     requires: None,
     origin: None,
 };
@@ -146,6 +147,7 @@ pub const NO_AGENT: Agent = Agent {
     parameters: Cow::Borrowed(&[]),
     output: None,
     tools: Cow::Borrowed(&[]),
+    channels: Channels { error: false, ..Channels::UNTYPED },
 };
 
 /// Fails the compilation if the tool at `position` has the name of an earlier one.

@@ -7,6 +7,7 @@
 #![allow(missing_docs)]
 
 mod assemble;
+mod closed;
 pub(crate) mod forgery;
 mod identity;
 mod item;
@@ -32,6 +33,7 @@ pub use std::vec::Vec;
 pub use std::{concat, format, primitive};
 
 pub use assemble::*;
+pub use closed::*;
 pub use identity::*;
 pub use item::*;
 pub use joins::*;

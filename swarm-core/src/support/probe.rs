@@ -86,6 +86,7 @@ probes! {
     }
     impl[T: Into<String>] T { const IS_TEXT: bool = true, else false; }
     impl[T: Into<String>, E] Result<T, E> { const IS_TEXT_RESULT: bool = true, else false; }
+    impl[T: Closed] T { const IS_CLOSED: bool = T::CLOSED, else false; }
     impl[T: Number] T { const IS_NUMBER: bool = true, else false; }
     impl[T: Described<true>] T { const NEEDS_STAND_IN: bool = true, else false; }
     impl[T] Option<T> { const IS_OPTION: bool = true, else false; }

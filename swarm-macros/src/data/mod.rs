@@ -1,5 +1,6 @@
 //! `#[data]`.
 
+pub mod closed;
 mod fields;
 mod schema;
 pub mod skips;
@@ -42,7 +43,8 @@ pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     input.attrs.push(syn::parse_quote!(#[serde(crate = #serde)]));
     input.attrs.push(syn::parse_quote!(#[schemars(crate = #schemars)]));
     let (mut original, mut generated) = (input.to_token_stream(), impls(&input, &krate));
-    generated.extend(anonymous(&krate, skips::implementation(&input)));
+    let (skips, closed) = (skips::implementation(&input), closed::implementation(&input));
+    generated.extend(anonymous(&krate, quote!(#skips #closed)));
     if input.generics.params.is_empty() {
         original = with_empty_generics(original, &input.ident);
         generated.extend(anonymous(&krate, identity(&input, &fields)));

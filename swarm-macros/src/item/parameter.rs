@@ -5,6 +5,7 @@ use quote::{ToTokens, quote};
 use syn::{Pat, PatType, Type, TypeReference};
 
 use super::bounds::Bounds;
+use crate::data::closed::is_closed;
 use crate::docs::Description;
 use crate::errors::Errors;
 use crate::foreign;
@@ -146,7 +147,8 @@ impl Input {
         let (name, type_name) = (text(&self.name), text(type_text(declared)));
         let optional = probe(&self.owned, "IS_OPTION");
         let required = if self.bounds.has_default() { quote!(false) } else { quote!(!#optional) };
-        quote!(__swarm::graph::Parameter { name: #name, type_name: #type_name, required: #required })
+        let closed = is_closed(&self.owned);
+        quote!(__swarm::graph::Parameter { name: #name, type_name: #type_name, required: #required, closed: #closed })
     }
 
     /// Its schema and decoder.

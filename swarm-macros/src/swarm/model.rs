@@ -13,6 +13,7 @@ pub struct Swarm {
     pub start: Option<Named<usize>>,
     pub escalate: Option<Named<usize>>,
     pub default_then: Option<Named<Then>>,
+    pub untrusted_notices: bool,
     /// Each mention of an agent or a tool outside its first, as the path that it stands for.
     pub mentions: Vec<Path>,
     /// False if a mistake leaves the graph not worth validating.
@@ -38,6 +39,7 @@ pub struct Member {
 pub struct Handoff {
     pub to: Target,
     pub when: Option<Template>,
+    pub for_user: bool,
     pub guard: Option<Expr>,
     pub concurrent: bool,
     pub tokens: TokenStream,
@@ -78,6 +80,7 @@ pub struct Flow {
     pub repeat: Option<Expr>,
     pub until: Option<Expr>,
     pub yields: Option<usize>,
+    pub untrusted: bool,
     /// False if a mistake leaves its steps' inputs unknown.
     pub sound: bool,
 }

@@ -40,6 +40,7 @@ pub enum Statement {
     Start(Ident),
     Escalate(Ident),
     Peers(Vec<Ident>),
+    Untrusted(Vec<Ident>),
     DefaultThen(Ident),
     Handoff {
         from: Ident,
@@ -69,6 +70,8 @@ pub struct Clauses {
     /// The variant of `Carry`, and the word that chose it.
     pub carry: Option<(&'static str, Ident)>,
     pub concurrent: Option<Ident>,
+    /// The `user` of `for user`.
+    pub for_user: Option<Ident>,
 }
 
 pub struct Flow {

@@ -47,6 +47,7 @@ pub fn swarm(seed: u64, slow_tools: bool) -> (Swarm<Random>, Arc<Watch>) {
         escalate: rng.bool().then(|| rng.usize(..DESKS)),
         default_then: Then::User,
         swarms: Vec::new().into(),
+        untrusted_notices: false,
     };
     let mut code = Code { agents: code, ..Code::default() };
     for id in 0..6 {
@@ -126,5 +127,6 @@ fn flow(rng: &mut Rng, name: &'static str, steps: Vec<Step>) -> Flow {
         repeat: (rng.u8(..4) == 0).then(|| Repeat { rounds: 2, until: guard(rng, 50) }),
         yields: rng.bool().then(|| rng.usize(..steps.len())),
         steps: steps.into(),
+        untrusted: false,
     }
 }

@@ -99,6 +99,7 @@ fn flows_inside_themselves_are_found_exactly() {
                 steps: steps.collect(),
                 repeat: None,
                 yields: None,
+                untrusted: false,
             }
         });
         let findings = findings(&graph(vec![member(0)], flows.collect()));

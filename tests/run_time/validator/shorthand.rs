@@ -11,6 +11,7 @@
 //! | `a takes x y?` | Its parameters, of the types `X` and `Y`. The second is optional. |
 //! | `a gives T` | Its output |
 
+use swarm_core::__private::{NO_AGENT, NO_TOOL};
 use swarm_core::graph::{
     Agent, AgentKey, Callee, Carry, Flow, Graph, Guard, Handoff, Member, Parameter, Redirect,
     Repeat, Step, Target, Then, Tool,
@@ -30,6 +31,7 @@ pub fn graph(text: &str) -> Graph {
         escalate: None,
         default_then: Then::User,
         swarms: Vec::new().into(),
+        untrusted_notices: false,
     };
     let mut flows = 0..;
     for words in &statements {
@@ -58,9 +60,7 @@ pub fn member(name: &str) -> Member {
         key: key(name),
         handoff_name: format!("transfer_to_{}", name.to_lowercase()).into(),
         description: "An agent.".into(),
-        parameters: Vec::new().into(),
-        output: None,
-        tools: Vec::new().into(),
+        ..NO_AGENT
     };
     let (handoffs, redirects) = Default::default();
     Member { agent, handoffs, redirects, then: None, requires: None }
@@ -78,6 +78,7 @@ fn flow(name: &str) -> Flow {
         steps: Vec::new().into(),
         repeat: None,
         yields: None,
+        untrusted: false,
     }
 }
 
@@ -90,18 +91,14 @@ fn tool(name: &str, traits: &[&str]) -> Tool {
         jumps: traits.iter().skip_while(|it| **it != "jumps").skip(1).map(|it| key(it)).collect(),
         steers: traits.contains(&"steers") || traits.contains(&"jumps"),
         writes: traits.contains(&"writes"),
-        concurrent: false,
-        repeatable: false,
-        approval: false,
-        requires: None,
-        origin: None,
+        ..NO_TOOL
     }
 }
 
 fn parameter(word: &&str) -> Parameter {
     let name = word.trim_end_matches('?');
     let (type_name, required) = (name.to_uppercase().into(), name == *word);
-    Parameter { name: name.to_owned().into(), type_name, required }
+    Parameter { name: name.to_owned().into(), type_name, required, closed: false }
 }
 
 /// Adds the agent if it is new.

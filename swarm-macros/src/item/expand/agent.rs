@@ -29,6 +29,7 @@ pub fn impls(item: &Item) -> TokenStream {
     let (description, parameter_data) = (text(&item.description), item.parameter_data());
     let output_text = option(options.output.as_ref().map(|ty| text(type_text(ty))));
     let tool_data = list(tools.iter().map(|tool| probe(tool, "TOOL")));
+    let channels = item.channels(&output, quote!(false));
     let facts = item.facts(quote!(true), &tools, None);
 
     let (instructions, parameter_code) = (instructions(item), item.parameter_code());
@@ -50,6 +51,7 @@ pub fn impls(item: &Item) -> TokenStream {
                 parameters: #parameter_data,
                 output: #output_text,
                 tools: #tool_data,
+                channels: #channels,
             };
             #facts
             fn build() -> (__swarm::AgentCode, __swarm::Types) {

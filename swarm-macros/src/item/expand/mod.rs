@@ -9,6 +9,7 @@ use syn::Type;
 
 use super::{Item, Kind};
 use crate::blame::{Need, require_data};
+use crate::data::closed::is_closed;
 use crate::data::skips::{require_whole, skipped_in};
 use crate::source;
 use crate::spelling::type_text;
@@ -140,6 +141,20 @@ impl Item {
 
     fn aliases(&self) -> TokenStream {
         list(self.options.aliases.iter().map(text))
+    }
+
+    /// Its `graph::Channels`. `error` is whether it can give a model an error in its own words.
+    fn channels(&self, output: &Type, error: TokenStream) -> TokenStream {
+        let histories = self.dependencies().map(|ty| probe(ty, "IS_HISTORY"));
+        let (context, output) = (self.context().map_or(quote!(true), is_closed), is_closed(output));
+        quote! {
+            __swarm::graph::Channels {
+                history: false #(|| #histories)*,
+                context: !#context,
+                output: !#output,
+                error: #error,
+            }
+        }
     }
 
     fn parameter_data(&self) -> TokenStream {

@@ -30,6 +30,7 @@ pub fn impls(item: &Item) -> TokenStream {
     let aliases = item.aliases();
     let requires_text = option(options.requires.as_ref().map(|it| text(expression_text(it))));
     let parameter_data = item.parameter_data();
+    let channels = item.channels(&parse_quote!(#output), probe(&alias, "FALLIBLE"));
     let facts = item.facts(quote!(#steers == #jumps_to_agents), &[], Some(success(&returns)));
 
     let (body, parameter_code) = (body(item, &declared), item.parameter_code());
@@ -63,6 +64,7 @@ pub fn impls(item: &Item) -> TokenStream {
                 read_only: #read_only,
                 untrusted: #untrusted,
                 sensitive: #sensitive,
+                channels: #channels,
                 requires: #requires_text,
                 origin: __swarm::None,
             };

@@ -52,6 +52,7 @@ impl<'a> Emitter<'a> {
             .default_then
             .as_ref()
             .map_or(Then::Word("User"), |it| self.named(it, quote!(DefaultThen)));
+        let untrusted_notices = swarm.untrusted_notices;
         quote! {
             __swarm::graph::Graph {
                 name: #name,
@@ -63,6 +64,7 @@ impl<'a> Emitter<'a> {
                 escalate: #escalate,
                 default_then: #default_then,
                 swarms: __swarm::Cow::Borrowed(&[]),
+                untrusted_notices: #untrusted_notices,
             }
         }
     }
@@ -118,13 +120,14 @@ impl<'a> Emitter<'a> {
             quote!(__swarm::graph::When { text: #text, template: #template })
         }));
         let guard = self.guard(handoff.guard.as_ref(), quote!());
-        let concurrent = handoff.concurrent;
+        let (concurrent, for_user) = (handoff.concurrent, handoff.for_user);
         quote! {
             __swarm::graph::Handoff {
                 to: __swarm::graph::Target::#to,
                 when: #when,
                 guard: #guard,
                 concurrent: #concurrent,
+                for_user: #for_user,
                 tool_name: __swarm::None,
             }
         }
@@ -187,7 +190,7 @@ impl<'a> Emitter<'a> {
             let until = self.guard(flow.until.as_ref(), outputs);
             quote!(__swarm::graph::Repeat { rounds: #rounds, until: #until })
         }));
-        let yields = option(flow.yields);
+        let (yields, untrusted) = (option(flow.yields), flow.untrusted);
         quote! {
             __swarm::graph::Flow {
                 name: #name,
@@ -196,6 +199,7 @@ impl<'a> Emitter<'a> {
                 steps: #steps,
                 repeat: #repeat,
                 yields: #yields,
+                untrusted: #untrusted,
             }
         }
     }

@@ -13,8 +13,8 @@ use syn::{Attribute, Expr, LitStr, Path, Result, Token, braced, bracketed, token
 use super::syntax::{Clauses, Declaration, Statement, short_name};
 use crate::errors::{Errors, error, error_at, skip_past};
 
-const SETTINGS: [&str; 4] = ["agents", "start", "peers", "escalate"];
-const CLAUSES: [&str; 4] = ["when", "if", "with", "concurrent"];
+const SETTINGS: [&str; 5] = ["agents", "start", "peers", "escalate", "untrusted"];
+const CLAUSES: [&str; 5] = ["when", "if", "with", "concurrent", "for"];
 
 pub fn declaration(input: ParseStream<'_>, errors: &mut Errors) -> Result<Declaration> {
     let header = header::parse(input, errors)?;
@@ -94,6 +94,7 @@ impl Parser<'_> {
                 return agents.map(drop);
             }
             "peers" => Statement::Peers(list(input, key, name)?),
+            "untrusted" => Statement::Untrusted(list(input, key, name)?),
             "start" => Statement::Start(name(input)?),
             _ => Statement::Escalate(name(input)?),
         };
@@ -136,7 +137,8 @@ impl Parser<'_> {
     /// What follows `from =>`.
     fn redirect(&mut self, input: ParseStream<'_>, from: Ident) -> Result<Statement> {
         let to = name(input)?;
-        let Clauses { when, mut guard, carry, concurrent } = self.clauses(input, &from, &to)?;
+        let Clauses { when, mut guard, carry, concurrent, for_user } =
+            self.clauses(input, &from, &to)?;
         if let Some(when) = when {
             let problem = "no model reads a `when` on `=>`, because code takes this edge";
             let help = "use `if` with a condition, or write `->` to let the model choose";
@@ -147,6 +149,8 @@ impl Parser<'_> {
             self.errors.add(word, "`with` is for a `->` edge to a flow", "remove it");
         } else if let Some(word) = concurrent {
             self.errors.add(word, "`concurrent` is for a `->` edge to a flow", "remove it");
+        } else if let Some(word) = for_user {
+            self.errors.add(word, "`for user` is for a `->` edge to a flow", "remove it");
         }
         Ok(Statement::Redirect { from, to, guard })
     }
@@ -165,6 +169,11 @@ impl Parser<'_> {
                 "when" => clauses.when.replace(when(input)?).is_some(),
                 "if" => clauses.guard.replace(guard(input)?).is_some(),
                 "concurrent" => clauses.concurrent.replace(token.clone()).is_some(),
+                "for" => {
+                    let (_, word) =
+                        self.errors.keyword(input, "a reader of a result", &["user"])?;
+                    clauses.for_user.replace(word).is_some()
+                }
                 _ => clauses.carry.replace(self.carry(input)?).is_some(),
             };
             if repeated {

@@ -4,6 +4,7 @@ mod conditions;
 mod flows;
 mod names;
 mod template;
+mod untrusted;
 
 use std::collections::HashMap;
 
@@ -27,6 +28,7 @@ pub fn swarm(declaration: Declaration, errors: &mut Errors) -> Swarm {
         start: None,
         escalate: None,
         default_then: None,
+        untrusted_notices: false,
         mentions: Vec::new(),
         sound: true,
         all_routes: complete,
@@ -81,6 +83,7 @@ impl Resolver<'_> {
                     |token| Some(Named { value: self.agent(&token, "`peers` lists", &[])?, token });
                 peers.push(tokens.into_iter().filter_map(peer).collect());
             }
+            Statement::Untrusted(tokens) => tokens.iter().for_each(|it| self.untrusted(it)),
             Statement::Handoff { from, to, clauses } => self.handoff(&from, &to, *clauses)?,
             Statement::Redirect { from, to, guard } => {
                 let source = self.agent(&from, "this edge starts at", &[]);
@@ -165,7 +168,9 @@ impl Resolver<'_> {
             (Callee::Tool(_) | Callee::User, _) => return None,
         };
         let (guard, concurrent) = (clauses.guard, clauses.concurrent.is_some());
-        let handoff = Handoff { to: target, when, guard, concurrent, tokens: quote!(#from #to) };
+        let for_user = clauses.for_user.is_some();
+        let handoff =
+            Handoff { to: target, when, guard, concurrent, for_user, tokens: quote!(#from #to) };
         self.swarm.members[source?].handoffs.push(handoff);
         Some(())
     }
@@ -187,6 +192,7 @@ impl Resolver<'_> {
                         when: None,
                         guard: None,
                         concurrent: false,
+                        for_user: false,
                         tokens,
                     });
                 }

@@ -78,6 +78,7 @@ impl Resolver<'_> {
                     repeat: None,
                     until: None,
                     yields: None,
+                    untrusted: false,
                     sound: true,
                 });
             }
