@@ -10,10 +10,12 @@ mod database;
 mod error;
 mod listing;
 mod memory;
+mod owners;
 mod store;
 
 pub use listing::{Listing, Page, Summary};
 pub use memory::{Memories, Memory, MemoryScope, Recollection, recall};
+pub use owners::NotOwned;
 pub use store::Store;
 pub use swarm_core::store::Status;
 
@@ -28,3 +30,7 @@ struct StoresPage;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/memory.md")]
 struct MemoryPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/upgrading.md")]
+struct UpgradingPage;

@@ -12,7 +12,7 @@ const MAX_LIMIT: usize = 1000;
 
 macro_rules! list_where {
     ($condition:literal) => { sql!(
-        "SELECT key, id, status, coalesce(leased_until >" NOW ", false), created, updated
+        "SELECT key, id, status, coalesce(leased_until >" NOW ", false), created, updated, owner
          FROM swarm_conversations WHERE key < $1 AND" $condition "ORDER BY key DESC LIMIT $2"
     ) };
 }
@@ -21,6 +21,8 @@ const LIST: Sql = list_where!("status = coalesce($3, status)");
 
 /// The planner uses the partial index only if the status is a literal in the statement.
 const LIST_AWAITING_APPROVAL: Sql = list_where!("status = 'awaiting_approval' AND status = $3");
+
+const LIST_OWNED: Sql = list_where!("owner = $4 AND status = coalesce($3, status)");
 
 /// Which page of which conversations to list.
 #[derive(Clone, Copy, Debug)]
@@ -76,6 +78,8 @@ pub struct Page {
 pub struct Summary {
     /// The id that it was opened with.
     pub id: String,
+    /// Whose it is.
+    pub owner: Option<String>,
     /// Where it stands.
     pub status: Status,
     /// Whether a worker holds its lease.
@@ -92,6 +96,7 @@ impl Store {
     pub async fn list(&self, listing: Listing) -> Result<Page, Error> {
         let Listing { status, limit, after } = listing;
         let sql = match status {
+            _ if self.owner.is_some() => LIST_OWNED,
             Some(Status::AwaitingApproval) => LIST_AWAITING_APPROVAL,
             _ => LIST,
         };
@@ -100,6 +105,7 @@ impl Store {
             after.unwrap_or(i64::MAX).into(),
             (limit as i64 + 1).into(),
             Value::Text(status.map(Status::as_str)),
+            self.owner()?,
         ];
         let rows: Vec<Row> = self.database.read(sql, &values).await?;
         let next = (rows.len() > limit).then(|| rows[limit - 1].0);
@@ -108,12 +114,19 @@ impl Store {
     }
 }
 
-type Row = (i64, String, String, bool, i64, i64);
+type Row = (i64, String, String, bool, i64, i64, Option<String>);
 
-fn summary((_, id, status, running, created, updated): Row) -> Result<Summary, StoreError> {
+fn summary((_, id, status, running, created, updated, owner): Row) -> Result<Summary, StoreError> {
     let mut statuses = [Status::Idle, Status::Open, Status::AwaitingApproval].into_iter();
     let status = statuses.find(|&known| known.as_str() == status).ok_or_else(|| {
         StoreError::failed(format!("a row is damaged: `{id}` has the status {status:?}"))
     })?;
-    Ok(Summary { id, status, running, created: timestamp(created), updated: timestamp(updated) })
+    Ok(Summary {
+        id,
+        owner,
+        status,
+        running,
+        created: timestamp(created),
+        updated: timestamp(updated),
+    })
 }

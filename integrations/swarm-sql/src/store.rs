@@ -1,25 +1,34 @@
-//! Loading, committing and deleting conversations.
+//! Loading and committing conversations.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use swarm_core::store::{Commit, Revision, Store as _, StoreError, Stored};
 use swarm_core::{Error, State};
 
+use crate::NotOwned;
 use crate::database::{Database, Schema, Sql, Value, name, sql};
 
 const TABLES: Schema = Schema {
     ledger: "swarm_migrations",
-    migrations: &[Sql {
-        sqlite: include_str!("../migrations/sqlite/conversations-1.sql"),
-        postgres: include_str!("../migrations/postgres/conversations-1.sql"),
-    }],
+    migrations: &[
+        Sql {
+            sqlite: include_str!("../migrations/sqlite/conversations-1.sql"),
+            postgres: include_str!("../migrations/postgres/conversations-1.sql"),
+        },
+        Sql {
+            sqlite: include_str!("../migrations/sqlite/conversations-2.sql"),
+            postgres: include_str!("../migrations/postgres/conversations-2.sql"),
+        },
+    ],
 };
 
 /// One statement, so that the head (at position -1) and the records are of one commit.
 const LOAD: Sql = sql!(
-    "SELECT CAST(-1 AS BIGINT), head, revision, writer FROM swarm_conversations WHERE id = $1
+    "SELECT CAST(-1 AS BIGINT), head, revision, writer, owner
+     FROM swarm_conversations WHERE id = $1
      UNION ALL
-     SELECT position, record, 0, '' FROM swarm_records
+     SELECT position, record, 0, '', NULL FROM swarm_records
      WHERE conversation = (SELECT key FROM swarm_conversations WHERE id = $1)"
 );
 
@@ -52,8 +61,10 @@ macro_rules! head_write {
 
 const CREATE: HeadWrite = head_write!(
     "INSERT INTO swarm_conversations
-         (id, revision, writer, status, head, leased_until, created, updated)
-     VALUES ($1, $2, $3, $4, $5, $6 +" NOW "," NOW "," NOW ") ON CONFLICT (id) DO NOTHING"
+         (id, revision, writer, status, head, leased_until, created, updated, owner, creator)
+     SELECT $1, $2, $3, $4, $5, $6 +" NOW "," NOW "," NOW ", $9, $3
+     WHERE NOT EXISTS (SELECT 1 FROM swarm_deleted WHERE creator = $3)
+     ON CONFLICT (id) DO NOTHING"
 );
 
 const REPLACE: HeadWrite = head_write!(
@@ -69,8 +80,6 @@ const RENEW: Sql = sql!(
      WHERE id = $1 AND writer = $2 AND leased_until IS NOT NULL"
 );
 
-const DELETE: Sql = sql!("DELETE FROM swarm_conversations WHERE id = $1");
-
 /// A conditional write is tried again only if another writer changed the row in between and
 /// `Commit::check` still allows the commit.
 const COMMIT_ATTEMPTS: usize = 8;
@@ -81,6 +90,7 @@ const COMMIT_ATTEMPTS: usize = 8;
 #[derive(Clone, Debug)]
 pub struct Store {
     pub(crate) database: Database,
+    pub(crate) owner: Option<Arc<str>>,
 }
 
 impl Store {
@@ -95,18 +105,12 @@ impl Store {
     pub async fn connect(url: impl AsRef<str>) -> Result<Self, Error> {
         let database = Database::connect(url.as_ref()).await?;
         database.migrate(&TABLES).await?;
-        Ok(Self { database })
+        Ok(Self { database, owner: None })
     }
 
     /// Reads a conversation as of its latest commit, without needing its swarm.
     pub async fn read(&self, id: impl AsRef<str>) -> Result<Option<State>, Error> {
         self.load(id.as_ref()).await?.map(|stored| stored.state()).transpose()
-    }
-
-    /// Deletes a conversation with its memories, and says whether there was one. A turn that is
-    /// running in it starts no further tool, and fails with a conflict.
-    pub async fn delete(&self, id: impl AsRef<str>) -> Result<bool, Error> {
-        Ok(self.database.write(DELETE, &[conversation_id(id.as_ref())?]).await?)
     }
 
     /// Finishes the writes under way and disconnects, for every clone. No commit depends on it,
@@ -127,8 +131,11 @@ impl Store {
             number(commit.first_record)?,
             Value::Texts(&commit.records),
         ];
-        if let Some(expected) = expected {
-            values.extend([number(expected.number)?, expected.writer.as_str().into()]);
+        match expected {
+            Some(expected) => {
+                values.extend([number(expected.number)?, expected.writer.as_str().into()])
+            }
+            None => values.push(self.owner()?),
         }
         let write = if expected.is_some() { REPLACE } else { CREATE };
         let sql = if commit.records.is_empty() { write.alone } else { write.with_records };
@@ -138,11 +145,15 @@ impl Store {
 
 impl swarm_core::store::Store for Store {
     async fn load(&self, id: &str) -> Result<Option<Stored>, StoreError> {
-        let mut rows: Vec<(i64, String, i64, String)> =
+        self.owner()?;
+        let mut rows: Vec<(i64, String, i64, String, Option<String>)> =
             self.database.read(LOAD, &[conversation_id(id)?]).await?;
         rows.sort_by_key(|&(position, ..)| position);
         let mut rows = rows.into_iter();
-        let Some((_, head, number, writer)) = rows.next() else { return Ok(None) };
+        let Some((_, head, number, writer, owner)) = rows.next() else { return Ok(None) };
+        if self.owner.is_some() && self.owner.as_deref() != owner.as_deref() {
+            return Err(StoreError::failed(NotOwned(id.to_owned())));
+        }
         let records = rows.zip(0..).map(|((position, record, ..), expected)| {
             let missing = || StoreError::failed(format!("record {expected} of `{id}` is missing"));
             (position == expected).then_some(record).ok_or_else(missing)

@@ -66,6 +66,23 @@ impl Database {
         })
     }
 
+    /// Like [`write`](Self::write), for a statement that gives a row for each one that it deletes.
+    /// On SQLite it must also add a row to `swarm_unwiped`, and [`wipe`](Self::wipe) must follow.
+    pub async fn delete(&self, sql: Sql, values: &[Value<'_>]) -> Result<usize, StoreError> {
+        Ok(match self {
+            Self::Sqlite(sqlite) => sqlite.write(sql.sqlite, values).await?.rows.len(),
+            Self::Postgres(postgres) => postgres.run(sql.postgres, values).await?.rows.len(),
+        })
+    }
+
+    /// Removes deleted text from a SQLite file. PostgreSQL's files are its own to clean.
+    pub async fn wipe(&self) -> Result<(), StoreError> {
+        match self {
+            Self::Sqlite(sqlite) => sqlite.wipe().await,
+            Self::Postgres(_) => Ok(()),
+        }
+    }
+
     pub async fn close(&self) {
         match self {
             Self::Sqlite(sqlite) => sqlite.close().await,

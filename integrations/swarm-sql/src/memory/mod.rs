@@ -24,7 +24,14 @@ const TABLES: Schema = Schema {
     }],
 };
 
-const FORGET: Sql = sql!("DELETE FROM swarm_memories WHERE scope = $1");
+const HAS_TABLES: Sql =
+    sql!(["SELECT count(*) > 0 FROM sqlite_schema WHERE name = 'swarm_memories'"
+        | "SELECT to_regclass('swarm_memories') IS NOT NULL"]);
+
+const FORGET: Sql = sql!(
+    "DELETE FROM swarm_memories WHERE scope = $1"
+        ["; INSERT INTO swarm_unwiped SELECT NULL WHERE changes() > 0" | ""]
+);
 
 /// The finished turns of many conversations, found again by meaning. Cheap to clone.
 #[derive(Clone, Debug)]
@@ -86,10 +93,21 @@ impl Memory {
             .hook(record::Recorder(self.clone()))
     }
 
-    /// Deletes every memory of a scope, and leaves its conversations.
+    /// Deletes every memory of a scope, and leaves its conversations. On SQLite it rebuilds the
+    /// file, as [`Store::delete`] does.
     pub async fn forget(&self, scope: &str) -> Result<(), Error> {
-        self.store.database.write(FORGET, &[scope_name(scope)?]).await?;
-        Ok(())
+        Ok(self.store.forget(scope).await?)
+    }
+}
+
+impl Store {
+    /// Works without a [`Memory`], since the program that deletes a user may have no embedder.
+    pub(crate) async fn forget(&self, scope: &str) -> Result<(), StoreError> {
+        let scope = scope_name(scope)?;
+        if self.database.read::<(bool,)>(HAS_TABLES, &[]).await? == [(true,)] {
+            self.database.delete(FORGET, &[scope]).await?;
+        }
+        self.database.wipe().await
     }
 }
 

@@ -9,9 +9,9 @@ use super::passages::passages;
 use super::{Memory, MemoryScope, scope_name};
 use crate::database::{Sql, Value, sql};
 
-const FIND_OWNER: Sql = sql!("SELECT key FROM swarm_conversations WHERE id = $1");
+const FIND_CONVERSATION: Sql = sql!("SELECT key FROM swarm_conversations WHERE id = $1");
 
-const REMEMBER_UNOWNED: Sql = sql!(
+const REMEMBER_DETACHED: Sql = sql!(
     "INSERT INTO swarm_memories (scope, created, text)
      SELECT $1," NOW ", value FROM" ["json_each($2)" | "unnest($2) AS value"]
 );
@@ -20,13 +20,13 @@ const REMEMBER_UNOWNED: Sql = sql!(
 /// later. So a turn is not remembered once it is deleted, even if its id is in use again.
 const REMEMBER: Sql = sql!(
     "INSERT INTO swarm_memories (scope, conversation, created, text)
-     SELECT $1, owner.key," NOW ", value
-     FROM swarm_conversations owner," ["json_each($2)" | "unnest($2) AS value"]
-    "WHERE owner.id = $3 AND EXISTS (
+     SELECT $1, conversation.key," NOW ", value
+     FROM swarm_conversations conversation," ["json_each($2)" | "unnest($2) AS value"]
+    "WHERE conversation.id = $3 AND EXISTS (
          SELECT 1 FROM swarm_records
-         WHERE conversation = owner.key AND position >= $4
+         WHERE swarm_records.conversation = conversation.key AND position >= $4
              AND" ["instr" | "strpos"] "(record, $5) > 0
-     )" ["" | "FOR KEY SHARE OF owner"]
+     )" ["" | "FOR KEY SHARE OF conversation"]
 );
 
 pub(super) struct Recorder(pub Memory);
@@ -34,20 +34,20 @@ pub(super) struct Recorder(pub Memory);
 impl<C: Context + Contains<MemoryScope>> Hook<C> for Recorder {
     async fn on(&self, point: Point<'_, '_>, at: At<'_, C>) -> Result<(), Refusal> {
         // The conversation that the memories are deleted with.
-        let owner = at.conversation_id.filter(|_| !self.0.detached);
+        let tied_to = at.conversation_id.filter(|_| !self.0.detached);
         let refuse = |error: StoreError| Refusal::new(error.to_string());
-        match (point, at.context.part().name(), owner) {
+        match (point, at.context.part().name(), tied_to) {
             // A scope that cannot be stored is refused before the turn has any effect.
             (Point::Message(_), Some(scope), _) => scope_name(scope).map(drop).map_err(refuse),
             // A new conversation has its row in the store only from this point on.
-            (Point::Request(_), _, Some(owner)) if user_spoke_last(at.history) => {
-                self.check_owner(owner).await.map_err(refuse)
+            (Point::Request(_), _, Some(tied_to)) if user_spoke_last(at.history) => {
+                self.check_stored(tied_to).await.map_err(refuse)
             }
             // A paused turn comes here again, whole, when it has finished.
             (Point::Turn(turn), Some(scope), _)
                 if turn.outcome() != Outcome::Paused && !MemoryScope::was_left_in(turn) =>
             {
-                self.remember(scope, turn, at.history, owner).await.map_err(|error| {
+                self.remember(scope, turn, at.history, tied_to).await.map_err(|error| {
                     Refusal::new(format!("the turn is finished, but is not remembered: {error}"))
                 })
             }
@@ -61,8 +61,9 @@ impl<C: Context + Contains<MemoryScope>> Hook<C> for Recorder {
 }
 
 impl Recorder {
-    async fn check_owner(&self, id: &str) -> Result<(), StoreError> {
-        let found: Vec<(i64,)> = self.0.store.database.read(FIND_OWNER, &[id.into()]).await?;
+    async fn check_stored(&self, id: &str) -> Result<(), StoreError> {
+        let found: Vec<(i64,)> =
+            self.0.store.database.read(FIND_CONVERSATION, &[id.into()]).await?;
         if found.is_empty() { Err(absent(id)) } else { Ok(()) }
     }
 
@@ -71,7 +72,7 @@ impl Recorder {
         scope: &str,
         turn: &Turn,
         history: &History,
-        owner: Option<&str>,
+        tied_to: Option<&str>,
     ) -> Result<(), StoreError> {
         let texts: Vec<String> = passages(&dialogue(turn, history)).map(Into::into).collect();
         let Some(last) = history.messages().last() else { return Ok(()) };
@@ -80,8 +81,8 @@ impl Recorder {
         }
         let database = &self.0.store.database;
         let (scope, texts) = (scope_name(scope)?, Value::Texts(&texts));
-        let Some(id) = owner else {
-            return database.write(REMEMBER_UNOWNED, &[scope, texts]).await.map(drop);
+        let Some(id) = tied_to else {
+            return database.write(REMEMBER_DETACHED, &[scope, texts]).await.map(drop);
         };
         let (position, message_id) = (history.messages().len() as i64 - 1, last.id.to_string());
         let values = [scope, texts, id.into(), position.into(), message_id.as_str().into()];

@@ -11,9 +11,9 @@ on_both!(newer_tables_are_refused, a_closed_store_says_so);
 
 async fn newer_tables_are_refused(database: &Database) {
     database.store().await.close().await;
-    database.execute("UPDATE swarm_migrations SET version = 9").await;
+    database.execute("UPDATE swarm_migrations SET version = 9 WHERE version = 1").await;
     assert_says(Store::connect(&database.url).await.unwrap_err(), "version 9");
-    assert_eq!(database.count("swarm_migrations").await, 1);
+    assert_eq!(database.count("swarm_migrations WHERE version = 1").await, 0);
 }
 
 async fn a_closed_store_says_so(database: &Database) {

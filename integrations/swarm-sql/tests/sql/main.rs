@@ -37,5 +37,6 @@ mod example;
 mod failures;
 mod formats;
 mod memory;
+mod owners;
 mod poolers;
 mod worker;

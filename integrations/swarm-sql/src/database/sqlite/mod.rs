@@ -3,6 +3,8 @@
 //! Writes queue for the one connection rather than fighting over the file's lock, and those that
 //! arrive while it syncs share the next transaction, and so the next sync.
 
+mod wipe;
+
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -34,6 +36,8 @@ pub(crate) struct Sqlite {
     writer: Arc<Mutex<Option<SqliteConnection>>>,
     /// `None` for a database in memory, which only the writer can see.
     readers: Option<SqlitePool>,
+    /// Deletes that arrive during a rebuild of the file share the next one.
+    wiping: Arc<Mutex<()>>,
 }
 
 struct Write {
@@ -71,7 +75,7 @@ impl Sqlite {
         let writer = Arc::new(Mutex::new(Some(writer)));
         let (queue, writes) = mpsc::unbounded_channel();
         tokio::spawn(serve(writes, Arc::clone(&writer)));
-        Ok(Self { queue, writer, readers })
+        Ok(Self { queue, writer, readers, wiping: Arc::default() })
     }
 
     pub async fn migrate(&self, schema: &Schema) -> Result<(), StoreError> {
