@@ -24,8 +24,15 @@ pub trait Hook<C>: Send + Sync + 'static {
 
     /// Whether it is called at [`Point::Reply`]. While any hook is, a reply's text is streamed
     /// only once the hooks have passed it. Return `false` to keep text flowing as it is written.
+    /// A hook made by [`watch`] sees replies and holds nothing back.
     fn sees_replies(&self) -> bool {
         true
+    }
+
+    /// Only [`watch`] says so, since only its type rules out a change or a refusal.
+    #[doc(hidden)]
+    fn only_watches(&self) -> bool {
+        false
     }
 }
 
@@ -33,7 +40,8 @@ pub trait Hook<C>: Send + Sync + 'static {
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Point<'p, 'r> {
-    /// The user's message or a flow's task, before it is stored. A refusal is an error, and
+    /// The user's message, one that steers a turn, or a flow's task, before it is stored.
+    /// A refusal is an error, and
     /// nothing is stored.
     Message(&'p mut UserMessage),
     /// The typed inputs of a flow that is run directly, after its task and before either is
@@ -161,7 +169,8 @@ impl Refusal {
     }
 }
 
-/// A hook made from a closure that need not wait for anything.
+/// A hook made from a closure that need not wait for anything. Since it may refuse a reply, text is
+/// streamed only once it has passed that reply whole. To observe without that, use [`watch`].
 pub fn from_fn<C: Sync>(
     hook: impl Fn(Point<'_, '_>, At<'_, C>) -> Result<(), Refusal> + Send + Sync + 'static,
 ) -> impl Hook<C> {
@@ -183,6 +192,26 @@ pub fn from_fn<C: Sync>(
     FromFn(hook)
 }
 
+/// A hook that can neither change nor refuse anything, so text is still streamed as it is written.
+pub fn watch<C: Sync>(
+    watcher: impl Fn(&Point<'_, '_>, At<'_, C>) + Send + Sync + 'static,
+) -> impl Hook<C> {
+    struct Watch<F>(F);
+
+    impl<C: Sync, F: Fn(&Point<'_, '_>, At<'_, C>) + Send + Sync + 'static> Hook<C> for Watch<F> {
+        async fn on(&self, point: Point<'_, '_>, at: At<'_, C>) -> Result<(), Refusal> {
+            (self.0)(&point, at);
+            Ok(())
+        }
+
+        fn only_watches(&self) -> bool {
+            true
+        }
+    }
+
+    Watch(watcher)
+}
+
 /// An [`At`] whose context has no type yet.
 #[derive(Clone, Copy)]
 pub(crate) struct Site<'a> {
@@ -202,6 +231,8 @@ pub(crate) trait BoxedHook: Send + Sync {
         meter: &'a Meter,
     ) -> BoxFuture<'a, Result<(), Refusal>>;
     fn sees_replies(&self) -> bool;
+    /// Whether no text may be streamed before it has passed the reply.
+    fn holds_replies(&self) -> bool;
 }
 
 pub(crate) struct Typed<H, C>(pub H, pub PhantomData<fn(C)>);
@@ -231,5 +262,9 @@ impl<H: Hook<C>, C: Context> BoxedHook for Typed<H, C> {
 
     fn sees_replies(&self) -> bool {
         self.0.sees_replies()
+    }
+
+    fn holds_replies(&self) -> bool {
+        self.0.sees_replies() && !self.0.only_watches()
     }
 }

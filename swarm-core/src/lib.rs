@@ -18,15 +18,15 @@ pub mod __private;
 
 pub use console::{Console, console};
 pub use driver::{
-    Batch, BatchItem, BatchStream, Conversation, Declaration, Events, Flow, FlowRun, HasAgent,
-    Progress, Runnable, Swarm,
+    Batch, BatchItem, BatchStream, Command, Conversation, Declaration, Events, Flow, FlowRun,
+    HasAgent, Progress, Run, RunEvents, RunHandle, Runnable, Swarm,
 };
 pub use engine::{
-    Awareness, Error, ErrorKind, Event, EventKind, Limit, OpenStep, Outcome, PendingCall, Segment,
-    State, StepPath, StepRecord, Turn,
+    Awareness, Error, ErrorKind, Event, EventKind, Handover, Limit, OpenStep, Outcome, PendingCall,
+    Segment, State, StepPath, StepRecord, Turn,
 };
 pub use graph::Graph;
-pub use history::{Cost, Costs, History, Image, Message, Money, Usage, UserMessage};
+pub use history::{Cost, Costs, History, Image, Message, Money, Notice, Usage, UserMessage};
 pub use models::{Model, Price, Provider};
 pub use serde_json::json;
 pub use swarm_macros::{agent, data, tool};

@@ -27,6 +27,34 @@ pub trait Store: Clone + Send + Sync + 'static {
         writer: &str,
         lease: Duration,
     ) -> impl Future<Output = Result<(), StoreError>> + Send;
+
+    /// Marks the running turn as one that is to stop, and says whether a lease runs. If none does,
+    /// it changes nothing. A commit that releases the lease, or is another writer's, clears the mark.
+    ///
+    /// A store that leaves this and [`is_stopping`](Self::is_stopping) out passes no stop on, and
+    /// says so in an error.
+    fn request_stop(&self, id: &str) -> impl Future<Output = Result<bool, StoreError>> + Send {
+        let reason = format!("cannot stop `{id}`: this store does not implement `request_stop`");
+        std::future::ready(Err(StoreError::failed(reason)))
+    }
+
+    /// Whether the conversation has that mark, and its lease still runs. A running turn asks twice
+    /// a second.
+    fn is_stopping(&self, _id: &str) -> impl Future<Output = Result<bool, StoreError>> + Send {
+        std::future::ready(Ok(false))
+    }
+
+    /// Stops the turn that is running in this conversation, in whichever process, and says whether
+    /// there was one. It returns once the turn is saved and its lease is free, or has lapsed.
+    fn stop(&self, id: &str) -> impl Future<Output = Result<bool, Error>> + Send {
+        async move {
+            let was_running = self.request_stop(id).await?;
+            while was_running && self.is_stopping(id).await? {
+                tokio::time::sleep(Duration::from_millis(50)).await;
+            }
+            Ok(was_running)
+        }
+    }
 }
 
 /// A conversation as a store holds it.
@@ -124,6 +152,8 @@ pub enum Status {
     Idle,
     /// A turn is running, has failed, was cut short or waits at a `user` step.
     Open,
+    /// The application stopped its last turn, which is unfinished.
+    Stopped,
     /// A call waits for a decision.
     AwaitingApproval,
 }
@@ -134,6 +164,7 @@ impl Status {
         match self {
             Self::Idle => "idle",
             Self::Open => "open",
+            Self::Stopped => "stopped",
             Self::AwaitingApproval => "awaiting_approval",
         }
     }
@@ -193,6 +224,7 @@ type Writing<'a> = BoxFuture<'a, Result<(), StoreError>>;
 pub(crate) trait BoxedStore: Send + Sync {
     fn commit<'a>(&'a self, commit: &'a Commit) -> Writing<'a>;
     fn renew<'a>(&'a self, id: &'a str, writer: &'a str, lease: Duration) -> Writing<'a>;
+    fn is_stopping<'a>(&'a self, id: &'a str) -> BoxFuture<'a, Result<bool, StoreError>>;
 }
 
 impl<S: Store> BoxedStore for S {
@@ -202,5 +234,9 @@ impl<S: Store> BoxedStore for S {
 
     fn renew<'a>(&'a self, id: &'a str, writer: &'a str, lease: Duration) -> Writing<'a> {
         Box::pin(Store::renew(self, id, writer, lease))
+    }
+
+    fn is_stopping<'a>(&'a self, id: &'a str) -> BoxFuture<'a, Result<bool, StoreError>> {
+        Box::pin(Store::is_stopping(self, id))
     }
 }

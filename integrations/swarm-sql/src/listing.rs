@@ -117,7 +117,8 @@ impl Store {
 type Row = (i64, String, String, bool, i64, i64, Option<String>);
 
 fn summary((_, id, status, running, created, updated, owner): Row) -> Result<Summary, StoreError> {
-    let mut statuses = [Status::Idle, Status::Open, Status::AwaitingApproval].into_iter();
+    let mut statuses =
+        [Status::Idle, Status::Open, Status::Stopped, Status::AwaitingApproval].into_iter();
     let status = statuses.find(|&known| known.as_str() == status).ok_or_else(|| {
         StoreError::failed(format!("a row is damaged: `{id}` has the status {status:?}"))
     })?;

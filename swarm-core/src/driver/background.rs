@@ -1,10 +1,7 @@
 //! Work that outlives the turn which started it, so that later work in this process can wait.
 
-use std::pin::Pin;
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::task::{Context, Poll};
+use std::sync::{Mutex, MutexGuard};
 
-use futures_util::future::BoxFuture;
 use tokio::sync::Notify;
 
 use crate::tools::CallKey;
@@ -21,7 +18,7 @@ static RUNNING: Mutex<Vec<Task>> = Mutex::new(Vec::new());
 static FINISHED: Notify = Notify::const_new();
 
 fn running() -> MutexGuard<'static, Vec<Task>> {
-    RUNNING.lock().unwrap_or_else(PoisonError::into_inner)
+    super::lock(&RUNNING)
 }
 
 /// Its job counts as running until this is dropped.
@@ -61,27 +58,5 @@ pub(super) async fn start_after_others(job: Task) -> Running {
 pub(super) fn spawn(work: impl Future<Output: Send> + Send + 'static) {
     if let Ok(runtime) = tokio::runtime::Handle::try_current() {
         runtime.spawn(work);
-    }
-}
-
-/// A future that goes on in the background if it is dropped unfinished.
-pub(super) struct Uncancellable<T: Send + 'static>(pub Option<BoxFuture<'static, T>>);
-
-impl<T: Send> Future for Uncancellable<T> {
-    type Output = T;
-
-    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
-        let Some(work) = &mut self.0 else { return Poll::Pending };
-        let output = std::task::ready!(work.as_mut().poll(cx));
-        self.0 = None;
-        Poll::Ready(output)
-    }
-}
-
-impl<T: Send> Drop for Uncancellable<T> {
-    fn drop(&mut self) {
-        if let Some(work) = self.0.take() {
-            spawn(work);
-        }
     }
 }

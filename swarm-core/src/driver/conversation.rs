@@ -10,9 +10,9 @@ use super::meter::Meter;
 use super::session::Session;
 use super::swarm::Shared;
 use super::writer::Writer;
-use super::{Declaration, Events, Flow, FlowRun, Runnable, now};
-use crate::engine::{Command, Error, PendingCall, State, Turn};
-use crate::history::{Costs, History, Usage, UserMessage, Verdict};
+use super::{Declaration, Events, Flow, FlowRun, Run, Runnable, now};
+use crate::engine::{Command, Error, Handover, PendingCall, State, Turn};
+use crate::history::{Costs, History, Notice, Usage, UserMessage, Verdict};
 use crate::store::Store;
 use crate::tools::Environment;
 
@@ -36,11 +36,16 @@ impl<S: Declaration> Conversation<S> {
         environment: Option<Arc<Environment>>,
         state: State,
     ) -> Self {
-        let meter = Meter::new(&shared.settings);
-        Self {
-            session: Session { shared, environment, state, writer: None, unsaved: None, meter },
-            swarm: PhantomData,
-        }
+        let (writer, turn_hooks, meter) = (None, Default::default(), Meter::new(&shared.settings));
+        Self::from_session(Session { shared, environment, state, writer, turn_hooks, meter })
+    }
+
+    pub(super) fn from_session(session: Session) -> Self {
+        Self { session, swarm: PhantomData }
+    }
+
+    pub(super) fn is_saved(&self) -> bool {
+        self.session.writer.as_deref().is_none_or(Writer::is_saved)
     }
 
     /// An unstored copy.
@@ -84,24 +89,55 @@ impl<S: Declaration> Conversation<S> {
         FlowRun::new(self.session.run(command, None).await?)
     }
 
-    /// As [`send`](Self::send), reporting each event as it happens.
-    pub fn stream(&mut self, message: impl Into<UserMessage>) -> Events<'_> {
-        Events::new(&mut self.session, Ok(Command::Send(message.into())))
+    /// Tells the active agent of something that has happened, and runs a turn in which it can act
+    /// and tell the user. Like a message, it closes a turn that failed or was stopped.
+    pub async fn notify(&mut self, notice: impl Into<Notice>) -> Result<Turn, Error> {
+        self.perform(super::Command::notify(notice)).await
     }
 
-    /// As [`proceed`](Self::proceed), reporting each event as it happens.
+    /// Gives the conversation to the agent of this name, which answers what is still open.
+    ///
+    /// It fails, and changes nothing, unless the agent's `requires` holds and some route whose
+    /// conditions hold now leads to it. A [`Handover`] adds a payload or a note.
+    pub async fn hand_to(&mut self, agent: impl Into<Handover>) -> Result<Turn, Error> {
+        self.perform(super::Command::hand_to(agent)).await
+    }
+
+    /// Takes any kind of turn, and waits for its end.
+    pub async fn perform(&mut self, command: impl Into<super::Command<S>>) -> Result<Turn, Error> {
+        let command = command.into().resolve(&self.session.shared.program)?;
+        self.session.run(command, None).await
+    }
+
+    /// Sends a message, or takes any other kind of turn, reporting each event as it happens.
+    pub fn stream(&mut self, command: impl Into<super::Command<S>>) -> Events<'_> {
+        let command = command.into().resolve(&self.session.shared.program);
+        Events::new(&mut self.session, command)
+    }
+
+    /// Short for `stream(Command::proceed())`.
     pub fn stream_proceed(&mut self) -> Events<'_> {
-        Events::new(&mut self.session, Ok(Command::Proceed))
+        self.stream(super::Command::proceed())
     }
 
-    /// As [`run`](Self::run), reporting each event. [`Turn::output`] gives the typed result.
+    /// Short for `stream(Command::run(flow, task))`. [`Turn::output`] gives the typed result.
     pub fn stream_run<Inputs: Runnable, Output>(
         &mut self,
         flow: Flow<S, Inputs, Output>,
         task: impl Into<UserMessage>,
     ) -> Events<'_> {
-        let command = flow.command(&self.session.shared.program, task.into());
-        Events::new(&mut self.session, command)
+        self.stream(super::Command::run(flow, task))
+    }
+
+    /// Sends a message, or takes any other kind of turn, in a task of its own. The [`Run`] can be
+    /// read, steered and stopped, and gives the conversation back.
+    ///
+    /// # Panics
+    ///
+    /// Outside a tokio runtime.
+    pub fn start(self, command: impl Into<super::Command<S>>) -> Run<S> {
+        let command = command.into().resolve(&self.session.shared.program);
+        Run::new(self.session, command)
     }
 
     /// Adds a reply by a person whom the application brought in. No agent speaks. If the store

@@ -68,6 +68,10 @@ impl Runnable for () {}
 impl Runnable for (String, ()) {}
 
 impl<S, Inputs: Runnable, Output> Flow<S, Inputs, Output> {
+    pub(super) fn untyped(self) -> Flow<S, (), ()> {
+        Flow { index: self.index, name: self.name, inputs: self.inputs, types: PhantomData }
+    }
+
     pub(super) fn command(self, program: &Program, task: UserMessage) -> Result<Command, Error> {
         let unknown = |name| ErrorKind::Input(format!("this swarm has no flow `{name}`"));
         let flow = self.name.map_or(Ok(self.index), |name| {

@@ -1,30 +1,39 @@
-//! The one loop: advance the engine, commit, start its effects, wait for one of them.
+//! The one loop: take signals, advance the engine, commit, start its effects, wait for one of them.
 
 use std::pin::pin;
+use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::{Either, select};
 
+use super::control::{Control, Receipt, Signal};
 use super::executor::Executor;
 use super::in_flight::InFlight;
+use super::lease::Keeper;
+use super::now;
 use super::spans::Spans;
-use super::writer::{TurnHooks, Writer};
-use super::{background, now};
-use crate::engine::{Checkpoint, Command, EffectResult, Engine, Error, ErrorKind, State, Turn};
+use super::turn_hooks::TurnHooks;
+use super::writer::Writer;
+use crate::engine::{
+    Checkpoint, Command, EffectResult, Engine, Error, ErrorKind, Handover, State, Turn,
+};
 use crate::history::MessageId;
+use crate::hooks::Point;
 use crate::store::StoreError;
 
 pub(super) struct Driver<'a> {
     engine: Engine<'a>,
     executor: &'a Executor<'a>,
     writer: Option<&'a mut Writer>,
-    unsaved: &'a mut Option<Box<Turn>>,
+    turn_hooks: &'a mut TurnHooks,
     /// A stored conversation as it was, until the store has agreed that this turn may change it.
     before_turn: Option<Box<(Checkpoint, Writer)>>,
+    lease: Option<Keeper>,
+    /// For the steering messages that no commit has saved yet.
+    receipts: Vec<(MessageId, Receipt)>,
     in_flight: InFlight<'a>,
     spans: Spans,
     is_turn: bool,
-    hooks: Option<TurnHooks>,
     running: bool,
 }
 
@@ -33,7 +42,7 @@ impl<'a> Driver<'a> {
         executor: &'a Executor<'a>,
         state: &'a mut State,
         writer: Option<&'a mut Writer>,
-        unsaved: &'a mut Option<Box<Turn>>,
+        turn_hooks: &'a mut TurnHooks,
     ) -> Self {
         let Executor { shared, environment, .. } = executor;
         let before_turn = writer.as_deref().map(|it| Box::new((state.checkpoint(), it.clone())));
@@ -44,30 +53,37 @@ impl<'a> Driver<'a> {
         if executor.events.is_some() || spans.are_recorded() {
             engine.listen();
         }
-        let (in_flight, is_turn, hooks, running) = (InFlight::default(), false, None, false);
         Self {
             engine,
             executor,
             writer,
-            unsaved,
+            turn_hooks,
             before_turn,
-            in_flight,
+            lease: None,
+            receipts: Vec::new(),
+            in_flight: InFlight::default(),
             spans,
-            is_turn,
-            hooks,
-            running,
+            is_turn: false,
+            running: false,
         }
     }
 
-    pub async fn run(&mut self, command: Command) -> Result<(Turn, Option<TurnHooks>), Error> {
+    pub async fn run(&mut self, mut command: Command) -> Result<Turn, Error> {
         self.is_turn = command.is_turn();
+        if let Command::HandTo(handover) = &mut command {
+            Box::pin(self.review_handover(handover)).await?;
+        }
         self.engine.begin(command, now())?;
-        (self.running, *self.unsaved) = (true, None);
+        self.running = true;
+        if let Some(writer) = &mut self.writer {
+            writer.unsaved = None;
+        }
         loop {
-            let mut result = self.advance();
-            if self.writer.is_some() {
-                Box::pin(self.commit(&mut result)).await?;
-            }
+            let control = self.executor.control;
+            let result = match control {
+                None => self.advance(),
+                Some(control) => Box::pin(self.advance_under(control)).await?,
+            };
             for event in self.engine.poll_events() {
                 self.spans.observe(&event);
                 if let Some(events) = self.executor.events {
@@ -77,7 +93,11 @@ impl<'a> Driver<'a> {
             if let Some(result) = result {
                 self.running = false;
                 self.spans.finish(&result);
-                return result.map(|turn| (turn, self.hooks.take()));
+                return *result;
+            }
+            // A stop that came during the commit withdraws the effects before they start.
+            if control.is_some_and(|control| control.is_stopping()) {
+                continue;
             }
             for effect in self.engine.poll_effects() {
                 let span = self.spans.around(&effect.path);
@@ -91,6 +111,17 @@ impl<'a> Driver<'a> {
         }
     }
 
+    async fn review_handover(&mut self, handover: &mut Handover) -> Result<(), Error> {
+        let Some(mut transfer) = self.engine.propose_handover(handover, now())? else {
+            return Ok(());
+        };
+        let state = &*self.engine.state();
+        let site = self.executor.site(state.context(), state.history());
+        self.executor.run_hooks(Point::Transfer(&mut transfer), &site).await?;
+        handover.note = transfer.note;
+        Ok(())
+    }
+
     fn advance(&mut self) -> Option<Box<Result<Turn, Error>>> {
         let result = self.engine.advance(now());
         if let Some(meter) = self.executor.meter {
@@ -101,63 +132,99 @@ impl<'a> Driver<'a> {
             && self.is_turn
             && self.executor.has_hooks()
         {
-            let hooks = self.executor.turn_hooks(self.engine.state(), turn);
-            match &self.writer {
-                Some(writer) => writer.after_commit(hooks),
-                None => self.hooks = Some(hooks),
-            }
+            let revision = self.writer.as_deref().map_or(0, Writer::next_revision);
+            self.turn_hooks.push(revision, self.executor, self.engine.state(), turn);
         }
         Some(Box::new(result))
     }
 
-    /// Records where the engine stands before any of its new effects starts.
-    async fn commit(&mut self, result: &mut Option<Box<Result<Turn, Error>>>) -> Result<(), Error> {
-        let Some(writer) = self.writer.as_deref_mut() else { return Ok(()) };
-        let committed = {
-            let mut committing = pin!(writer.commit(self.engine.state(), result.is_none()));
-            loop {
-                // A running tool may hold a lock that the store needs, so it must not be starved.
-                match select(committing.as_mut(), self.in_flight.next()).await {
-                    Either::Left((committed, _)) => break committed,
-                    Either::Right((Some((id, result)), _)) => self.engine.handle(id, result),
-                    Either::Right((None, committing)) => break committing.await,
+    /// Advances a turn that is started or stored. An error means that the store has turned it away.
+    async fn advance_under(
+        &mut self,
+        control: &Arc<Control>,
+    ) -> Result<Option<Box<Result<Turn, Error>>>, Error> {
+        while let Some(signal) = control.receive() {
+            match signal {
+                Signal::Steer(command, receipt) => match self.steer(*command).await {
+                    Ok(id) => self.receipts.push((id, receipt)),
+                    Err(refusal) => _ = receipt.send(Err(refusal)),
+                },
+                Signal::Stop => {
+                    self.drop_effects();
+                    self.engine.stop(control.take_replies(), now());
                 }
+                Signal::LeaseLost(error) => self.engine.fail(error),
             }
-        };
-        let before_turn = self.before_turn.take();
-        if let (Err(error @ (StoreError::Busy | StoreError::Conflict)), Some(before)) =
-            (&committed, before_turn)
+        }
+        let mut result = self.advance();
+        let committed = self.commit(result.is_none()).await;
+        if committed.is_ok() || result.is_some() || !self.running {
+            for (id, receipt) in self.receipts.drain(..) {
+                _ = receipt.send(committed.clone().map(|()| id).map_err(Error::from));
+            }
+        }
+        match (committed, result.as_deref_mut()) {
+            (Ok(()), None) if self.lease.is_none() => {
+                self.lease = self.writer.as_ref().map(|it| it.lease().keep(Arc::clone(control)));
+            }
+            (Ok(()), _) => {}
+            (Err(error), _) if !self.running => return Err(error.into()),
+            (Err(error), None) => self.engine.abort(error),
+            (Err(error), Some(result)) => self.fail_to_save(result, error),
+        }
+        Ok(result)
+    }
+
+    async fn steer(&mut self, mut command: Command) -> Result<MessageId, Error> {
+        if !self.is_turn {
+            return Err(ErrorKind::RunEnded.into());
+        }
+        let state = self.engine.state();
+        let (context, history) = (state.context().clone(), state.history().clone());
+        let site = self.executor.site(&context, &history);
+        let screening = self.executor.screen(&mut command, &site);
+        beside_effects(&mut self.engine, &mut self.in_flight, screening).await?;
+        self.engine.steer(command, now())
+    }
+
+    /// Records where the engine stands before any of its new effects starts. If the store turns
+    /// the turn's first commit away, the turn is undone and no longer running.
+    async fn commit(&mut self, hold: bool) -> Result<(), StoreError> {
+        let Some(writer) = self.writer.as_deref_mut() else { return Ok(()) };
+        let committing = writer.commit(self.engine.state(), hold);
+        let committed = beside_effects(&mut self.engine, &mut self.in_flight, committing).await;
+        if let (Some(before), Err(StoreError::Busy | StoreError::Conflict)) =
+            (self.before_turn.take(), &committed)
         {
             self.running = false;
             self.engine.state().roll_back(before.0);
-            writer.roll_back(before.1);
-            return Err(error.clone().into());
+            *writer = before.1;
+            self.turn_hooks.forget_after(writer.next_revision() - 1);
         }
-        match (committed, result.as_deref_mut()) {
-            (Err(error), None) => self.engine.abort(error),
-            (Err(error), Some(result)) => {
-                if let Ok(turn) = result {
-                    let is_finished = self.is_turn && !self.engine.state().is_open();
-                    *self.unsaved = is_finished.then(|| Box::new(turn.clone()));
-                    *result = Err(Error::from(error).with_turn(turn.clone()));
-                }
-            }
-            (Ok(()), _) => {}
-        }
-        Ok(())
+        committed
     }
 
-    /// Waits for an effect, keeping any lease alive meanwhile.
+    /// A turn that finished or was stopped has failed after all if its last commit has.
+    fn fail_to_save(&mut self, result: &mut Result<Turn, Error>, error: StoreError) {
+        let turn = match &*result {
+            Ok(turn) => Some(turn),
+            Err(stop) if stop.is_stop() => stop.turn(),
+            Err(_) => None,
+        };
+        let (Some(turn), Some(writer)) = (turn.cloned(), &mut self.writer) else { return };
+        let is_finished = self.is_turn && !self.engine.state().is_open();
+        writer.unsaved = is_finished.then(|| Box::new(turn.clone()));
+        *result = Err(Error::from(error).with_turn(turn));
+    }
+
+    /// Waits for an effect or a signal.
     async fn wait(&mut self) {
-        let mut finished = match &self.writer {
+        let mut finished = match self.executor.control {
             None => self.in_flight.next().await,
-            Some(writer) => {
-                match select(self.in_flight.next(), Box::pin(writer.keep_lease())).await {
+            Some(control) => {
+                match select(self.in_flight.next(), Box::pin(control.signalled())).await {
                     Either::Left((finished, _)) => finished,
-                    Either::Right((lost, finishing)) => {
-                        self.engine.fail(lost);
-                        finishing.await
-                    }
+                    Either::Right(_) => None,
                 }
             }
         };
@@ -165,6 +232,29 @@ impl<'a> Driver<'a> {
         while let Some((id, result)) = finished {
             self.engine.handle(id, result);
             finished = self.in_flight.next().now_or_never().flatten();
+        }
+    }
+
+    fn drop_effects(&mut self) {
+        self.in_flight = InFlight::default();
+        for id in self.executor.in_review().drain(..) {
+            self.engine.handle(id, EffectResult::Withdrawn);
+        }
+    }
+}
+
+/// A running tool may hold a lock that a store or a hook needs, so it must not be starved.
+async fn beside_effects<T>(
+    engine: &mut Engine<'_>,
+    in_flight: &mut InFlight<'_>,
+    work: impl Future<Output = T>,
+) -> T {
+    let mut work = pin!(work);
+    loop {
+        match select(work.as_mut(), in_flight.next()).await {
+            Either::Left((output, _)) => return output,
+            Either::Right((Some((id, result)), _)) => engine.handle(id, result),
+            Either::Right((None, work)) => return work.await,
         }
     }
 }
@@ -175,20 +265,15 @@ impl Drop for Driver<'_> {
         if !self.running {
             return;
         }
-        self.in_flight = InFlight::default();
-        for id in self.executor.in_review().drain(..) {
-            self.engine.handle(id, EffectResult::Withdrawn);
-        }
+        self.drop_effects();
         self.engine.abort(ErrorKind::Abandoned);
         if self.engine.has_results() {
             self.advance();
         }
         self.engine.settle();
-        if let Some(writer) = &mut self.writer {
-            writer.save_in_background(self.engine.state());
-        }
-        if let Some(hooks) = self.hooks.take() {
-            background::spawn(hooks);
+        match &mut self.writer {
+            Some(writer) => writer.save_in_background(self.engine.state(), self.turn_hooks.clone()),
+            None => drop(self.turn_hooks.take_due(0)),
         }
     }
 }

@@ -2,39 +2,53 @@
 
 use std::collections::VecDeque;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use futures_util::{Stream, StreamExt};
+use tokio::time::error::Elapsed;
+use tokio::time::{Instant, timeout};
 
+use super::event_log::EventLog;
+use super::executor::Executor;
+use super::lock;
 use super::session::Session;
 use crate::engine::{Command, Error, Event, EventKind, StepPath, Turn};
 
 /// The events of one turn. The last item is [`EventKind::Finished`] or the turn's error.
 ///
-/// The turn runs only while this is polled, and dropping it cancels the turn.
+/// The turn runs only while this is polled, and dropping it cancels the turn. A pause between
+/// two events costs neither the lease nor a tool's time. A [`Run`](crate::Run) needs no reader at all.
 #[must_use = "the turn runs only while its events are read"]
 pub struct Events<'a> {
     turn: Option<BoxFuture<'a, Result<Turn, Error>>>,
-    queue: Queue,
+    queue: Arc<Mutex<Queue>>,
     last: Option<Result<Turn, Error>>,
+    /// When the turn was last polled, if the reader has been given an event since.
+    left_at: Option<Instant>,
 }
 
 impl<'a> Events<'a> {
     pub(super) fn new(session: &'a mut Session, command: Result<Command, Error>) -> Self {
-        let queue = Queue::default();
-        match command {
+        let queue = Arc::default();
+        let (turn, last) = match command {
             Ok(command) => {
-                Self { turn: Some(session.run(command, Some(queue.clone()))), queue, last: None }
+                (Some(session.run(command, Some(Sink::Queue(Arc::clone(&queue))))), None)
             }
-            Err(error) => Self { turn: None, queue, last: Some(Err(error)) },
-        }
+            Err(error) => (None, Some(Err(error))),
+        };
+        Self { turn, queue, last, left_at: None }
     }
 
     /// The next event. Cancel safe.
     pub async fn next(&mut self) -> Option<Result<Event, Error>> {
         StreamExt::next(self).await
+    }
+
+    fn pop(&self) -> Option<Event> {
+        lock(&self.queue).events.pop_front()
     }
 }
 
@@ -42,42 +56,73 @@ impl Stream for Events<'_> {
     type Item = Result<Event, Error>;
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        if let Some(event) = self.queue.pop() {
+        if let Some(event) = self.pop() {
             return Poll::Ready(Some(Ok(event)));
+        }
+        if let Some(left_at) = self.left_at.take() {
+            lock(&self.queue).unattended += left_at.elapsed();
         }
         if let Some(turn) = &mut self.turn
             && let Poll::Ready(result) = turn.as_mut().poll(cx)
         {
             (self.turn, self.last) = (None, Some(result));
         }
-        match self.queue.pop() {
-            Some(event) => Poll::Ready(Some(Ok(event))),
+        match self.pop() {
+            Some(event) => {
+                self.left_at = Some(Instant::now());
+                Poll::Ready(Some(Ok(event)))
+            }
             None if self.turn.is_some() => Poll::Pending,
             None => Poll::Ready(self.last.take().map(|result| result.map(finished))),
         }
     }
 }
 
-fn finished(turn: Turn) -> Event {
+pub(super) fn finished(turn: Turn) -> Event {
     Event::new(StepPath::root(turn.agent().to_owned()), EventKind::Finished(Box::new(turn)))
 }
 
-/// The events that have not been read. Only the turn adds to it, and only while it is being
-/// polled, so nobody needs waking.
-#[derive(Clone, Default)]
-pub(super) struct Queue(Arc<Mutex<VecDeque<Event>>>);
+/// Where a turn's events go.
+pub(super) enum Sink {
+    /// To the reader who polls the turn, so that nobody needs waking.
+    Queue(Arc<Mutex<Queue>>),
+    Log(EventLog),
+}
 
-impl Queue {
+#[derive(Default)]
+pub(super) struct Queue {
+    events: VecDeque<Event>,
+    /// How long the turn has stood still because its reader was busy with events.
+    unattended: Duration,
+}
+
+impl Sink {
     pub fn push(&self, event: Event) {
-        self.lock().push_back(event);
+        match self {
+            Self::Queue(queue) => lock(queue).events.push_back(event),
+            Self::Log(log) => log.push(event),
+        }
     }
+}
 
-    fn pop(&self) -> Option<Event> {
-        self.lock().pop_front()
-    }
-
-    fn lock(&self) -> MutexGuard<'_, VecDeque<Event>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+impl Executor<'_> {
+    /// A timeout that leaves out the time in which nobody polled the turn, and so this future.
+    pub async fn attended_timeout<T>(
+        &self,
+        limit: Duration,
+        mut work: impl Future<Output = T> + Unpin,
+    ) -> Result<T, Elapsed> {
+        let Some(Sink::Queue(queue)) = self.events else { return timeout(limit, work).await };
+        let (started, before) = (Instant::now(), lock(queue).unattended);
+        let left = || {
+            limit.saturating_add(lock(queue).unattended - before).saturating_sub(started.elapsed())
+        };
+        loop {
+            match timeout(left(), &mut work).await {
+                Err(_) if !left().is_zero() => {}
+                result => return result,
+            }
+        }
     }
 }
 

@@ -8,7 +8,8 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, CatchUnwind};
 use tracing::Span;
 
-use super::events::Queue;
+use super::control::Control;
+use super::events::Sink;
 use super::meter::Meter;
 use super::swarm::Shared;
 use crate::engine::{Action, CallIds, Effect, EffectId, EffectResult, ErrorKind, Event, EventKind};
@@ -19,7 +20,8 @@ use crate::tools::{Environment, Scope, SharedContext, panic_text};
 pub(super) struct Executor<'a> {
     pub shared: &'a Arc<Shared>,
     pub environment: &'a Arc<Environment>,
-    pub events: Option<&'a Queue>,
+    pub events: Option<&'a Sink>,
+    pub control: Option<&'a Arc<Control>>,
     pub conversation_id: Option<&'a str>,
     pub meter: Option<&'a Meter>,
     /// Those of the conversation, so that a hook can be shown the ids that a reply's calls keep.
@@ -28,7 +30,17 @@ pub(super) struct Executor<'a> {
     pub in_review: Mutex<Vec<EffectId>>,
 }
 
-impl Executor<'_> {
+impl<'a> Executor<'a> {
+    pub fn new(
+        shared: &'a Arc<Shared>,
+        environment: &'a Arc<Environment>,
+        conversation_id: Option<&'a str>,
+        call_ids: CallIds,
+    ) -> Self {
+        let (events, control, meter, in_review) = Default::default();
+        Self { shared, environment, events, control, meter, conversation_id, call_ids, in_review }
+    }
+
     /// `span` is that of the agent or step.
     pub fn execute(&self, effect: Effect, span: Span) -> BoxFuture<'_, (EffectId, EffectResult)> {
         // Each kind of effect has a future of its own, which is as small as that kind allows.
@@ -38,7 +50,9 @@ impl Executor<'_> {
                 let message_id = Some(id.0);
                 let site =
                     Site { path: &path, step_id, message_id, ..self.site(&context, &history) };
-                (id, EffectResult::Completion(self.complete(&site, &prompt, &span).await))
+                let completion = self.complete(&site, &prompt, &span).await;
+                self.control.inspect(|control| control.forget_reply(id.0));
+                (id, EffectResult::Completion(completion))
             }),
             Action::Execute(call) => Box::pin(async move {
                 let (message_id, call_id) = (Some(call.message_id), Some(&*call.call_id));
@@ -121,8 +135,10 @@ impl Executor<'_> {
     }
 
     /// Tells a streaming caller of something that the engine does not see.
-    pub fn report(&self, &Site { path, step_id, message_id, .. }: &Site<'_>, kind: EventKind) {
+    pub fn report(&self, site: &Site<'_>, kind: EventKind) {
         if let Some(events) = self.events {
+            self.control.inspect(|control| control.note_event(site, &kind));
+            let &Site { path, step_id, message_id, .. } = site;
             events.push(Event { step_id, message_id, ..Event::new(path.clone(), kind) });
         }
     }

@@ -75,7 +75,8 @@ impl Meter {
                 own.unwrap_or(&settings.model).own_price().unwrap_or(Price::FREE)
             });
         }
-        let opens_turn = command.user_message().is_some();
+        let opens_turn = matches!(command, Command::Notify(_) | Command::HandTo(_))
+            || command.user_message().is_some();
         let [conversation, turn] = state.accounts();
         let mut readings = self.readings();
         readings.spent_before = conversation.spent();

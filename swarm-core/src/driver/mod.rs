@@ -3,29 +3,43 @@
 mod background;
 mod batch;
 mod catalogue;
+mod command;
+mod control;
 mod conversation;
 mod declaration;
 mod drive;
+mod event_log;
 mod events;
 mod executor;
 mod in_flight;
+mod lease;
 mod meter;
 mod request;
+mod run;
 mod session;
 mod settings;
 mod span_content;
 mod spans;
 mod swarm;
 mod tool;
+mod turn_hooks;
 mod window;
 mod writer;
 
 pub use batch::{Batch, BatchItem, BatchStream, Progress};
+pub use command::Command;
 pub use conversation::Conversation;
 pub use declaration::{Declaration, Flow, FlowRun, HasAgent, Runnable};
+pub use event_log::RunEvents;
 pub use events::Events;
 pub(crate) use meter::{Meter, Period};
+pub use run::{Run, RunHandle};
 pub use swarm::Swarm;
+
+/// No code of the application's runs under these locks, so a poisoned one still holds sound data.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
 
 fn now() -> crate::history::Timestamp {
     std::time::SystemTime::now().into()

@@ -47,6 +47,7 @@ impl Executor<'_> {
             Delta::Text(text) => self.report(site, EventKind::Text(text.into())),
             Delta::Restart => self.report(site, EventKind::Restart),
         };
+        let note_usage = |usage| _ = self.control.inspect(|it| it.note_usage(site, usage));
         let messages = window::messages(site.scope.history, prompt, steps);
         let mut request = Request::new(site.path.name(), prompt.instructions.as_str(), messages);
         match &prompt.speaker {
@@ -63,16 +64,21 @@ impl Executor<'_> {
 
         let speaks_aloud = self.events.is_some() && matches!(prompt.speaker, Speaker::Agent { .. });
         let is_reviewed = settings.hooks.iter().any(|hook| hook.sees_replies());
-        if speaks_aloud && !is_reviewed {
+        let is_held = settings.hooks.iter().any(|hook| hook.holds_replies());
+        if speaks_aloud && !is_held {
             request.on_delta = Some(&relay);
+        }
+        if self.control.is_some() {
+            request.on_progress = Some(&note_usage);
         }
         let model = model.as_ref().unwrap_or(&settings.model);
         let billed = self.meter.map(|meter| meter.billing(model, site.path.name())).transpose()?;
         let model = billed.as_ref().unwrap_or(model);
         let mut reply = self.call_model(span, model, &request, reached).await?;
         if is_reviewed {
+            note_usage(reply.usage);
             Box::pin(self.review_reply(site, &prompt.speaker, &mut reply)).await?;
-            if speaks_aloud {
+            if speaks_aloud && is_held {
                 relay(Delta::Text(&reply.text));
             }
         }

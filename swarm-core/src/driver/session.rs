@@ -1,18 +1,19 @@
 //! One command from start to end: the hooks before it, the loop, and the hooks after it.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
-use super::background::Uncancellable;
+use super::control::Control;
 use super::drive::Driver;
-use super::events::Queue;
+use super::events::Sink;
 use super::executor::Executor;
 use super::meter::Meter;
 use super::swarm::Shared;
-use super::writer::{TurnHooks, Writer};
-use crate::engine::{Command, Error, State, Turn};
-use crate::hooks::Point;
+use super::turn_hooks::{Due, TurnHooks};
+use super::writer::Writer;
+use crate::engine::{Command, Error, ErrorKind, State, Turn};
+use crate::hooks::{Point, Site};
 use crate::tools::Environment;
 
 /// A conversation without its types, so that the loop is compiled once.
@@ -22,8 +23,7 @@ pub(super) struct Session {
     pub environment: Option<Arc<Environment>>,
     pub state: State,
     pub writer: Option<Box<Writer>>,
-    /// A finished turn whose last commit failed. `proceed` saves it and gives it.
-    pub unsaved: Option<Box<Turn>>,
+    pub turn_hooks: TurnHooks,
     pub meter: Option<Meter>,
 }
 
@@ -31,67 +31,63 @@ impl Session {
     pub fn run(
         &mut self,
         command: Command,
-        events: Option<Queue>,
+        events: Option<Sink>,
+    ) -> BoxFuture<'_, Result<Turn, Error>> {
+        let control = self.writer.is_some().then(Arc::default);
+        self.run_with(command, events, control)
+    }
+
+    pub fn run_with(
+        &mut self,
+        command: Command,
+        events: Option<Sink>,
+        control: Option<Arc<Control>>,
     ) -> BoxFuture<'_, Result<Turn, Error>> {
         Box::pin(async move {
             let is_turn = command.is_turn();
-            let result = match (&self.unsaved, &command) {
-                (Some(turn), Command::Proceed) => {
-                    let turn = Turn::clone(turn);
-                    self.commit().await?;
-                    self.unsaved = None;
-                    Ok((turn, None))
+            let result = match (self.writer.as_deref_mut(), &command) {
+                (Some(writer), Command::Proceed) if writer.unsaved.is_some() => {
+                    writer.save_finished_turn(&mut self.state).await
                 }
-                _ => self.drive(command, events.as_ref()).await,
+                _ => self.drive(command, events.as_ref(), control.as_ref()).await,
             };
+            if let Some(control) = &control {
+                control.close();
+            }
             // Those that are not awaited here run in the background.
-            let mut due = self.writer.as_ref().map_or_else(Vec::new, |writer| writer.due_hooks());
+            let due = self.due_hooks();
             self.book_hooks(false).await;
-            let (turn, own) = result?;
-            due.extend(own.map(|hooks| Uncancellable(Some(hooks))));
-            let mut answer = Ok(());
-            // Earlier turns come first, so the last answer is that on this one.
-            for hooks in due.into_iter().filter(|_| is_turn) {
-                answer = hooks.await;
+            let turn = result?;
+            if let Some(due) = due.filter(|_| is_turn) {
+                let answer = due.await;
+                self.book_hooks(true).await;
+                if let Err(refusal) = answer {
+                    return Err(Error::from(refusal).with_turn(turn));
+                }
             }
-            self.book_hooks(is_turn).await;
-            match answer {
-                Ok(()) => Ok(turn),
-                Err(refusal) => Err(Error::from(refusal).with_turn(turn)),
-            }
+            Ok(turn)
         })
     }
 
-    /// Gives the turn's hooks too, unless they wait for a store.
     async fn drive(
         &mut self,
         mut command: Command,
-        events: Option<&Queue>,
-    ) -> Result<(Turn, Option<TurnHooks>), Error> {
-        let Self { shared, environment, state, writer, unsaved, meter } = self;
-        let meter = meter.as_ref();
+        events: Option<&Sink>,
+        control: Option<&Arc<Control>>,
+    ) -> Result<Turn, Error> {
+        let Self { shared, environment, state, writer, turn_hooks, meter } = self;
         if let Some(meter) = meter {
             meter.begin(shared, state, &mut command)?;
         }
         let id = writer.as_ref().map(|writer| Arc::clone(&writer.id));
         let environment = environment.as_ref().unwrap_or(&shared.environment);
-        let (conversation_id, call_ids) = (id.as_deref(), state.call_ids());
-        let in_review = Mutex::default();
-        let executor =
-            Executor { shared, environment, events, conversation_id, meter, call_ids, in_review };
+        let mut executor = Executor::new(shared, environment, id.as_deref(), state.call_ids());
+        (executor.events, executor.control, executor.meter) = (events, control, meter.as_ref());
         if executor.has_hooks() {
-            // The hooks see what the user wrote before any of it is stored.
-            let site = &executor.site(state.context(), state.history());
-            if let Some(message) = command.user_message() {
-                executor.run_hooks(Point::Message(message), site).await?;
-            }
-            if let Command::Run { inputs, .. } = &mut command
-                && !inputs.is_empty()
-            {
-                executor.run_hooks(Point::Inputs(inputs), site).await?;
-            }
+            let site = executor.site(state.context(), state.history());
+            Box::pin(executor.screen(&mut command, &site)).await?;
         }
-        Driver::new(&executor, state, writer.as_deref_mut(), unsaved).run(command).await
+        Driver::new(&executor, state, writer.as_deref_mut(), turn_hooks).run(command).await
     }
 
     /// Keeps what hooks have spent before or after the engine's run, as when one refuses a message.
@@ -106,7 +102,7 @@ impl Session {
     pub async fn save(&mut self) -> Result<(), Error> {
         self.commit().await?;
         // Dropping them lets them run in the background.
-        drop(self.writer.as_ref().map(|writer| writer.due_hooks()));
+        drop(self.due_hooks());
         Ok(())
     }
 
@@ -114,29 +110,23 @@ impl Session {
         let Some(writer) = &mut self.writer else { return Ok(()) };
         Ok(writer.commit(&mut self.state, false).await?)
     }
+
+    fn due_hooks(&self) -> Option<Due> {
+        self.turn_hooks.take_due(self.writer.as_deref().map_or(0, Writer::saved_revision))
+    }
 }
 
 impl Executor<'_> {
-    /// They own all that they read, since they run even if the turn's future is dropped.
-    pub fn turn_hooks(&self, state: &State, turn: &Turn) -> TurnHooks {
-        let (shared, environment) = (Arc::clone(self.shared), Arc::clone(self.environment));
-        let (context, history) = (state.context().clone(), state.history().clone());
-        let (id, turn) = (self.conversation_id.map(str::to_owned), turn.clone());
-        let meter = self.meter.cloned();
-        Box::pin(async move {
-            let (shared, environment, conversation_id) = (&shared, &environment, id.as_deref());
-            let (events, call_ids, in_review) = Default::default();
-            let meter = meter.as_ref();
-            let executor = Executor {
-                shared,
-                environment,
-                events,
-                conversation_id,
-                meter,
-                call_ids,
-                in_review,
-            };
-            executor.run_hooks(Point::Turn(&turn), &executor.site(&context, &history)).await
-        })
+    /// Shows the hooks what the user wrote, before any of it is stored.
+    pub async fn screen(&self, command: &mut Command, site: &Site<'_>) -> Result<(), ErrorKind> {
+        if let Some(message) = command.user_message() {
+            self.run_hooks(Point::Message(message), site).await?;
+        }
+        if let Command::Run { inputs, .. } = command
+            && !inputs.is_empty()
+        {
+            self.run_hooks(Point::Inputs(inputs), site).await?;
+        }
+        Ok(())
     }
 }

@@ -51,7 +51,8 @@ impl Executor<'_> {
                 let mut draft = scope.context.clone();
                 let invocation = Invocation { scope, arguments: &arguments, draft: &mut draft };
                 let running = catching(async { body(invocation).await }).instrument(span.clone());
-                match timeout(limit, running).await {
+                let finished = self.attended_timeout(limit, std::pin::pin!(running)).await;
+                match finished {
                     Ok(Ok(result)) => Ok((result, draft)),
                     Ok(Err(panic)) => Err(ToolOutcome::Panicked(panic_text(&*panic))),
                     Err(_) => Err(ToolOutcome::TimedOut { still_running: false }),

@@ -1,18 +1,16 @@
-//! Writing a conversation to its store, and holding the lease on a running turn.
+//! Writing a conversation to its store.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::Instant;
 
-use super::background::{self, Task, Uncancellable};
-use crate::engine::{Cursor, ErrorKind, State};
+use super::background::{self, Task};
+use super::lease::Lease;
+use super::turn_hooks::TurnHooks;
+use crate::engine::{Cursor, Error, ErrorKind, State, Turn};
 use crate::history::MessageId;
 use crate::store::{BoxedStore, Commit, Revision, Status, StoreError, Stored};
-
-/// The `Turn` hooks of one turn, not yet started.
-pub(super) type TurnHooks = BoxFuture<'static, Result<(), ErrorKind>>;
 
 #[derive(Clone)]
 pub(super) struct Writer {
@@ -28,8 +26,8 @@ pub(super) struct Writer {
     /// Records keep their positions across attempts, since a failed one may have arrived.
     unconfirmed: Vec<String>,
     encoded: Cursor,
-    /// Hooks that wait for their turn to be saved, with the first revision that would hold it.
-    waiting_hooks: Arc<Mutex<Vec<(u64, TurnHooks)>>>,
+    /// A finished turn whose last commit failed. `proceed` saves it and gives it.
+    pub unsaved: Option<Box<Turn>>,
 }
 
 impl Writer {
@@ -51,7 +49,7 @@ impl Writer {
             attempted_at: Instant::now(),
             unconfirmed: Vec::new(),
             encoded: state.cursor(),
-            waiting_hooks: Arc::default(),
+            unsaved: None,
         }
     }
 
@@ -71,44 +69,37 @@ impl Writer {
         }
     }
 
-    /// Keeps the hooks back until the next commit, or a later one, has succeeded.
-    pub fn after_commit(&self, hooks: TurnHooks) {
-        let mut waiting = self.waiting_hooks.lock().unwrap_or_else(PoisonError::into_inner);
-        waiting.push((self.attempted.number.saturating_add(1), hooks));
+    pub async fn save_finished_turn(&mut self, state: &mut State) -> Result<Turn, Error> {
+        self.commit(state, false).await?;
+        Ok(*self.unsaved.take().ok_or(ErrorKind::NothingOpen)?)
     }
 
-    /// Forgets the hooks of a turn that the store has refused, and goes back to how it was before.
-    pub fn roll_back(&mut self, before: Self) {
-        *self = before;
-        let mut waiting = self.waiting_hooks.lock().unwrap_or_else(PoisonError::into_inner);
-        waiting.retain(|(revision, _)| *revision <= self.attempted.number);
+    pub fn saved_revision(&self) -> u64 {
+        self.confirmed.as_ref().map_or(0, |revision| revision.number)
     }
 
-    /// The hooks whose turns are saved, oldest first.
-    pub fn due_hooks(&self) -> Vec<Uncancellable<Result<(), ErrorKind>>> {
-        let saved = self.confirmed.as_ref().map_or(0, |revision| revision.number);
-        let mut waiting = self.waiting_hooks.lock().unwrap_or_else(PoisonError::into_inner);
-        let due = waiting.extract_if(.., |(revision, _)| *revision <= saved);
-        due.map(|(_, hooks)| Uncancellable(Some(hooks))).collect()
+    pub fn next_revision(&self) -> u64 {
+        self.attempted.number.saturating_add(1)
     }
 
-    /// Renews the lease for as long as it is polled, and finishes only if it is lost.
-    pub async fn keep_lease(&self) -> StoreError {
-        let interval = (self.lease / 3).clamp(Duration::from_millis(1), Duration::from_secs(3600));
-        let mut renewed = self.attempted_at;
-        loop {
-            sleep_until(renewed + interval).await;
-            renewed = Instant::now();
-            match self.store.renew(&self.id, &self.attempted.writer, self.lease).await {
-                Ok(()) => {}
-                Err(StoreError::Failed(error)) => tracing::warn!(%error, "could not renew a lease"),
-                Err(lost) => return lost,
-            }
+    /// Whether the latest commit that was tried is known to be stored.
+    pub fn is_saved(&self) -> bool {
+        self.saved_revision() == self.attempted.number
+    }
+
+    /// The lease that the latest commit took.
+    pub fn lease(&self) -> Lease {
+        Lease {
+            store: Arc::clone(&self.store),
+            id: Arc::clone(&self.id),
+            writer: self.attempted.writer.clone(),
+            length: self.lease,
+            taken: self.attempted_at,
         }
     }
 
     /// Saves a cancelled turn and frees its lease. If this fails, the lease lapses by itself.
-    pub fn save_in_background(&mut self, state: &mut State) {
+    pub fn save_in_background(&mut self, state: &mut State, hooks: TurnHooks) {
         // With a base, it cannot create a conversation that has been deleted meanwhile.
         let base = self.confirmed.clone().unwrap_or_else(|| self.attempted.clone());
         let commit = self.prepare(state, false);
@@ -127,8 +118,8 @@ impl Writer {
                 Err(_) => {}
             }
             drop(job);
-            for hooks in writer.due_hooks() {
-                _ = hooks.await;
+            if let Some(due) = hooks.take_due(writer.saved_revision()) {
+                _ = due.await;
             }
         });
     }
@@ -136,10 +127,11 @@ impl Writer {
     fn prepare(&mut self, state: &mut State, hold: bool) -> Result<Commit, StoreError> {
         let head = state.encode(&mut self.encoded, &mut self.unconfirmed, self.confirmed_records);
         let head = head.map_err(StoreError::failed)?;
-        self.attempted.number = self.attempted.number.saturating_add(1);
+        self.attempted.number = self.next_revision();
         self.attempted_at = Instant::now();
         let status = match state.is_open() {
             true if state.has_pending() => Status::AwaitingApproval,
+            true if state.is_stopped() => Status::Stopped,
             true => Status::Open,
             false => Status::Idle,
         };

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::chat::ChatState;
+use super::chat::{ActiveAgent, ChatState};
 use super::state::Work;
 use super::turn::TurnState;
-use super::{Cursor, Engine, Error, ErrorKind, StepPath};
+use super::{Cursor, Engine, Error, ErrorKind, Handover, StepPath};
 use crate::graph::Callee;
-use crate::history::{Message, Role, Timestamp, USER, UserMessage};
+use crate::history::{APPLICATION, Message, Notice, Role, Timestamp, USER, UserMessage};
 use crate::tools::json::check_depth;
 
 pub(crate) enum Command {
@@ -21,6 +21,8 @@ pub(crate) enum Command {
         task: UserMessage,
     },
     Proceed,
+    Notify(Notice),
+    HandTo(Box<Handover>),
     /// Adds a message that no agent answers: by this person, or else by the user.
     Append {
         person: Option<String>,
@@ -41,7 +43,7 @@ impl Command {
         match self {
             Self::Send(message) | Self::Run { task: message, .. } => Some(message),
             Self::Append { person: None, message } => Some(message),
-            Self::Append { .. } | Self::Proceed | Self::Compact(_) => None,
+            _ => None,
         }
     }
 }
@@ -49,7 +51,7 @@ impl Command {
 /// A message that joins the history once the last turn's unfinished work is closed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct QueuedMessage {
-    message: Arc<Message>,
+    pub message: Arc<Message>,
     pub recipient: Recipient,
     /// Where the logs stood when it came.
     came: Cursor,
@@ -61,7 +63,22 @@ pub(super) struct QueuedMessage {
 pub(super) enum Recipient {
     Nobody,
     ActiveAgent,
-    Flow { name: String, inputs: Vec<Value> },
+    /// The active agent, within the turn that is open. The message closes nothing.
+    RunningTurn,
+    Agent {
+        agent: Box<ActiveAgent>,
+        note: Option<String>,
+    },
+    Flow {
+        name: String,
+        inputs: Vec<Value>,
+    },
+}
+
+impl Recipient {
+    pub fn is_agent(&self) -> bool {
+        !matches!(self, Self::Nobody | Self::Flow { .. })
+    }
 }
 
 impl Engine<'_> {
@@ -80,12 +97,18 @@ impl Engine<'_> {
             Command::Send(message) if self.state.awaits_user() => {
                 return self.answer_user_step(message);
             }
-            Command::Send(_) if self.program.graph.start.is_none() => {
+            Command::Notify(_) if self.state.awaits_user() => {
+                let reason = "a flow waits for the user's answer, and a notice would end that flow";
+                return Err(ErrorKind::Input(reason.into()).into());
+            }
+            Command::Send(_) | Command::Notify(_) if self.program.graph.start.is_none() => {
                 let reason =
                     "this swarm has no `start` agent to take a message; run one of its flows";
                 return Err(ErrorKind::Input(reason.into()).into());
             }
             Command::Send(message) => (self.user_message(message), Recipient::ActiveAgent),
+            Command::Notify(notice) => (self.notice(notice)?, Recipient::ActiveAgent),
+            Command::HandTo(handover) => self.accept_handover(*handover)?,
             Command::Run { flow, inputs, task } => {
                 let inputs = self.flow_inputs(flow, inputs, &task)?;
                 let name = self.program.graph.flows[flow].name.to_string();
@@ -99,9 +122,13 @@ impl Engine<'_> {
                 (message, Recipient::Nobody)
             }
         };
+        self.enqueue(message, recipient);
+        Ok(())
+    }
+
+    pub(super) fn enqueue(&mut self, message: Message, recipient: Recipient) {
         let (message, came) = (Arc::new(message), self.state.cursor());
         self.state.head.queued.push_back(QueuedMessage { message, recipient, came });
-        Ok(())
     }
 
     /// The task's text fills the next parameter if no input was given, or if that one is required.
@@ -136,16 +163,28 @@ impl Engine<'_> {
             return;
         };
         self.state.history.push(message);
+        let start = self.state.cursor();
         let work = match recipient {
-            Recipient::Nobody => return,
+            Recipient::Nobody | Recipient::RunningTurn => return,
+            Recipient::Agent { agent, note } => {
+                self.hand_over(*agent, note);
+                Work::Chat(ChatState::default())
+            }
             Recipient::ActiveAgent => Work::Chat(ChatState::default()),
             Recipient::Flow { name, inputs } => {
                 Work::Flow(Box::new(self.start_root_flow(StepPath::root(name), None, inputs)))
             }
         };
         self.state.head.turn =
-            TurnState { closed_from: Some(came), ..TurnState::starting_at(self.state.cursor()) };
+            TurnState { closed_from: Some(came), ..TurnState::starting_at(start) };
         self.state.head.work = Some(work);
+    }
+
+    pub(super) fn notice(&mut self, notice: Notice) -> Result<Message, Error> {
+        if notice.text.trim().is_empty() {
+            return Err(ErrorKind::Input("a notice needs some text".into()).into());
+        }
+        Ok(self.new_message(Role::Notice, APPLICATION, notice.text))
     }
 
     pub(super) fn user_message(&mut self, message: UserMessage) -> Message {

@@ -50,6 +50,10 @@ impl Error {
         ErrorKind::SavedState(reason).into()
     }
 
+    pub(crate) fn is_stop(&self) -> bool {
+        matches!(self.kind(), ErrorKind::Stopped)
+    }
+
     pub(crate) fn with_turn(mut self, turn: Turn) -> Self {
         Arc::make_mut(&mut self.0).turn = Some(turn);
         self
@@ -124,6 +128,12 @@ pub enum ErrorKind {
     /// A new message came while a flow's step was unfinished.
     #[error("the conversation moved on")]
     Abandoned,
+    /// The application stopped the turn. `proceed` carries it on, and a new message closes it.
+    #[error("the turn was stopped")]
+    Stopped,
+    /// A message came too late to steer its turn. Nothing was stored.
+    #[error("the turn is over and cannot be steered; send the message instead")]
+    RunEnded,
     /// A hook refused, for this reason.
     #[error("refused: {0}")]
     Refused(String),

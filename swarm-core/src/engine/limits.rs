@@ -156,7 +156,7 @@ impl Engine<'_> {
                 head.turn.handoffs += 1;
             }
             Cause::Jump | Cause::Redirect | Cause::Then => head.turn.transfers += 1,
-            Cause::Escalation | Cause::Requires | Cause::Recovery => {}
+            Cause::Application | Cause::Escalation | Cause::Requires | Cause::Recovery => {}
         }
     }
 

@@ -20,6 +20,8 @@ mod error;
 mod event;
 mod flow;
 mod guards;
+mod handover;
+mod interrupt;
 mod ledger;
 mod limits;
 mod path;
@@ -39,6 +41,8 @@ pub(crate) use effect::{
 pub use error::{Error, ErrorKind};
 pub use event::{Event, EventKind};
 pub use flow::{Awareness, OpenStep, StepRecord};
+pub use handover::Handover;
+pub(crate) use interrupt::PartialReply;
 pub(crate) use ledger::{Account, Spending, Till};
 pub use limits::Limit;
 pub(crate) use limits::Policy;
@@ -152,7 +156,10 @@ impl<'a> Engine<'a> {
             Ok(outcome) => {
                 // It finished in spite of a failed write or a stop, so its last commit holds it all.
                 self.failure.take_if(|error| {
-                    matches!(error.kind(), ErrorKind::Store(_) | ErrorKind::Abandoned)
+                    matches!(
+                        error.kind(),
+                        ErrorKind::Store(_) | ErrorKind::Abandoned | ErrorKind::Stopped
+                    )
                 });
                 outcome
             }
@@ -161,6 +168,9 @@ impl<'a> Engine<'a> {
                 Outcome::Paused
             }
         };
+        if self.compaction.is_none() {
+            self.state.head.turn.stopped = self.failure.as_ref().is_some_and(Error::is_stop);
+        }
         (self.in_flight == 0).then(|| match self.failure.take() {
             Some(error) if self.compaction.is_some() => Err(error),
             Some(error) => Err(error.with_turn(self.turn(Outcome::Failed))),
@@ -175,7 +185,7 @@ impl<'a> Engine<'a> {
         if self.compaction.is_some() {
             return self.advance_compaction().map(|()| Outcome::Answered);
         }
-        while !self.state.head.queued.is_empty() {
+        while self.state.is_closing() {
             self.with_work(Self::close_work)?;
             self.start_queued();
         }
@@ -183,6 +193,12 @@ impl<'a> Engine<'a> {
             Work::Chat(chat) => engine.advance_chat(chat),
             Work::Flow(flow) => engine.advance_direct_flow(flow),
         })?;
+        if !self.state.head.queued.is_empty() {
+            // A steering message came after the last request, and is still to be answered.
+            (self.state.head.work, self.state.head.turn.answer) =
+                (Some(Work::Chat(Default::default())), None);
+            return self.advance_work();
+        }
         Ok(outcome.unwrap_or(Outcome::Answered))
     }
 

@@ -166,6 +166,8 @@ pub(super) struct TurnState {
     pub handoffs: u64,
     pub transfers: u64,
     pub escalated: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stopped: bool,
     pub answer: Option<Answer>,
 }
 

@@ -24,6 +24,9 @@ pub struct Message {
     /// Empty in a reply that holds only calls.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub text: String,
+    /// The turn was stopped while this reply was being written, and the text is all that was shown.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unfinished: bool,
     /// The images in a user's message.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
@@ -61,6 +64,7 @@ impl Message {
             role,
             author: author.into(),
             text: text.into(),
+            unfinished: false,
             images: Vec::new(),
             files: Vec::new(),
             reasoning: None,

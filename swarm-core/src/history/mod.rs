@@ -10,6 +10,7 @@ mod image;
 mod memo;
 mod message;
 mod money;
+mod notice;
 mod stamp;
 mod usage;
 
@@ -28,6 +29,8 @@ pub(crate) use memo::Memo;
 pub(crate) use message::{FLOW, USER};
 pub use message::{Message, ProviderState, Role, UserMessage};
 pub use money::{Money, ParseMoneyError};
+pub(crate) use notice::APPLICATION;
+pub use notice::Notice;
 pub use stamp::{MessageId, StepId, Timestamp};
 pub use usage::Usage;
 
@@ -146,6 +149,8 @@ pub enum Cause {
     Recovery,
     /// A handoff limit was reached.
     Escalation,
+    /// The application chose the agent, with [`hand_to`](crate::Conversation::hand_to).
+    Application,
 }
 
 impl std::fmt::Display for Cause {

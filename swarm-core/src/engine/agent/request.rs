@@ -86,6 +86,8 @@ impl Engine<'_> {
             requests.count -= 1;
             self.update_usage(place, |usage| usage.requests -= 1);
         }
+        // A stopped request has not failed, so the next run simply makes it again.
+        let completion = completion.filter(|it| !it.reply.as_ref().is_err_and(Error::is_stop));
         Ok(completion.map(|completion| (id, completion)))
     }
 

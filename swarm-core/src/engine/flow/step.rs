@@ -105,7 +105,7 @@ impl State {
     pub fn awaits_user(&self) -> bool {
         let mut found = false;
         self.head.for_each_step(&mut |step| found |= step.awaits_user());
-        found && self.head.queued.is_empty()
+        found && !self.is_closing()
     }
 }
 

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::{State, Work};
 use crate::engine::call::CallIds;
-use crate::engine::command::Recipient;
 use crate::engine::flow::{FlowState, StepWork};
 use crate::engine::{Error, Program};
 use crate::history::Message;
@@ -86,7 +85,7 @@ impl State {
             active.fit(program)?;
         }
         let is_chat = matches!(head.work, Some(Work::Chat(_)))
-            || head.queued.iter().any(|queued| matches!(queued.recipient, Recipient::ActiveAgent));
+            || head.queued.iter().any(|queued| queued.recipient.is_agent());
         if is_chat && program.graph.start.is_none() {
             return Err(format!("`{}` has no `start` agent", program.graph.name));
         }

@@ -1,0 +1,74 @@
+//! What a conversation can be asked to do, as a value.
+
+use std::marker::PhantomData;
+
+use super::{Flow, Runnable};
+use crate::engine::{self, Error, Handover, Program};
+use crate::history::{Notice, UserMessage};
+
+/// A turn for a conversation with the swarm `S` to take. Text and a [`UserMessage`] convert to one.
+///
+/// [`perform`](crate::Conversation::perform) awaits it, [`stream`](crate::Conversation::stream)
+/// reports its events, and [`start`](crate::Conversation::start) runs it as a task of its own.
+#[must_use = "a command does nothing until a conversation is given it"]
+pub struct Command<S>(Kind<S>);
+
+enum Kind<S> {
+    Ready(engine::Command, PhantomData<fn(S)>),
+    /// Only the swarm can tell which flow a name stands for.
+    Flow(Flow<S, (), ()>, UserMessage),
+}
+
+impl<S> Command<S> {
+    /// As [`Conversation::send`](crate::Conversation::send).
+    pub fn send(message: impl Into<UserMessage>) -> Self {
+        Self::ready(engine::Command::Send(message.into()))
+    }
+
+    /// As [`Conversation::proceed`](crate::Conversation::proceed).
+    pub fn proceed() -> Self {
+        Self::ready(engine::Command::Proceed)
+    }
+
+    /// As [`Conversation::notify`](crate::Conversation::notify).
+    pub fn notify(notice: impl Into<Notice>) -> Self {
+        Self::ready(engine::Command::Notify(notice.into()))
+    }
+
+    /// As [`Conversation::hand_to`](crate::Conversation::hand_to).
+    pub fn hand_to(agent: impl Into<Handover>) -> Self {
+        Self::ready(engine::Command::HandTo(Box::new(agent.into())))
+    }
+
+    /// As [`Conversation::run`](crate::Conversation::run). [`Turn::output`](crate::Turn::output)
+    /// gives the typed result.
+    pub fn run<Inputs: Runnable, Output>(
+        flow: Flow<S, Inputs, Output>,
+        task: impl Into<UserMessage>,
+    ) -> Self {
+        Self(Kind::Flow(flow.untyped(), task.into()))
+    }
+
+    fn ready(command: engine::Command) -> Self {
+        Self(Kind::Ready(command, PhantomData))
+    }
+
+    pub(super) fn resolve(self, program: &Program) -> Result<engine::Command, Error> {
+        match self.0 {
+            Kind::Ready(command, _) => Ok(command),
+            Kind::Flow(flow, task) => flow.command(program, task),
+        }
+    }
+}
+
+impl<S, Message: Into<UserMessage>> From<Message> for Command<S> {
+    fn from(message: Message) -> Self {
+        Self::send(message)
+    }
+}
+
+impl<S> std::fmt::Debug for Command<S> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Command").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,92 @@
+//! What the application can do to a turn while it runs: steer it, or stop it.
+
+use std::sync::Arc;
+
+use super::command::Recipient;
+use super::state::Work;
+use super::{
+    Command, Completion, EffectId, EffectResult, Engine, Error, ErrorKind, State, StepPath,
+};
+use crate::history::{Message, MessageId, Role, Timestamp, Usage};
+
+/// Each commit rewrites the messages that wait, so there cannot be any number of them.
+const MAX_QUEUED: usize = 32;
+
+/// What a request that is still in flight has produced.
+pub(crate) struct PartialReply {
+    pub path: StepPath,
+    /// The text that the application has been given.
+    pub text: String,
+    /// The tokens that the server has reported.
+    pub usage: Usage,
+}
+
+impl State {
+    /// The messages that are saved, but have not joined the history: those that steer a turn, until
+    /// its agent is next asked.
+    pub fn queued_messages(&self) -> impl Iterator<Item = &Message> {
+        self.head.queued.iter().map(|queued| &*queued.message)
+    }
+
+    /// Whether the open turn was stopped on purpose, rather than by a failure or a crash.
+    pub fn is_stopped(&self) -> bool {
+        self.is_open() && self.head.turn.stopped
+    }
+
+    /// Whether a queued message will close the unfinished work, as all but steering ones do.
+    pub(super) fn is_closing(&self) -> bool {
+        self.head.queued.iter().any(|queued| !matches!(queued.recipient, Recipient::RunningTurn))
+    }
+}
+
+impl Engine<'_> {
+    /// Queues a message or a notice for the agent's next request. A refusal changes nothing.
+    pub(crate) fn steer(&mut self, command: Command, now: Timestamp) -> Result<MessageId, Error> {
+        self.now = now;
+        let head = &self.state.head;
+        let opening = head.queued.back().map(|queued| queued.recipient.is_agent());
+        let is_chat = opening.unwrap_or(!matches!(head.work, Some(Work::Flow(_))));
+        let refuse = |reason: &str| Err(ErrorKind::Input(reason.into()).into());
+        if head.queued.len() >= MAX_QUEUED {
+            return refuse(&format!("{MAX_QUEUED} messages wait for the agent already"));
+        }
+        let message = match command {
+            Command::Send(message) if is_chat => self.user_message(message),
+            Command::Notify(notice) if is_chat => self.notice(notice)?,
+            _ => {
+                return refuse(
+                    "a flow that is run directly takes only its inputs, and cannot be steered",
+                );
+            }
+        };
+        let id = message.id;
+        self.enqueue(message, Recipient::RunningTurn);
+        Ok(id)
+    }
+
+    /// Adds the steering messages to the history. No reply may be open, and no request in flight.
+    pub(super) fn take_steering(&mut self) {
+        while let Some(queued) = self.state.head.queued.pop_front() {
+            self.state.history.push(queued.message);
+        }
+    }
+
+    /// Fails the run at once. The driver has dropped its effects, and these are what is left of them.
+    pub(crate) fn stop(&mut self, replies: Vec<(MessageId, PartialReply)>, now: Timestamp) {
+        self.abort(ErrorKind::Stopped);
+        for (id, PartialReply { path, text, usage }) in replies {
+            let usage = Usage { requests: 1, ..usage };
+            // A step's text is not addressed to the user, and the step starts its request again.
+            if !path.is_in_flow() && !text.trim().is_empty() {
+                let message = Message::new(Role::Agent, path.name(), text);
+                let message = Message { id, time: now, usage, unfinished: true, ..message };
+                self.state.history.push(Arc::new(message));
+            }
+            let reply = Err(ErrorKind::Stopped.into());
+            let completion =
+                Completion { asked: now, usage: Some(usage), reply, instructions_broke: false };
+            self.handle(EffectId(id), EffectResult::Completion(Box::new(completion)));
+        }
+        self.in_flight = 0;
+    }
+}
