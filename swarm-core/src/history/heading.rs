@@ -2,14 +2,21 @@
 
 use std::borrow::Cow;
 
+use memchr::memchr3;
+
 const LINE_BREAKS: [char; 7] = ['\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'];
 
 const BRACKETS: [char; 3] = ['[', '［', '【'];
 
 /// Adds the text as a quotation, with each line marked.
 pub(crate) fn quote(out: &mut String, text: &str) {
-    for line in text.lines().flat_map(|line| line.split(LINE_BREAKS)) {
-        out.extend(["\n> ", line]);
+    for line in text.lines() {
+        // Searching by bytes is many times quicker, and most lines hold no other break.
+        let has_break = !line.is_ascii() || memchr3(b'\r', 0xb, 0xc, line.as_bytes()).is_some();
+        match has_break {
+            true => line.split(LINE_BREAKS).for_each(|part| out.extend(["\n> ", part])),
+            false => out.extend(["\n> ", line]),
+        }
     }
 }
 

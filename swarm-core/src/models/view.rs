@@ -6,7 +6,6 @@
 //! `docs/prompts.md` has the measurements behind each wording.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 use std::sync::{Arc, LazyLock};
 
 use serde_json::{Map, Value};
@@ -187,7 +186,7 @@ fn report(kind: &str, Message { author, text, images, calls, .. }: &Message) -> 
     let author = author.replace(|it: char| matches!(it, '[' | ']') || it.is_whitespace(), " ");
     let add = |report: &mut String, deed: &str, text: &str| {
         let gap = if report.is_empty() { "" } else { "\n\n" };
-        _ = write!(report, "{gap}[The {kind} {author} {deed}]");
+        report.extend([gap, "[The ", kind, " ", &author, " ", deed, "]"]);
         quote(report, text);
     };
     if !is_blank(text) || !images.is_empty() {
@@ -213,11 +212,12 @@ fn report(kind: &str, Message { author, text, images, calls, .. }: &Message) -> 
 /// A line for each argument. A small model that reads them as JSON writes its next call as text.
 fn fields(arguments: &str) -> String {
     let fields: Map<String, Value> = serde_json::from_str(arguments).unwrap_or_default();
-    let line = |(name, value)| match value {
-        Value::String(text) => format!("{name}: {text}\n"),
-        other => format!("{name}: {other}\n"),
-    };
-    fields.into_iter().map(line).collect()
+    let mut lines = String::with_capacity(arguments.len());
+    for (name, value) in &fields {
+        let text = value.as_str().map_or_else(|| value.to_string().into(), Cow::Borrowed);
+        lines.extend([name, ": ", &text, "\n"]);
+    }
+    lines
 }
 
 pub(super) fn is_blank(text: &str) -> bool {
