@@ -85,6 +85,7 @@ impl<C: Context> SwarmBuilder<C> {
     ) -> Result<Vec<Flow>, BuildError> {
         let finish = |(flow, resolved): (&FlowSource, &Resolved)| Flow {
             name: flow.name.clone().into(),
+            aliases: Vec::new().into(),
             tool_name: tool_names.claim("", &flow.name).into(),
             description: "".into(),
             steps: resolved.steps.clone().into(),
@@ -94,6 +95,11 @@ impl<C: Context> SwarmBuilder<C> {
         };
         let mut flows: Vec<_> = self.flows.iter().zip(resolved).map(finish).collect();
         let by_name = self.flows_by_name();
+        for (name, alias) in &self.flow_aliases {
+            let flow =
+                &mut flows[by_name.find(name).map_err(|error| error.about("`flow_alias`"))?];
+            flow.aliases.to_mut().push(alias.clone().into());
+        }
         for name in &self.untrusted_flows {
             flows[by_name.find(name).map_err(|error| error.about("`untrusted_flow`"))?].untrusted =
                 true;

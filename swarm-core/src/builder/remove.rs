@@ -40,6 +40,7 @@ impl<C: Context> SwarmBuilder<C> {
         let index = flows.find(name)?;
         self.refuse_if_used(&self.flows[index].name, Callee::Flow(index))?;
         self.untils.retain(|(flow, _)| flows.lookup(flow) != Some(index));
+        self.flow_aliases.retain(|(flow, _)| flows.lookup(flow) != Some(index));
         self.untrusted_flows.retain(|flow| flows.lookup(flow) != Some(index));
         self.flows.remove(index);
         Ok(self)

@@ -29,6 +29,7 @@ pub struct SwarmBuilder<C = ()> {
     pub(super) flows: Vec<FlowSource>,
     /// Each `until` condition, after the name of its flow.
     pub(super) untils: Vec<(String, Condition)>,
+    pub(super) flow_aliases: Vec<(String, String)>,
     pub(super) untrusted_flows: Vec<String>,
     pub(super) untrusted_notices: bool,
 }
@@ -49,6 +50,7 @@ impl<C: Context> SwarmBuilder<C> {
             default_then: "user".into(),
             flows: Vec::new(),
             untils: Vec::new(),
+            flow_aliases: Vec::new(),
             untrusted_flows: Vec::new(),
             untrusted_notices: false,
         }
@@ -210,6 +212,12 @@ impl<C: Context> SwarmBuilder<C> {
         holds: impl Fn(&C, &Round<'_>) -> bool + Send + Sync + 'static,
     ) -> &mut Self {
         self.untils.push((flow.into(), Condition::until(label.into(), holds)));
+        self
+    }
+
+    /// Adds a name under which older conversations know this flow.
+    pub fn flow_alias(&mut self, flow: impl Into<String>, old_name: &str) -> &mut Self {
+        self.flow_aliases.push((flow.into(), tidy(old_name)));
         self
     }
 

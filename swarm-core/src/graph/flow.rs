@@ -19,6 +19,8 @@ use super::{Guard, List, Text};
 pub struct Flow {
     /// Its name.
     pub name: Text,
+    /// The names under which older conversations know it.
+    pub aliases: List<Text>,
     /// The name of the tool that starts it as a nested chat.
     pub tool_name: Text,
     /// Its doc comment. May be empty.

@@ -95,3 +95,10 @@ pub struct Step {
 pub fn short_name(path: &Path) -> &Ident {
     &path.segments.last().expect("a parsed path has a segment").ident
 }
+
+/// The old name in `#[alias = "old"]`.
+pub fn alias(attribute: &Attribute) -> Option<String> {
+    let pair = attribute.meta.require_name_value().ok().filter(|it| it.path.is_ident("alias"))?;
+    let Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(name), .. }) = &pair.value else { return None };
+    Some(name.value()).filter(|name| !name.trim().is_empty())
+}

@@ -123,6 +123,7 @@ fn flow(rng: &mut Rng, name: &'static str, steps: Vec<Step>) -> Flow {
     Flow {
         name: name.into(),
         tool_name: name.into(),
+        aliases: Vec::new().into(),
         description: "".into(),
         repeat: (rng.u8(..4) == 0).then(|| Repeat { rounds: 2, until: guard(rng, 50) }),
         yields: rng.bool().then(|| rng.usize(..steps.len())),

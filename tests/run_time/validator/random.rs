@@ -95,6 +95,7 @@ fn flows_inside_themselves_are_found_exactly() {
             Flow {
                 name: format!("f{index}").into(),
                 tool_name: format!("f{index}").into(),
+                aliases: Vec::new().into(),
                 description: "".into(),
                 steps: steps.collect(),
                 repeat: None,

@@ -74,6 +74,7 @@ fn flow(name: &str) -> Flow {
     Flow {
         name: name.to_owned().into(),
         tool_name: name.to_owned().into(),
+        aliases: Vec::new().into(),
         description: "".into(),
         steps: Vec::new().into(),
         repeat: None,

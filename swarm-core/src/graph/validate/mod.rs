@@ -20,6 +20,7 @@ macro_rules! each {
 pub(crate) use each;
 
 mod agent_table;
+mod aliases;
 mod concurrent;
 mod const_string;
 mod flows;
@@ -76,6 +77,9 @@ pub const fn validate(
     let before = report.findings().len();
     let agent_table = names::check(graph, slots, report);
     let named = report.findings().len() == before;
+    if named {
+        aliases::check(graph, report);
+    }
     let routed = routes::check(graph, &agent_table, prechecks.all_routes, work, report);
     // A mistake in a name or a rule would be reported again, as an unreachable agent or a loop.
     if named && routed && prechecks.all_routes {

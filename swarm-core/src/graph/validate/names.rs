@@ -142,7 +142,7 @@ const fn check_offers(graph: &Graph, index: usize, member: &Member, report: &mut
     });
 }
 
-const fn is_reserved(name: &str) -> bool {
+pub(super) const fn is_reserved(name: &str) -> bool {
     each!(_, word in &RESERVED_NAMES => {
         if same(word, name) {
             return true;

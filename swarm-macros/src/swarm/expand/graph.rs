@@ -10,6 +10,7 @@ use crate::source::{mention, name};
 use crate::spelling::expression_text;
 use crate::support::{Extent, check, list, local, option, predicate, probe, require, text};
 use crate::swarm::model::{Callee, Flow, Handoff, Member, Named, Swarm, Target, Then};
+use crate::swarm::syntax;
 use crate::swarm::syntax::short_name;
 
 pub struct Emitter<'a> {
@@ -190,10 +191,12 @@ impl<'a> Emitter<'a> {
             let until = self.guard(flow.until.as_ref(), outputs);
             quote!(__swarm::graph::Repeat { rounds: #rounds, until: #until })
         }));
+        let aliases = list(flow.attributes.iter().filter_map(syntax::alias).map(text));
         let (yields, untrusted) = (option(flow.yields), flow.untrusted);
         quote! {
             __swarm::graph::Flow {
                 name: #name,
+                aliases: #aliases,
                 tool_name: #name,
                 description: #description,
                 steps: #steps,

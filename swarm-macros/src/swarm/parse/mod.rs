@@ -10,7 +10,7 @@ use syn::parse::ParseStream;
 use syn::parse::discouraged::Speculative;
 use syn::{Attribute, Expr, LitStr, Path, Result, Token, braced, bracketed, token};
 
-use super::syntax::{Clauses, Declaration, Statement, short_name};
+use super::syntax::{Clauses, Declaration, Statement, alias, short_name};
 use crate::errors::{Errors, error, error_at, skip_past};
 
 const SETTINGS: [&str; 5] = ["agents", "start", "peers", "escalate", "untrusted"];
@@ -48,7 +48,15 @@ struct Parser<'a> {
 impl Parser<'_> {
     fn statement(&mut self, input: ParseStream<'_>) -> Result<()> {
         let attributes = input.call(Attribute::parse_outer)?;
-        if let Some(other) = attributes.iter().find(|attribute| !attribute.path().is_ident("doc")) {
+        let is_known = |attribute: &&Attribute| {
+            attribute.path().is_ident("doc") || (is_flow(input) && alias(attribute).is_some())
+        };
+        let other = attributes.iter().find(|attribute| !is_known(attribute));
+        if let Some(other) = other.filter(|it| quote::quote!(#it).to_string().contains("alias")) {
+            let help = "write `#[alias = \"old_name\"]` before a flow, or give the option to \
+                `#[agent]` or `#[tool]`";
+            self.errors.add(other, "an alias cannot be written like this", help);
+        } else if let Some(other) = other {
             let help = "put `#[cfg]` on the whole `swarm!`, or use `if cfg!(…)` as a guard";
             self.errors.add(other, "a statement takes no attribute but a doc comment", help);
         }

@@ -1,0 +1,128 @@
+//! Checks that an old name in a saved conversation can mean only one thing.
+
+use super::names::is_reserved;
+use super::read::{list, same, step_name, text};
+use super::{Location, Report};
+use crate::graph::{Callee, Graph, Member, Text};
+
+/// All that one agent, flow or tool answers to.
+#[derive(Clone, Copy)]
+struct Names<'g> {
+    name: &'g str,
+    aliases: &'g [Text],
+}
+
+pub(super) const fn check(graph: &Graph, report: &mut Report) {
+    each!(index, member in list(&graph.members) => {
+        check_callee(graph, Callee::Agent(index), Location::Member(index), report);
+        check_tools(graph, member, Location::Member(index), report);
+    });
+    each!(index, flow in list(&graph.flows) => {
+        check_callee(graph, Callee::Flow(index), Location::Flow(index), report);
+        each!(position, step in list(&flow.steps) => {
+            if let Callee::Tool(_) = step.callee {
+                check_callee(graph, step.callee, Location::Step(index, position), report);
+            }
+        });
+    });
+}
+
+/// Agents, flows and the tools that are steps share one set of names.
+const fn check_callee(graph: &Graph, callee: Callee, location: Location, report: &mut Report) {
+    if graph.aliases(callee).is_empty() {
+        return;
+    }
+    let own = names_of(graph, callee);
+    each!(_, alias in own.aliases => {
+        if is_reserved(text(alias)) {
+            let template = "`{}` cannot have the alias `{}`, which is a reserved word\nhelp: remove the alias";
+            report.add_once(location, template, &[own.name, text(alias)]);
+        }
+    });
+    let (members, flows) = (list(&graph.members).len(), list(&graph.flows).len());
+    let (mut position, mut is_earlier) = (0, true);
+    while position < members + flows + list(&graph.step_tools).len() {
+        let other = match position {
+            _ if position < members => Callee::Agent(position),
+            _ if position < members + flows => Callee::Flow(position - members),
+            _ => Callee::Tool(position - members - flows),
+        };
+        position += 1;
+        let is_colleague = match (graph.swarm_of(callee), graph.swarm_of(other)) {
+            (Some(own), Some(other)) => own == other,
+            (own, other) => own.is_none() && other.is_none(),
+        };
+        if is_colleague {
+            let other = names_of(graph, other);
+            is_earlier &= !same(own.name, other.name);
+            compare(own, other, is_earlier, location, report);
+        }
+    }
+}
+
+const fn names_of(graph: &Graph, callee: Callee) -> Names<'_> {
+    let name = graph.local_name(callee, step_name(graph, callee));
+    Names { name, aliases: graph.aliases(callee) }
+}
+
+/// A tool's old name must differ from all else that its agent can call.
+const fn check_tools(graph: &Graph, member: &Member, location: Location, report: &mut Report) {
+    let tools = list(&member.agent.tools);
+    each!(index, tool in tools => {
+        if list(&tool.aliases).is_empty() {
+            continue;
+        }
+        let own = Names { name: text(&tool.name), aliases: list(&tool.aliases) };
+        each!(position, other in tools => {
+            let other = Names { name: text(&other.name), aliases: list(&other.aliases) };
+            compare(own, other, position < index, location, report);
+        });
+        each!(_, edge in list(&member.handoffs) => {
+            let other = Names { name: graph.offered_name(edge), aliases: &[] };
+            compare(own, other, false, location, report);
+        });
+    });
+}
+
+/// An alias that two have is reported at the later of them.
+const fn compare(
+    own: Names<'_>,
+    other: Names<'_>,
+    is_earlier: bool,
+    location: Location,
+    report: &mut Report,
+) {
+    each!(_, alias in own.aliases => {
+        let alias = text(alias);
+        if same(alias, other.name) {
+            report.add_once(
+                location,
+                "`{}` has the alias `{}`, and that name is still in use\n\
+                 help: an alias is a name that has been given up, so remove it",
+                &[own.name, alias],
+            );
+        }
+        each!(_, taken in other.aliases => {
+            if is_earlier && same(alias, text(taken)) {
+                report.add_once(
+                    location,
+                    "`{}` and `{}` both have the alias `{}`\n\
+                     help: keep it on the one that older conversations should go on with",
+                    &[other.name, own.name, alias],
+                );
+            }
+        });
+    });
+}
+
+impl Graph {
+    /// The names under which older conversations know this agent, flow or tool.
+    pub(crate) const fn aliases(&self, callee: Callee) -> &[Text] {
+        match callee {
+            Callee::Agent(index) => list(&list(&self.members)[index].agent.aliases),
+            Callee::Flow(index) => list(&list(&self.flows)[index].aliases),
+            Callee::Tool(index) => list(&list(&self.step_tools)[index].aliases),
+            Callee::User => &[],
+        }
+    }
+}
