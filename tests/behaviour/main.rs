@@ -5,6 +5,7 @@ mod approvals;
 mod approved_as_shown;
 mod cancelled;
 mod console;
+mod editing;
 mod failures;
 mod flows;
 mod format_1;

@@ -83,7 +83,7 @@ where
             Progress { finished: 0, failed: 0, total: most.filter(|most| *most == least) };
         let runs = tasks
             .enumerate()
-            .map(move |(index, task)| run_one(index, template.fork(), flow.clone(), task.into()));
+            .map(move |(index, task)| run_one(index, template.copy(), flow.clone(), task.into()));
         let items = stream::iter(runs).buffer_unordered(concurrency).inspect(move |item| {
             progress.finished += 1;
             progress.failed += usize::from(item.result.is_err());

@@ -30,6 +30,11 @@ impl<S> Command<S> {
         Self::ready(engine::Command::Proceed)
     }
 
+    /// As [`Conversation::regenerate`](crate::Conversation::regenerate).
+    pub fn regenerate() -> Self {
+        Self::ready(engine::Command::Edit(engine::Edit::Regenerate))
+    }
+
     /// As [`Conversation::notify`](crate::Conversation::notify).
     pub fn notify(notice: impl Into<Notice>) -> Self {
         Self::ready(engine::Command::Notify(notice.into()))

@@ -26,7 +26,7 @@ use crate::tools::Environment;
 /// closes it. A call that had started is reported to the model as "outcome unknown", or runs again
 /// if its tool takes a [`CallKey`](crate::CallKey).
 pub struct Conversation<S> {
-    session: Session,
+    pub(super) session: Session,
     swarm: PhantomData<fn() -> S>,
 }
 
@@ -49,7 +49,7 @@ impl<S: Declaration> Conversation<S> {
     }
 
     /// An unstored copy.
-    pub(super) fn fork(&self) -> Self {
+    pub(super) fn copy(&self) -> Self {
         let Session { shared, environment, state, .. } = &self.session;
         Self::new(Arc::clone(shared), environment.clone(), state.clone())
     }
@@ -63,7 +63,7 @@ impl<S: Declaration> Conversation<S> {
         if let Some(stored) = &stored {
             session.state = stored.state()?.resume::<S::Context>(&session.shared.program)?;
         }
-        let writer = Writer::new(Arc::new(store.clone()), id, stored, &session.state, lease);
+        let writer = Writer::new(Arc::new(store.clone()), id, stored, session.state.logs(), lease);
         session.writer = Some(Box::new(writer));
         Ok(self)
     }

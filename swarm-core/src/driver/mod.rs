@@ -8,6 +8,7 @@ mod control;
 mod conversation;
 mod declaration;
 mod drive;
+mod edit;
 mod event_log;
 mod events;
 mod executor;

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use super::background::{self, Task};
 use super::lease::Lease;
 use super::turn_hooks::TurnHooks;
-use crate::engine::{Cursor, Error, ErrorKind, State, Turn};
+use crate::engine::{Error, ErrorKind, Logs, State, Turn};
 use crate::history::MessageId;
 use crate::store::{BoxedStore, Commit, Revision, Status, StoreError, Stored};
 
@@ -25,7 +25,7 @@ pub(super) struct Writer {
     attempted_at: Instant,
     /// Records keep their positions across attempts, since a failed one may have arrived.
     unconfirmed: Vec<String>,
-    encoded: Cursor,
+    encoded: Logs,
     /// A finished turn whose last commit failed. `proceed` saves it and gives it.
     pub unsaved: Option<Box<Turn>>,
 }
@@ -35,7 +35,7 @@ impl Writer {
         store: Arc<dyn BoxedStore>,
         id: &str,
         stored: Option<Stored>,
-        state: &State,
+        encoded: Logs,
         lease: Duration,
     ) -> Self {
         let number = stored.as_ref().map_or(0, |stored| stored.revision.number);
@@ -48,7 +48,7 @@ impl Writer {
             attempted: Revision { number, writer: MessageId::random().to_string() },
             attempted_at: Instant::now(),
             unconfirmed: Vec::new(),
-            encoded: state.cursor(),
+            encoded,
             unsaved: None,
         }
     }

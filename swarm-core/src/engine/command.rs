@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::chat::{ActiveAgent, ChatState};
 use super::state::Work;
 use super::turn::TurnState;
-use super::{Cursor, Engine, Error, ErrorKind, Handover, StepPath};
+use super::{Cursor, Edit, Engine, Error, ErrorKind, Handover, StepPath};
 use crate::graph::Callee;
 use crate::history::{APPLICATION, Message, Notice, Role, Timestamp, USER, UserMessage};
 use crate::tools::json::check_depth;
@@ -30,12 +30,16 @@ pub(crate) enum Command {
     },
     /// Summarises all but this many messages.
     Compact(usize),
+    Edit(Edit),
 }
 
 impl Command {
-    /// Appending and compacting are no turns, and the `Turn` hooks are not told of them.
+    /// The `Turn` hooks are not told of a command that is no turn.
     pub(crate) fn is_turn(&self) -> bool {
-        !matches!(self, Self::Append { .. } | Self::Compact(_))
+        !matches!(
+            self,
+            Self::Append { .. } | Self::Compact(_) | Self::Edit(Edit::Rewind(_) | Edit::Import(_))
+        )
     }
 
     /// What the user wrote, if the command carries it.
@@ -91,6 +95,7 @@ impl Engine<'_> {
                 self.begin_compaction(keep);
                 return Ok(());
             }
+            Command::Edit(edit) => return self.begin_edit(edit),
             Command::Proceed if self.state.is_open() => return Ok(()),
             Command::Proceed => return Err(ErrorKind::NothingOpen.into()),
             _ if self.state.has_pending() => return Err(ErrorKind::ApprovalPending.into()),
@@ -162,12 +167,13 @@ impl Engine<'_> {
         else {
             return;
         };
-        self.state.history.push(message);
+        self.push_input(message);
         let start = self.state.cursor();
         let work = match recipient {
             Recipient::Nobody | Recipient::RunningTurn => return,
             Recipient::Agent { agent, note } => {
                 self.hand_over(*agent, note);
+                self.note_routing();
                 Work::Chat(ChatState::default())
             }
             Recipient::ActiveAgent => Work::Chat(ChatState::default()),

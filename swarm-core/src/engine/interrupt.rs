@@ -67,7 +67,7 @@ impl Engine<'_> {
     /// Adds the steering messages to the history. No reply may be open, and no request in flight.
     pub(super) fn take_steering(&mut self) {
         while let Some(queued) = self.state.head.queued.pop_front() {
-            self.state.history.push(queued.message);
+            self.push_input(queued.message);
         }
     }
 

@@ -15,6 +15,7 @@ mod chat;
 mod close;
 mod command;
 mod compaction;
+mod edit;
 mod effect;
 mod error;
 mod event;
@@ -34,6 +35,7 @@ use std::collections::VecDeque;
 pub(crate) use call::CallIds;
 pub use call::PendingCall;
 pub(crate) use command::Command;
+pub(crate) use edit::Edit;
 pub(crate) use effect::{
     Action, Completion, ContextUpdate, Effect, EffectId, EffectResult, Execution, Prompt, Speaker,
     ToolOutcome,
@@ -49,7 +51,7 @@ pub(crate) use limits::Policy;
 pub use path::{Segment, StepPath};
 pub(crate) use program::{Offer, Program, ToolId};
 pub use state::State;
-pub(crate) use state::{Checkpoint, Cursor, Summary};
+pub(crate) use state::{Checkpoint, Cursor, Logs, Summary};
 pub use turn::{Outcome, Turn};
 
 use crate::history::{Message, MessageId, Role, StepId, Timestamp};

@@ -74,6 +74,13 @@ pub struct Tool {
     pub origin: Option<Text>,
 }
 
+impl Tool {
+    /// Whether a call that was interrupted may run again.
+    pub const fn may_repeat(&self) -> bool {
+        self.repeatable || self.read_only
+    }
+}
+
 /// A value that a model or an earlier step supplies.
 #[derive(Clone, Debug)]
 pub struct Parameter {

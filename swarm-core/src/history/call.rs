@@ -50,6 +50,9 @@ pub struct Call {
     /// Its tool takes `&mut ctx` and ran while changes were not recorded.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub changes_unknown: bool,
+    /// Its tool sent the conversation to an agent, or ended it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) jumped: bool,
 }
 
 impl Call {

@@ -1,4 +1,4 @@
-//! The append-only record of a conversation.
+//! The record of a conversation.
 
 mod call;
 mod change;
@@ -11,7 +11,9 @@ mod memo;
 mod message;
 mod money;
 mod notice;
+mod rewind;
 mod stamp;
+mod transcript;
 mod usage;
 
 use std::sync::Arc;
@@ -31,7 +33,9 @@ pub use message::{Message, ProviderState, Role, UserMessage};
 pub use money::{Money, ParseMoneyError};
 pub(crate) use notice::APPLICATION;
 pub use notice::Notice;
+pub use rewind::Rewind;
 pub use stamp::{MessageId, StepId, Timestamp};
+pub use transcript::{TranscriptError, parse_transcript};
 pub use usage::Usage;
 
 /// Every message and transfer so far, oldest first. Cheap to clone.
@@ -50,7 +54,7 @@ struct Log {
 }
 
 impl History {
-    /// The messages.
+    /// The messages, without any that a rewind took back.
     pub fn messages(&self) -> &[Arc<Message>] {
         &self.0.messages
     }
@@ -71,10 +75,6 @@ impl History {
         newest.map_or("", |message| &message.text)
     }
 
-    pub(crate) fn rewinds(&self) -> &[Rewind] {
-        &self.0.rewinds
-    }
-
     /// For upgrading messages that were saved in an earlier format.
     pub(crate) fn messages_mut(&mut self) -> &mut [Arc<Message>] {
         &mut Arc::make_mut(&mut self.0).messages
@@ -88,25 +88,12 @@ impl History {
         Arc::make_mut(&mut self.0).transfers.push(transfer);
     }
 
-    pub(crate) fn push_rewind(&mut self, rewind: Rewind) {
-        Arc::make_mut(&mut self.0).rewinds.push(rewind);
-    }
-
     /// Forgets what a turn added, when the store has refused that turn.
     pub(crate) fn truncate(&mut self, messages: usize, transfers: usize) {
         let log = Arc::make_mut(&mut self.0);
         log.messages.truncate(messages);
         log.transfers.truncate(transfers);
     }
-}
-
-/// Says that the words from one of the user's messages onwards were taken back.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Rewind {
-    before: MessageId,
-    /// How many messages the history held at the time.
-    position: usize,
-    time: Timestamp,
 }
 
 /// One change of speaker.

@@ -41,7 +41,7 @@ impl Engine<'_> {
             None if is_listed && !is_stale => return Ok(Admission::Wait),
             _ => {}
         }
-        if call.state().has_started() && !self.program.tool(tool).0.repeatable {
+        if call.state().has_started() && !self.program.tool(tool).0.may_repeat() {
             return Ok(Admission::Skip(CallResult::interrupted()));
         }
         if !self.may_run(place_of(call), tool)? {

@@ -103,6 +103,15 @@ impl OpenReply {
         (message.reasoning, message.provider_state) = (None, None);
     }
 
+    /// Forgets that its calls were listed, so that no decision on a listing lets one run.
+    pub fn withdraw_listings(&mut self) {
+        for index in 0..self.len() {
+            if let (_, CallState::Tool(state)) = self.edit(index) {
+                state.pending_id = None;
+            }
+        }
+    }
+
     pub fn open_call<'c>(&'c mut self, place: Place<'c>, index: usize) -> OpenCall<'c> {
         OpenCall { place, reply: self, index }
     }

@@ -148,7 +148,10 @@ impl Engine<'_> {
             (Some(Jump::Stay) | None, Some(value)) => {
                 *call.state_mut() = CallState::Output(value);
             }
-            (Some(jump), _) => *call.state_mut() = CallState::Jumped(jump),
+            (Some(jump), _) => {
+                call.record_mut().jumped = !matches!(jump, Jump::Stay | Jump::User);
+                *call.state_mut() = CallState::Jumped(jump);
+            }
             (None, None) => {}
         }
     }

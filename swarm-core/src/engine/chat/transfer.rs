@@ -38,6 +38,11 @@ impl ActiveAgent {
         Self { agent, index, payload, broken: false, is_start: false }
     }
 
+    /// What the agent is asked with, which is the same before and after it is saved.
+    pub fn identity(&self) -> (&str, Option<&Arc<Arguments>>) {
+        (&self.agent, self.payload.as_ref())
+    }
+
     /// Checks it against the program as it is now, and fills in any default that it has gained.
     pub fn fit(&mut self, program: &Program) -> Result<(), String> {
         let (name, swarm) = (&self.agent, &program.graph.name);

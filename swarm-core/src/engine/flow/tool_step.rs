@@ -71,7 +71,7 @@ impl Engine<'_> {
             CallStatus::Refused => true,
             // If the tool has changed, the step's inputs no longer mean what they did.
             CallStatus::NotRun => !call.result.starts_with(TOOL_HAS_CHANGED),
-            CallStatus::Interrupted => self.program.graph.step_tools[tool].repeatable,
+            CallStatus::Interrupted => self.program.graph.step_tools[tool].may_repeat(),
             _ => false,
         }
     }

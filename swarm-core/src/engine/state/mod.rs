@@ -6,7 +6,7 @@ mod saved;
 mod table;
 mod tree;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -16,11 +16,12 @@ pub(super) use table::{Rows, Table};
 
 use super::chat::{ActiveAgent, ChatState};
 use super::command::QueuedMessage;
+use super::edit::Routing;
 use super::flow::{RootFlow, StepWork};
 use super::ledger::Ledger;
 use super::turn::TurnState;
 use super::{CallIds, Program, StepRecord};
-use crate::history::{History, Message, Usage};
+use crate::history::{History, Message, Rewind, Usage};
 use crate::tools::SharedContext;
 
 /// A conversation as serde data: its context, its history and any unfinished work.
@@ -31,8 +32,11 @@ use crate::tools::SharedContext;
 pub struct State {
     pub(super) head: Head,
     pub(super) history: History,
-    /// The finished steps of every flow. Append-only, like the history.
+    /// The finished steps of every flow.
     pub(super) steps: Vec<Arc<StepRecord>>,
+    /// Those that the latest rewind cut, in case a store refuses that rewind.
+    cut_steps: Vec<Arc<StepRecord>>,
+    pub(super) routings: Vec<Routing>,
     pub(super) call_ids: CallIds,
     /// A state in a newer format, kept whole so that `resume` can refuse it and nothing is lost.
     newer: Option<Arc<Value>>,
@@ -74,7 +78,7 @@ pub(super) enum Work {
     Flow(Box<RootFlow>),
 }
 
-/// The lengths of a conversation's append-only logs.
+/// The lengths of the logs that a turn adds to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Cursor {
     pub(super) messages: usize,
@@ -82,8 +86,16 @@ pub(crate) struct Cursor {
     pub(super) steps: usize,
 }
 
-/// A moment that a state can go back to.
-pub(crate) struct Checkpoint(Head, Cursor);
+/// The lengths of all of a conversation's logs.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Logs {
+    cursor: Cursor,
+    routings: usize,
+    rewinds: usize,
+}
+
+/// A moment that a state can go back to, across one rewind at most.
+pub(crate) struct Checkpoint(Head, Logs);
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct UsageByAgent(pub BTreeMap<String, Usage>);
@@ -118,7 +130,8 @@ impl State {
     }
 
     fn from_parts(head: Head, history: History, steps: Vec<Arc<StepRecord>>) -> Self {
-        Self { head, history, steps, call_ids: CallIds::default(), newer: None }
+        let (cut_steps, routings, call_ids) = Default::default();
+        Self { head, history, steps, cut_steps, routings, call_ids, newer: None }
     }
 
     /// The messages and transfers outside flows.
@@ -186,14 +199,40 @@ impl State {
         }
     }
 
-    pub(crate) fn checkpoint(&self) -> Checkpoint {
-        Checkpoint(self.head.clone(), self.cursor())
+    pub(crate) fn logs(&self) -> Logs {
+        let (routings, rewinds) = (self.routings.len(), self.history.rewinds().len());
+        Logs { cursor: self.cursor(), routings, rewinds }
     }
 
-    pub(crate) fn roll_back(&mut self, Checkpoint(head, cursor): Checkpoint) {
+    pub(crate) fn checkpoint(&self) -> Checkpoint {
+        Checkpoint(self.head.clone(), self.logs())
+    }
+
+    pub(crate) fn roll_back(&mut self, Checkpoint(head, logs): Checkpoint) {
         self.head = head;
-        self.history.truncate(cursor.messages, cursor.transfers);
-        self.steps.truncate(cursor.steps);
+        if self.history.rewinds().len() > logs.rewinds
+            && let Some(position) = self.history.undo_cut()
+        {
+            self.steps.splice(position.., self.cut_steps.drain(..));
+        }
+        self.history.truncate(logs.cursor.messages, logs.cursor.transfers);
+        self.steps.truncate(logs.cursor.steps);
+        self.routings.truncate(logs.routings);
+    }
+
+    /// Cuts the end off the logs.
+    pub(super) fn cut(&mut self, rewind: Rewind) {
+        self.cut_steps = self.steps.split_off(rewind.step_position.min(self.steps.len()));
+        self.history.cut(rewind);
+    }
+
+    /// Readies a state that has no open work to be written from its start, without what rewinds
+    /// took back.
+    pub(super) fn forget_store(&mut self) {
+        self.head.format_1 = None;
+        self.history.forget_rewinds();
+        let ids: HashSet<_> = self.history.messages().iter().map(|message| message.id).collect();
+        self.routings.retain(|routing| ids.contains(&routing.message));
     }
 }
 

@@ -55,8 +55,8 @@ impl State {
         self.head.for_each_reply(|_, reply| index(reply.message()));
         self.pending().iter().for_each(|pending| _ = ids.take(pending.id()));
         self.call_ids = ids;
-        if has_files || !self.history.rewinds().is_empty() {
-            return Err("it holds files or rewinds, which need a later swarm-core".into());
+        if has_files {
+            return Err("it holds files, which need a later swarm-core".into());
         }
         Ok(())
     }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::table::{EncodedRows, RowsRecord};
-use super::{Cursor, Head, State, format_1};
+use super::{Cursor, Head, Logs, Routing, State, format_1};
 use crate::engine::{Error, StepRecord};
 use crate::history::{History, Message, Rewind, Transfer};
 use crate::tools::SharedContext;
@@ -26,6 +26,8 @@ struct Whole<'a, Progress> {
     context: Cow<'a, SharedContext>,
     history: Cow<'a, History>,
     steps: Cow<'a, [Arc<StepRecord>]>,
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    routings: Cow<'a, [Routing]>,
     progress: Progress,
 }
 
@@ -46,7 +48,9 @@ enum Record {
     Message(Arc<Message>),
     Transfer(Transfer),
     Step(Arc<StepRecord>),
+    /// Cuts the end off the logs. What stays of that end is appended again.
     Rewind(Rewind),
+    Routing(Routing),
     Rows(RowsRecord),
 }
 
@@ -60,16 +64,25 @@ impl State {
     /// which it moves on. The first of `records` has the position `first`.
     pub(crate) fn encode(
         &mut self,
-        encoded: &mut Cursor,
+        encoded: &mut Logs,
         records: &mut Vec<String>,
         first: u64,
     ) -> serde_json::Result<String> {
-        let (history, since) = (&self.history, *encoded);
-        let new = (history.messages()[since.messages..].iter().cloned().map(Record::Message))
+        let (history, mut since) = (&self.history, encoded.cursor);
+        let mut rewinds = Vec::new();
+        for rewind in &history.rewinds()[encoded.rewinds..] {
+            rewinds.push(Record::Rewind(rewind.beyond(since.messages, since.transfers)));
+            since.messages = since.messages.min(rewind.position);
+            since.transfers = since.transfers.min(rewind.transfer_position);
+            since.steps = since.steps.min(rewind.step_position);
+        }
+        let new = (rewinds.into_iter())
+            .chain(self.routings[encoded.routings..].iter().cloned().map(Record::Routing))
+            .chain(history.messages()[since.messages..].iter().cloned().map(Record::Message))
             .chain(history.transfers()[since.transfers..].iter().cloned().map(Record::Transfer))
             .chain(self.steps[since.steps..].iter().cloned().map(Record::Step));
         records.extend(new.map(|it| serde_json::to_string(&it)).collect::<Result<Vec<_>, _>>()?);
-        *encoded = self.cursor();
+        *encoded = self.logs();
 
         self.head.finish_edit();
         self.head.for_each_table(|table| {
@@ -105,7 +118,16 @@ impl State {
                 Record::Message(message) => state.history.push(message),
                 Record::Transfer(transfer) => state.history.push_transfer(transfer),
                 Record::Step(step) => state.steps.push(step),
-                Record::Rewind(rewind) => state.history.push_rewind(rewind),
+                Record::Rewind(rewind) => {
+                    // The rewind was made on upgraded logs, and changes their lengths.
+                    if state.history.rewinds().is_empty()
+                        && let Some(logs) = format_1_logs(head)
+                    {
+                        state.upgrade_logs(logs);
+                    }
+                    state.cut(rewind);
+                }
+                Record::Routing(routing) => state.routings.push(routing),
                 Record::Rows(it) => tables.entry(it.table).or_default().extend(it.rows),
             }
         }
@@ -129,7 +151,7 @@ impl State {
         }
         state.head = Head { context: head.context.into_owned(), ..head.progress };
         state.head.for_each_table(|table| table.fill(&tables)).map_err(damaged_head)?;
-        if let Some(logs) = state.head.format_1 {
+        if let Some(logs) = state.head.format_1.filter(|_| state.history.rewinds().is_empty()) {
             state.upgrade_logs(logs);
         }
         Ok(state)
@@ -145,8 +167,14 @@ impl State {
         }
         let whole: Whole<'_, Head> = serde_path_to_error::deserialize(saved)?;
         let head = Head { context: whole.context.into_owned(), ..whole.progress };
-        Ok(Self::from_parts(head, whole.history.into_owned(), whole.steps.into_owned()))
+        let state = Self::from_parts(head, whole.history.into_owned(), whole.steps.into_owned());
+        Ok(Self { routings: whole.routings.into_owned(), ..state })
     }
+}
+
+/// How much of each log a stored head says is in format 1.
+fn format_1_logs(head: &str) -> Option<Cursor> {
+    serde_json::from_str::<StoredHead<'_, Head, usize>>(head).ok()?.progress.format_1
 }
 
 fn check_version(version: u64) -> Result<(), Error> {
@@ -173,6 +201,7 @@ impl Serialize for State {
             context: Cow::Borrowed(&self.head.context),
             history: Cow::Borrowed(&self.history),
             steps: Cow::Borrowed(&self.steps),
+            routings: Cow::Borrowed(&self.routings),
             progress,
         };
         whole.serialize(serializer)

@@ -1,0 +1,65 @@
+//! Changing a conversation's past: rewinding it, forking it, and importing one.
+
+mod deeds;
+mod import;
+mod rewind;
+mod routing;
+
+pub(super) use routing::Routing;
+
+use super::{Blocked, Engine, Error, ErrorKind};
+use crate::history::{Message, MessageId, Timestamp};
+
+/// A command that changes the history. Each is done at once, and needs no effect.
+pub(crate) enum Edit {
+    /// Takes back the answer to the last message, and opens that message's turn again.
+    Regenerate,
+    /// Takes back this message of the user's, and the words that followed it.
+    Rewind(MessageId),
+    Import(Vec<Message>),
+}
+
+fn refusal(reason: impl Into<String>) -> Error {
+    ErrorKind::Input(reason.into()).into()
+}
+
+impl Engine<'_> {
+    pub(super) fn begin_edit(&mut self, edit: Edit) -> Result<(), Error> {
+        let before = self.state.checkpoint();
+        let edited = match edit {
+            Edit::Regenerate => self.close_at_once().and_then(|()| self.regenerate()),
+            Edit::Rewind(id) => self.close_at_once().and_then(|()| self.rewind(id)),
+            Edit::Import(messages) => self.import(messages),
+        };
+        edited.inspect_err(|_| self.state.roll_back(before))
+    }
+
+    /// Makes the state, which is a copy, into a conversation of its own. Its open turn is closed,
+    /// since call keys and pending calls belong to open work alone.
+    pub(crate) fn fork(&mut self, now: Timestamp) -> Result<(), Error> {
+        self.now = now;
+        self.state.head.for_each_reply_mut(|_, reply| reply.withdraw_listings());
+        self.close_at_once()?;
+        self.state.forget_store();
+        Ok(())
+    }
+
+    /// Closes the open work as a new message would, unless that takes a tool or a hook.
+    fn close_at_once(&mut self) -> Result<(), Error> {
+        while self.state.is_open() {
+            match self.with_work(Self::close_work) {
+                Ok(_) => self.start_queued(),
+                Err(Blocked::Failed(error)) => return Err(error),
+                Err(_) => {
+                    return Err(refusal(
+                        "an approved call or a tool's jump is yet to be carried out; \
+                         call `proceed` first",
+                    ));
+                }
+            }
+        }
+        // A limit that the closed turn has reached does not concern what follows.
+        self.failure = None;
+        Ok(())
+    }
+}

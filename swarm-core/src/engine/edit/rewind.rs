@@ -1,0 +1,93 @@
+//! Taking the end of the history back.
+
+use std::sync::Arc;
+
+use super::deeds::Remainder;
+use super::refusal;
+use crate::engine::chat::ChatState;
+use crate::engine::state::Work;
+use crate::engine::turn::TurnState;
+use crate::engine::{Cursor, Engine, Error, StepPath};
+use crate::history::{MessageId, Rewind, Role, USER};
+
+impl Engine<'_> {
+    pub(super) fn rewind(&mut self, id: MessageId) -> Result<(), Error> {
+        let messages = self.state.history.messages();
+        let position = messages.iter().position(|it| it.id == id && it.role == Role::User);
+        let position = position.ok_or_else(|| {
+            refusal(format!("the history has no message of the user's with the id `{id}`"))
+        })?;
+        let remainder = self.remainder(position, false);
+        self.take_back(position, remainder);
+        self.state.head.turn = TurnState::starting_at(self.state.cursor());
+        Ok(())
+    }
+
+    pub(super) fn regenerate(&mut self) -> Result<(), Error> {
+        let messages = self.state.history.messages();
+        let position = messages.iter().rposition(|message| message.role != Role::Agent);
+        let position = position.ok_or_else(|| refusal("there is no message to answer again"))?;
+        if messages[position].role == Role::Person {
+            return Err(refusal("a person has replied since the last message"));
+        }
+        let remainder = self.remainder(position, true);
+        let start = Cursor { messages: position + 1, ..remainder.start };
+        let steps = &self.state.steps[start.steps..];
+        let mut in_steps =
+            steps.iter().filter(|it| it.parent.is_some()).flat_map(|it| &it.messages);
+        if in_steps.any(|message| message.role == Role::User && message.author == USER) {
+            return Err(refusal("the last message went to a flow's `user` step; rewind instead"));
+        }
+        let flow = steps.iter().rfind(|it| it.parent.is_none() && !it.path.is_in_flow()).cloned();
+        match &flow {
+            Some(flow) if !remainder.steps.is_empty() => {
+                let name = flow.path.name();
+                return Err(refusal(format!(
+                    "the last message was a task for the flow `{name}`, whose tools would run again"
+                )));
+            }
+            None if self.program.graph.start.is_none() => {
+                return Err(refusal("this swarm has no `start` agent to answer the last message"));
+            }
+            _ => {}
+        }
+        self.take_back(position, remainder);
+        self.state.head.turn = TurnState::starting_at(start);
+        self.state.head.work = Some(match flow {
+            None => Work::Chat(ChatState::default()),
+            Some(flow) => {
+                let path = StepPath::root(flow.path.name().to_owned());
+                Work::Flow(Box::new(self.start_root_flow(path, None, flow.inputs.clone())))
+            }
+        });
+        Ok(())
+    }
+
+    /// Replaces the logs from the message at `position` onwards. What is unchanged stays in place,
+    /// so that a store does not write it again.
+    fn take_back(&mut self, position: usize, remainder: Remainder) {
+        fn unchanged<T: PartialEq>(old: &[T], new: &[T]) -> usize {
+            old.iter().zip(new).take_while(|(old, new)| old == new).count()
+        }
+        let Remainder { start, messages, transfers, steps, routed_at } = remainder;
+        self.restore_routing(routed_at);
+        let state = &mut *self.state;
+        let same = Cursor {
+            messages: unchanged(&state.history.messages()[position..], &messages),
+            transfers: unchanged(&state.history.transfers()[start.transfers..], &transfers),
+            steps: unchanged(&state.steps[start.steps..], &steps),
+        };
+        let position = position + same.messages;
+        let (transfer_position, step_position) =
+            (start.transfers + same.transfers, start.steps + same.steps);
+        state.cut(Rewind::new(self.now, position, transfer_position, step_position));
+        for message in messages.into_iter().skip(same.messages) {
+            message.calls.iter().for_each(|call| _ = state.call_ids.take(&call.id));
+            state.history.push(message);
+        }
+        transfers.into_iter().skip(same.transfers).for_each(|it| state.history.push_transfer(it));
+        state.steps.extend(steps.iter().skip(same.steps).map(Arc::clone));
+        // A summary of words that were taken back would bring them back.
+        state.head.summary.take_if(|summary| summary.covers > position);
+    }
+}

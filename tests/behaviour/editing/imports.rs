@@ -1,0 +1,110 @@
+use serde_json::Value;
+use swarm_core::Message;
+use swarm_core::history::{Call, parse_transcript};
+use swarm_tests::mock::MockServer;
+
+use super::*;
+use crate::memory_store::Memory;
+
+fn openai() -> Value {
+    let call = |id: &str, name: &str, arguments: &str| json!({ "id": id, "type": "function", "function": { "name": name, "arguments": arguments } });
+    json!([
+        { "role": "system", "content": "Old instructions." },
+        { "role": "user", "content": [{ "type": "text", "text": "Refund it." }] },
+        { "role": "assistant", "content": null, "refusal": null,
+          "tool_calls": [call("c:1", "refund", "{}"), call("c2", "old.lookup", "{broken")] },
+        { "role": "tool", "tool_call_id": "c2", "content": { "found": true } },
+        { "role": "tool", "tool_call_id": "c:1", "content": "Refunded." },
+        { "role": "assistant", "content": "Done.", "tool_calls": [call("c2", "track", "")] },
+    ])
+}
+
+#[tokio::test]
+async fn every_api_carries_an_imported_chat_on() {
+    for api in WIRES {
+        let server = MockServer::script([say("Welcome back.")]).await;
+        let (swarm, _, log) = shop(server.model(api));
+        let store = Memory::default();
+        let messages = parse_transcript(&openai().to_string()).unwrap();
+        let mut chat = swarm.open(&store, "id", 0).await.unwrap();
+        chat.import(messages.clone()).await.unwrap();
+
+        let mut chat = swarm.open(&store, "id", 0).await.unwrap();
+        assert_has!(chat.import(messages).await.unwrap_err(), "no messages");
+        assert_eq!(statuses(&chat), [CallStatus::Ok, CallStatus::Ok, CallStatus::Interrupted]);
+        assert_eq!(results(&chat)[..2], ["Refunded.", r#"{"found":true}"#]);
+        assert_eq!(chat.history().messages()[1].author, "desk");
+        chat.send("Hello again.").await.unwrap();
+        server.finish();
+        assert_lacks!(server.last_request().text, "Old instructions.");
+
+        chat.rewind(id_of(&chat, "Refund it.")).await.unwrap();
+        assert_eq!(story(chat.history()), ["<refund><old.lookup>"]);
+        assert_eq!(log.entries(), [""; 0]);
+    }
+}
+
+#[test]
+fn a_transcript_reads_the_same_however_it_was_saved() {
+    let list = openai();
+    let lines: Vec<String> = list.as_array().unwrap().iter().map(Value::to_string).collect();
+    let saved = [
+        json!({ "model": "old", "messages": list }).to_string(),
+        format!("\u{feff}{list:#}\n").replace('\n', "\r\n"),
+        lines.join("\n\n"),
+    ];
+    for text in saved {
+        assert_eq!(parse_transcript(&text), parse_transcript(&list.to_string()));
+    }
+}
+
+#[test]
+fn anthropics_blocks_and_the_older_function_calls_are_read() {
+    let transcript = json!([
+        { "role": "user", "content": [
+            { "type": "image", "source": { "type": "base64", "data": "iVBORw0KGgoAAAANSUhEUg==" } },
+            { "type": "image_url", "image_url": { "url": "https://example.com/a.png" } }] },
+        { "role": "assistant", "content": [
+            { "type": "thinking", "thinking": "Hm.", "signature": "x" },
+            { "type": "tool_use", "id": "t", "name": "track", "input": { "order": 1 } }] },
+        { "role": "user", "content": [
+            { "type": "tool_result", "tool_use_id": "t", "is_error": true,
+              "content": [{ "type": "text", "text": "Lost." }] },
+            { "type": "text", "text": "Well?" }] },
+        { "role": "assistant", "name": "billing", "function_call": { "name": "refund", "arguments": "{}" } },
+        { "role": "function", "name": "refund", "content": "Refunded." },
+    ]);
+    let messages = parse_transcript(&transcript.to_string()).unwrap();
+    let [images, tracks, asks, refunds] = &messages[..] else { panic!("{messages:?}") };
+    let Call { arguments, result, status, .. } = &tracks.calls[0];
+    assert_eq!((&**arguments, &**result, *status), (r#"{"order":1}"#, "Lost.", CallStatus::Failed));
+    assert_eq!((images.images.len(), &*asks.text), (2, "Well?"));
+    assert_eq!((&*refunds.author, &*refunds.calls[0].result), ("billing", "Refunded."));
+}
+
+#[test]
+fn what_a_history_cannot_hold_is_refused_by_its_number() {
+    let cases = [
+        ("", "it is empty"),
+        ("[{", "line 1"),
+        (r#"[{"role":"user","content":"a"},7]"#, "message 2: it has no `role`"),
+        (r#"[{"role":"wizard","content":"a"}]"#, "\"wizard\" is unknown"),
+        (r#"[{"role":"user","parts":[{"text":"a"}]}]"#, "no `content`"),
+        (r#"[{"role":"tool","tool_call_id":"x","content":"a"}]"#, "no earlier call"),
+        (r#"[{"role":"user","content":[{"type":"input_audio"}]}]"#, "`input_audio`"),
+        (r#"[{"role":"assistant","tool_calls":[{"id":"x"}]}]"#, "names no function"),
+    ];
+    for (text, cause) in cases {
+        assert_has!(parse_transcript(text).unwrap_err(), cause);
+    }
+}
+
+#[tokio::test]
+async fn typed_messages_are_checked_before_any_is_kept() {
+    let (_, mut chat, _) = shop(script([]).model());
+    let mut bad = Message::new(Role::User, "ann", "Hi.");
+    bad.calls.push(Call::new("", "refund", "{}"));
+    let error = chat.import([Message::new(Role::User, "ann", "Hi."), bad]).await.unwrap_err();
+    assert_has!(error, "message 2: it has calls");
+    assert!(chat.history().messages().is_empty());
+}

@@ -1,0 +1,263 @@
+use swarm_tests::mock::MockServer;
+
+use super::*;
+use crate::memory_store::{Fault, Memory};
+
+fn to_billing(invoice: u32) -> Reply {
+    call("transfer_to_billing", json!({ "invoice": invoice }))
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rewind_takes_back_words_and_keeps_deeds() {
+    let mut acts = calls(["track", "refund", "nonsense"]);
+    acts.text = "Let me see.".into();
+    let model = script([say("Hello."), acts, say("All done."), say("Fine.")]);
+    let (swarm, mut chat, log) = shop(model.model());
+    chat.send("Hi.").await.unwrap();
+    chat.send("Refund it.").await.unwrap();
+    chat.rewind(id_of(&chat, "Refund it.")).await.unwrap();
+
+    assert_eq!(story(chat.history()), ["Hi.", "Hello.", "<refund>"]);
+    assert_eq!((*chat.context(), chat.usage().requests), (1, 3));
+    assert_eq!(chat.history().rewinds()[0].messages.len(), 3);
+    let mut chat = swarm.resume(reloaded(&chat)).unwrap();
+    let turn = chat.send("Never mind.").await.unwrap();
+    assert_eq!(shown(&model.requests()[3]), "Hi.\nHello.\nRefunded.\nNever mind.");
+    assert_eq!((turn.messages().len(), turn.closed_calls().count()), (1, 0));
+    assert_eq!(log.entries(), ["track", "refund"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn regenerate_answers_the_same_message_within_the_same_budget() {
+    let model = script([calls(["refund"]), say("One."), say("Two."), say("Three.")]);
+    let mut chat = shop(model.model()).0.max_conversation_requests(4).conversation(0);
+    assert_has!(chat.regenerate().await.unwrap_err(), "no message");
+    chat.send("Refund it.").await.unwrap();
+    let id = id_of(&chat, "Refund it.");
+    assert_eq!(chat.regenerate().await.unwrap().text(), "Two.");
+    let turn = chat.regenerate().await.unwrap();
+    assert_eq!((turn.text(), turn.usage().requests, turn.transcript()[0].id), ("Three.", 1, id));
+    assert_eq!(story(chat.history()), ["Refund it.", "<refund>", "Three."]);
+    assert_kind!(chat.regenerate().await.unwrap_err(), ErrorKind::Limit { .. });
+}
+
+#[tokio::test]
+async fn a_refused_edit_changes_nothing() {
+    let model = script([say("Hello."), calls(["refund", "pay"])]);
+    let (_, mut chat, _) = shop(model.model());
+    chat.send("Hi.").await.unwrap();
+    chat.append_reply("kim", "I am here.").await.unwrap();
+    assert_has!(chat.regenerate().await.unwrap_err(), "a person has replied");
+    chat.send("Pay.").await.unwrap();
+    let before = saved(&chat);
+    for id in [id_of(&chat, "Hello."), MessageId::default()] {
+        assert_has!(chat.rewind(id).await.unwrap_err(), "no message of the user's");
+    }
+    assert_eq!(saved(&chat), before);
+}
+
+#[tokio::test]
+async fn the_agent_its_payload_and_its_senders_go_back() {
+    let replies = [to_billing(7), say("Yes?"), to("guard"), say("Goodbye.")];
+    let later = [to("expert"), say("Checked."), say("It is paid."), say("Hello.")];
+    let model = script(replies.into_iter().chain(later));
+    let (swarm, mut chat, _) = shop(model.model());
+    chat.send("An invoice.").await.unwrap();
+    assert_eq!(chat.send("Is it paid?").await.unwrap().outcome(), Outcome::Ended);
+
+    let mut chat = swarm.resume(reloaded(&chat)).unwrap();
+    assert_eq!(chat.regenerate().await.unwrap().text(), "It is paid.");
+    assert_has!(model.requests()[4].instructions, "Invoice 7.");
+    assert_has!(model.requests()[6].instructions, "Invoice 7.");
+    assert_eq!(transfers(&chat).len(), 3);
+
+    chat.rewind(id_of(&chat, "An invoice.")).await.unwrap();
+    assert_eq!((story(chat.history()).len(), transfers(&chat).len()), (0, 0));
+    assert_eq!(chat.send("Hi.").await.unwrap().agent(), "desk");
+}
+
+#[tokio::test]
+async fn a_conversation_that_was_saved_without_routings_finds_its_agent_in_the_transfers() {
+    let model = script([to_billing(7), say("Yes?"), to("guard"), say("Goodbye."), say("Yes.")]);
+    let (swarm, mut chat, _) = shop(model.model());
+    chat.send("An invoice.").await.unwrap();
+    chat.send("Is it paid?").await.unwrap();
+    let mut state = serde_json::to_value(chat.state()).unwrap();
+    state.as_object_mut().unwrap().remove("routings").unwrap();
+    let mut chat = swarm.resume(serde_json::from_value(state).unwrap()).unwrap();
+    chat.regenerate().await.unwrap();
+    assert_has!(model.requests()[4].instructions, "Invoice 7.");
+}
+
+/// Sends the customer to billing.
+#[tool]
+fn bar() -> Goto<(expert,)> {
+    expert::goto("Barred.")
+}
+
+agents!(door[bar]);
+swarm! { Club() { agents: [door, expert]; start: door; } }
+
+#[tokio::test]
+async fn a_tools_jump_is_a_deed() {
+    let model = script([calls(["bar"]), say("No."), say("Still no.")]);
+    let mut chat = Club::new(model.model()).conversation(());
+    chat.send("1234").await.unwrap();
+    chat.rewind(id_of(&chat, "1234")).await.unwrap();
+    assert_eq!(chat.send("4321").await.unwrap().agent(), "expert");
+    assert_eq!(transfers(&chat), ["door>expert jump"]);
+    assert_eq!(chat.history().transfers()[0].position, 1);
+}
+
+#[tokio::test]
+async fn a_pending_call_is_withdrawn_and_a_decision_is_kept() {
+    let model = script([calls(["pay"]), calls(["pay"]), calls(["pay"]), say("Done.")]);
+    let (_, mut chat, log) = shop(model.model());
+    let first = chat.send("Pay.").await.unwrap().pending()[0].clone();
+    let second = chat.regenerate().await.unwrap().pending()[0].clone();
+    assert_kind!(chat.approve(first.id()).unwrap_err(), ErrorKind::NotPending(_));
+    assert_eq!(story(chat.history()), ["Pay."]);
+
+    chat.reject(second.id(), "Too much.").unwrap();
+    let third = chat.regenerate().await.unwrap().pending()[0].clone();
+    assert_eq!(statuses(&chat), [CallStatus::Rejected]);
+
+    chat.approve(third.id()).unwrap();
+    assert_has!(chat.regenerate().await.unwrap_err(), "`proceed` first");
+    assert_eq!(log.entries(), [""; 0]);
+    chat.proceed().await.unwrap();
+    assert_eq!(log.entries(), ["pay"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_with_an_unknown_outcome_stays() {
+    let model = script([calls(["ship", "refund"])]);
+    let (_, mut chat, log) = shop(model.model());
+    cancel_after(5, chat.send("Ship it.")).await;
+    chat.rewind(id_of(&chat, "Ship it.")).await.unwrap();
+    assert_eq!((statuses(&chat), log.entries().len()), (vec![CallStatus::Interrupted], 1));
+    assert!(!chat.state().is_open());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_read_only_call_runs_again_after_an_interruption() {
+    let model = script([calls(["track"]), say("Oslo.")]);
+    let (swarm, mut chat, log) = shop(model.model());
+    cancel_after(5, chat.send("Where?")).await;
+    let mut chat = swarm.resume(reloaded(&chat)).unwrap();
+    chat.proceed().await.unwrap();
+    assert_eq!((results(&chat), log.entries().len()), (vec!["In Oslo."], 2));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_nested_chat_stays_only_if_a_call_in_it_does() {
+    let errand = |tool| [calls(["errand"]), calls([tool]), say(tool)];
+    let model = script(errand("track").into_iter().chain(errand("refund")).chain([say("Done.")]));
+    let (_, mut chat, _) = shop(model.then(say("Again.")).model());
+    chat.send("Go.").await.unwrap();
+    chat.regenerate().await.unwrap();
+    assert_eq!(results(&chat), ["refund"]);
+    chat.rewind(id_of(&chat, "Go.")).await.unwrap();
+
+    assert_eq!(story(chat.history()), ["<errand>"]);
+    let [clerk, flow] = chat.state().steps() else { panic!("{:?}", chat.state().steps()) };
+    assert_eq!(clerk.messages[0].calls[0].result, "Refunded.");
+    let call = chat.history().calls().next().unwrap();
+    assert_eq!((flow.position, flow.call_id.as_ref()), (0, Some(&call.id)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_flow_is_run_again_only_if_it_has_done_nothing() {
+    let model = script([calls(["track"]), say("One."), calls(["refund"]), say("Two.")]);
+    let (_, mut chat, log) = shop(model.then(say("Hello.")).model());
+    chat.run(Shop::errand, "Go.").await.unwrap();
+    assert_eq!(chat.regenerate().await.unwrap().text(), "Two.");
+    assert_has!(chat.regenerate().await.unwrap_err(), "`errand`, whose tools would run again");
+
+    chat.rewind(id_of(&chat, "Go.")).await.unwrap();
+    chat.send("Hi.").await.unwrap();
+    assert_eq!(story(chat.history()), ["<errand>", "Hi.", "Hello."]);
+    assert_eq!(results(&chat), ["Two."]);
+    assert_eq!(log.entries(), ["track", "refund"]);
+}
+
+#[tokio::test]
+async fn a_summary_goes_with_the_words_that_it_covers() {
+    let model = script(["One.", "GIST A", "Two.", "Again.", "GIST B", "Three."].map(say));
+    let (_, mut chat, _) = shop(model.model());
+    chat.send("First.").await.unwrap();
+    chat.compact(0).await.unwrap();
+    chat.send("Secret.").await.unwrap();
+    chat.regenerate().await.unwrap();
+    assert_has!(shown(&model.requests()[3]), "GIST A");
+    chat.compact(0).await.unwrap();
+    chat.rewind(id_of(&chat, "Secret.")).await.unwrap();
+    chat.send("Second.").await.unwrap();
+    assert_eq!(shown(&model.requests()[5]), "First.\nOne.\nSecond.");
+}
+
+#[tokio::test]
+async fn every_api_accepts_what_a_rewind_leaves() {
+    let habits = ["mistral", "deepseek-v4-think", "claude-think"].map(|it| (Api::OpenAiChat, it));
+    let models = WIRES.map(|api| (api, "think")).into_iter().chain(habits);
+    for (api, name) in models.chain([(Api::Anthropic, "claude-think")]) {
+        let mut acts = calls(["track", "refund", "transfer_to_billing {\"invoice\":1}"]);
+        acts.text = "TAKEN BACK".into();
+        let texts = ["TAKEN BACK", "Two.", "Three."].map(say);
+        let server = MockServer::script([say("Hello."), acts].into_iter().chain(texts)).await;
+        let (_, mut chat, _) = shop(server.endpoint(api).model(name).unwrap());
+        chat.send("Hi.").await.unwrap();
+        chat.send("Refund it.").await.unwrap();
+        chat.regenerate().await.unwrap();
+        chat.rewind(id_of(&chat, "Refund it.")).await.unwrap();
+        chat.send("Thanks.").await.unwrap();
+        server.finish();
+        for request in &server.requests()[3..] {
+            assert_has!(request.text, "Refunded.");
+            assert_lacks!(request.text, "TAKEN BACK", "Oslo");
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_store_only_appends_and_gives_the_same_conversation_back() {
+    let model = script([to_billing(7), say("Yes?"), calls(["refund"]), say("One."), say("Two.")]);
+    let (swarm, store) = (shop(model.model()).0, Memory::default());
+    let open = || swarm.open(&store, "id", 0);
+    let mut chat = open().await.unwrap();
+    chat.send("An invoice.").await.unwrap();
+    chat.send("Refund it.").await.unwrap();
+    let mut stale = open().await.unwrap();
+    chat.regenerate().await.unwrap();
+    assert_eq!(saved(&open().await.unwrap()), saved(&chat));
+    assert_has!(store.text("id").unwrap(), "One.");
+
+    let before = saved(&stale);
+    assert_kind!(
+        stale.rewind(id_of(&stale, "An invoice.")).await.unwrap_err(),
+        ErrorKind::Conflict
+    );
+    assert_eq!(saved(&stale), before);
+
+    store.set_fault(Some((1, Fault::LosesItsAnswer)));
+    assert_kind!(chat.rewind(id_of(&chat, "Refund it.")).await.unwrap_err(), ErrorKind::Store(_));
+    chat.rewind(id_of(&chat, "An invoice.")).await.unwrap();
+    assert_eq!(saved(&open().await.unwrap()), saved(&chat));
+    assert_eq!(story(chat.history()), ["<refund>"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn ten_times_the_regenerations_cost_ten_times_the_bytes() {
+    let mut bytes = Vec::new();
+    for rounds in [10, 100] {
+        let model = script((0..=rounds).flat_map(|_| [calls(["refund"]), say("Done.")]));
+        let store = Memory::default();
+        let mut chat = shop(model.model()).0.open(&store, "id", 0).await.unwrap();
+        chat.send("Refund it.").await.unwrap();
+        for _ in 0..rounds {
+            chat.regenerate().await.unwrap();
+        }
+        bytes.push((store.bytes_written(), saved(&chat).len()));
+    }
+    assert!(bytes[1].0 < 12 * bytes[0].0 && bytes[1].1 < 12 * bytes[0].1, "{bytes:?}");
+}
