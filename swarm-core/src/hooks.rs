@@ -50,6 +50,9 @@ pub enum Point<'p, 'r> {
     /// A model request, before it is sent. A change is not stored. A refusal fails the turn.
     Request(&'p mut Request<'r>),
     /// A reply, before it is streamed, stored or acted on. A refusal fails the turn.
+    ///
+    /// While a guardrail sees replies, a tool's progress report is shown here too, as a reply of
+    /// text with a [`call_id`](At::call_id). A refusal drops that report.
     Reply(&'p mut Reply),
     /// A tool call, after any approval and before it runs. A refusal is its result. A nested chat
     /// is shown through the requests and calls inside it.

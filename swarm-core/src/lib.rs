@@ -21,6 +21,7 @@ pub use driver::{
     Batch, BatchItem, BatchStream, Command, Conversation, Declaration, Events, Flow, FlowRun,
     HasAgent, Progress, Run, RunEvents, RunHandle, Runnable, Swarm,
 };
+pub use engine::PartialAnswer;
 pub use engine::{
     Awareness, Error, ErrorKind, Event, EventKind, Handover, Limit, OpenStep, Outcome, PendingCall,
     Segment, State, StepPath, StepRecord, Turn,
@@ -30,14 +31,14 @@ pub use history::{Cost, Costs, History, Image, Message, Money, Notice, Usage, Us
 pub use models::{Model, Price, Provider};
 pub use serde_json::json;
 pub use swarm_macros::{agent, data, tool};
-pub use tools::{CallKey, Contains, Context, Destination, Goto, ToolError};
+pub use tools::{CallKey, Contains, Context, Destination, Goto, ToolError, ToolProgress};
 pub use {schemars, serde, serde_json};
 
 /// What most programs need: `use swarm_core::prelude::*;`.
 pub mod prelude {
     pub use crate::{
         CallKey, Contains, Conversation, EventKind, Goto, History, Model, Outcome, Swarm,
-        ToolError, json,
+        ToolError, ToolProgress, json,
     };
     pub use crate::{agent, data, swarm, tool};
 }

@@ -6,6 +6,7 @@ mod approved_as_shown;
 mod cancelled;
 mod console;
 mod editing;
+mod events;
 mod failures;
 mod flows;
 mod format_1;

@@ -2,6 +2,7 @@
 
 mod bent_servers;
 mod damage;
+mod deltas;
 mod embeddings;
 mod endings;
 mod error_kinds;
@@ -72,7 +73,8 @@ async fn ask(
     let screen = Mutex::new(String::new());
     let on_delta = |delta: Delta<'_>| match delta {
         Delta::Text(text) => screen.lock().unwrap().push_str(text),
-        _ => screen.lock().unwrap().clear(),
+        Delta::Restart => screen.lock().unwrap().clear(),
+        _ => {}
     };
     let mut request = request.clone();
     request.on_delta = streams.then_some(&on_delta);

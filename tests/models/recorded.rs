@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use swarm_core::models::{Api, ModelError, ModelErrorKind, Reply};
 use swarm_tests::mock::{MockServer, Raw};
 
+use crate::deltas::{assemble, assert_adds_up};
 use crate::{ask, hello};
 
 const FOLDERS: [(&str, Api); 5] = [
@@ -25,10 +26,13 @@ fn text(value: &Value) -> &str {
 }
 
 async fn replay(api: Api, recording: &Value, body: &str) -> (Result<Reply, ModelError>, String) {
+    ask(&serve(recording, body).await.model(api).retries(0), &hello(), true).await
+}
+
+async fn serve(recording: &Value, body: &str) -> MockServer {
     let status = recording["status"].as_u64().unwrap() as u16;
     let response = Raw::new(status, text(&recording["content_type"]), body);
-    let server = MockServer::answering(move |_| response.clone()).await;
-    ask(&server.model(api).retries(0), &hello(), true).await
+    MockServer::answering(move |_| response.clone()).await
 }
 
 fn check(expect: &Value, outcome: &Result<Reply, ModelError>, screen: &str) {
@@ -98,6 +102,11 @@ async fn recordings_match_the_official_sdks_whole_and_fail_when_cut() {
             let body = text(&recording["response"]);
             let (whole, screen) = replay(api, &recording, body).await;
             check(&recording["expect"], &whole, &screen);
+            if let Ok(reply) = &whole {
+                let (_, seen) = assemble(&serve(&recording, body).await.model(api)).await;
+                assert_adds_up(&seen.reply, reply);
+                assert_eq!(seen.restarts, 0);
+            }
             replayed += 1;
 
             if !text(&recording["content_type"]).contains("event-stream") {

@@ -63,7 +63,8 @@ async fn ask<'a>(model: &Model, chunks: impl Iterator<Item = &'a [u8]>) -> Resul
     let shown = Mutex::new(String::new());
     let on_delta = |delta: Delta<'_>| match delta {
         Delta::Text(text) => shown.lock().unwrap().push_str(text),
-        _ => shown.lock().unwrap().clear(),
+        Delta::Restart => shown.lock().unwrap().clear(),
+        _ => {}
     };
     let message = Arc::new(Message::new(Role::User, "user", "Go."));
     let mut request = Request::new("desk", "Work.", vec![message]);

@@ -10,7 +10,7 @@ use crate::__private::forgery::{self, Role};
 use crate::__private::{TypeInfo, Written};
 use crate::graph::validate::{Fit, Location, Prechecks, Report, scratch_len, validate};
 use crate::graph::{Callee, Flow, Graph, MAX_FLOW_DEPTH};
-use crate::{CallKey, History};
+use crate::{CallKey, History, ToolProgress};
 
 /// The validator's first finding, as an error of this kind.
 pub(super) fn first_finding(
@@ -89,7 +89,8 @@ pub(super) fn dependencies(
     typed: &TypedGraph<'_>,
     provided: &[TypeInfo],
 ) -> Result<(), BuildError> {
-    let mut available = HashSet::from([TypeId::of::<History>(), TypeId::of::<CallKey>()]);
+    let built_in = [TypeId::of::<History>(), TypeId::of::<CallKey>(), TypeId::of::<ToolProgress>()];
+    let mut available = HashSet::from(built_in);
     if let Some(doubled) = provided.iter().find(|it| !available.insert(it.id)) {
         let message = format!("there are two dependencies of the type `{}`", doubled.name);
         let error = BuildError::new(BuildErrorKind::Duplicate, message);

@@ -13,7 +13,7 @@ use super::events::Sink;
 use super::meter::Meter;
 use super::swarm::Shared;
 use crate::engine::{Action, CallIds, Effect, EffectId, EffectResult, ErrorKind, Event, EventKind};
-use crate::history::{History, Transfer};
+use crate::history::{CallKind, History, Transfer};
 use crate::hooks::{Point, Refusal, Site};
 use crate::tools::{Environment, Scope, SharedContext, panic_text};
 
@@ -63,7 +63,11 @@ impl<'a> Executor<'a> {
                     call_id,
                     ..self.site(&context, &history)
                 };
-                (id, EffectResult::Tool(self.run_tool(id, &site, &call, &span).await))
+                let outcome = match self.events {
+                    None => self.run_tool(id, &site, &call, &span).await,
+                    Some(_) => Box::pin(self.run_tool_with_progress(id, &site, &call, &span)).await,
+                };
+                (id, EffectResult::Tool(outcome))
             }),
             Action::Review(transfer) => Box::pin(async move {
                 let site = Site { path: &path, ..self.site(&context, &history) };
@@ -126,7 +130,7 @@ impl<'a> Executor<'a> {
     pub fn site<'s>(&'s self, context: &'s SharedContext, history: &'s History) -> Site<'s> {
         Site {
             path: &self.shared.path,
-            scope: Scope { environment: self.environment, context, history, key: None },
+            scope: Scope::new(self.environment, context, history),
             conversation_id: self.conversation_id,
             step_id: None,
             message_id: None,
@@ -136,10 +140,14 @@ impl<'a> Executor<'a> {
 
     /// Tells a streaming caller of something that the engine does not see.
     pub fn report(&self, site: &Site<'_>, kind: EventKind) {
+        self.report_on_call(site, None, kind);
+    }
+
+    pub fn report_on_call(&self, site: &Site<'_>, call_kind: Option<CallKind>, kind: EventKind) {
         if let Some(events) = self.events {
             self.control.inspect(|control| control.note_event(site, &kind));
             let &Site { path, step_id, message_id, .. } = site;
-            events.push(Event { step_id, message_id, ..Event::new(path.clone(), kind) });
+            events.push(Event { step_id, message_id, call_kind, ..Event::new(path.clone(), kind) });
         }
     }
 }

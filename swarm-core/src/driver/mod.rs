@@ -15,6 +15,8 @@ mod executor;
 mod in_flight;
 mod lease;
 mod meter;
+mod progress;
+mod relay;
 mod request;
 mod run;
 mod session;

@@ -1,10 +1,11 @@
-//! One model request: its instructions, its tools, and the text that it streams.
+//! One model request: its instructions, its tools, and the hooks around it.
 
 use tracing::{Instrument, Span};
 
 use super::executor::{Executor, catching, panicked};
+use super::relay::Relay;
 use super::{now, spans, window};
-use crate::engine::{Completion, Error, ErrorKind, EventKind, Offer, Prompt, Speaker};
+use crate::engine::{Completion, Error, ErrorKind, Offer, Prompt, Speaker};
 use crate::history::{CallStatus, Usage};
 use crate::hooks::{Point, Site};
 use crate::models::{Delta, Model, Reply, Request};
@@ -42,12 +43,14 @@ impl Executor<'_> {
             Speaker::Manager { .. } => (&settings.manager_model, None),
             Speaker::Summariser => (&None, None),
         };
-        let relay = |delta: Delta<'_>| match delta {
-            Delta::Text("") => {}
-            Delta::Text(text) => self.report(site, EventKind::Text(text.into())),
-            Delta::Restart => self.report(site, EventKind::Restart),
+        let relay = match (&prompt.speaker, self.events) {
+            (Speaker::Agent { index, .. }, Some(_)) => {
+                Some(Box::new(Relay::new(self, site, *index)))
+            }
+            _ => None,
         };
         let note_usage = |usage| _ = self.control.inspect(|it| it.note_usage(site, usage));
+        let on_delta = |delta: Delta<'_>| relay.iter().for_each(|relay| relay.relay(delta));
         let messages = window::messages(site.scope.history, prompt, steps);
         let mut request = Request::new(site.path.name(), prompt.instructions.as_str(), messages);
         match &prompt.speaker {
@@ -62,11 +65,10 @@ impl Executor<'_> {
             self.run_hooks(Point::Request(&mut request), site).await?;
         }
 
-        let speaks_aloud = self.events.is_some() && matches!(prompt.speaker, Speaker::Agent { .. });
         let is_reviewed = settings.hooks.iter().any(|hook| hook.sees_replies());
-        let is_held = settings.hooks.iter().any(|hook| hook.holds_replies());
-        if speaks_aloud && !is_held {
-            request.on_delta = Some(&relay);
+        let is_held = self.holds_replies();
+        if relay.is_some() && !is_held {
+            request.on_delta = Some(&on_delta);
         }
         if self.control.is_some() {
             request.on_progress = Some(&note_usage);
@@ -77,12 +79,21 @@ impl Executor<'_> {
         let mut reply = self.call_model(span, model, &request, reached).await?;
         if is_reviewed {
             note_usage(reply.usage);
+            relay.iter().for_each(|relay| relay.keep_ids(&mut reply));
             Box::pin(self.review_reply(site, &prompt.speaker, &mut reply)).await?;
-            if speaks_aloud && is_held {
-                relay(Delta::Text(&reply.text));
+            if is_held {
+                reply.deltas().for_each(on_delta);
             }
         }
+        if let Some(relay) = &relay {
+            relay.finish(&mut reply);
+        }
         Ok(reply)
+    }
+
+    /// Whether a guardrail must pass what the user is shown.
+    pub fn holds_replies(&self) -> bool {
+        self.shared.settings.hooks.iter().any(|hook| hook.holds_replies())
     }
 
     /// Runs an agent's function, and describes what it may call.

@@ -92,6 +92,7 @@ impl Executor<'_> {
     ) -> Returned {
         let (environment, history) = (Arc::clone(self.environment), scope.history.clone());
         let (context, key) = (scope.context.clone(), scope.key.cloned());
+        let progress = scope.progress.clone();
         let start = StartPermit::default();
         let permit = Arc::clone(&start.0);
         let running = async {
@@ -103,7 +104,11 @@ impl Executor<'_> {
             let thread = tokio::task::spawn_blocking(move || {
                 let _job = job;
                 let (environment, key, mut draft) = (&*environment, key.as_ref(), context.clone());
-                let scope = Scope { environment, context: &context, history: &history, key };
+                let scope = Scope {
+                    key,
+                    progress: &progress,
+                    ..Scope::new(environment, &context, &history)
+                };
                 let invocation = Invocation { scope, arguments: &arguments, draft: &mut draft };
                 take(&permit).then(|| span.in_scope(|| body(invocation))).map(|it| (it, draft))
             });

@@ -16,7 +16,7 @@ impl Engine<'_> {
         describe: impl FnOnce() -> String,
     ) -> Result<bool, Error> {
         let (context, history) = (self.context_at(place), &self.state.history);
-        let scope = Scope { environment: self.environment, context, history, key: None };
+        let scope = Scope::new(self.environment, context, history);
         let error = match catch_unwind(AssertUnwindSafe(|| condition(scope, values))) {
             Ok(Ok(holds)) => return Ok(holds),
             Ok(Err(cause)) => ErrorKind::Step(format!("{} cannot be judged: {cause}", describe())),

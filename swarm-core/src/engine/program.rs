@@ -126,6 +126,12 @@ impl Program {
         }
     }
 
+    /// What a call of this name is for.
+    pub(crate) fn call_kind(&self, agent: usize, is_step: bool, name: &str) -> CallKind {
+        let offer = self.all_offers(agent, is_step).find(|it| self.offer_name(agent, *it) == name);
+        offer.map_or(CallKind::Tool, |offer| self.offer_kind(agent, offer))
+    }
+
     pub(super) fn offer_kind(&self, agent: usize, offer: Offer) -> CallKind {
         match offer {
             Offer::Tool(_) => CallKind::Tool,

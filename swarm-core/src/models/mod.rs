@@ -13,7 +13,7 @@ mod reply;
 mod request;
 mod scripted;
 mod settings;
-mod view;
+pub(crate) mod view;
 mod wire;
 
 pub use api::Api;

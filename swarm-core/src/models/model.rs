@@ -20,7 +20,7 @@ where
     F: Fn(&Request<'_>) -> Result<Reply, ModelError> + Send + Sync + 'static,
 {
     async fn reply(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
-        (self.0)(request).inspect(|reply| request.stream_words(&reply.text))
+        (self.0)(request).inspect(|reply| request.stream_words(reply))
     }
 }
 
@@ -46,7 +46,7 @@ impl Model {
     }
 
     /// A model that answers with a function, for tests whose requests come in no fixed order.
-    /// When the caller is streaming, the reply's text arrives word by word.
+    /// When the caller is streaming, the reply arrives word by word.
     pub fn from_fn(
         reply: impl Fn(&Request<'_>) -> Result<Reply, ModelError> + Send + Sync + 'static,
     ) -> Self {
@@ -71,7 +71,8 @@ impl Model {
     /// Asks for one reply. Dropping the future cancels the request.
     ///
     /// If the request has an `on_delta`, the deltas since the last [`Delta::Restart`] add up to
-    /// exactly the reply's text, whatever the provider emitted.
+    /// exactly the reply's text and calls, and to its reasoning apart from blank space, whatever
+    /// the provider emitted.
     pub async fn reply(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
         self.route(request).await.map(|reply| *reply)
     }
@@ -83,7 +84,7 @@ impl Model {
             let delivery = Delivery::to(caller);
             let relay = |delta: Delta<'_>| delivery.relay(delta);
             let request = Request { on_delta: Some(&relay), ..request.borrowed() };
-            self.ask_any(&request).await.inspect(|reply| delivery.complete(&reply.text))
+            self.ask_any(&request).await.inspect(|reply| delivery.complete(reply))
         })
     }
 

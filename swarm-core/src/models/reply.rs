@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::Delta;
 use crate::graph::{FINAL_ANSWER_TOOL, HANDOFF_PREFIX};
 use crate::history::{ProviderState, Usage};
 
@@ -76,6 +77,17 @@ impl Reply {
     pub fn with_usage(mut self, input_tokens: u64, output_tokens: u64) -> Self {
         self.usage = Usage { input_tokens, output_tokens, ..self.usage };
         self
+    }
+
+    /// The reply in the fewest deltas.
+    pub(crate) fn deltas(&self) -> impl Iterator<Item = Delta<'_>> {
+        let calls = self.calls.iter().enumerate().flat_map(|(index, call)| {
+            let ToolCall { id, name, arguments } = call;
+            [Delta::Call { index, id, name }, Delta::Arguments { index, text: arguments }]
+        });
+        let reasoning = self.reasoning.as_deref().unwrap_or_default();
+        let all = [Delta::Reasoning(reasoning), Delta::Text(&self.text)].into_iter().chain(calls);
+        all.filter(|delta| !delta.is_empty())
     }
 }
 

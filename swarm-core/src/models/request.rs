@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::Reply;
 use super::settings::{self, Settings};
 use crate::history::{Memo, Message, Usage};
 
@@ -90,8 +91,20 @@ impl<'a> Request<'a> {
         }
     }
 
-    pub(super) fn stream_words(&self, text: &str) {
-        text.split_inclusive(' ').for_each(|word| self.emit(Delta::Text(word)));
+    /// Emits a whole reply word by word, as a model would.
+    pub(super) fn stream_words(&self, reply: &Reply) {
+        let Some(emit) = self.on_delta else { return };
+        let words = |text| str::split_inclusive(text, ' ');
+        for delta in reply.deltas() {
+            match delta {
+                Delta::Text(text) => words(text).map(Delta::Text).for_each(emit),
+                Delta::Reasoning(text) => words(text).map(Delta::Reasoning).for_each(emit),
+                Delta::Arguments { index, text } => {
+                    words(text).for_each(|text| emit(Delta::Arguments { index, text }));
+                }
+                other => emit(other),
+            }
+        }
     }
 
     /// A copy that shares this request's text, messages and tools.
@@ -125,14 +138,38 @@ impl fmt::Debug for Request<'_> {
     }
 }
 
-/// A change to the text of a reply that is still being written.
+/// A piece of a reply that is still being written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Delta<'a> {
     /// More text.
     Text(&'a str),
-    /// The text so far is void, and the reply starts again.
+    /// More reasoning.
+    Reasoning(&'a str),
+    /// The start of the next call.
+    Call {
+        /// Its place among the reply's calls, counted from 0.
+        index: usize,
+        /// Its id, which may be empty.
+        id: &'a str,
+        /// What it calls.
+        name: &'a str,
+    },
+    /// More of the arguments of a call that has started.
+    Arguments {
+        /// The call's place.
+        index: usize,
+        /// The next piece of their JSON.
+        text: &'a str,
+    },
+    /// All that came so far is void, and the reply starts again.
     Restart,
+}
+
+impl Delta<'_> {
+    pub(super) fn is_empty(self) -> bool {
+        matches!(self, Self::Text("") | Self::Reasoning("") | Self::Arguments { text: "", .. })
+    }
 }
 
 /// Something that a model may call.

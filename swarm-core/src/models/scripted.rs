@@ -159,7 +159,7 @@ impl Drop for Script {
 impl Provider for ScriptedModel {
     async fn reply(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
         let reply = self.script().play(request)?;
-        request.stream_words(&reply.text);
+        request.stream_words(&reply);
         Ok(reply)
     }
 

@@ -220,6 +220,6 @@ fn fields(arguments: &str) -> String {
     lines
 }
 
-pub(super) fn is_blank(text: &str) -> bool {
+pub(crate) fn is_blank(text: &str) -> bool {
     text.chars().all(char::is_whitespace)
 }

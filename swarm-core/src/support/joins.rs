@@ -6,7 +6,7 @@
 use std::marker::PhantomData;
 
 use crate::history::History;
-use crate::tools::{CallKey, Contains, Context, Environment};
+use crate::tools::{CallKey, Contains, Context, Environment, ToolProgress};
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not fit this swarm",
@@ -50,6 +50,7 @@ pub trait HasDependency<Dependency> {}
 
 impl<S> HasDependency<History> for S {}
 impl<S> HasDependency<CallKey> for S {}
+impl<S> HasDependency<ToolProgress> for S {}
 
 /// `Yes` if `CONDITION`, or else `No`. It keeps a rejected type out of an `impl`.
 ///

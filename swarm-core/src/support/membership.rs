@@ -185,7 +185,7 @@ impl SwarmFacts {
         let (mut found, mut items) = (None, facts.with_tools());
         while let Some(item) = items.next() {
             each!(_, wanted in item.dependencies => {
-                let built_in = wanted.is_among(&["History", "CallKey"]);
+                let built_in = wanted.is_among(&["History", "CallKey", "ToolProgress"]);
                 if !built_in && !is_listed(self.dependencies, wanted) && !self.is_supplied(wanted) {
                     return Some((item.name, wanted));
                 } else if !built_in || found.is_none() {

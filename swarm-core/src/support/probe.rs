@@ -92,6 +92,7 @@ probes! {
     impl[T] Option<T> { const IS_OPTION: bool = true, else false; }
     impl[T] Vec<T> { const IS_LIST: bool = true, else false; }
     impl[] CallKey { const IS_CALL_KEY: bool = true, else false; }
+    impl[] crate::ToolProgress { const IS_PROGRESS: bool = true, else false; }
     impl[] History { const IS_HISTORY: bool = true, else false; }
     impl[T] (T, T) { const SAME: bool = true, else false; }
 

@@ -7,6 +7,7 @@ mod goto;
 pub(crate) mod json;
 mod output;
 mod parameters;
+mod progress;
 mod scope;
 
 pub use code::{
@@ -18,10 +19,12 @@ pub(crate) use error::ShownErrors;
 pub use error::ToolError;
 pub use goto::{Destination, Goto, Jump};
 pub use output::{ToolOutput, ToolResult};
+pub(crate) use parameters::{ANSWER_PARAMETER, is_standard_format, parse_arguments, read_as};
 pub use parameters::{
     ArgumentError, Flattened, Parameter, Parameters, Reader, mark_flattened, mark_variant,
 };
-pub(crate) use parameters::{is_standard_format, parse_arguments, read_as};
+pub(crate) use progress::Inbox;
+pub use progress::ToolProgress;
 pub use scope::{CallKey, Environment, Scope};
 
 /// What a panic said.

@@ -3,7 +3,7 @@
 use std::any::{Any, TypeId, type_name};
 use std::sync::Arc;
 
-use super::{Contains, Context, SharedContext};
+use super::{Contains, Context, SharedContext, ToolProgress};
 use crate::history::History;
 
 /// A swarm's dependencies, and the way from its context to each part that its items use.
@@ -51,9 +51,19 @@ pub struct Scope<'a> {
     pub(crate) context: &'a SharedContext,
     pub(crate) history: &'a History,
     pub(crate) key: Option<&'a CallKey>,
+    pub(crate) progress: &'a ToolProgress,
 }
 
 impl<'a> Scope<'a> {
+    /// The scope outside a tool's body.
+    pub(crate) fn new(
+        environment: &'a Environment,
+        context: &'a SharedContext,
+        history: &'a History,
+    ) -> Self {
+        Self { environment, context, history, key: None, progress: ToolProgress::SILENT }
+    }
+
     /// The context, or a part of it.
     pub fn context<Part: 'static>(self) -> &'a Part {
         let whole = self.context.as_any();
@@ -71,13 +81,15 @@ impl<'a> Scope<'a> {
         checked(part.and_then(|part| part.downcast_mut()))
     }
 
-    /// A dependency. The `History` always is one, and so is the `CallKey` in a tool's body.
+    /// A dependency. The `History` always is one, and in a tool's body so are the `CallKey` and
+    /// the `ToolProgress`.
     pub fn dependency<T: 'static>(self) -> &'a T {
         checked(self.find_dependency())
     }
 
     pub(crate) fn find_dependency<T: 'static>(self) -> Option<&'a T> {
-        let built_in = [Some(self.history as &dyn Any), self.key.map(|key| key as &dyn Any)];
+        let key = self.key.map(|key| key as &dyn Any);
+        let built_in = [Some(self.history as &dyn Any), key, Some(self.progress as &dyn Any)];
         let provided = self.environment.dependencies.iter().map(|value| &**value as &dyn Any);
         built_in.into_iter().flatten().chain(provided).find_map(|value| value.downcast_ref())
     }

@@ -229,8 +229,13 @@ async fn a_streamed_flow_attributes_every_event_to_its_step() {
     assert_eq!(streamed(&events, "north"), "north's view");
     let of_judge = events.iter().filter(|event| event.path.to_string() == "report/contest/judge");
     let kinds: Vec<_> = of_judge.map(|event| &event.kind).collect();
-    use EventKind::{Finished, StepFinished, StepStarted, Text, Usage};
-    assert!(matches!(kinds[..], [StepStarted, Text(_), Usage(_), StepFinished(_)]), "{kinds:?}");
+    use EventKind::{
+        Finished, MessageFinished, MessageStarted, StepFinished, StepStarted, Text, Usage,
+    };
+    let [StepStarted, reply @ .., Usage(_), StepFinished(_)] = &kinds[..] else {
+        panic!("{kinds:?}")
+    };
+    assert!(matches!(reply, [MessageStarted, Text(_), MessageFinished { .. }]), "{reply:?}");
     assert!(
         matches!(&events.last().unwrap().kind, Finished(turn) if turn.text() == "editor's view")
     );

@@ -165,6 +165,14 @@ fn responses(reply: &Reply, signature: Option<String>, number: usize) -> (Value,
                 )
             }));
         }
+        let pieces = [
+            ("response.function_call_arguments.delta", &item["arguments"]),
+            ("response.reasoning_summary_text.delta", &item["summary"][0]["text"]),
+        ];
+        for (kind, text) in pieces {
+            let halves = text.as_str().into_iter().flat_map(halves);
+            events.extend(halves.map(|half| event(kind, within(json!({ "delta": half })))));
+        }
         events.push(event("response.output_item.done", json!({ "item": item })));
     }
     events.push(json!({ "type": "response.completed", "response": whole }));

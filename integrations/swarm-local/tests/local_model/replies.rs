@@ -68,7 +68,8 @@ async fn text_is_streamed_and_may_be_followed_by_a_call() {
     let heard = Mutex::new(Vec::new());
     let listen = |delta: Delta<'_>| match delta {
         Delta::Text(text) => heard.lock().unwrap().push(text.to_owned()),
-        other => panic!("{other:?}"),
+        Delta::Restart => panic!("the text was taken back"),
+        _ => {}
     };
     let mut request = lookup();
     request.on_delta = Some(&listen);

@@ -248,12 +248,7 @@ impl Engine<'_> {
         self.state.mark_stale(|path, name| {
             let Some(tool) = program.tool_at(path, name) else { return false };
             let read = |context| {
-                program.tool(tool).1.context.read(Scope {
-                    environment,
-                    context,
-                    history: &history,
-                    key: None,
-                })
+                program.tool(tool).1.context.read(Scope::new(environment, context, &history))
             };
             match (read(&before), read(&after)) {
                 (Ok(before), Ok(after)) => before != after,

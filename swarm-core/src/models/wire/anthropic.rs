@@ -159,6 +159,8 @@ fn messages(step: &Step<'_>, state: Option<&str>) -> Vec<u8> {
 pub(super) struct Reader {
     /// Each with its index in the stream.
     blocks: Vec<(Option<u64>, Value)>,
+    /// The indices in the stream of the blocks that are calls.
+    calls: Vec<Option<u64>>,
     /// The object that holds `stop_reason` and `stop_details`.
     stop: Value,
     usage: Map<String, Value>,
@@ -222,8 +224,15 @@ impl Reader {
             let Some(more) = delta[field].as_str() else { continue };
             draft.keep(more.len())?;
             block.append(field, more);
-            if field == "text" {
-                draft.show(more);
+            match field {
+                "text" => draft.show(more),
+                "thinking" => draft.show_reasoning(field, index.unwrap_or_default(), more),
+                "partial_json" => {
+                    if let Some(call) = self.calls.iter().rposition(|known| *known == index) {
+                        draft.show_arguments(call, more);
+                    }
+                }
+                _ => {}
             }
             was_read = true;
         }
@@ -252,8 +261,14 @@ impl Decoder for Reader {
             "content_block_start" => {
                 draft.keep_json(data)?;
                 let block = event.remove("content_block");
+                let index = event["index"].as_u64();
+                draft.show_reasoning("thinking", index.unwrap_or_default(), block.text("thinking"));
                 draft.show(block.text("text"));
-                add_part(&mut self.blocks, (event["index"].as_u64(), block))?;
+                if block["type"] == "tool_use" {
+                    draft.show_call(self.calls.len(), block.text("id"), block.text("name"));
+                    self.calls.push(index);
+                }
+                add_part(&mut self.blocks, (index, block))?;
             }
             "content_block_delta" => self.delta(&event, draft)?,
             "message_delta" => {

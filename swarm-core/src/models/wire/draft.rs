@@ -3,6 +3,7 @@
 use serde::de::IgnoredAny;
 
 use super::json::{MAX_ELEMENTS, check_elements, elements};
+use super::layout::PARAGRAPH_BREAK;
 use super::ollama::ContextSize;
 use super::{classify, failure};
 use crate::history::ProviderState;
@@ -50,6 +51,8 @@ pub(crate) struct Draft<'a> {
     pub(super) refusal: Option<String>,
     /// Whether a part of the reply may have been among the skipped text.
     damaged: bool,
+    /// The field and the paragraph of the reasoning that was shown last.
+    shown_reasoning: Option<(&'static str, u64)>,
     /// The bytes of content so far.
     kept: usize,
     kept_elements: usize,
@@ -68,6 +71,7 @@ impl<'a> Draft<'a> {
             prefix: None,
             skipped: String::new(),
             refusal: None,
+            shown_reasoning: None,
             kept: 0,
             kept_elements: 0,
         }
@@ -75,6 +79,28 @@ impl<'a> Draft<'a> {
 
     pub(super) fn show(&self, text: &str) {
         self.request.emit(Delta::Text(text));
+    }
+
+    /// Servers give the same reasoning in several fields, so only the first to have any is shown.
+    pub(super) fn show_reasoning(&mut self, field: &'static str, paragraph: u64, text: &str) {
+        if text.is_empty() {
+            return;
+        }
+        let (first_field, last_paragraph) = self.shown_reasoning.get_or_insert((field, paragraph));
+        if *first_field == field {
+            if std::mem::replace(last_paragraph, paragraph) != paragraph {
+                self.request.emit(Delta::Reasoning(PARAGRAPH_BREAK));
+            }
+            self.request.emit(Delta::Reasoning(text));
+        }
+    }
+
+    pub(super) fn show_call(&self, index: usize, id: &str, name: &str) {
+        self.request.emit(Delta::Call { index, id, name });
+    }
+
+    pub(super) fn show_arguments(&self, index: usize, text: &str) {
+        self.request.emit(Delta::Arguments { index, text });
     }
 
     pub fn report_progress(&self) {
@@ -94,7 +120,7 @@ impl<'a> Draft<'a> {
     pub(super) fn add_reasoning(&mut self, text: &str) {
         match &mut self.reply.reasoning {
             _ if is_blank(text) => {}
-            Some(reasoning) => reasoning.extend(["\n\n", text.trim()]),
+            Some(reasoning) => reasoning.extend([PARAGRAPH_BREAK, text.trim()]),
             None => self.reply.reasoning = Some(text.trim().to_owned()),
         }
     }

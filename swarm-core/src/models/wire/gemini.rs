@@ -196,6 +196,7 @@ impl Reader {
         if part["thought"] != true {
             draft.show(part.text("text"));
         } else {
+            draft.show_reasoning("thought", 0, part.text("text"));
             self.thoughts.push_str(part.text("text"));
             if part[SIGNATURE].is_null() {
                 return draft.keep(part.text("text").len());

@@ -22,13 +22,40 @@ pub(super) struct Text {
     start: usize,
     /// How far the end of the reasoning has been looked for.
     searched: usize,
+    /// How much of the reasoning has been shown, once it is known to be reasoning.
+    shown: Option<usize>,
     /// Whether the text is known to be an answer, so that more of it can be shown at once.
     released: bool,
 }
 
 impl Text {
-    /// Adds to the text, and gives whatever can now be shown.
-    pub fn push(&mut self, more: &str) -> &str {
+    /// Adds to the text, and shows whatever can now be shown.
+    pub fn push(&mut self, more: &str, draft: &mut Draft<'_>) {
+        let searched = (!self.released && self.start == 0).then_some(self.searched);
+        let answer = self.extend(more).len();
+        if let Some(before) = searched.filter(|before| self.searched > *before || self.start > 0) {
+            self.show_reasoning(before, draft);
+        }
+        draft.show(&self.all[self.all.len() - answer..]);
+    }
+
+    /// A block with a line break is reasoning, whatever follows it. See [`split_reasoning`].
+    fn show_reasoning(&mut self, before: usize, draft: &mut Draft<'_>) {
+        if self.shown.is_none()
+            && (self.start > 0 || self.all[before..self.searched].contains('\n'))
+        {
+            let start = self.all.find(THINK).unwrap_or_default() + THINK.len();
+            let is_block = self.all.get(start..self.searched).is_some_and(|it| it.contains('\n'));
+            self.shown = (is_block || self.start > 0).then_some(start);
+        }
+        if let Some(shown) = &mut self.shown {
+            let from = std::mem::replace(shown, self.searched);
+            draft.show_reasoning(THINK, 0, self.all.get(from..self.searched).unwrap_or_default());
+        }
+    }
+
+    /// Adds to the text, and gives its end as far as that is new and known to be the answer.
+    fn extend(&mut self, more: &str) -> &str {
         let before = self.all.len();
         self.all.push_str(more);
         if self.released {

@@ -142,6 +142,8 @@ pub(super) struct Reader {
     response: Option<Response>,
     /// The index of the message whose text was shown last.
     shown_message: Option<u64>,
+    /// The indices of the items that are calls.
+    calls: Vec<u64>,
     /// Whether the messages so far are commentary, which a final answer replaces.
     in_commentary: bool,
 }
@@ -160,6 +162,24 @@ impl Decoder for Reader {
                     draft.show(PARAGRAPH_BREAK);
                 }
                 draft.show(event.text("delta"));
+            }
+            "response.reasoning_summary_text.delta" | "response.reasoning_text.delta" => {
+                draft.keep(event.text("delta").len())?;
+                let [item, part] = ["output_index", "summary_index"].map(|it| count(&event[it]));
+                draft.show_reasoning("reasoning", item << 32 | part, event.text("delta"));
+            }
+            "response.function_call_arguments.delta" => {
+                draft.keep(event.text("delta").len())?;
+                let index = count(&event["output_index"]);
+                if let Some(call) = self.calls.iter().rposition(|known| *known == index) {
+                    draft.show_arguments(call, event.text("delta"));
+                }
+            }
+            "response.output_item.added" if event["item"]["type"] == "function_call" => {
+                let item = &event["item"];
+                draft.keep(data.len())?;
+                draft.show_call(self.calls.len(), item.text("call_id"), item.text("name"));
+                add_part(&mut self.calls, count(&event["output_index"]))?;
             }
             "response.output_item.added" => match event["item"].text("phase") {
                 "commentary" => self.in_commentary = true,

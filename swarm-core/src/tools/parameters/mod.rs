@@ -43,7 +43,7 @@ const MAX_SCHEMA_BYTES: usize = 512 << 10;
 const MAX_SCHEMA_DEPTH: usize = 64;
 
 /// The property that holds a typed answer which is not a struct.
-const ANSWER_PARAMETER: &str = "answer";
+pub(crate) const ANSWER_PARAMETER: &str = "answer";
 
 /// Why arguments do not fit, worded for the model that sent them.
 #[derive(Clone, Debug, PartialEq, Eq)]

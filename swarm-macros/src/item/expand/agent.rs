@@ -169,6 +169,8 @@ fn checks(item: &Item, tools: &[Ident], output: &Type) -> TokenStream {
     for ty in item.dependencies() {
         let problem = "a `CallKey` belongs to one call of a tool, so an agent cannot take it";
         checks.extend(check(forbid(ty, probe(ty, "IS_CALL_KEY"), problem, "take it in the tool")));
+        let problem = "a `ToolProgress` belongs to one call of a tool, so an agent cannot take it";
+        checks.extend(check(forbid(ty, probe(ty, "IS_PROGRESS"), problem, "take it in the tool")));
     }
     checks
 }

@@ -137,6 +137,10 @@ fn key_checks(item: &Item) -> TokenStream {
             let is_key = probe(ty, "IS_CALL_KEY");
             let problem = "a call has no `CallKey` until it starts, so a condition cannot read it";
             checks.extend(check(forbid(&used, is_key, problem, "read it in the body")));
+            let problem =
+                "a call has no `ToolProgress` until it starts, so a condition cannot use it";
+            let is_progress = probe(ty, "IS_PROGRESS");
+            checks.extend(check(forbid(&used, is_progress, problem, "use it in the body")));
         }
     }
     checks

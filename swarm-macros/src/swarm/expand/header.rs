@@ -56,7 +56,8 @@ fn context_check(Binding { name, ty }: &Binding) -> TokenStream {
 fn dependency(header: &Header, position: usize, Binding { ty, .. }: &Binding) -> TokenStream {
     let (swarm, alias, text) = (&header.name, alias::dependency(position), type_text(ty));
     let (is_history, is_key) = (probe(&alias, "IS_HISTORY"), probe(&alias, "IS_CALL_KEY"));
-    let is_built_in = quote!(#is_history || #is_key);
+    let is_progress = probe(&alias, "IS_PROGRESS");
+    let is_built_in = quote!(#is_history || #is_key || #is_progress);
     let problem = format!("`{text}` is always there for tools to take");
     let mut statements = forbid(ty, is_built_in.clone(), &problem, "remove it from the header");
     let mut clashes = vec![is_built_in];

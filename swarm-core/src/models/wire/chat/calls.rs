@@ -4,7 +4,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::json::Json;
-use crate::models::wire::draft::add_part;
+use crate::models::wire::draft::{Draft, add_part};
 use crate::models::{ModelError, ToolCall};
 
 /// A call, or a part of one.
@@ -15,6 +15,8 @@ pub(super) struct Fragment {
     /// Where the first piece of the arguments ends, and where the last one starts.
     first_end: usize,
     last_start: usize,
+    /// How much of the arguments has been shown.
+    shown: usize,
 }
 
 fn is_object(text: &str) -> bool {
@@ -41,11 +43,25 @@ impl Fragment {
         let [name, arguments] = function.fields(&["name", "arguments"])?;
         let (name, arguments) = (name.text().into(), arguments.text().into_owned());
         let (first_end, call) = (arguments.len(), ToolCall { id: String::new(), name, arguments });
-        Ok(Self { index: None, call, extra_content: None, first_end, last_start: 0 })
+        Ok(Self { index: None, call, extra_content: None, first_end, last_start: 0, shown: 0 })
     }
 
     pub fn size(&self) -> usize {
         self.call.id.len() + self.call.name.len() + self.call.arguments.len()
+    }
+
+    /// Shows what is new. A name can come in pieces, so the call starts with its arguments.
+    pub fn show(&mut self, index: usize, draft: &Draft<'_>) {
+        let ToolCall { id, name, arguments } = &self.call;
+        // `{}` may be a filler ahead of the real arguments.
+        if name.is_empty() || matches!(&**arguments, "" | "{}") && self.shown == 0 {
+            return;
+        }
+        if self.shown == 0 {
+            draft.show_call(index, id, name);
+        }
+        draft.show_arguments(index, &arguments[self.shown..]);
+        self.shown = arguments.len();
     }
 
     /// Whether `next` is another call, though nothing in its index says so.
@@ -106,8 +122,9 @@ impl Fragment {
     }
 }
 
-/// Adds a streamed fragment to the call that it continues, or starts a call with it.
-pub(super) fn absorb(calls: &mut Vec<Fragment>, next: Fragment) -> Result<(), ModelError> {
+/// Adds a streamed fragment to the call that it continues, or starts a call with it. Gives
+/// the position of that call.
+pub(super) fn absorb(calls: &mut Vec<Fragment>, next: Fragment) -> Result<usize, ModelError> {
     let same_id = |open: &Fragment| !next.call.id.is_empty() && open.call.id == next.call.id;
     let same_index = |open: &Fragment| next.index.is_some() && open.index == next.index;
     let mut position = (calls.iter().rposition(|open| same_id(open) && same_index(open)))
@@ -119,11 +136,13 @@ pub(super) fn absorb(calls: &mut Vec<Fragment>, next: Fragment) -> Result<(), Mo
         });
         position = calls.iter().rposition(same_id).or(latest);
     }
-    match position.map(|position| &mut calls[position]) {
-        Some(open) if !open.is_followed_by(&next.call) => open.extend(next),
-        _ => add_part(calls, next)?,
+    match position.filter(|position| !calls[*position].is_followed_by(&next.call)) {
+        Some(position) => {
+            calls[position].extend(next);
+            Ok(position)
+        }
+        None => add_part(calls, next).map(|()| calls.len() - 1),
     }
-    Ok(())
 }
 
 /// Completes streamed calls, and drops those that are blank or were sent twice under one id.

@@ -155,15 +155,24 @@ impl Reader {
 
     fn message(&mut self, message: Json<'_>, draft: &mut Draft<'_>) -> Result<(), ModelError> {
         let [content, refusal, listed, legacy, echoed @ ..] = message.fields(&MESSAGE)?;
+        for (name, value) in MESSAGE.into_iter().skip(MESSAGE.len() - echoed.len()).zip(echoed) {
+            if !value.is_null() {
+                let value = value.to_value();
+                show_reasoning(name, &value, draft);
+                self.keep_for_echo(name, value, draft)?;
+            }
+        }
         if !content.is_null() {
-            let text = text_of(content);
-            draft.keep(text.len())?;
-            draft.show(self.text.push(&text));
             let parts = content.0.as_array().into_iter().flatten();
             for part in parts.filter(|part| part.get("type").as_str() == Some("thinking")) {
                 draft.keep_json(&part.to_string())?;
-                merge_thinking(&mut self.echo.get_or_insert_default().thinking, part.into())?;
+                let part = Value::from(part);
+                show_reasoning("thinking", &part["thinking"], draft);
+                merge_thinking(&mut self.echo.get_or_insert_default().thinking, part)?;
             }
+            let text = text_of(content);
+            draft.keep(text.len())?;
+            self.text.push(&text, draft);
         }
         if !refusal.is_null() {
             draft.refuse(&refusal.text())?;
@@ -177,11 +186,6 @@ impl Reader {
             self.call(Fragment::of_call(call)?, draft)?;
         }
 
-        for (name, value) in MESSAGE.into_iter().skip(MESSAGE.len() - echoed.len()).zip(echoed) {
-            if !value.is_null() {
-                self.keep_for_echo(name, value.to_value(), draft)?;
-            }
-        }
         Ok(())
     }
 
@@ -191,7 +195,9 @@ impl Reader {
             draft.keep_json(&extra.to_string())?;
         }
         if self.streamed {
-            calls::absorb(&mut self.calls, fragment)
+            let index = calls::absorb(&mut self.calls, fragment)?;
+            self.calls[index].show(index, draft);
+            Ok(())
         } else if fragment.size() > 0 || fragment.extra_content.is_some() {
             add_part(&mut self.calls, fragment)
         } else {
@@ -249,6 +255,15 @@ fn text_of(content: Json<'_>) -> Cow<'_, str> {
         matches!(part.get("type").as_str(), Some("text" | "output_text" | "") | None)
     });
     spoken.filter_map(|part| part.as_str().or(part.get("text").as_str())).collect()
+}
+
+/// A field of reasoning is text, or a list of pieces with text.
+fn show_reasoning(field: &'static str, value: &Value, draft: &mut Draft<'_>) {
+    draft.show_reasoning(field, 0, value.as_str().unwrap_or_default());
+    for piece in value.as_array().into_iter().flatten() {
+        let text = piece["text"].as_str().unwrap_or(piece.text("summary"));
+        draft.show_reasoning(field, piece["index"].as_u64().unwrap_or_default(), text);
+    }
 }
 
 /// Servers give the same reasoning under several names, so only the first is read.

@@ -28,7 +28,8 @@ impl Decoder for Reader {
         }
         draft.set_model(line.text("model"));
         draft.keep(message.text("content").len() + message.text("thinking").len())?;
-        draft.show(self.text.push(message.text("content")));
+        draft.show_reasoning("thinking", 0, message.text("thinking"));
+        self.text.push(message.text("content"), draft);
         self.thinking.push_str(message.text("thinking"));
         for mut call in into_items(message.remove("tool_calls")) {
             draft.keep_json(&call.to_string())?;
