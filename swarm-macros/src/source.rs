@@ -17,6 +17,8 @@ pub fn mention(tokens: &impl ToTokens, variable: &str) -> Option<Ident> {
     let mut dots = 0;
     for token in tokens.to_token_stream() {
         match &token {
+            // The keyword is no variable, though `r#match` is.
+            TokenTree::Ident(ident) if ident == "match" => {}
             TokenTree::Ident(ident) if dots != 1 && name(ident) == variable => {
                 return Some(ident.clone());
             }
@@ -48,6 +50,24 @@ pub fn receivers(expression: &Expr) -> Vec<Ident> {
         true
     });
     used.retain(|variable| !bound.contains(variable));
+    used
+}
+
+/// The outside names that an expression uses as values, and does not call.
+pub fn variables(expression: &Expr) -> Vec<Ident> {
+    let (mut used, mut others) = (Vec::new(), Vec::new());
+    walk::expression(expression, |node| {
+        match node {
+            Node::Binding(variable) => others.push(variable.clone()),
+            Node::Expression(Expr::Call(call)) if let Expr::Path(path) = &*call.func => {
+                others.extend(path.path.get_ident().cloned());
+            }
+            Node::Expression(Expr::Path(path)) => used.extend(path.path.get_ident().cloned()),
+            _ => {}
+        }
+        true
+    });
+    used.retain(|variable| !others.contains(variable));
     used
 }
 

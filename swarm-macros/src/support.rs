@@ -146,13 +146,19 @@ pub fn pairs<T: ToTokens>(types: impl DoubleEndedIterator<Item = T>) -> TokenStr
 /// The closure that judges `condition`, after `bindings` that read the locals `scope` and `arguments`.
 pub fn predicate(condition: &Expr, bindings: TokenStream) -> TokenStream {
     let (scope, arguments) = (local("scope"), local("arguments"));
-    let history = mention(condition, "history").into_iter();
+    let history = bind_history(condition);
     // In an `if`, a value that is not a `bool` gets the compiler's plainest message.
     quote! {
         |#scope, #arguments| {
-            #(let #history = #scope.dependency::<__swarm::History>();)*
+            #history
             #bindings
             __swarm::Ok(if #condition { true } else { false })
         }
     }
+}
+
+/// Binds `history` from the local `scope`, if the expression uses it.
+pub fn bind_history(expression: &Expr) -> TokenStream {
+    let (scope, history) = (local("scope"), mention(expression, "history").into_iter());
+    quote!(#(let #history = #scope.dependency::<__swarm::History>();)*)
 }

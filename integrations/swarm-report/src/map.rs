@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 use swarm_core::Graph;
-use swarm_core::graph::{Callee, Flow, Member};
+use swarm_core::graph::{Branch, Callee, Flow, Member};
 use swarm_core::history::Transfer;
 
 use crate::routes::{self, Route, is_step};
@@ -130,8 +130,9 @@ impl Map {
                 Callee::User => Look::plain(Role::Person, name),
                 _ => Look::plain(Role::Subflow, name),
             };
-            if step.each {
-                look.lines[0].insert_str(0, "each ");
+            look.lines[0].insert_str(0, step.prefix());
+            if let Branch::Match { pattern, .. } | Branch::Arm { pattern } = &step.branch {
+                look.lines.insert(1, format!("if {pattern}"));
             }
             self.add(Place::Step(flow.name.to_string(), index), look, Some(frame));
         }
@@ -145,11 +146,17 @@ impl Map {
                 next.extend(self.stage(&graph.flows[inner], 0));
             }
             next.into_iter().for_each(|to| self.join(from, to, None, ""));
+            if step.branch == Branch::Fallback {
+                let tried = self.node_at[&Place::Step(flow.name.to_string(), index - 1)];
+                self.join(tried, from, None, "if it fails");
+            }
         }
     }
 
+    /// The steps at which a stage may start.
     fn stage(&self, flow: &Flow, stage: usize) -> Vec<usize> {
-        let steps = flow.steps.iter().enumerate().filter(|(_, step)| step.stage == stage);
+        let steps = flow.steps.iter().enumerate();
+        let steps = steps.filter(|(_, it)| it.stage == stage && it.branch != Branch::Fallback);
         steps.map(|(index, _)| self.node_at[&Place::Step(flow.name.to_string(), index)]).collect()
     }
 

@@ -46,6 +46,7 @@ impl<C: Context> SwarmBuilder<C> {
             step_tools.iter().map(|tool| &tool.types).collect(),
         );
         check::graph(&typed, &self.flows, &resolved)?;
+        check::expressions(&typed, &self.flows, &resolved, TypeInfo::of::<C>())?;
         if let Some(fault) = code.fault(&graph) {
             return Err(BuildError::new(BuildErrorKind::Schema, fault));
         }
@@ -94,6 +95,8 @@ impl<C: Context> SwarmBuilder<C> {
             untrusted: false,
         };
         let mut flows: Vec<_> = self.flows.iter().zip(resolved).map(finish).collect();
+        let compile = |flow: &Resolved| flow.expressions.iter().map(|it| it.compile()).collect();
+        code.expressions = resolved.iter().map(compile).collect();
         let by_name = self.flows_by_name();
         for (name, alias) in &self.flow_aliases {
             let flow =

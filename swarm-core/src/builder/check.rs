@@ -3,7 +3,8 @@
 use std::any::TypeId;
 use std::collections::HashSet;
 
-use super::flow::{FlowSource, Resolved};
+use super::error::excerpt_of;
+use super::flow::{Code, FlowSource, Resolved};
 use super::types::TypedGraph;
 use super::{BuildError, BuildErrorKind, MAX_FLOW_STEPS};
 use crate::__private::forgery::{self, Role};
@@ -60,8 +61,49 @@ pub(super) fn graph(
     }
     // Types can be followed through nested flows only once those are known to end.
     judge(&[], BuildErrorKind::Wiring)?;
-    let fits: Vec<_> = (0..graph.flows.len()).map(|flow| typed.fits(flow)).collect();
+    let code = |flow: usize| resolved.get(flow).map_or(&[][..], |it| &it.expressions);
+    let fits: Vec<_> = (0..graph.flows.len()).map(|flow| typed.fits(flow, code(flow))).collect();
     judge(&fits.iter().map(Vec::as_slice).collect::<Vec<_>>(), BuildErrorKind::Type)
+}
+
+/// Checks that the closures of each `match` and field take the types that they will be given.
+pub(super) fn expressions(
+    typed: &TypedGraph<'_>,
+    flows: &[FlowSource],
+    resolved: &[Resolved],
+    context: TypeInfo,
+) -> Result<(), BuildError> {
+    for ((source, resolved), flow) in flows.iter().zip(resolved).zip(typed.graph.flows.iter()) {
+        let refuse = |message, help| {
+            Err(source.blame(BuildError::new(BuildErrorKind::Type, message).with_help(help), None))
+        };
+        for code in &resolved.expressions {
+            let Code::Match(tests) = code else { continue };
+            if let Some(test) = tests.iter().find(|test| test.context.id != context.id) {
+                let (label, taken) = (excerpt_of(&test.condition.label), test.context.name);
+                let message = format!(
+                    "the arm `{label}` takes a `{taken}`, but the context is a `{}`",
+                    context.name
+                );
+                return refuse(message, "give its closure the swarm's own context type");
+            }
+        }
+        for (step, field) in flow.steps.iter().flat_map(|it| it.fields.iter().map(move |f| (it, f)))
+        {
+            if let Code::Field(spec) = &resolved.expressions[field.path.id]
+                && !typed.gives(flow, step.inputs[field.input], spec.output.id)
+            {
+                let input = typed.graph.input_text(flow, step, field.input);
+                let message = format!(
+                    "`{}` is read from a `{}`, which that step does not give",
+                    excerpt_of(input.as_str()),
+                    spec.output.name
+                );
+                return refuse(message, "give its closure the type of the step's output");
+            }
+        }
+    }
+    Ok(())
 }
 
 /// A flow's steps, with those of its flows. Cycles and deep nesting are left to the validator.

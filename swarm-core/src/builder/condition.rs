@@ -47,7 +47,7 @@ impl Condition {
     }
 }
 
-/// The outputs of one round of a flow, for its `until` to read.
+/// The outputs of one round of a flow, for its `until` or a `match` to read.
 ///
 /// Asking for a step that is not there, or for the wrong type, fails the flow with that cause.
 pub struct Round<'a> {

@@ -1,5 +1,7 @@
 //! A flow as a value.
 
+use super::BranchSpec;
+
 /// A flow for a program to put together. Unlike a flow string, it needs no name to be quoted.
 ///
 /// ```
@@ -17,7 +19,7 @@
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use = "give it to `SwarmBuilder::add_flow`"]
 pub struct FlowSpec {
-    pub(super) stages: Vec<Vec<StepSpec>>,
+    pub(super) stages: Vec<Vec<BranchSpec>>,
     pub(super) rounds: Option<usize>,
     pub(super) yields: Option<String>,
 }
@@ -29,12 +31,12 @@ impl FlowSpec {
     }
 
     /// Adds a step that runs after those so far: `-> step`.
-    pub fn step(self, step: impl Into<StepSpec>) -> Self {
+    pub fn step(self, step: impl Into<BranchSpec>) -> Self {
         self.parallel([step])
     }
 
     /// Adds steps that run side by side, after those so far: `-> a, b`.
-    pub fn parallel(mut self, steps: impl IntoIterator<Item: Into<StepSpec>>) -> Self {
+    pub fn parallel(mut self, steps: impl IntoIterator<Item: Into<BranchSpec>>) -> Self {
         self.stages.push(steps.into_iter().map(Into::into).collect());
         self
     }
@@ -47,37 +49,5 @@ impl FlowSpec {
     /// Makes this step's output the result, in place of the last stage's: `yield step`.
     pub fn yields(self, step: impl Into<String>) -> Self {
         Self { yields: Some(step.into()), ..self }
-    }
-}
-
-/// One step of a [`FlowSpec`]. A name alone converts to one.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[must_use]
-pub struct StepSpec {
-    pub(super) name: String,
-    pub(super) each: bool,
-    pub(super) inputs: Option<Vec<String>>,
-}
-
-impl StepSpec {
-    /// Runs the agent, the tool or the flow with this name. `user` is a person.
-    pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), each: false, inputs: None }
-    }
-
-    /// Runs it once for each item of its first input: `each step`.
-    pub fn each(self) -> Self {
-        Self { each: true, ..self }
-    }
-
-    /// Gives it the outputs of these earlier steps, in place of the previous stage's: `step(a, b)`.
-    pub fn inputs(self, steps: impl IntoIterator<Item: Into<String>>) -> Self {
-        Self { inputs: Some(steps.into_iter().map(Into::into).collect()), ..self }
-    }
-}
-
-impl<Name: Into<String>> From<Name> for StepSpec {
-    fn from(name: Name) -> Self {
-        Self::new(name)
     }
 }

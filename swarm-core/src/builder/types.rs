@@ -1,11 +1,14 @@
 //! The types that pass between steps, judged at run time as `support::steps` has rustc judge them.
 
-use std::any::TypeId;
+use std::any::{TypeId, type_name};
 use std::collections::HashMap;
 
-use crate::__private::{Facts, Shape, Types};
+use serde_json::Value;
+
+use super::flow::Code;
+use crate::__private::{Facts, Shape, TypeInfo, Types};
 use crate::graph::validate::Fit;
-use crate::graph::{Callee, Flow, Graph, ResultSteps, Step};
+use crate::graph::{Callee, Flow, Graph, ResultSteps, Step, Try};
 
 /// The type of a step's output. A `TypeId` cannot be put into a `Vec` or a tuple at run time, so
 /// the lists of `each` and the results of parallel stages are kept in parts.
@@ -14,6 +17,28 @@ enum Output {
     Declared(TypeId),
     List(Box<Output>),
     Tuple(Vec<Output>),
+    /// What `try` gives.
+    Tried(Box<Output>),
+}
+
+impl Output {
+    /// With `String` for `&str`, so that a tool with a fixed text can stand in for an agent.
+    fn with_owned_text(self) -> Self {
+        match self {
+            Self::Declared(id) if id == TypeId::of::<&str>() => {
+                Self::Declared(TypeId::of::<String>())
+            }
+            Self::List(item) => Self::List(Box::new(item.with_owned_text())),
+            Self::Tried(value) => Self::Tried(Box::new(value.with_owned_text())),
+            other => other,
+        }
+    }
+}
+
+/// The name of `T`, if `name` is that of `Outer` with `T` in place of its `()`.
+fn argument_of<Outer>(name: &str) -> Option<&str> {
+    let (before, after) = type_name::<Outer>().split_once("()")?;
+    name.strip_prefix(before)?.strip_suffix(after)
 }
 
 /// What an agent or a tool takes, gives and depends on. A type that is `None` is JSON, which is
@@ -73,15 +98,22 @@ impl<'g> TypedGraph<'g> {
     }
 
     /// Judges the inputs of each step of the flow at this index. No flow may hold itself.
-    pub fn fits(&self, index: usize) -> Vec<Fit> {
+    pub fn fits(&self, index: usize, expressions: &[Code]) -> Vec<Fit> {
         let flow = &self.graph.flows[index];
-        let outputs: Vec<_> = flow.steps.iter().map(|step| self.output(step)).collect();
+        let outputs: Vec<_> =
+            (0..flow.steps.len()).map(|it| self.shared_output(flow, it)).collect();
         let parameters = self.inputs(Callee::Flow(index));
         let fit = |step: &Step| {
             let mut given: Vec<_> = match step.stage {
                 0 => parameters.iter().map(|id| id.map(Output::Declared)).collect(),
                 _ => step.inputs.iter().map(|input| outputs[*input].clone()).collect(),
             };
+            for field in step.fields.iter() {
+                given[field.input] = match expressions.get(field.path.id) {
+                    Some(Code::Field(spec)) => self.field_type(spec.field),
+                    _ => None,
+                };
+            }
             if step.each
                 && let Some(Some(list)) = given.first_mut()
             {
@@ -95,7 +127,40 @@ impl<'g> TypedGraph<'g> {
             });
             wrong.map_or(Fit::Good, Fit::Mismatch)
         };
-        flow.steps.iter().map(fit).collect()
+        let fits = flow.steps.iter().enumerate().map(|(position, step)| {
+            let agrees = match (&outputs[position], self.output(step)) {
+                (Some(shared), Some(own)) => self.agree(shared, &own.with_owned_text()),
+                _ => true,
+            };
+            fit(step).and_output(agrees || !step.is_alternative())
+        });
+        fits.collect()
+    }
+
+    /// Whether the output at `position` can be read as the type `id`.
+    pub fn gives(&self, flow: &Flow, position: usize, id: TypeId) -> bool {
+        let output = self.shared_output(flow, position);
+        id == TypeId::of::<Value>() || output.is_none_or(|output| self.is(&output, id))
+    }
+
+    /// Generic code cannot ask for a type's shape, so a list is told by its name.
+    fn field_type(&self, field: TypeInfo) -> Option<Output> {
+        if field.id == TypeId::of::<Value>() {
+            return None;
+        }
+        let item =
+            argument_of::<Vec<()>>(field.name).filter(|_| !self.shapes.contains_key(&field.id));
+        let Some(item) = item else { return Some(Output::Declared(field.id)) };
+        let mut parameters = self.items().flat_map(|(_, types)| &types.inputs);
+        let known = parameters.find_map(|parameter| match self.shapes.get(&parameter.id) {
+            _ if parameter.name == item => Some(parameter.id),
+            Some(Shape::Option(id)) if argument_of::<Option<()>>(parameter.name) == Some(item) => {
+                Some(*id)
+            }
+            _ => None,
+        });
+        // No parameter has the type of its items, so any id that is none of theirs will do.
+        Some(Output::List(Box::new(Output::Declared(known.unwrap_or(TypeId::of::<Output>())))))
     }
 
     fn inputs(&self, callee: Callee) -> &[Option<TypeId>] {
@@ -113,14 +178,24 @@ impl<'g> TypedGraph<'g> {
             Callee::User => Output::Declared(TypeId::of::<String>()),
             Callee::Flow(index) => self.result(&self.graph.flows[index])?,
         };
-        Some(if step.each { Output::List(Box::new(one)) } else { one })
+        let run = if step.tries == Try::Run { Output::Tried(Box::new(one)) } else { one };
+        let all = if step.each { Output::List(Box::new(run)) } else { run };
+        Some(if step.tries == Try::List { Output::Tried(Box::new(all)) } else { all })
+    }
+
+    /// What the step or one of its alternatives gives, going by the first whose type is known.
+    fn shared_output(&self, flow: &Flow, position: usize) -> Option<Output> {
+        match &flow.steps[flow.alternatives(position)] {
+            [only] => self.output(only),
+            steps => steps.iter().find_map(|step| self.output(step)).map(Output::with_owned_text),
+        }
     }
 
     fn result(&self, flow: &Flow) -> Option<Output> {
         match flow.result_steps() {
-            ResultSteps::One(step) => self.output(&flow.steps[step]),
+            ResultSteps::One(step) => self.shared_output(flow, step),
             ResultSteps::Tuple(steps) => {
-                let outputs = flow.steps[steps].iter().map(|step| self.output(step));
+                let outputs = flow.leading(steps).map(|step| self.shared_output(flow, step));
                 outputs.collect::<Option<_>>().map(Output::Tuple)
             }
         }
@@ -134,7 +209,7 @@ impl<'g> TypedGraph<'g> {
                 Shape::List(item) => Some(Output::Declared(*item)),
                 _ => None,
             },
-            Output::Tuple(_) => None,
+            Output::Tuple(_) | Output::Tried(_) => None,
         }
     }
 
@@ -145,10 +220,23 @@ impl<'g> TypedGraph<'g> {
         fills(taken) || matches!(self.shapes.get(&taken), Some(Shape::Option(it)) if fills(*it))
     }
 
+    fn agree(&self, left: &Output, right: &Output) -> bool {
+        match (left, right) {
+            (Output::Declared(id), other) | (other, Output::Declared(id)) => self.is(other, *id),
+            (Output::List(left), Output::List(right))
+            | (Output::Tried(left), Output::Tried(right)) => self.agree(left, right),
+            (Output::Tuple(left), Output::Tuple(right)) => {
+                left.len() == right.len() && left.iter().zip(right).all(|(a, b)| self.agree(a, b))
+            }
+            _ => false,
+        }
+    }
+
     fn is(&self, given: &Output, taken: TypeId) -> bool {
         match (given, self.shapes.get(&taken)) {
             (Output::Declared(id), _) => *id == taken,
-            (Output::List(item), Some(Shape::List(taken))) => self.is(item, *taken),
+            (Output::List(item), Some(Shape::List(taken)))
+            | (Output::Tried(item), Some(Shape::Tried(taken))) => self.is(item, *taken),
             (Output::Tuple(items), Some(Shape::Tuple(taken))) => {
                 items.len() == taken.len()
                     && items.iter().zip(*taken).all(|(item, taken)| self.is(item, *taken))

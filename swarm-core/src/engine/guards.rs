@@ -4,17 +4,17 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::{Engine, Error, ErrorKind, Offer, Place, ToolId};
 use crate::graph::{Callee, Guard, Handoff, Target};
-use crate::tools::{Arguments, Condition, Scope, panic_text};
+use crate::tools::{Arguments, Evaluate, Scope, panic_text};
 
 impl Engine<'_> {
     /// `describe` names the condition in an error.
-    pub(super) fn judge(
+    pub(super) fn judge<T>(
         &self,
         place: Place<'_>,
-        condition: &Condition,
+        condition: &Evaluate<T>,
         values: &Arguments,
         describe: impl FnOnce() -> String,
-    ) -> Result<bool, Error> {
+    ) -> Result<T, Error> {
         let (context, history) = (self.context_at(place), &self.state.history);
         let scope = Scope::new(self.environment, context, history);
         let error = match catch_unwind(AssertUnwindSafe(|| condition(scope, values))) {

@@ -43,7 +43,7 @@ pub(crate) use effect::{
 };
 pub use error::{Error, ErrorKind};
 pub use event::{Event, EventKind};
-pub use flow::{Awareness, OpenStep, StepRecord};
+pub use flow::{Awareness, OpenStep, StepError, StepRecord};
 pub use handover::Handover;
 pub(crate) use interrupt::PartialReply;
 pub(crate) use ledger::{Account, Spending, Till};

@@ -53,6 +53,15 @@ impl StepPath {
         Self(segments.into())
     }
 
+    /// The path of another step of the same flow, in the same round and for the same item.
+    pub(super) fn with_step(&self, index: usize, name: &str) -> Self {
+        let mut segments = self.0.to_vec();
+        if let Some(last) = segments.last_mut() {
+            (last.index, last.name) = (Some(index), name.to_owned().into());
+        }
+        Self(segments.into())
+    }
+
     pub(super) fn is_in_flow(&self) -> bool {
         self.0.len() > 1
     }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::validate::list;
+use super::validate::{each, list};
 use super::{Guard, List, Text};
 
 /// A pipeline of steps.
@@ -47,6 +47,17 @@ impl Flow {
         }
         start..end
     }
+
+    /// The positions of a step and of the steps that follow it with `or`.
+    pub(crate) fn with_fallbacks(&self, position: usize) -> Range<usize> {
+        let later = self.steps[position + 1..].iter();
+        position..position + 1 + later.take_while(|step| step.branch == Branch::Fallback).count()
+    }
+
+    /// Of these positions, those that stand for an output: all but the later alternatives.
+    pub(crate) fn leading(&self, positions: Range<usize>) -> impl Iterator<Item = usize> {
+        positions.filter(|position| !self.steps[*position].is_alternative())
+    }
 }
 
 /// One step of a flow.
@@ -76,6 +87,27 @@ impl Step {
     pub const fn new(callee: Callee, stage: usize, inputs: List<usize>) -> Self {
         let (fields, tries, branch) = (Cow::Borrowed(&[] as &[Field]), Try::Never, Branch::Always);
         Self { callee, stage, each: false, inputs, named: false, fields, tries, branch }
+    }
+
+    /// The field that it takes as the input at this position, if that is no whole output.
+    pub const fn field(&self, input: usize) -> Option<&Field> {
+        each!(_, field in list(&self.fields) => {
+            if field.input == input {
+                return Some(field);
+            }
+        });
+        None
+    }
+
+    /// What is written before its name: `each`, `try`, both or neither, each with a space.
+    pub const fn prefix(&self) -> &'static str {
+        match (self.each, self.tries) {
+            (false, Try::Never) => "",
+            (false, _) => "try ",
+            (true, Try::Never) => "each ",
+            (true, Try::Run) => "each try ",
+            (true, Try::List) => "try each ",
+        }
     }
 
     /// Whether it runs in place of the step before it: as a later arm, or after an `or`.

@@ -45,6 +45,9 @@ pub const FINAL_ANSWER_TOOL: &str = "final_answer";
 /// The name of a step that a person answers.
 pub(crate) const USER_STEP: &str = "user";
 
+/// The name by which later steps know the output of a `match`.
+pub(crate) const MATCH_OUTPUT: &str = "match";
+
 /// How deep flows may nest. A saved state nests with them, and JSON readers stop at 128 levels.
 pub const MAX_FLOW_DEPTH: usize = 12;
 

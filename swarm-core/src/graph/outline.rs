@@ -2,12 +2,31 @@
 
 use std::fmt;
 
-use super::{Callee, Flow, Graph, Spelling, validate};
+use super::validate::{ConstString, list, text};
+use super::{Branch, Callee, Flow, Graph, MATCH_OUTPUT, Spelling, Step, validate};
 
 impl Graph {
     /// The name that a flow knows this step by.
     pub fn step_name(&self, callee: Callee) -> &str {
         validate::step_name(self, callee)
+    }
+
+    /// The name by which later steps know the output of the step at `position`.
+    pub(crate) const fn output_name(&self, flow: &Flow, position: usize) -> &str {
+        let step = &list(&flow.steps)[position];
+        match step.branch {
+            Branch::Match { .. } => MATCH_OUTPUT,
+            _ => validate::step_name(self, step.callee),
+        }
+    }
+
+    /// One of a step's inputs as an error names it: `plan`, or `plan.questions`.
+    pub(crate) const fn input_text(&self, flow: &Flow, step: &Step, input: usize) -> ConstString {
+        let name = self.output_name(flow, list(&step.inputs)[input]);
+        match step.field(input) {
+            Some(field) => ConstString::new("{}.{}", &[name, text(&field.path.source)]),
+            None => ConstString::of(name),
+        }
     }
 
     /// The structure of the flow with this name.
@@ -76,7 +95,30 @@ impl<'g> StepOutline<'g> {
 
     /// The other steps of its own stage, which run in parallel with it.
     pub fn alongside(&self) -> Vec<&'g str> {
-        self.names(|other| other.stage == self.stage && other.index != self.index)
+        let own = self.outline.flow.alternatives(self.index);
+        self.names(|other| other.stage == self.stage && !own.contains(&other.index))
+    }
+
+    pub(crate) fn before_text(&self) -> String {
+        self.stage.checked_sub(1).map_or_else(String::new, |stage| self.stage_text(stage))
+    }
+
+    pub(crate) fn after_text(&self) -> String {
+        self.stage_text(self.stage + 1)
+    }
+
+    /// A stage as a model is told of it, such as `fix or answer, log`.
+    fn stage_text(&self, stage: usize) -> String {
+        let Outline { graph, flow } = self.outline;
+        let mut text = String::new();
+        for step in &flow.steps[flow.stage(stage)] {
+            let separator = if step.is_alternative() { " or " } else { ", " };
+            text.extend([
+                if text.is_empty() { "" } else { separator },
+                graph.step_name(step.callee),
+            ]);
+        }
+        text
     }
 
     fn names(&self, wanted: impl Fn(&Self) -> bool) -> Vec<&'g str> {
@@ -86,18 +128,34 @@ impl<'g> StepOutline<'g> {
 
 impl fmt::Display for Outline<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = |index| Spelling(self.step_at(index).name());
-        for (index, step) in self.flow.steps.iter().enumerate() {
+        let (graph, flow) = (self.graph, self.flow);
+        let output = |position| Spelling(graph.output_name(flow, position));
+        for (index, step) in flow.steps.iter().enumerate() {
             match index.checked_sub(1) {
-                Some(last) if self.flow.steps[last].stage == step.stage => f.write_str(", ")?,
+                Some(_) if step.branch == Branch::Fallback => f.write_str(" or ")?,
+                Some(last) if flow.steps[last].stage == step.stage => f.write_str(", ")?,
                 Some(_) => f.write_str(" -> ")?,
                 None => {}
             }
-            write!(f, "{}{}", if step.each { "each " } else { "" }, name(index))?;
+            if let Branch::Match { subject, .. } = &step.branch {
+                write!(f, "match {} {{ ", subject.source)?;
+            }
+            if let Branch::Match { pattern, .. } | Branch::Arm { pattern } = &step.branch {
+                write!(f, "{pattern} => ")?;
+            }
+            let prefix = if step.branch == Branch::Fallback { "" } else { step.prefix() };
+            write!(f, "{prefix}{}", Spelling(graph.step_name(step.callee)))?;
             if step.named {
-                let inputs: Vec<_> =
-                    step.inputs.iter().map(|input| name(*input).to_string()).collect();
-                write!(f, "({})", inputs.join(", "))?;
+                let inputs = step.inputs.iter().enumerate().map(|(input, source)| {
+                    let field = step.field(input).map(|field| format!(".{}", field.path.source));
+                    format!("{}{}", output(*source), field.unwrap_or_default())
+                });
+                write!(f, "({})", inputs.collect::<Vec<_>>().join(", "))?;
+            }
+            let own = flow.alternatives(index);
+            if index + 1 == own.end && matches!(flow.steps[own.start].branch, Branch::Match { .. })
+            {
+                f.write_str(" }")?;
             }
         }
         if let Some(repeat) = &self.flow.repeat {
@@ -106,7 +164,7 @@ impl fmt::Display for Outline<'_> {
                 write!(f, " until {}", until.source)?;
             }
         }
-        self.flow.yields.map_or(Ok(()), |index| write!(f, " yield {}", name(index)))
+        self.flow.yields.map_or(Ok(()), |index| write!(f, " yield {}", output(index)))
     }
 }
 

@@ -61,7 +61,7 @@ impl Graph {
 pub(crate) enum ResultSteps {
     /// The result is this step's output.
     One(usize),
-    /// The result is a tuple of these steps' outputs.
+    /// The result is a tuple of these steps' outputs. Alternatives give one between them.
     Tuple(Range<usize>),
 }
 
@@ -83,7 +83,7 @@ impl Flow {
             (None, [.., last]) => self.stage(last.stage),
             (None, []) => 0..0,
         };
-        if last.start + 1 == last.end {
+        if last.start < last.end && self.alternatives(last.start).end == last.end {
             ResultSteps::One(last.start)
         } else {
             ResultSteps::Tuple(last)

@@ -5,15 +5,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use serde_json::Value;
 
 use super::Types;
 use crate::graph::Graph;
 use crate::tools::{
-    AgentCode, ArgumentError, Arguments, Body, Code, Condition, ContextUse, Instructions,
+    AgentCode, ArgumentError, Arguments, Body, Code, Condition, ContextUse, Evaluate, Instructions,
     Invocation, Parameter, Parameters, Scope, Template, ToolCode, ToolError, ToolResult,
 };
 
 type Predicate = fn(Scope<'_>, &Arguments) -> Result<bool, ArgumentError>;
+type Expression = fn(Scope<'_>, &Arguments) -> Result<Value, ArgumentError>;
 type Prompt = Result<Cow<'static, str>, ToolError>;
 type Build<Code> = fn() -> (Code, Types);
 
@@ -78,17 +80,24 @@ pub fn code(
     step_tools: &[Build<ToolCode>],
     guards: &[Predicate],
     templates: &[Template],
+    expressions: &[&[Expression]],
 ) -> Code {
+    let shared = |code: &Expression| Arc::new(*code) as Evaluate<Value>;
     Code {
         agents: agents.iter().map(|build| build().0).collect(),
         step_tools: step_tools.iter().map(|build| build().0).collect(),
         guards: guards.iter().copied().map(condition).collect(),
         templates: templates.to_vec(),
-        expressions: Vec::new(),
+        expressions: expressions.iter().map(|flow| flow.iter().map(shared).collect()).collect(),
     }
 }
 
-/// The name under which `until` finds a step's output.
+/// The name under which an expression finds a step's output.
 pub fn output_name(graph: &Graph, flow: usize, step: usize) -> &str {
-    graph.step_name(graph.flows[flow].steps[step].callee)
+    graph.output_name(&graph.flows[flow], step)
+}
+
+/// The result of a `match`. A `bool` stands in for an expression that has a compile error.
+pub fn arm(number: impl Into<usize>) -> Result<Value, ArgumentError> {
+    Ok(number.into().into())
 }

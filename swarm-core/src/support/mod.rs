@@ -8,6 +8,7 @@
 
 mod assemble;
 mod closed;
+mod field;
 pub(crate) mod forgery;
 mod identity;
 mod item;
@@ -34,6 +35,7 @@ pub use std::{concat, format, primitive};
 
 pub use assemble::*;
 pub use closed::*;
+pub use field::*;
 pub use identity::*;
 pub use item::*;
 pub use joins::*;
@@ -56,7 +58,7 @@ pub use crate::tools::{
     AgentCode, Arguments, Code, ContextUse, Environment, Scope, ToolCode, mark_flattened,
     mark_variant,
 };
-pub use crate::{Declaration, Flow, HasAgent, History, Model, Swarm, graph};
+pub use crate::{Declaration, Flow, HasAgent, History, Model, StepError, Swarm, graph};
 
 /// Fails the compilation, at the caller's span, unless `holds`.
 #[track_caller]

@@ -177,7 +177,7 @@ impl<T> Admits<T> for Verdict<true> {
 /// The traits that generated code needs in scope, under no name that could shadow the user's.
 pub mod resolution {
     pub use super::super::{Converted as _, Displayed as _, Infallible as _, Text as _};
-    pub use super::super::{FallbackRange as _, FallbackSkips as _};
+    pub use super::super::{FallbackField as _, FallbackRange as _, FallbackSkips as _};
     pub use super::super::{FallbackShape as _, LastResort as _, Serialized as _};
     pub use super::{Fallback as _, FallbackFor as _};
 }

@@ -2,13 +2,15 @@
 
 use std::any::TypeId;
 
-use super::Probe;
+use super::{Probe, StepError};
 
 /// The outermost level of a type.
 #[derive(Clone, Copy)]
 pub enum Shape {
     Option(TypeId),
     List(TypeId),
+    /// What `try` gives: a `Result` of this type and `StepError`.
+    Tried(TypeId),
     Tuple(&'static [TypeId]),
     Other,
 }
@@ -20,6 +22,11 @@ impl<T: 'static> Probe<Option<T>> {
 
 impl<T: 'static> Probe<Vec<T>> {
     pub const SHAPE: (TypeId, Shape) = (TypeId::of::<Vec<T>>(), Shape::List(TypeId::of::<T>()));
+}
+
+impl<T: 'static> Probe<Result<T, StepError>> {
+    pub const SHAPE: (TypeId, Shape) =
+        (TypeId::of::<Result<T, StepError>>(), Shape::Tried(TypeId::of::<T>()));
 }
 
 /// Covers the tuple of all these types, and each shorter one down to a pair.

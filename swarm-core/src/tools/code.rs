@@ -22,18 +22,17 @@ pub struct Code {
     pub guards: Vec<Condition>,
     /// The `when` texts that quote the context, indexed by `When::template`.
     pub templates: Vec<Template>,
-    /// For each flow, its `match` expressions and fields, indexed by `Expression::id`.
-    pub expressions: Vec<Vec<Evaluate>>,
+    /// For each flow, its `match` expressions and fields, indexed by `Expression::id`. Given earlier
+    /// outputs by step name, they give the number of the arm to take or the field's value.
+    pub expressions: Vec<Vec<Evaluate<Value>>>,
 }
 
-/// Given earlier outputs by step name, gives the number of the arm to take, or a field's value.
-pub type Evaluate =
-    Arc<dyn Fn(Scope<'_>, &Arguments) -> Result<Value, ArgumentError> + Send + Sync>;
+/// An expression of the application's.
+pub type Evaluate<T> = Arc<dyn Fn(Scope<'_>, &Arguments) -> Result<T, ArgumentError> + Send + Sync>;
 
 /// Decides a guard. It is given a call's arguments for an `approval`, the round's outputs by step
 /// name for an `until`, and nothing otherwise.
-pub type Condition =
-    Arc<dyn Fn(Scope<'_>, &Arguments) -> Result<bool, ArgumentError> + Send + Sync>;
+pub type Condition = Evaluate<bool>;
 
 /// Fills a `when` text in from the context.
 pub type Template = fn(Scope<'_>) -> String;

@@ -3,7 +3,8 @@
 use proc_macro2::{Ident, TokenStream};
 use syn::{Attribute, Expr, Path};
 
-use super::syntax::Header;
+use super::syntax::{Branch, Header, Prefix, short_name};
+use crate::source::name;
 
 pub struct Swarm {
     pub header: Header,
@@ -89,9 +90,43 @@ pub struct Step {
     pub path: Path,
     pub callee: Callee,
     pub stage: usize,
-    pub each: bool,
-    pub inputs: Vec<usize>,
+    pub prefix: Prefix,
+    pub inputs: Vec<Input>,
     pub named: bool,
+    pub branch: Branch,
+}
+
+impl Step {
+    /// Whether it runs in place of the step before it.
+    pub fn is_alternative(&self) -> bool {
+        matches!(self.branch, Branch::Arm(_) | Branch::Fallback)
+    }
+
+    /// The name by which later steps know its output. Alternatives share that of the first.
+    pub fn output_name(&self) -> Option<String> {
+        match self.branch {
+            Branch::Always => Some(name(short_name(&self.path))),
+            Branch::Match(..) => Some("match".to_owned()),
+            Branch::Arm(_) | Branch::Fallback => None,
+        }
+    }
+}
+
+/// An earlier output, or a field of one.
+#[derive(Clone)]
+pub struct Input {
+    /// The position of the step that gives it.
+    pub source: usize,
+    /// The word that names that step.
+    pub token: Ident,
+    /// With its leading dot. Empty for a whole output.
+    pub field: TokenStream,
+}
+
+impl Input {
+    pub fn is_field(&self) -> bool {
+        !self.field.is_empty()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -84,11 +84,50 @@ pub struct Flow {
     pub yields: Option<Ident>,
 }
 
+/// Each arm of a `match` and each side of an `or` is a step, as in `swarm_core::graph::Flow`.
 pub struct Step {
     pub path: Path,
     pub stage: usize,
+    pub prefix: Prefix,
+    pub inputs: Option<Vec<Input>>,
+    pub branch: Branch,
+}
+
+/// The `each` and the `try` before a step.
+#[derive(Clone, Copy, Default)]
+pub struct Prefix {
     pub each: bool,
-    pub inputs: Option<Vec<Ident>>,
+    pub tries: Try,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Try {
+    #[default]
+    Never,
+    Run,
+    List,
+}
+
+/// `plan` or `plan.questions`.
+pub struct Input {
+    pub name: Ident,
+    /// With its leading dot. Empty for a whole output.
+    pub field: TokenStream,
+}
+
+/// An arm has its pattern as text.
+pub enum Branch {
+    Always,
+    Match(Box<Match>, String),
+    Arm(String),
+    Fallback,
+}
+
+pub struct Match {
+    /// What it looks at, as text.
+    pub subject: String,
+    /// The whole `match`, with the number of each arm in place of its step.
+    pub choice: Expr,
 }
 
 /// The name by which statements know an item: the end of its path.

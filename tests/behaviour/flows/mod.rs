@@ -1,7 +1,10 @@
 //! Pipelines, run directly or as nested chats.
 
 mod batches;
+mod branches;
 mod context;
+mod fallbacks;
+mod fields;
 mod nested_chats;
 mod pipelines;
 mod rounds;

@@ -45,7 +45,7 @@ fn judge(first: String, second: String) -> String {
 #[tool]
 async fn count(from: u32, to: u32) -> Result<Vec<String>, ToolError> {
     if to < from {
-        Err(std::io::Error::other("db-7 is down"))?;
+        Err(std::io::Error::other("pg-7 is down"))?;
     }
     Ok((from..to).map(|n| n.to_string()).collect())
 }
@@ -200,8 +200,8 @@ async fn a_failed_item_is_named_and_the_finished_ones_are_kept() {
 async fn a_tool_steps_hidden_error_reaches_the_caller_and_is_not_saved() {
     let mut chat = lab(&by_name());
     let error = chat.run(Lab::sweep.with(2_u32).with(1_u32), "Sweep.").await.unwrap_err();
-    assert_has!(error, "sweep/count", "db-7 is down");
-    assert_lacks!(saved(&chat), "db-7");
+    assert_has!(error, "sweep/count", "pg-7 is down");
+    assert_lacks!(saved(&chat), "pg-7");
 }
 
 #[tokio::test(start_paused = true)]

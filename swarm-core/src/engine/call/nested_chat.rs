@@ -58,7 +58,9 @@ impl Engine<'_> {
                 Ok(output) => CallResult::ok(into_text(output)),
                 Err(error) => {
                     let step = error.step().map_or("", |path| path.name());
-                    let text = format!("The step `{step}` failed: {}", error.kind().for_model());
+                    let mut text =
+                        format!("The step `{step}` failed: {}", error.kind().for_model());
+                    self.add_finished_outputs(&root.step, &mut text);
                     let error = Some(ToolError::internal(error));
                     CallResult { status: CallStatus::Failed, text, error }
                 }

@@ -52,7 +52,7 @@ impl PastRounds {
         let mut new: Vec<_> = outputs[self.covers..].iter().filter(|it| it.round < round).collect();
         new.sort_by_key(|output| (output.round, output.step));
         self.covers += new.len();
-        for Output { round, step, value } in new {
+        for Output { round, step, value, .. } in new.into_iter().filter(|it| it.field.is_none()) {
             let author = graph.step_name(flow.steps[*step].callee);
             add_entry(&mut self.text, graph, &format!("{author}, round {round}"), value);
         }
@@ -63,13 +63,14 @@ impl<'f> Earlier<'f> {
     /// The outputs of this flow's round so far, by their authors, in declared order.
     fn this_round(&self, graph: &'f Graph) -> impl Iterator<Item = (&'f str, &'f Value)> {
         let list = self.item.and_then(|(list, _)| list);
-        let steps = (0..self.stage_start).filter(move |step| Some(*step) != list);
+        let steps = self.flow.leading(0..self.stage_start).filter(move |step| Some(*step) != list);
         let item = self.item.map(|(_, item)| (ITEM, item));
         steps.map(|step| self.output(graph, step)).chain(item)
     }
 
     pub fn output(&self, graph: &'f Graph, step: usize) -> (&'f str, &'f Value) {
-        (graph.step_name(self.flow.steps[step].callee), output_of(self.outputs, step))
+        let (author, value) = output_of(self.flow, self.outputs, step);
+        (graph.step_name(self.flow.steps[author].callee), value)
     }
 
     /// The output just before the step, from whichever round or flow.
@@ -129,8 +130,8 @@ impl Engine<'_> {
                 Some((outline, outline.step_at(pair[1].index?)))
             })
         };
-        let before = places().map(|(_, step)| step.before()).find(|names| !names.is_empty());
-        let after = places().map(|(_, step)| step.after()).find(|names| !names.is_empty());
+        let before = places().map(|(_, step)| step.before_text()).find(|names| !names.is_empty());
+        let after = places().map(|(_, step)| step.after_text()).find(|names| !names.is_empty());
         let Some((flow, step)) = places().next() else { return String::new() };
         if places().all(|(flow, _)| flow.steps().len() == 1) {
             return String::new();
@@ -139,7 +140,7 @@ impl Engine<'_> {
             format!("You are `{}`, one step of the flow `{}`.", step.name(), flow.name());
         for (label, names) in [("Before you", before), ("After you", after)] {
             if let Some(names) = names {
-                _ = write!(text, " {label}: {}.", names.join(", "));
+                _ = write!(text, " {label}: {names}.");
             }
         }
         if self.policy.awareness == Awareness::Structure {

@@ -7,7 +7,7 @@ use super::brief::Earlier;
 use super::step::StageProgress;
 use super::{Frame, StepResult, StepState, Walk};
 use crate::engine::state::Table;
-use crate::engine::{Blocked, Engine, ErrorKind, Limit, Place};
+use crate::engine::{Blocked, Engine, Error, ErrorKind, Limit, Place};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(in crate::engine) struct EachState {
@@ -60,16 +60,22 @@ impl<'a> Engine<'a> {
         walk: Walk<'a>,
     ) -> StageProgress {
         let (list, others) = frame.inputs.split_first().unwrap_or((&&Value::Null, &[]));
-        let (finished, progress) = self.join(&mut state.running, |engine, step| {
-            let item = &list[step.position()];
+        let Some(&earlier) = frame.earlier else {
+            return Ok(Err(Error::saved_state("an `each` stands outside any flow".into())));
+        };
+        let (finished, progress) = self.join(&mut state.running, |engine, state| {
+            let item = &list[state.position()];
             let inputs: Vec<_> = [item].into_iter().chain(others.iter().copied()).collect();
-            // Each run reads its own item, and not the whole list.
-            let earlier = frame.earlier.map(|earlier| {
-                let position = step.path.segments().last().and_then(|last| last.index);
-                let source = position.and_then(|it| earlier.flow.steps.get(it)?.inputs.first());
-                Earlier { item: Some((source.copied(), item)), ..*earlier }
-            });
-            walk(engine, Frame { inputs: &inputs, earlier: earlier.as_ref(), ..frame }, step)
+            engine.walk_recovering(earlier, state, |engine, step, state| {
+                // Each run reads its own item, and not the whole list.
+                let item = Some((step.inputs.first().copied(), item));
+                let earlier = Some(&Earlier { item, ..earlier });
+                walk(
+                    engine,
+                    Frame { callee: step.callee, inputs: &inputs, earlier, ..frame },
+                    state,
+                )
+            })
         });
         finished.into_iter().for_each(|output| state.outputs.push(output));
         progress

@@ -4,7 +4,11 @@ mod agent_step;
 mod brief;
 mod each;
 mod record;
+mod recovery;
+mod report;
+mod stage;
 mod step;
+mod step_error;
 mod tool_step;
 
 use std::sync::Arc;
@@ -16,15 +20,16 @@ pub use brief::Awareness;
 pub(super) use each::EachState;
 pub use record::{OpenStep, StepRecord};
 pub(super) use step::{Frame, StepResult, StepState, StepWork, Walk};
+pub use step_error::StepError;
 
 use super::state::Table;
 use super::turn::Answer;
-use super::{Blocked, Engine, Error, ErrorKind, Outcome, Place, Program, Segment, StepPath};
-use crate::graph::{Callee, Flow, ResultSteps};
+use super::{Blocked, Engine, Error, ErrorKind, Outcome, Place, Program, StepPath};
+use crate::graph::{Callee, Flow, ResultSteps, Step};
 use crate::history::Role;
+use crate::tools::SharedContext;
 use crate::tools::json::into_text;
-use crate::tools::{Arguments, SharedContext};
-use brief::{Earlier, PastRounds, add_entry};
+use brief::{Earlier, PastRounds};
 use step::StageProgress;
 
 /// An outermost flow: a nested chat, or a flow that is run directly.
@@ -55,17 +60,36 @@ pub(super) struct FlowState {
     pub snapshot: Table<Option<SharedContext>>,
 }
 
-/// What a step has given.
+/// What a step has given, or a field that it takes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Output {
     pub round: usize,
     pub step: usize,
+    /// The id of the field's expression. A field is saved, so that a resumed step reads the same.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub field: Option<usize>,
     pub value: Value,
 }
 
-/// The output of a step in the latest round.
-fn output_of(outputs: &[Output], step: usize) -> &Value {
-    outputs.iter().rfind(|output| output.step == step).map_or(&Value::Null, |output| &output.value)
+/// The latest output of a step, or of one that ran in its place.
+fn find_output<'o>(flow: &Flow, outputs: &'o [Output], step: usize) -> Option<&'o Output> {
+    let steps = flow.alternatives(step);
+    outputs.iter().rfind(|output| output.field.is_none() && steps.contains(&output.step))
+}
+
+/// The value of that output, with the step that gave it.
+fn output_of<'o>(flow: &Flow, outputs: &'o [Output], step: usize) -> (usize, &'o Value) {
+    find_output(flow, outputs, step).map_or((step, &Value::Null), |it| (it.step, &it.value))
+}
+
+/// What the step takes from earlier stages of this round.
+fn inputs_of<'o>(flow: &Flow, outputs: &'o [Output], step: &Step) -> Vec<&'o Value> {
+    let mut inputs: Vec<_> = step.inputs.iter().map(|it| output_of(flow, outputs, *it).1).collect();
+    for field in step.fields.iter() {
+        let saved = outputs.iter().rfind(|output| output.field == Some(field.path.id));
+        inputs[field.input] = saved.map_or(&Value::Null, |output| &output.value);
+    }
+    inputs
 }
 
 impl FlowState {
@@ -83,10 +107,10 @@ impl FlowState {
     }
 
     fn result(&self, flow: &Flow) -> Value {
-        let output = |step| output_of(&self.outputs, step).clone();
+        let output = |step| output_of(flow, &self.outputs, step).1.clone();
         match flow.result_steps() {
             ResultSteps::One(step) => output(step),
-            ResultSteps::Tuple(steps) => steps.map(output).collect(),
+            ResultSteps::Tuple(steps) => flow.leading(steps).map(output).collect(),
         }
     }
 }
@@ -150,11 +174,11 @@ impl<'a> Engine<'a> {
                 return Ok(Err(error));
             }
             if state.next_step >= flow.steps.len()
-                && let Some(result) = self.end_round(place, flow, state)?
+                && let Some(result) = self.end_round(place, index, state)?
             {
                 return Ok(result);
             }
-            self.start_stage(frame, place, index, state);
+            self.start_stage(frame, place, index, state)?;
         }
     }
 
@@ -172,26 +196,30 @@ impl<'a> Engine<'a> {
         past_rounds.update(graph, flow, outputs, round);
         let past_rounds = &*past_rounds.text;
         let (finished, progress) = self.join(running, |engine, state| {
-            let position = state.position();
-            let step = &flow.steps[position];
-            let inputs = match step.stage {
-                _ if !step.each && graph.parameters(step.callee).is_empty() => Vec::new(),
-                0 => frame.inputs.to_vec(),
-                _ => step.inputs.iter().map(|&source| output_of(outputs, source)).collect(),
-            };
-            let (outer, stage_start) = (frame.earlier, flow.stage(step.stage).start);
-            let earlier =
-                Earlier { outer, flow, outputs, past_rounds, round, stage_start, item: None };
-            let frame = Frame {
-                callee: step.callee,
-                inputs: &inputs,
-                snapshot: (**snapshot).as_ref().filter(|_| !writers[position]).or(frame.snapshot),
-                earlier: Some(&earlier),
-                ..frame
-            };
-            walk(engine, frame, state)
+            let stage_start = flow.stage(flow.steps[state.position()].stage).start;
+            let (outer, item) = (frame.earlier, None);
+            let earlier = Earlier { outer, flow, outputs, past_rounds, round, stage_start, item };
+            engine.walk_recovering(earlier, state, |engine, step, state| {
+                let inputs = match step.stage {
+                    _ if !step.each && graph.parameters(step.callee).is_empty() => Vec::new(),
+                    0 => frame.inputs.to_vec(),
+                    _ => inputs_of(flow, outputs, step),
+                };
+                // Under `each` no alternative writes, so the first speaks for all.
+                let snapshot = (**snapshot).as_ref().filter(|_| !writers[state.index()]);
+                let frame = Frame {
+                    callee: step.callee,
+                    inputs: &inputs,
+                    snapshot: snapshot.or(frame.snapshot),
+                    earlier: Some(&earlier),
+                    ..frame
+                };
+                walk(engine, frame, state)
+            })
         });
-        finished.into_iter().for_each(|(step, value)| outputs.push(Output { round, step, value }));
+        for (step, value) in finished {
+            outputs.push(Output { round, step, field: None, value });
+        }
         progress
     }
 
@@ -199,18 +227,16 @@ impl<'a> Engine<'a> {
     fn end_round(
         &mut self,
         place: Place<'_>,
-        flow: &Flow,
+        index: usize,
         state: &mut FlowState,
     ) -> Result<Option<StepResult>, Blocked> {
+        let flow = &self.program.graph.flows[index];
         let Some(repeat) = &flow.repeat else { return Ok(Some(Ok(state.result(flow)))) };
         let is_last = state.round >= repeat.rounds;
         let is_done = match &repeat.until {
             Some(until) => {
-                let outputs = flow.steps.iter().enumerate().map(|(index, step)| {
-                    let name = self.program.graph.step_name(step.callee);
-                    (name.to_owned(), output_of(&state.outputs, index).clone())
-                });
-                self.holds_for(place, until, &Arguments(outputs.collect()))?
+                let outputs = self.named_outputs(index, state, flow.leading(0..flow.steps.len()));
+                self.holds_for(place, until, &outputs)?
             }
             None => is_last,
         };
@@ -223,54 +249,5 @@ impl<'a> Engine<'a> {
         }
         (state.round, state.next_step) = (state.round + 1, 0);
         Ok(None)
-    }
-
-    fn start_stage(
-        &mut self,
-        frame: Frame<'_>,
-        place: Place<'_>,
-        index: usize,
-        state: &mut FlowState,
-    ) {
-        let (graph, writers) = (&self.program.graph, &self.program.flows[index].writers);
-        let flow = &graph.flows[index];
-        let stage = flow.stage(flow.steps[state.next_step].stage);
-        let has_writer = stage.len() > 1 && writers[stage.clone()].contains(&true);
-        state.snapshot = has_writer.then(|| self.state.head.context.clone()).into();
-        state.next_step = stage.end;
-        for position in stage.clone() {
-            let step = &flow.steps[position];
-            let path = place.path.join(Segment {
-                round: flow.repeat.as_ref().map(|_| state.round),
-                index: Some(position),
-                ..Segment::named(graph.step_name(step.callee).to_owned().into())
-            });
-            let work = match step.each {
-                true => StepWork::Each(Box::default()),
-                false => self.new_work(step.callee),
-            };
-            state.running.push(self.start_step(path, place.step, work));
-            if step.callee == Callee::User {
-                let (outputs, round, stage_start) = (&state.outputs, state.round, stage.start);
-                let (outer, past_rounds, item) = (frame.earlier, "", None);
-                let earlier =
-                    Earlier { outer, flow, outputs, past_rounds, round, stage_start, item };
-                self.show_user(earlier, &step.inputs);
-            }
-        }
-    }
-
-    /// The person answers what the step's sources gave, so the paused turn shows that.
-    fn show_user(&mut self, earlier: Earlier<'_>, sources: &[usize]) {
-        let (graph, answer) = (&self.program.graph, &mut self.state.head.turn.answer);
-        if sources.len() > 1 {
-            let mut text = String::new();
-            for (author, value) in sources.iter().map(|&step| earlier.output(graph, step)) {
-                add_entry(&mut text, graph, author, value);
-            }
-            *answer = Some(Answer::remark(&earlier.flow.name, &text));
-        } else if let Some((author, value)) = earlier.latest(graph) {
-            *answer = Some(Answer::remark(author, &into_text(value.clone())));
-        }
     }
 }

@@ -92,7 +92,16 @@ impl StepState {
 
     /// Its place in its flow, or that of its item in the list.
     pub fn position(&self) -> usize {
-        self.path.segments().last().and_then(|it| it.item.or(it.index)).unwrap_or_default()
+        self.item().unwrap_or_else(|| self.index())
+    }
+
+    /// Its place in its flow.
+    pub(super) fn index(&self) -> usize {
+        self.path.segments().last().and_then(|it| it.index).unwrap_or_default()
+    }
+
+    pub(super) fn item(&self) -> Option<usize> {
+        self.path.segments().last()?.item
     }
 
     pub fn awaits_user(&self) -> bool {

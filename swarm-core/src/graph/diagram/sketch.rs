@@ -2,7 +2,9 @@
 
 use super::label::{Label, Style};
 use super::{Edge, Frame, Node, Picture, Role, Route};
-use crate::graph::{AgentKey, Callee, Carry, Graph, Guard, Handoff, Member, Target, Then, Tool};
+use crate::graph::{
+    AgentKey, Branch, Callee, Carry, Flow, Graph, Guard, Handoff, Member, Step, Target, Then, Tool,
+};
 
 pub(super) fn sketch(graph: &Graph) -> Picture {
     let mut picture = Picture::default();
@@ -152,20 +154,29 @@ impl Picture {
         let title = Label::of(Style::Name, &format!("flow {}", flow.name));
         let mut frame = Frame { id: id.clone(), title, nodes: Vec::new(), edges: Vec::new() };
 
-        let mut stages: Vec<Vec<String>> = Vec::new();
+        // A stage is entered at a `match` or a step, and left from any step that may have run.
+        let (mut entries, mut exits): (Vec<Vec<String>>, Vec<Vec<String>>) = Default::default();
         for (place, step) in flow.steps.iter().enumerate() {
-            let (role, mut label) = step_label(graph, step.callee, step.each);
-            if flow.yields == Some(place) {
+            let (role, mut label) = step_label(graph, step);
+            if flow.yields == Some(flow.alternatives(place).start) {
                 label.add(Style::Aside, "the flow's result");
             }
             frame.nodes.push(Node { id: step_id(place), role, label });
-            stages.resize(stages.len().max(step.stage + 1), Vec::new());
-            stages[step.stage].push(step_id(place));
+            entries.resize(entries.len().max(step.stage + 1), Vec::new());
+            exits.resize(entries.len(), Vec::new());
+            entries[step.stage].extend(frame.add_branch(flow, place));
+            exits[step.stage].push(step_id(place));
 
-            let named = if step.named { &*step.inputs } else { &[] };
-            for input in named.iter().filter(|input| flow.steps[**input].stage + 1 != step.stage) {
-                let label = Label::of(Style::Plain, "input");
-                frame.edges.push(edge(step_id(*input), step_id(place), Route::Aside, label));
+            for (input, source) in step.inputs.iter().enumerate().filter(|_| step.named) {
+                let text = match step.field(input) {
+                    Some(field) => format!(".{}", field.path.source),
+                    None if flow.steps[*source].stage + 1 != step.stage => "input".into(),
+                    None => continue,
+                };
+                for from in flow.alternatives(*source).map(step_id) {
+                    let label = Label::of(Style::Plain, &text);
+                    frame.edges.push(edge(from, step_id(place), Route::Aside, label));
+                }
             }
             if let Callee::Flow(inner) = step.callee {
                 let label = Label::of(Style::Plain, "runs");
@@ -173,11 +184,11 @@ impl Picture {
             }
         }
 
-        for pair in stages.windows(2) {
-            frame.join(&pair[0], &pair[1]);
+        for (from, to) in exits.iter().zip(entries.iter().skip(1)) {
+            frame.join(from, to);
         }
         if let (Some(repeat), Some(first), Some(last)) =
-            (&flow.repeat, stages.first(), stages.last())
+            (&flow.repeat, entries.first(), exits.last())
         {
             let mut label = Label::of(Style::Plain, &format!("repeat {}", repeat.rounds));
             if let Some(until) = &repeat.until {
@@ -199,6 +210,23 @@ enum Junction {
 }
 
 impl Frame {
+    /// Draws what leads to a step from within its stage. Gives the node at which the stage is
+    /// entered for it, unless it is entered at an earlier alternative.
+    fn add_branch(&mut self, flow: &Flow, place: usize) -> Option<String> {
+        let step_id = |step: usize| format!("{}_{step}", self.id);
+        let choice = format!("{}_match", step_id(flow.alternatives(place).start));
+        let (from, text) = match &flow.steps[place].branch {
+            Branch::Always => return Some(step_id(place)),
+            Branch::Fallback => (step_id(place - 1), "if it fails"),
+            Branch::Match { pattern, .. } | Branch::Arm { pattern } => (choice.clone(), &**pattern),
+        };
+        self.edges.push(edge(from, step_id(place), Route::Redirect, Label::of(Style::Aside, text)));
+        let Branch::Match { subject, .. } = &flow.steps[place].branch else { return None };
+        let label = Label::of(Style::Plain, &format!("match {}", subject.source));
+        self.nodes.push(Node { id: choice.clone(), role: Role::Marker, label });
+        Some(choice)
+    }
+
     /// Links one stage to the next, through a junction where both are parallel.
     fn join(&mut self, from: &[String], to: &[String]) {
         let from = match to {
@@ -252,9 +280,9 @@ fn add_tool_conditions(label: &mut Label, tool: &Tool) {
     }
 }
 
-fn step_label(graph: &Graph, callee: Callee, each: bool) -> (Role, Label) {
-    let title = format!("{}{}", if each { "each " } else { "" }, graph.step_name(callee));
-    match callee {
+fn step_label(graph: &Graph, step: &Step) -> (Role, Label) {
+    let title = format!("{}{}", step.prefix(), graph.step_name(step.callee));
+    match step.callee {
         Callee::Agent(index) => (Role::Agent, agent_label(&graph.members[index], &title)),
         Callee::Tool(index) => {
             let mut label = Label::of(Style::Name, &format!("{title}()"));

@@ -2,7 +2,7 @@
 
 use super::read::{list, same, step_name, text};
 use super::{ConstString, Location, Nesting, Report};
-use crate::graph::{Callee, Flow, Graph};
+use crate::graph::{Branch, Callee, Flow, Graph, Step};
 
 pub(super) const fn check(graph: &Graph, nesting: &Nesting<'_>, report: &mut Report) {
     each!(index, flow in list(&graph.flows) => {
@@ -34,10 +34,11 @@ const fn problem(
     let step = &steps[position];
     let (name, is_user) = (step_name(graph, step.callee), matches!(step.callee, Callee::User));
     let writes = nesting.writes(step);
-    let mut parallel = position + 1 < steps.len() && steps[position + 1].stage == step.stage;
-    each!(_, earlier in steps.split_at(position).0 => {
+    let (own, stage) = (flow.alternatives(position), flow.stage(step.stage));
+    let parallel = own.start > stage.start || own.end < stage.end;
+    each!(_, earlier in steps.split_at(own.start).0 => {
         let other = step_name(graph, earlier.callee);
-        if !is_user && same(other, name) {
+        if !is_user && has_name(step) && has_name(earlier) && same(other, name) {
             return Some(ConstString::new(
                 "`{}` is a step of `{}` twice, and a step's output is known by its name\n\
                  help: use `repeat` to run it again, or put it in a flow of its own",
@@ -51,7 +52,6 @@ const fn problem(
                 &[other, name],
             ));
         }
-        parallel |= earlier.stage == step.stage;
     });
     each!(_, input in list(&step.inputs) => {
         if steps[*input].stage >= step.stage {
@@ -62,8 +62,12 @@ const fn problem(
             ));
         }
     });
-    let template = if step.each && list(&step.inputs).is_empty() {
+    let is_fallback = matches!(step.branch, Branch::Fallback);
+    let template = if step.each && !is_fallback && list(&step.inputs).is_empty() {
         "`each {}` has no earlier step to give it a list\nhelp: put a step that gives a `Vec` before it"
+    } else if step.each && is_fallback && !same_inputs(step, &steps[position - 1]) {
+        "under `each`, `{}` runs on the same item as the step before `or`, so it cannot have other inputs\n\
+         help: name the inputs once, as in `each a(list) or b`"
     } else if step.each && writes {
         "`{}` can write the context, so it cannot run under `each`\n\
          help: return the values, and write them in a later step"
@@ -77,4 +81,22 @@ const fn problem(
         return None;
     };
     Some(ConstString::new(template, &[name]))
+}
+
+/// Whether later steps know the step's output by its own name.
+const fn has_name(step: &Step) -> bool {
+    matches!(step.branch, Branch::Always)
+}
+
+const fn same_inputs(step: &Step, other: &Step) -> bool {
+    let mut agree = list(&step.inputs).len() == list(&other.inputs).len();
+    each!(input, source in list(&step.inputs) => {
+        agree = agree
+            && *source == list(&other.inputs)[input]
+            && match (step.field(input), other.field(input)) {
+                (Some(a), Some(b)) => same(text(&a.path.source), text(&b.path.source)),
+                (a, b) => a.is_none() && b.is_none(),
+            };
+    });
+    agree
 }

@@ -2,7 +2,9 @@
 
 use super::read::{flow, list, member, same, step_name, step_tool, text};
 use super::{ConstString, Location, Report};
-use crate::graph::{Callee, Flow, Graph, NOTE_PARAMETER, Parameter, ResultSteps, Step, Target};
+use crate::graph::{
+    Branch, Callee, Flow, Graph, NOTE_PARAMETER, Parameter, ResultSteps, Step, Target, Try,
+};
 
 /// Whether a step's inputs have the types of its parameters. The number of inputs is checked
 /// separately and first, so a surplus input may be reported as either.
@@ -14,6 +16,8 @@ pub enum Fit {
     NotAList,
     /// The input at this position has another type. In a first stage the inputs are the flow's own.
     Mismatch(usize),
+    /// The step runs in place of another, and gives another type.
+    OtherOutput,
 }
 
 impl Fit {
@@ -30,14 +34,26 @@ impl Fit {
         });
         Self::Good
     }
+
+    /// `same_output` says whether the step gives the same type as its first alternative.
+    pub const fn and_output(self, same_output: bool) -> Self {
+        if matches!(self, Self::Good) && !same_output { Self::OtherOutput } else { self }
+    }
 }
 
 pub(super) const fn check(graph: &Graph, fits: &[&[Fit]], report: &mut Report) {
     each!(index, fits in fits => {
         let flow = flow(graph, index);
+        // The alternatives of one output share its mistake, and so do the steps that take it.
+        let mut has_other_output = false;
         each!(position, fit in *fits => {
             let step = &list(&flow.steps)[position];
-            let problem = if step.stage == 0 {
+            let problem = if has_other_output {
+                None
+            } else if matches!(fit, Fit::OtherOutput) {
+                has_other_output = true;
+                Some(output_problem(graph, flow, position))
+            } else if step.stage == 0 {
                 first_stage_problem(graph, index, step, *fit)
             } else {
                 problem(graph, flow, step, *fit)
@@ -77,6 +93,26 @@ const fn unfilled(parameters: &[Parameter], given: usize) -> Option<&Parameter> 
     None
 }
 
+const fn output_problem(graph: &Graph, flow: &Flow, position: usize) -> ConstString {
+    let steps = list(&flow.steps);
+    let (step, first) = (&steps[position], &steps[flow.alternatives(position).start]);
+    let rule = match step.branch {
+        Branch::Fallback => "both sides of an `or`",
+        _ => "all arms of a `match`",
+    };
+    ConstString::new(
+        "`{}` gives `{}`, but `{}` gives `{}`\n\
+         help: {} must give the same type; change one, or end it with a tool that converts it, in a flow of its own",
+        &[
+            step_name(graph, step.callee),
+            output(graph, step).as_str(),
+            step_name(graph, first.callee),
+            output(graph, first).as_str(),
+            rule,
+        ],
+    )
+}
+
 const fn first_stage_problem(
     graph: &Graph,
     flow: usize,
@@ -98,20 +134,29 @@ const fn problem(graph: &Graph, flow: &Flow, step: &Step, fit: Fit) -> Option<Co
     let (steps, inputs) = (list(&flow.steps), list(&step.inputs));
     let (name, taken) = (step_name(graph, step.callee), graph.parameters(step.callee));
     if let (Fit::NotAList, [first, ..]) = (fit, inputs) {
-        let source = &steps[*first];
-        return Some(ConstString::new(
-            "`each {}` needs a list, but `{}` gives `{}`\nhelp: make that step give a `Vec`, or remove `each`",
-            &[name, step_name(graph, source.callee), output(graph, source).as_str()],
-        ));
+        // The step before the `or` has the same list, and the finding.
+        if matches!(step.branch, Branch::Fallback) {
+            return None;
+        }
+        let (source, found) = (graph.input_text(flow, step, 0), output(graph, &steps[*first]));
+        let template = match step.field(0) {
+            Some(_) => {
+                "`each {}` needs a list, but `{}` is not one\nhelp: name a field that is a `Vec`, or remove `each`"
+            }
+            None => {
+                "`each {}` needs a list, but `{}` gives `{}`\nhelp: make that step give a `Vec`, or remove `each`"
+            }
+        };
+        return Some(ConstString::new(template, &[name, source.as_str(), found.as_str()]));
     }
     if taken.is_empty() && (!step.named || inputs.len() <= step.each as usize) {
         return None;
     }
     if inputs.len() > taken.len() || unfilled(taken, inputs.len()).is_some() {
         let mut sources = ConstString::EMPTY;
-        each!(position, input in inputs => {
+        each!(position, _ in inputs => {
             let comma = if position == 0 { "" } else { ", " };
-            sources.write("{}`{}`", &[comma, step_name(graph, steps[*input].callee)]);
+            sources.write("{}`{}`", &[comma, graph.input_text(flow, step, position).as_str()]);
         });
         let given = match inputs {
             [] => "nothing",
@@ -128,18 +173,24 @@ const fn problem(graph: &Graph, flow: &Flow, step: &Step, fit: Fit) -> Option<Co
     let (source, parameter) = (&steps[inputs[position]], &taken[position]);
     let (wanted, found) = (text(&parameter.type_name), output(graph, source));
     let each = if step.each && position == 0 { "each " } else { "" };
+    let given = graph.input_text(flow, step, position);
+    if step.field(position).is_some() {
+        return Some(ConstString::new(
+            "`{}{}` takes `{}: {}`, but `{}` is not a `{}`\nhelp: name a field of that type, or change the parameter",
+            &[
+                each,
+                name,
+                text(&parameter.name),
+                wanted,
+                given.as_str(),
+                input_type(step, taken, position).as_str(),
+            ],
+        ));
+    }
     let help = advice(graph, steps, step, position);
     Some(ConstString::new(
         "`{}{}` takes `{}: {}`, but `{}` gives `{}`\nhelp: {}",
-        &[
-            each,
-            name,
-            text(&parameter.name),
-            wanted,
-            step_name(graph, source.callee),
-            found.as_str(),
-            help.as_str(),
-        ],
+        &[each, name, text(&parameter.name), wanted, given.as_str(), found.as_str(), help.as_str()],
     ))
 }
 
@@ -150,7 +201,8 @@ const fn advice(graph: &Graph, steps: &[Step], step: &Step, position: usize) -> 
     let wanted = input_type(step, taken, position);
     each!(other, input in inputs => {
         let given = output(graph, &steps[*input]);
-        if same(given.as_str(), wanted.as_str())
+        if step.field(other).is_none()
+            && same(given.as_str(), wanted.as_str())
             && !same(given.as_str(), input_type(step, taken, other).as_str())
         {
             return ConstString::new(
@@ -164,6 +216,9 @@ const fn advice(graph: &Graph, steps: &[Step], step: &Step, position: usize) -> 
         return ConstString::new("to run it once for each item, write `each {}`", &[name]);
     }
     ConstString::of(match source.callee {
+        _ if !matches!(source.tries, Try::Never) => {
+            "`try` gives a `Result<T, swarm_core::StepError>`, so take that type, or remove `try`"
+        }
         Callee::Agent(index) if member(graph, index).agent.output.is_none() && !source.each => {
             "an agent gives a `String` unless its `#[agent]` has an `output = …`"
         }
@@ -198,7 +253,14 @@ const fn output(graph: &Graph, step: &Step) -> ConstString {
         Callee::Flow(index) => result(graph, flow(graph, index)),
         Callee::User => ConstString::of("String"),
     };
-    if step.each { ConstString::new("Vec<{}>", &[one.as_str()]) } else { one }
+    let template = match (step.each, step.tries) {
+        (false, Try::Never) => return one,
+        (false, _) => "Result<{}, StepError>",
+        (true, Try::Never) => "Vec<{}>",
+        (true, Try::Run) => "Vec<Result<{}, StepError>>",
+        (true, Try::List) => "Result<Vec<{}>, StepError>",
+    };
+    ConstString::new(template, &[one.as_str()])
 }
 
 const fn result(graph: &Graph, flow: &Flow) -> ConstString {
@@ -209,7 +271,9 @@ const fn result(graph: &Graph, flow: &Flow) -> ConstString {
             let mut items = ConstString::EMPTY;
             each!(position, step in steps.split_at(range.end).0.split_at(range.start).1 => {
                 let comma = if position == 0 { "" } else { ", " };
-                items.write("{}{}", &[comma, output(graph, step).as_str()]);
+                if !step.is_alternative() {
+                    items.write("{}{}", &[comma, output(graph, step).as_str()]);
+                }
             });
             ConstString::new("({})", &[items.as_str()])
         }

@@ -36,3 +36,8 @@ pub fn step_inputs(flow: usize, step: usize) -> Ident {
 pub fn step_output(flow: usize, step: usize) -> Ident {
     format_ident!("__SwarmOutput{flow}x{step}")
 }
+
+/// The constant `FieldFacts` of a step's input.
+pub fn field(flow: usize, step: usize, input: usize) -> Ident {
+    format_ident!("__SWARM_FIELD_{flow}_{step}_{input}")
+}

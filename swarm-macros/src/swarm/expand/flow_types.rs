@@ -8,21 +8,65 @@ use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
 use super::alias;
-use crate::support::{probe, step_output};
+use crate::support::{local, probe, step_output};
 use crate::swarm::model::{Callee, Flow, Step, Swarm};
+use crate::swarm::syntax::{Prefix, Try};
 
 pub fn aliases(swarm: &Swarm, index: usize) -> TokenStream {
     let flow = &swarm.flows[index];
     let steps = flow.steps.iter().enumerate().map(|(position, step)| {
         let (inputs_type, one) = signature(swarm, index, step.callee);
-        let output_type = if step.each { quote!(__swarm::Vec<#one>) } else { one };
+        let has_alternatives = flow.steps[position..].iter().take(2).any(Step::is_alternative);
+        let output_type =
+            output(step.prefix, if has_alternatives { owned_text(&one) } else { one });
+        let fields = field_facts(index, position, step);
         let (inputs, output) =
             (alias::step_inputs(index, position), alias::step_output(index, position));
-        quote!(type #inputs = #inputs_type; type #output = #output_type;)
+        quote!(type #inputs = #inputs_type; type #output = #output_type; #fields)
     });
     let (flow_inputs, flow_result) = (alias::flow_inputs(index), alias::flow_result(index));
     let (parameters, result) = (parameters(index, flow), result(index, flow));
     quote!(#(#steps)* type #flow_inputs = #parameters; type #flow_result = #result;)
+}
+
+/// What a step gives, if one run of it gives `one`.
+fn output(Prefix { each, tries }: Prefix, one: TokenStream) -> TokenStream {
+    let tried = |ty| quote!(__swarm::Result<#ty, __swarm::StepError>);
+    let run = if tries == Try::Run { tried(one) } else { one };
+    let all = if each { quote!(__swarm::Vec<#run>) } else { run };
+    if tries == Try::List { tried(all) } else { all }
+}
+
+/// `String` for `&str`, so that a tool with a fixed text can stand in for an agent.
+fn owned_text(ty: &TokenStream) -> TokenStream {
+    let is_str = probe(&quote!((#ty, &'static __swarm::primitive::str)), "SAME");
+    quote!(__swarm::If<(), { #is_str }, __swarm::String, #ty>)
+}
+
+/// The type of the step's parameter at `slot`.
+fn parameter(flow: usize, position: usize, slot: usize) -> TokenStream {
+    let parameters = alias::step_inputs(flow, position);
+    let rest = (0..slot).fold(quote!(#parameters), |it, _| quote!(<#it as __swarm::Pairs>::Tail));
+    quote!(<#rest as __swarm::Pairs>::Head)
+}
+
+/// A constant for each input that is a field.
+fn field_facts(flow: usize, position: usize, step: &Step) -> TokenStream {
+    let inputs = step.inputs.iter().enumerate().filter(|(_, input)| input.is_field());
+    let constants = inputs.map(|(slot, input)| {
+        let (name, taken) = (alias::field(flow, position, slot), parameter(flow, position, slot));
+        let (source, path) = (alias::step_output(flow, input.source), &input.field);
+        let (output, field) = (local("output"), local("field"));
+        let feeds =
+            if step.prefix.each && slot == 0 { quote!(swarm_feeds_each) } else { quote!(swarm_feeds) };
+        quote! {
+            const #name: __swarm::FieldFacts = __swarm::field_facts(|#output: #source| {
+                let #field = __swarm::FieldOf::<_, #taken>::new(&#output #path);
+                (#field.#feeds(), #field.swarm_is_list(), #field.swarm_saves(), #field.swarm_searched())
+            });
+        }
+    });
+    constants.collect()
 }
 
 /// The parameters of the first step in the first stage that has any.
@@ -35,7 +79,9 @@ fn parameters(index: usize, flow: &Flow) -> TokenStream {
 fn result(index: usize, flow: &Flow) -> TokenStream {
     let steps = match (flow.yields, flow.steps.last()) {
         (Some(position), _) => vec![position],
-        (None, last) => stage(flow, last.map_or(0, |step| step.stage)).collect(),
+        (None, last) => stage(flow, last.map_or(0, |step| step.stage))
+            .filter(|position| !flow.steps[*position].is_alternative())
+            .collect(),
     };
     let outputs = steps.iter().map(|position| alias::step_output(index, *position));
     if steps.len() == 1 { quote!(#(#outputs)*) } else { quote!((#(#outputs),*)) }
@@ -92,28 +138,44 @@ pub fn fits(swarm: &Swarm, index: usize) -> TokenStream {
     if contains(swarm, index, |flow| !swarm.flows[flow].sound) {
         return quote!(&[]);
     }
-    let steps = swarm.flows[index].steps.iter().enumerate();
-    let fits = steps.map(|(position, step)| fit(index, position, step));
+    let mut first = 0;
+    let fits = swarm.flows[index].steps.iter().enumerate().map(|(position, step)| {
+        let fit = fit(index, position, step);
+        if !step.is_alternative() {
+            first = position;
+            return fit;
+        }
+        let (wanted, given) =
+            (alias::step_output(index, first), alias::step_output(index, position));
+        let same = probe(&quote!((#wanted, #given)), "SAME");
+        quote!(#fit.and_output(#same))
+    });
     quote!(&[#(#fits),*])
 }
 
 fn fit(flow: usize, position: usize, step: &Step) -> TokenStream {
-    let parameters = alias::step_inputs(flow, position);
     if step.stage == 0 {
-        let given = alias::flow_inputs(flow);
+        let (given, parameters) = (alias::flow_inputs(flow), alias::step_inputs(flow, position));
         let fits = probe(&quote!((#given, #parameters)), "FEEDS_ALL");
         return quote!(__swarm::Fit::of(true, &[#fits]));
     }
-    let is_list = match step.inputs.first() {
-        Some(list) if step.each => probe(&alias::step_output(flow, *list), "IS_LIST"),
-        _ => quote!(true),
+    let facts = |slot| alias::field(flow, position, slot);
+    let is_list = match step.inputs.first().filter(|_| step.prefix.each) {
+        Some(list) if list.is_field() => {
+            let facts = facts(0);
+            quote!(#facts.is_list)
+        }
+        Some(list) => probe(&alias::step_output(flow, list.source), "IS_LIST"),
+        None => quote!(true),
     };
-    let mut rest = quote!(#parameters);
-    let fits = step.inputs.iter().enumerate().map(|(slot, source)| {
+    let fits = step.inputs.iter().enumerate().map(|(slot, input)| {
+        if input.is_field() {
+            let facts = facts(slot);
+            return quote!(#facts.feeds);
+        }
         let (given, taken) =
-            (alias::step_output(flow, *source), quote!(<#rest as __swarm::Pairs>::Head));
-        rest = quote!(<#rest as __swarm::Pairs>::Tail);
-        let fact = if step.each && slot == 0 { "FEEDS_EACH" } else { "FEEDS" };
+            (alias::step_output(flow, input.source), parameter(flow, position, slot));
+        let fact = if step.prefix.each && slot == 0 { "FEEDS_EACH" } else { "FEEDS" };
         probe(&quote!((#given, #taken)), fact)
     });
     quote!(__swarm::Fit::of(#is_list, &[#(#fits),*]))

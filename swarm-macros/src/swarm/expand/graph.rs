@@ -5,25 +5,28 @@ use quote::{ToTokens, quote};
 use syn::Expr;
 
 use super::alias;
+use super::steps::Steps;
 use crate::docs::Description;
 use crate::source::{mention, name};
 use crate::spelling::expression_text;
-use crate::support::{Extent, check, list, local, option, predicate, probe, require, text};
+use crate::support::{Extent, list, local, option, predicate, probe, text};
 use crate::swarm::model::{Callee, Flow, Handoff, Member, Named, Swarm, Target, Then};
 use crate::swarm::syntax;
-use crate::swarm::syntax::short_name;
 
 pub struct Emitter<'a> {
     swarm: &'a Swarm,
     pub guards: Vec<TokenStream>,
     pub templates: Vec<TokenStream>,
+    /// For each flow, the list of its expressions.
+    pub expressions: Vec<TokenStream>,
     /// One constant for each location, so that independent findings are raised together.
     pub checks: TokenStream,
 }
 
 impl<'a> Emitter<'a> {
     pub fn new(swarm: &'a Swarm) -> Self {
-        Self { swarm, guards: Vec::new(), templates: Vec::new(), checks: TokenStream::new() }
+        let (guards, templates, expressions, checks) = Default::default();
+        Self { swarm, guards, templates, expressions, checks }
     }
 
     /// Has the validator's findings about `location` raised on `tokens`.
@@ -162,32 +165,28 @@ impl<'a> Emitter<'a> {
     fn flow(&mut self, index: usize, flow: &Flow) -> TokenStream {
         self.location(&flow.name, quote!(Flow(#index)));
         let (name, description) = (text(name(&flow.name)), text(Description::of(&flow.attributes)));
-        let steps = list(flow.steps.iter().enumerate().map(|(position, step)| {
+        for (position, step) in flow.steps.iter().enumerate() {
             self.location(&step.path, quote!(Step(#index, #position)));
+        }
+        let bindings = |expression: &Expr| {
+            TokenStream::from_iter([self.bind_context(), self.bind_dependencies(expression)])
+        };
+        let mut writer = Steps::new(index, flow, &bindings);
+        let steps = list(flow.steps.iter().enumerate().map(|(position, step)| {
             let callee = match step.callee {
                 Callee::Agent(index) => quote!(Agent(#index)),
                 Callee::Tool(index) => quote!(Tool(#index)),
                 Callee::Flow(index) => quote!(Flow(#index)),
                 Callee::User => quote!(User),
             };
-            let (stage, each, named, inputs) =
-                (step.stage, step.each, step.named, list(&step.inputs));
-            quote! {
-                __swarm::graph::Step {
-                    callee: __swarm::graph::Callee::#callee,
-                    stage: #stage,
-                    each: #each,
-                    inputs: #inputs,
-                    named: #named,
-                    fields: __swarm::Cow::Borrowed(&[]),
-                    tries: __swarm::graph::Try::Never,
-                    branch: __swarm::graph::Branch::Always,
-                }
-            }
+            writer.step(position, quote!(__swarm::graph::Callee::#callee))
         }));
+        let outputs = writer.bind_outputs(&flow.until, flow.steps.len(), "`until`");
+        let Steps { expressions, checks, .. } = writer;
+        self.expressions.push(quote!(&[#(#expressions),*]));
+        self.checks.extend(checks);
         let repeat = option(flow.repeat.as_ref().map(|rounds| {
             self.location(rounds, quote!(Repeat(#index)));
-            let outputs = self.bind_outputs(index, flow);
             let until = self.guard(flow.until.as_ref(), outputs);
             quote!(__swarm::graph::Repeat { rounds: #rounds, until: #until })
         }));
@@ -205,28 +204,6 @@ impl<'a> Emitter<'a> {
                 untrusted: #untrusted,
             }
         }
-    }
-
-    /// Decodes the outputs that `until` mentions.
-    fn bind_outputs(&mut self, index: usize, flow: &Flow) -> TokenStream {
-        let (mut bindings, arguments) = (TokenStream::new(), local("arguments"));
-        for (position, step) in flow.steps.iter().enumerate() {
-            let Some(variable) = mention(&flow.until, &name(short_name(&step.path))) else {
-                continue;
-            };
-            let output = alias::step_output(index, position);
-            self.checks.extend(check(require(
-                &variable,
-                probe(&output, "DESERIALIZES"),
-                &format!("`until` cannot read the output of `{variable}`, because its type cannot be deserialised"),
-                "add `#[data]` to that type",
-            )));
-            let decode = probe(&output, "decode");
-            bindings.extend(quote! {
-                let #variable = #decode(#arguments, __swarm::output_name(__SWARM_GRAPH, #index, #position))?;
-            });
-        }
-        bindings
     }
 }
 

@@ -6,6 +6,7 @@ mod graph;
 mod header;
 mod items;
 mod rustdoc;
+mod steps;
 mod swarm_facts;
 
 use proc_macro2::TokenStream;
@@ -92,12 +93,15 @@ fn methods(swarm: &Swarm) -> TokenStream {
 }
 
 /// A function of its own, so that no guard can name a parameter of `new`.
-fn code(swarm: &Swarm, Emitter { guards, templates, .. }: &Emitter<'_>) -> TokenStream {
+fn code(
+    swarm: &Swarm,
+    Emitter { guards, templates, expressions, .. }: &Emitter<'_>,
+) -> TokenStream {
     let agents = (0..swarm.members.len()).map(|index| probe(&alias::agent(index), "BUILD_AGENT"));
     let tools = (0..swarm.step_tools.len()).map(|index| probe(&alias::tool(index), "BUILD_TOOL"));
     quote! {
         fn __swarm_code() -> __swarm::Code {
-            __swarm::code(&[#(#agents),*], &[#(#tools),*], &[#(#guards),*], &[#(#templates),*])
+            __swarm::code(&[#(#agents),*], &[#(#tools),*], &[#(#guards),*], &[#(#templates),*], &[#(#expressions),*])
         }
     }
 }

@@ -4,8 +4,8 @@ use syn::Expr;
 
 use crate::source::name;
 use crate::spelling::expression_text;
-use crate::swarm::model::{Flow, Member, Swarm, Target};
-use crate::swarm::syntax::short_name;
+use crate::swarm::model::{Flow, Member, Step, Swarm, Target};
+use crate::swarm::syntax::{Branch, Try, short_name};
 
 pub fn swarm(swarm: &Swarm) -> String {
     let mut doc = String::new();
@@ -76,19 +76,37 @@ fn clause(keyword: &str, expression: Option<&Expr>) -> String {
 }
 
 fn notation(flow: &Flow) -> String {
-    let step_name = |position: usize| name(short_name(&flow.steps[position].path));
-    let mut text = name(&flow.name);
+    let step_name = |position: usize| flow.steps[position].output_name().unwrap_or_default();
+    let (mut text, mut in_match) = (name(&flow.name), false);
     for (position, step) in flow.steps.iter().enumerate() {
+        let is_fallback = matches!(step.branch, Branch::Fallback);
         text += match position.checked_sub(1) {
             None => " = ",
+            Some(_) if is_fallback => " or ",
             Some(previous) if flow.steps[previous].stage == step.stage => ", ",
             Some(_) => " -> ",
         };
-        text += if step.each { "each " } else { "" };
-        text += &step_name(position);
+        if let Branch::Match(written, _) = &step.branch {
+            text += &format!("match {} {{ ", written.subject);
+            in_match = true;
+        }
+        if let Branch::Match(_, pattern) | Branch::Arm(pattern) = &step.branch {
+            text += &format!("{pattern} => ");
+        }
+        if !is_fallback {
+            text += if step.prefix.tries == Try::List { "try " } else { "" };
+            text += if step.prefix.each { "each " } else { "" };
+            text += if step.prefix.tries == Try::Run { "try " } else { "" };
+        }
+        text += &name(short_name(&step.path));
         if step.named {
-            let inputs: Vec<_> = step.inputs.iter().copied().map(step_name).collect();
-            text += &format!("({})", inputs.join(", "));
+            let inputs =
+                step.inputs.iter().map(|it| step_name(it.source) + &expression_text(&it.field));
+            text += &format!("({})", inputs.collect::<Vec<_>>().join(", "));
+        }
+        if in_match && !flow.steps.get(position + 1).is_some_and(Step::is_alternative) {
+            text += " }";
+            in_match = false;
         }
     }
     text += &clause("repeat", flow.repeat.as_ref());

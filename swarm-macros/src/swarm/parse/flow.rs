@@ -3,11 +3,12 @@
 use proc_macro2::Ident;
 use syn::ext::IdentExt;
 use syn::parse::ParseStream;
-use syn::{Attribute, Expr, Path, Result, Token, parenthesized, token};
+use syn::{Attribute, Expr, Result, Token};
 
+use super::step::output_name;
 use super::{Parser, condition, is_word, name, starts_statement};
-use crate::errors::{closest, error, error_at};
-use crate::swarm::syntax::{Flow, Statement, Step};
+use crate::errors::error;
+use crate::swarm::syntax::{Flow, Statement};
 
 impl Parser<'_> {
     pub(super) fn flow(
@@ -35,7 +36,7 @@ impl Parser<'_> {
         }
         let mut stage = 0;
         loop {
-            flow.steps.push(self.step(input, stage)?);
+            flow.steps.extend(self.step(input, stage)?);
             if input.parse::<Option<Token![->]>>()?.is_some() {
                 stage += 1;
             } else if let Some(arrow) = input.parse::<Option<Token![=>]>>()? {
@@ -54,32 +55,13 @@ impl Parser<'_> {
                     return Err(error(token, problem, "write `repeat 3 until …`"));
                 }
                 "until" => flow.until.replace(condition(input)?).is_some(),
-                _ => flow.yields.replace(name(input)?).is_some(),
+                _ => flow.yields.replace(output_name(input)?).is_some(),
             };
             if repeated {
                 self.errors.add(token, format!("this flow has `{key}` twice"), "keep one of them");
             }
         }
         Ok(())
-    }
-
-    fn step(&mut self, input: ParseStream<'_>, stage: usize) -> Result<Step> {
-        let resembles_each = |word: Ident| closest(&word.to_string(), ["each"]).is_some();
-        let each = input.peek2(Ident::peek_any) && input.fork().parse().is_ok_and(resembles_each);
-        if each {
-            self.errors.keyword(input, "a word of a flow", &["each"])?;
-        }
-        let start = input.span();
-        let path = input.call(Path::parse_mod_style).map_err(|_| {
-            error_at(start, "expected a step", "name an agent, a tool, a flow or `user`")
-        })?;
-        let mut inputs = None;
-        if input.peek(token::Paren) {
-            let names;
-            parenthesized!(names in input);
-            inputs = Some(names.parse_terminated(name, Token![,])?.into_iter().collect());
-        }
-        Ok(Step { path, stage, each, inputs })
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod flow;
 mod header;
+mod step;
 
 use proc_macro2::{Ident, TokenStream};
 use syn::buffer::Cursor;

@@ -4,14 +4,14 @@ use syn::{Expr, parse_quote};
 
 use super::Resolver;
 use crate::source::{name, receivers};
-use crate::swarm::syntax::{Header, short_name};
+use crate::swarm::syntax::{Branch, Header, short_name};
 
 impl Resolver<'_> {
     /// The compiler would say only that a name is unknown, or that a function lacks a method.
     pub(super) fn conditions(&mut self) {
         let header = &self.swarm.header;
         let mut reported = Vec::new();
-        // Only an `until` has `steps`.
+        // Only an `until` and a `match` have `steps`.
         let mut check = |condition: &mut Expr, steps: Option<&[String]>| {
             for token in receivers(condition) {
                 let word = name(&token);
@@ -22,7 +22,7 @@ impl Resolver<'_> {
                     Some(mistake) => mistake,
                     None if steps.is_some() && self.names.contains_key(&word) => (
                         format!("`{word}` is not a step of this flow"),
-                        "`until` reads the outputs of this flow's own steps".to_owned(),
+                        "`until` and `match` read the outputs of this flow's own steps".to_owned(),
                     ),
                     None => continue,
                 };
@@ -43,6 +43,11 @@ impl Resolver<'_> {
             let steps: Vec<_> =
                 flow.steps.iter().map(|step| name(short_name(&step.path))).collect();
             flow.until.iter_mut().for_each(|until| check(until, Some(&steps)));
+            for step in &mut flow.steps {
+                if let Branch::Match(written, _) = &mut step.branch {
+                    check(&mut written.choice, Some(&steps));
+                }
+            }
         }
     }
 }

@@ -1,17 +1,17 @@
 //! The steps of a flow, and the steps that they name.
 
-use proc_macro2::Ident;
-use syn::{Path, parse_quote};
+use proc_macro2::{Ident, TokenStream};
+use syn::{Expr, Path, parse_quote};
 
 use super::Resolver;
 use crate::errors::{closest, list};
-use crate::source::name;
+use crate::source::{name, variables};
 use crate::spelling::type_text;
-use crate::swarm::model::{Callee, Step};
-use crate::swarm::syntax::{self, short_name};
+use crate::swarm::model::{Callee, Input, Step};
+use crate::swarm::syntax::{self, Branch, Prefix, short_name};
 
 impl Resolver<'_> {
-    pub(super) fn flow(&mut self, written: syntax::Flow) {
+    pub(super) fn flow(&mut self, mut written: syntax::Flow) {
         let Some(Callee::Flow(index)) = self.names.get(&name(&written.name)).copied() else {
             return;
         };
@@ -20,9 +20,15 @@ impl Resolver<'_> {
             return;
         }
         let before = self.errors.count();
+        let names: Vec<_> = written.steps.iter().map(|step| name(short_name(&step.path))).collect();
         let mut steps = Vec::new();
         for step in written.steps {
-            steps.push(self.step(step, &steps));
+            steps.push(self.step(step, &steps, &names));
+        }
+        if let Some(until) = &mut written.until
+            && !self.reads(until, &steps, &names, "`until` reads")
+        {
+            *until = parse_quote!(true);
         }
         let role = format!("`{}` yields", written.name);
         let yields = written
@@ -33,28 +39,52 @@ impl Resolver<'_> {
             // The flow could not be parsed. A stand-in step keeps the validator from also calling
             // it empty.
             let (path, callee, inputs) = (parse_quote!(user), Callee::User, Vec::new());
-            steps.push(Step { path, callee, stage: 0, each: false, inputs, named: false });
+            let (prefix, branch) = (Prefix::default(), Branch::Always);
+            steps.push(Step { path, callee, stage: 0, prefix, inputs, named: false, branch });
             self.swarm.sound = false;
         }
         // An `each` whose list was left out for a mistake would be reported again.
-        self.swarm.sound &= sound || steps.iter().all(|step| !step.each || !step.inputs.is_empty());
+        self.swarm.sound &=
+            sound || steps.iter().all(|step| !step.prefix.each || !step.inputs.is_empty());
         let flow = &mut self.swarm.flows[index];
         (flow.steps, flow.repeat, flow.until) = (steps, written.repeat, written.until);
         (flow.yields, flow.sound) = (yields, sound);
     }
 
-    fn step(&mut self, written: syntax::Step, so_far: &[Step]) -> Step {
-        let syntax::Step { path, stage, each, inputs: names } = written;
+    /// `names` are those of all the flow's steps.
+    fn step(&mut self, written: syntax::Step, so_far: &[Step], names: &[String]) -> Step {
+        let syntax::Step { path, stage, prefix, inputs, mut branch } = written;
         let earlier = &so_far[..so_far.partition_point(|other| other.stage < stage)];
-        let role = format!("`{}` takes the output of", short_name(&path));
-        let inputs = match &names {
-            Some(names) => names
-                .iter()
-                .filter_map(|name| self.find_step(earlier, name, &role, "an earlier step"))
+        if let Branch::Match(written, _) = &mut branch
+            && !self.reads(&written.choice, earlier, names, "this `match` reads")
+        {
+            written.choice = parse_quote!(0_usize);
+        }
+        let (role, named) =
+            (format!("`{}` takes the output of", short_name(&path)), inputs.is_some());
+        let inputs = match (inputs, &branch, so_far.last()) {
+            (Some(inputs), ..) => (inputs.into_iter())
+                .filter_map(|syntax::Input { name: token, field }| {
+                    let source = self.find_step(earlier, &token, &role, "an earlier step")?;
+                    Some(Input { source, token, field })
+                })
                 .collect(),
-            None => (0..earlier.len()).filter(|index| earlier[*index].stage + 1 == stage).collect(),
+            (None, Branch::Fallback, Some(tried)) => tried.inputs.clone(),
+            (None, ..) => (earlier.iter().enumerate())
+                .filter(|(_, step)| step.stage + 1 == stage && !step.is_alternative())
+                .map(|(source, step)| {
+                    let token = short_name(&step.path).clone();
+                    Input { source, token, field: TokenStream::new() }
+                })
+                .collect(),
         };
-        Step { callee: self.callee(&path), path, stage, each, inputs, named: names.is_some() }
+        Step { callee: self.callee(&path), path, stage, prefix, inputs, named, branch }
+    }
+
+    /// Whether each of the flow's steps that `expression` names has an output among `earlier`.
+    fn reads(&mut self, expression: &Expr, earlier: &[Step], names: &[String], role: &str) -> bool {
+        let mut steps = variables(expression).into_iter().filter(|it| names.contains(&name(it)));
+        steps.all(|token| self.find_step(earlier, &token, role, "an earlier step").is_some())
     }
 
     fn callee(&mut self, path: &Path) -> Callee {
@@ -77,7 +107,7 @@ impl Resolver<'_> {
         callee
     }
 
-    /// The last of `steps` that has this name.
+    /// The last of `steps` whose output has this name.
     fn find_step(
         &mut self,
         steps: &[Step],
@@ -85,13 +115,30 @@ impl Resolver<'_> {
         role: &str,
         what: &str,
     ) -> Option<usize> {
-        let names: Vec<_> = steps.iter().map(|step| name(short_name(&step.path))).collect();
-        if let Some(position) = names.iter().rposition(|step| *step == name(token)) {
-            self.mention(steps[position].callee, token);
+        let word = name(token);
+        if let Some(position) =
+            steps.iter().rposition(|it| it.output_name().as_ref() == Some(&word))
+        {
+            if word != "match" {
+                self.mention(steps[position].callee, token);
+            }
             return Some(position);
         }
+        if let Some(position) = steps.iter().rposition(|it| name(short_name(&it.path)) == word) {
+            let shared = steps[..=position].iter().rev().find_map(Step::output_name);
+            let help = match shared.unwrap_or_default().as_str() {
+                "match" => "name `match`, which stands for the arm that was taken; in an expression, write `r#match`".to_owned(),
+                first => format!("name `{first}`, which stands for whichever side of the `or` gave the output"),
+            };
+            self.errors.add(token, format!("{role} `{token}`, which may not have run"), help);
+            return None;
+        }
+        let names: Vec<_> = steps.iter().filter_map(Step::output_name).collect();
         let help = match closest(&name(token), names.iter().map(String::as_str)) {
             Some(guess) => format!("did you mean `{guess}`?"),
+            None if names.is_empty() && role.contains("`match`") => {
+                "nothing has run before a first stage, so match on the context".to_owned()
+            }
             None if names.is_empty() => {
                 "a first step takes the flow's own inputs, so name none".to_owned()
             }

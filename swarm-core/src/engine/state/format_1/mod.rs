@@ -313,11 +313,12 @@ impl Upgrade {
             let Some(round) = round else { continue };
             let before = outputs.last().filter(|output| output.round == round);
             let step = before.map_or(0, |output| output.step + 1);
-            outputs.push(Output { round, step, value: text.into() });
+            outputs.push(Output { round, step, field: None, value: text.into() });
         }
         outputs.extend(stage.outputs.into_iter().map(|(step, value)| Output {
             round,
             step,
+            field: None,
             value,
         }));
         let (outputs, snapshot) = (outputs.into(), snapshot.into());

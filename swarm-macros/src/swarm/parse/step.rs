@@ -1,0 +1,209 @@
+//! One step of a flow: `each try a(b.c) or d`, or `match EXPR { PATTERN => STEP, … }`.
+
+use proc_macro2::{Delimiter, Group, Ident, Literal, TokenStream, TokenTree};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::parse::{ParseStream, Parser as _};
+use syn::{Expr, ExprField, Pat, Path, Result, Token, token};
+
+use super::{Parser, condition, is_word, name};
+use crate::errors::{closest, error, error_at};
+use crate::spelling::expression_text;
+use crate::swarm::syntax::{Branch, Input, Match, Prefix, Step, Try};
+
+impl Parser<'_> {
+    /// A step, as the list of its alternatives.
+    pub(super) fn step(&mut self, input: ParseStream<'_>, stage: usize) -> Result<Vec<Step>> {
+        let prefix = self.prefix(input, Prefix::default())?;
+        if !input.peek(Token![match]) {
+            return self.attempts(input, stage, prefix);
+        }
+        let mut arms = Vec::new();
+        let (subject, choice) = self.arms(input, stage, prefix, &mut arms)?;
+        if is_word(input, "or") {
+            let help = "write the `or` in each arm that needs it, as in `Kind::Bug => a or b`";
+            return Err(error_at(input.span(), "`or` cannot follow a `match`", help));
+        }
+        let mut choice = Some(Box::new(Match { subject, choice: syn::parse2(choice)? }));
+        let steps = arms.into_iter().flat_map(|(pattern, mut steps)| {
+            steps[0].branch = match choice.take() {
+                Some(choice) => Branch::Match(choice, pattern),
+                None => Branch::Arm(pattern),
+            };
+            steps
+        });
+        Ok(steps.collect())
+    }
+
+    /// Adds any `each` and `try` to those that stand before the `match` around the step.
+    fn prefix(&mut self, input: ParseStream<'_>, mut prefix: Prefix) -> Result<Prefix> {
+        loop {
+            let start = input.span();
+            let (word, is_repeated) = if input.parse::<Option<Token![try]>>()?.is_some() {
+                ("try", std::mem::replace(&mut prefix.tries, Try::Run) != Try::Never)
+            } else if is_each(input) {
+                self.errors.keyword(input, "a word of a flow", &["each"])?;
+                prefix.tries = if prefix.tries == Try::Never { Try::Never } else { Try::List };
+                ("each", std::mem::replace(&mut prefix.each, true))
+            } else {
+                return Ok(prefix);
+            };
+            if is_repeated {
+                return Err(error_at(start, format!("this step has `{word}` twice"), "keep one"));
+            }
+        }
+    }
+
+    /// `a or b or c`.
+    fn attempts(
+        &mut self,
+        input: ParseStream<'_>,
+        stage: usize,
+        prefix: Prefix,
+    ) -> Result<Vec<Step>> {
+        let mut steps = vec![call(input, stage, prefix, Branch::Always)?];
+        while is_word(input, "or") {
+            input.parse::<Ident>()?;
+            if input.peek(Token![match]) {
+                let help = "write the `or` in its arms, or put the `match` in a flow of its own";
+                return Err(error_at(input.span(), "a `match` cannot follow `or`", help));
+            }
+            if input.peek(Token![try]) || is_each(input) {
+                let word = if input.peek(Token![try]) { "try" } else { "each" };
+                let problem = format!("`{word}` covers both sides of an `or`");
+                let help = format!("write it once, at the start: `{word} a or b`");
+                return Err(error_at(input.span(), problem, help));
+            }
+            steps.push(call(input, stage, prefix, Branch::Fallback)?);
+        }
+        Ok(steps)
+    }
+
+    /// Adds each arm's pattern and steps to `arms`. Gives the subject, and the user's own `match`
+    /// with each step replaced by its position in `arms`, for the compiler to check.
+    fn arms(
+        &mut self,
+        input: ParseStream<'_>,
+        stage: usize,
+        prefix: Prefix,
+        arms: &mut Vec<(String, Vec<Step>)>,
+    ) -> Result<(String, TokenStream)> {
+        let keyword: Token![match] = input.parse()?;
+        let example = "write `match classify.kind { Kind::Bug => fix, _ => answer }`";
+        let malformed = || error(keyword, "`match` needs a value, and then its arms", example);
+        let subject = condition(input).map_err(|_| malformed())?;
+        let body = group(input, Delimiter::Brace).filter(|body| !body.stream().is_empty());
+        let body = body.ok_or_else(malformed)?;
+        let parse = |input: ParseStream<'_>| {
+            let mut cases = TokenStream::new();
+            while !input.is_empty() {
+                cases.extend(self.arm(input, stage, prefix, arms)?);
+            }
+            Ok(cases)
+        };
+        let cases = parse.parse2(body.stream())?;
+        Ok((expression_text(&subject), quote_spanned!(body.span()=> #keyword #subject { #cases })))
+    }
+
+    fn arm(
+        &mut self,
+        input: ParseStream<'_>,
+        stage: usize,
+        prefix: Prefix,
+        arms: &mut Vec<(String, Vec<Step>)>,
+    ) -> Result<TokenStream> {
+        let pattern = input.call(Pat::parse_multi_with_leading_vert)?;
+        let keyword: Option<Token![if]> = input.parse()?;
+        let guard = keyword.map(|_| input.parse::<Expr>()).transpose()?;
+        let Some(arrow) = input.parse::<Option<Token![=>]>>()? else {
+            let help = "write each arm as `Kind::Bug => fix,` with one step";
+            return Err(error(&pattern, "expected `=>` after this pattern", help));
+        };
+        let mut text = expression_text(&pattern);
+        text.extend(guard.iter().map(|guard| format!(" if {}", expression_text(guard))));
+
+        let (prefix, first) = (self.prefix(input, prefix)?, arms.len());
+        let is_nested = input.peek(Token![match]);
+        let value = if is_nested {
+            let (subject, choice) = self.arms(input, stage, prefix, arms)?;
+            let joint = if guard.is_some() { "&&" } else { "if" };
+            for (inner, _) in &mut arms[first..] {
+                *inner = format!("{text} {joint} matches!({subject}, {inner})");
+            }
+            choice
+        } else {
+            arms.push((text, self.attempts(input, stage, prefix)?));
+            Literal::usize_suffixed(first).into_token_stream()
+        };
+        if input.peek(Token![->]) {
+            let help = "put these steps in a flow of their own, and name that flow here";
+            return Err(error(input.parse::<Token![->]>()?, "an arm is one step", help));
+        }
+        let comma: Option<Token![,]> = input.parse()?;
+        if comma.is_none() && !is_nested && !input.is_empty() {
+            return Err(error_at(input.span(), "expected `,` after an arm", "add it"));
+        }
+        let comma = comma.unwrap_or_default();
+        Ok(quote!(#pattern #keyword #guard #arrow #value #comma))
+    }
+}
+
+/// Whether `each` stands here, or a slip for it, rather than a step such as `teach`.
+fn is_each(input: ParseStream<'_>) -> bool {
+    let ahead = input.fork();
+    let (Ok(word), Ok(next)) = (ahead.parse::<Ident>(), ahead.call(Ident::parse_any)) else {
+        return false;
+    };
+    let ends_step = ["or", "repeat", "until", "yield"].iter().any(|clause| next == clause);
+    word == "each" || !ends_step && closest(&word.to_string(), ["each"]).is_some()
+}
+
+/// `a`, or `a(b, c.d)`.
+fn call(input: ParseStream<'_>, stage: usize, prefix: Prefix, branch: Branch) -> Result<Step> {
+    let start = input.span();
+    let path = input.call(Path::parse_mod_style).map_err(|_| {
+        error_at(start, "expected a step", "name an agent, a tool, a flow or `user`")
+    })?;
+    let list = |input: ParseStream<'_>| input.parse_terminated(argument, Token![,]);
+    let inputs = group(input, Delimiter::Parenthesis).map(|names| list.parse2(names.stream()));
+    let inputs = inputs.transpose()?.map(Vec::from_iter);
+    Ok(Step { path, stage, prefix, inputs, branch })
+}
+
+/// Reads a group, to be parsed apart. Within the declaration's own parser, a mistake in it would
+/// be reported again as tokens left over.
+fn group(input: ParseStream<'_>, delimiter: Delimiter) -> Option<Group> {
+    let is_next = match delimiter {
+        Delimiter::Brace => input.peek(token::Brace),
+        _ => input.peek(token::Paren),
+    };
+    is_next.then(|| input.parse().ok())?
+}
+
+/// The name of an earlier output. That of a `match` is the word itself.
+pub(super) fn output_name(input: ParseStream<'_>) -> Result<Ident> {
+    if input.peek(Token![match]) { input.call(Ident::parse_any) } else { name(input) }
+}
+
+fn argument(input: ParseStream<'_>) -> Result<Input> {
+    let (name, mut field) = (output_name(input)?, TokenStream::new());
+    while !input.is_empty() && !input.peek(Token![,]) {
+        field.extend([input.parse::<TokenTree>()?]);
+    }
+    if !field.is_empty() && !is_field_path(&field) {
+        let problem = "a step's argument is an earlier output, or a field of one";
+        let help =
+            "write `plan` or `plan.questions`; to work a value out, put a tool before this step";
+        return Err(error(quote!(#name #field), problem, help));
+    }
+    Ok(Input { name, field })
+}
+
+/// Whether the tokens are like `.a.0.b`.
+fn is_field_path(tokens: &TokenStream) -> bool {
+    let Ok(mut expression) = syn::parse2::<Expr>(quote!(output #tokens)) else { return false };
+    while let Expr::Field(ExprField { base, .. }) = expression {
+        expression = *base;
+    }
+    matches!(expression, Expr::Path(base) if base.path.is_ident("output"))
+}
