@@ -35,7 +35,8 @@ pub trait Store: Clone + Send + Sync + 'static {
     /// says so in an error.
     fn request_stop(&self, id: &str) -> impl Future<Output = Result<bool, StoreError>> + Send {
         let reason = format!("cannot stop `{id}`: this store does not implement `request_stop`");
-        std::future::ready(Err(StoreError::failed(reason)))
+        let error = std::io::Error::new(std::io::ErrorKind::Unsupported, reason);
+        std::future::ready(Err(StoreError::failed(error)))
     }
 
     /// Whether the conversation has that mark, and its lease still runs. A running turn asks twice

@@ -1,10 +1,10 @@
 //! A store in memory that can fail, or lose its answer.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use swarm_core::store::{Commit, Store, StoreError, Stored};
+use swarm_core::store::{Commit, Status, Store, StoreError, Stored};
 use tokio::time::Instant;
 
 use crate::support::sleep;
@@ -15,9 +15,17 @@ pub struct Memory(Arc<Mutex<Shelf>>);
 #[derive(Default)]
 struct Shelf {
     rows: HashMap<String, (Stored, Option<Instant>)>,
+    statuses: HashMap<String, Status>,
+    stopping: HashSet<String>,
     commits: usize,
     bytes: usize,
     fault: Option<(usize, Fault)>,
+}
+
+impl Shelf {
+    fn is_leased(&self, id: &str) -> bool {
+        self.rows.get(id).and_then(|row| row.1).is_some_and(|end| end > Instant::now())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,6 +53,10 @@ impl Memory {
         shelf.rows.get(id).map(|(stored, _)| stored.records.concat() + &stored.head)
     }
 
+    pub fn status(&self, id: &str) -> Status {
+        self.0.lock().unwrap().statuses[id]
+    }
+
     /// The size of all commits so far.
     pub fn bytes_written(&self) -> usize {
         self.0.lock().unwrap().bytes
@@ -68,13 +80,18 @@ impl Store for Memory {
         };
         if fault.is_none_or(|fault| fault == Fault::LosesItsAnswer) {
             let row = shelf.rows.get(&commit.id);
-            let leased = row.and_then(|row| row.1).is_some_and(|end| end > Instant::now());
-            commit.check(row.map(|row| &row.0.revision), leased)?;
+            commit.check(row.map(|row| &row.0.revision), shelf.is_leased(&commit.id))?;
             let mut records = row.map(|row| row.0.records.clone()).unwrap_or_default();
             let known = records.len() - commit.first_record as usize;
             records.extend(commit.records.iter().skip(known).cloned());
             let stored = Stored::new(commit.revision.clone(), commit.head.clone(), records);
             let lease = commit.lease.map(|lease| Instant::now() + lease);
+            if lease.is_none()
+                || row.is_none_or(|row| row.0.revision.writer != stored.revision.writer)
+            {
+                shelf.stopping.remove(&commit.id);
+            }
+            shelf.statuses.insert(commit.id.clone(), commit.status);
             shelf.rows.insert(commit.id.clone(), (stored, lease));
         }
         fault.map_or(Ok(()), |_| Err(StoreError::failed("the disk is full")))
@@ -88,6 +105,18 @@ impl Store for Memory {
             }
             _ => Err(StoreError::Conflict),
         }
+    }
+
+    async fn request_stop(&self, id: &str) -> Result<bool, StoreError> {
+        let mut shelf = self.0.lock().unwrap();
+        let is_running = shelf.is_leased(id);
+        shelf.stopping.extend(is_running.then(|| id.to_owned()));
+        Ok(is_running)
+    }
+
+    async fn is_stopping(&self, id: &str) -> Result<bool, StoreError> {
+        let shelf = self.0.lock().unwrap();
+        Ok(shelf.stopping.contains(id) && shelf.is_leased(id))
     }
 }
 

@@ -71,7 +71,7 @@ swarm! {
     }
 }
 
-fn real_model() -> Model {
+pub fn real_model() -> Model {
     let name = std::env::var("SWARM_OLLAMA_MODEL").expect("set SWARM_OLLAMA_MODEL");
     let endpoint = Endpoint::new(Api::Ollama).base_url("http://127.0.0.1:11434");
     let model = endpoint.model(&name).unwrap().temperature(0.0).max_output_tokens(60);

@@ -11,6 +11,7 @@ mod error;
 mod listing;
 mod memory;
 mod owners;
+mod stop;
 mod store;
 
 pub use listing::{Listing, Page, Summary};

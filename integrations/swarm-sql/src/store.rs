@@ -6,8 +6,8 @@ use std::time::Duration;
 use swarm_core::store::{Commit, Revision, Store as _, StoreError, Stored};
 use swarm_core::{Error, State};
 
-use crate::NotOwned;
 use crate::database::{Database, Schema, Sql, Value, name, sql};
+use crate::{NotOwned, stop};
 
 const TABLES: Schema = Schema {
     ledger: "swarm_migrations",
@@ -19,6 +19,10 @@ const TABLES: Schema = Schema {
         Sql {
             sqlite: include_str!("../migrations/sqlite/conversations-2.sql"),
             postgres: include_str!("../migrations/postgres/conversations-2.sql"),
+        },
+        Sql {
+            sqlite: include_str!("../migrations/sqlite/conversations-3.sql"),
+            postgres: include_str!("../migrations/postgres/conversations-3.sql"),
         },
     ],
 };
@@ -70,6 +74,7 @@ const CREATE: HeadWrite = head_write!(
 const REPLACE: HeadWrite = head_write!(
     "UPDATE swarm_conversations
      SET revision = $2, writer = $3, status = $4, head = $5,
+         stopping = (stopping AND writer = $3 AND $6 IS NOT NULL),
          leased_until = $6 +" NOW ", updated =" NOW "
      WHERE id = $1 AND revision = $9 AND writer = $10
          AND (writer = $3 OR coalesce(leased_until, 0) <=" NOW ")"
@@ -185,6 +190,14 @@ impl swarm_core::store::Store for Store {
     async fn renew(&self, id: &str, writer: &str, lease: Duration) -> Result<(), StoreError> {
         let values = [conversation_id(id)?, writer.into(), millis(lease).into()];
         self.database.write(RENEW, &values).await?.then_some(()).ok_or(StoreError::Conflict)
+    }
+
+    async fn request_stop(&self, id: &str) -> Result<bool, StoreError> {
+        stop::request(&self.database, id).await
+    }
+
+    async fn is_stopping(&self, id: &str) -> Result<bool, StoreError> {
+        stop::is_requested(&self.database, id).await
     }
 }
 

@@ -35,6 +35,8 @@ pub async fn check_store(store: &impl Store) -> Result<(), ContractError> {
     checked.map_err(broke("a commit is applied, whole, exactly when `Commit::check` allows it"))?;
     let checked = leases_lapse(store, &id("lease")).await;
     checked.map_err(broke("a lease turns others away until it lapses"))?;
+    let checked = stops_reach_one_turn(store, &id("stop")).await;
+    checked.map_err(broke("a stop reaches the turn that is running, and no later one"))?;
     let checked = one_writer_wins(store, &id("race")).await;
     checked.map_err(broke("of commits that race from one revision, exactly one is applied"))?;
     let checked = loads_are_consistent(store, &id("load")).await;
@@ -151,7 +153,8 @@ async fn follows_commit_check(store: &impl Store, prefix: &str) -> Result<(), Mi
             let mut commit = Commit::new(&id, revision, format!(r#"{{"round":{round}}}"#));
             commit.base = bases[bases.len() - random.usize(1..3)].clone();
             commit.lease = random.bool().then_some(HOUR);
-            commit.status = [Status::Idle, Status::Open, Status::AwaitingApproval][round % 3];
+            commit.status =
+                [Status::Idle, Status::Open, Status::Stopped, Status::AwaitingApproval][round % 4];
             // A writer that missed the answer to a commit sends its records again.
             let first_record = records.len().saturating_sub(random.usize(..2));
             records.extend((0..random.u8(..4)).map(|n| format!("[{round},{n}]")));
@@ -197,6 +200,43 @@ async fn leases_lapse(store: &impl Store, id: &str) -> Result<(), Mismatch> {
     expect("`renew` by the writer that lost the lease", renewed, Answer::Conflict)?;
     let late = answer(store.commit(&commit_after(id, Some(&held.revision), "a")).await)?;
     expect("a commit by the writer that lost the lease", late, Answer::Conflict)
+}
+
+/// A store that leaves `request_stop` out has nothing to check.
+async fn stops_reach_one_turn(store: &impl Store, id: &str) -> Result<(), Mismatch> {
+    use std::io::{Error, ErrorKind::Unsupported};
+    match store.request_stop(id).await {
+        Err(StoreError::Failed(error))
+            if error.downcast_ref::<Error>().is_some_and(|it| it.kind() == Unsupported) =>
+        {
+            return Ok(());
+        }
+        requested => expect("`request_stop` with no conversation", requested?, false)?,
+    }
+    let mut base = None;
+    let mut commit = async |writer, lease| {
+        let mut commit = commit_after(id, base.as_ref(), writer);
+        commit.lease = lease;
+        store.commit(&commit).await?;
+        base = Some(commit.revision);
+        store.is_stopping(id).await
+    };
+    commit("a", None).await?;
+    expect("`request_stop` with no lease", store.request_stop(id).await?, false)?;
+    expect("`is_stopping` in the turn after that", commit("a", Some(HOUR)).await?, false)?;
+    expect("`request_stop` under a lease", store.request_stop(id).await?, true)?;
+    expect("`is_stopping` after the turn's next commit", commit("a", Some(HOUR)).await?, true)?;
+    expect("`is_stopping` once the lease is released", commit("a", None).await?, false)?;
+    expect("`is_stopping` in the writer's next turn", commit("a", Some(HOUR)).await?, false)?;
+
+    store.request_stop(id).await?;
+    store.renew(id, "a", SHORT_LEASE).await?;
+    let deadline = Instant::now() + LAPSE_TIMEOUT;
+    while store.is_stopping(id).await? && Instant::now() < deadline {
+        sleep(SHORT_LEASE).await;
+    }
+    expect("`is_stopping` after the lease's time", store.is_stopping(id).await?, false)?;
+    expect("`is_stopping` in another writer's turn", commit("b", Some(HOUR)).await?, false)
 }
 
 /// The first race creates the conversation, and the later ones change it.

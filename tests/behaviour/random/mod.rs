@@ -1,6 +1,7 @@
 //! Random graphs meet random, hostile replies, cancellations and save points.
 
 mod graph;
+mod interruptions;
 mod items;
 mod model;
 mod redeploys;

@@ -36,6 +36,7 @@ mod desk;
 mod example;
 mod failures;
 mod formats;
+mod interruptions;
 mod memory;
 mod owners;
 mod poolers;

@@ -25,6 +25,10 @@ pub enum Job {
     Work {
         stop_at: Option<usize>,
     },
+    /// Notifies, steers and stops, with the same points.
+    Interrupt {
+        stop_at: Option<usize>,
+    },
     Connect,
     Send(String),
     Approve,
@@ -149,6 +153,11 @@ async fn carry_out(Orders { url, id, journal, job }: Orders) {
             let store = Watched { store: connect().await, points: Arc::default(), stop_at };
             let swarm = desk(&journal).lease(Duration::from_millis(100));
             desk::take_over(&swarm, &store, &id, &journal).await;
+        }
+        Job::Interrupt { stop_at } => {
+            let store = Watched { store: connect().await, points: Arc::default(), stop_at };
+            let swarm = desk(&journal).lease(Duration::from_millis(100));
+            crate::interruptions::interrupt(&swarm, &store, &id, &journal).await;
         }
         Job::Connect => {
             wait_for_go();

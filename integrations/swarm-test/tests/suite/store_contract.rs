@@ -17,6 +17,7 @@ enum Flaw {
     LoadsInTwoSteps,
     FoldsCase,
     RewritesJson,
+    DropsStops,
 }
 
 type Row = (Stored, Option<Instant>);
@@ -82,6 +83,13 @@ impl Store for Flawed {
         self.set(id, held.ok_or(StoreError::Conflict)?.0, Some(lease));
         Ok(())
     }
+
+    async fn request_stop(&self, id: &str) -> Result<bool, StoreError> {
+        if !self.has(Flaw::DropsStops) {
+            return Err(StoreError::failed(std::io::Error::from(std::io::ErrorKind::Unsupported)));
+        }
+        Ok(self.get(id).is_some_and(|(_, end)| end.is_some()))
+    }
 }
 
 #[tokio::test(start_paused = true)]
@@ -94,6 +102,7 @@ async fn each_flaw_is_reported_under_its_rule() {
         (Flaw::LeasesNeverLapse, "until it lapses"),
         (Flaw::ChecksBeforeItLocks, "exactly one is applied"),
         (Flaw::LoadsInTwoSteps, "the records of one commit"),
+        (Flaw::DropsStops, "a stop reaches the turn"),
         (Flaw::FoldsCase, "kept exactly"),
         (Flaw::RewritesJson, "kept exactly"),
     ] {

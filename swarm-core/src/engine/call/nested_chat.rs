@@ -12,7 +12,7 @@ use crate::tools::ToolError;
 use crate::tools::json::into_text;
 
 /// How the headings in a task start.
-const HEADINGS: [&str; 2] = ["result of", "note from"];
+const HEADINGS: [&str; 4] = ["result of", "note from", "notice from", "message from"];
 
 pub(in crate::engine) fn add_result(text: &mut String, call: &Call, result: &str) {
     _ = write!(text, "\n\n[result of {}]\n{}", call.name, escape_headings(result, HEADINGS));
@@ -83,12 +83,20 @@ impl Engine<'_> {
     fn task(&self, carry: Carry, note: Option<String>, reply: &Message) -> UserMessage {
         let history = self.state.history.messages();
         let last_user = history.iter().rposition(|message| message.role == Role::User);
-        let recent =
-            last_user.filter(|_| carry == Carry::Recent).map_or(&[][..], |at| &history[at..]);
+        // The user's last message may only have steered the turn, or have come before its notice.
+        let opening = self.state.head.turn.start.messages.saturating_sub(1);
+        let first = last_user.map_or(opening, |last| last.min(opening));
+        let recent = history.get(first..).filter(|_| carry == Carry::Recent).unwrap_or_default();
         let mut task = UserMessage::default();
-        if let Some(message) = recent.first() {
-            (task.text, task.images) =
-                (escape_headings(&message.text, HEADINGS).into(), message.images.clone());
+        for message in recent.iter().filter(|message| message.calls.is_empty()) {
+            task.text += match message.role {
+                Role::User if task.text.is_empty() => "",
+                Role::User => "\n\n[message from the user]\n",
+                Role::Notice => "\n\n[notice from the application]\n",
+                _ => continue,
+            };
+            task.text += &escape_headings(&message.text, HEADINGS);
+            task.images.extend_from_slice(&message.images);
         }
         let calls = recent.iter().flat_map(|message| &message.calls).chain(&reply.calls);
         // A call that overlaps with this one has started, and has no result yet.
