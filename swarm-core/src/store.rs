@@ -155,7 +155,7 @@ pub enum Status {
     Open,
     /// The application stopped its last turn, which is unfinished.
     Stopped,
-    /// A call waits for a decision.
+    /// A call waits for a decision, or has one and has not yet run.
     AwaitingApproval,
 }
 

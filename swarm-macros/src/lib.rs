@@ -45,7 +45,10 @@ pub fn data(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `untrusted` | Its results were written by strangers. |
 /// | `sensitive` | A stranger must not be able to steer it. |
 /// | `requires = EXPR` | Hides and refuses it while false. |
-/// | `approval`, `approval = EXPR` | Calls wait for a person: always, or when true. |
+/// | `check = EXPR` | A `Result<(), ToolError>` that may await. Its error refuses the call. |
+/// | `approval`, `approval = EXPR` | Calls wait for a person: always, or when true. It may await. |
+/// | `external` | It has no body. Each call waits for the application to give its result. |
+/// | `deferred` | The conversation goes on while a call waits. |
 /// | `crate = path` | Where `swarm-core` is, if it is renamed. |
 #[proc_macro_attribute]
 pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {

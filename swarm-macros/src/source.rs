@@ -35,6 +35,15 @@ pub fn mention(tokens: &impl ToTokens, variable: &str) -> Option<Ident> {
     None
 }
 
+/// The first `await` among `tokens`.
+pub fn awaits(tokens: &impl ToTokens) -> Option<Ident> {
+    tokens.to_token_stream().into_iter().find_map(|token| match token {
+        TokenTree::Ident(ident) if ident == "await" => Some(ident),
+        TokenTree::Group(group) => awaits(&group.stream()),
+        _ => None,
+    })
+}
+
 /// The outside variables whose fields or methods an expression uses: `db` in `db.is_open()`.
 pub fn receivers(expression: &Expr) -> Vec<Ident> {
     let (mut used, mut bound) = (Vec::new(), Vec::new());

@@ -35,3 +35,4 @@ mod servers;
 mod stored;
 mod support;
 mod traces;
+mod waiting;

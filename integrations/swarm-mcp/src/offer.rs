@@ -171,6 +171,9 @@ fn obstacle(graph: &Graph, callee: Callee) -> Option<String> {
         Callee::Agent(agent) => &graph.members[agent].agent.tools,
         _ => return Some("it has a kind of step that this server does not know".into()),
     };
+    if let Some(tool) = tools.iter().find(|tool| tool.external) {
+        return Some(format!("`{}` is `external`, and there is nobody to answer it", tool.name));
+    }
     let name = &tools.iter().find(|tool| tool.approval)?.name;
     Some(format!("`{name}` needs `approval`, which a client could only give to itself"))
 }

@@ -13,6 +13,7 @@ use crate::tools::{Code, Context, Environment};
 impl<C: Context> SwarmBuilder<C> {
     pub(super) fn assemble(&self) -> Result<(Graph, Code, Environment), BuildError> {
         self.check_names()?;
+        self.tools.iter().try_for_each(|tool| tool.check_options())?;
         let mut tool_names = self.fixed_tool_names();
         let tools = self.tools_by_name();
         let agents = self.agents.iter().map(|agent| agent.prepare(&tools, &mut tool_names));

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 
 use super::closed::is_closed;
 use super::types::ItemTypes;
+use super::{BuildError, BuildErrorKind};
 use crate::__private::{AsTool, Expose, Joins, NO_TOOL, ToolItem, WithContext};
 use crate::graph::{Parameter, Tool};
 use crate::tools::{Body, Context, ContextUse, Parameters, ToolCode, ToolError, ToolOutput};
@@ -41,11 +42,33 @@ impl<C: Context> AnyTool<C> {
     where
         Outcome: Future<Output = Result<Value, ToolError>> + Send + 'static,
     {
-        let parameters = Parameters::from_schema(schema);
+        let body = Body::Async(Arc::new(move |call| {
+            let outcome = body(Value::Object(call.arguments.0.clone()));
+            Box::pin(async { ToolOutput::serialize(&outcome.await?) })
+        }));
+        Self::with_body(name.into(), description.into(), schema, body)
+    }
 
+    /// A tool that somebody else performs. Each call waits for a [`Decision::answer`] that fits
+    /// `answer`, a JSON Schema.
+    ///
+    /// [`Decision::answer`]: crate::Decision::answer
+    pub fn external(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        schema: Value,
+        answer: Value,
+    ) -> Self {
+        let body = Body::External(Parameters::answer_from_schema(answer));
+        Self::with_body(name.into(), description.into(), schema, body)
+    }
+
+    fn with_body(name: String, description: String, schema: Value, body: Body) -> Self {
+        let parameters = Parameters::from_schema(schema);
         let tool = Tool {
-            name: name.into().into(),
-            description: description.into().into(),
+            name: name.into(),
+            description: description.into(),
+            external: matches!(body, Body::External(_)),
             parameters: parameters
                 .names()
                 .map(|name| describe(parameters.schema(), name))
@@ -54,10 +77,6 @@ impl<C: Context> AnyTool<C> {
             origin: Some("`AnyTool::new`".into()),
             ..NO_TOOL
         };
-        let body = Body::Async(Arc::new(move |call| {
-            let outcome = body(Value::Object(call.arguments.0.clone()));
-            Box::pin(async { ToolOutput::serialize(&outcome.await?) })
-        }));
         Self {
             types: ItemTypes::untyped(tool.parameters.len()),
             tool,
@@ -67,11 +86,63 @@ impl<C: Context> AnyTool<C> {
                 timeout: None,
                 requires: None,
                 approval: None,
+                awaited_approval: None,
+                check: None,
                 context: ContextUse::None,
             },
             expose: |_| {},
             context: PhantomData,
         }
+    }
+
+    /// Adds a check of each call's arguments and the context. It is judged before anybody is asked
+    /// about the call, and again just before the tool runs. Its error is the call's result.
+    #[must_use]
+    pub fn check<Outcome>(
+        mut self,
+        check: impl Fn(&Map<String, Value>, &C) -> Outcome + Send + Sync + 'static,
+    ) -> Self
+    where
+        Outcome: Future<Output = Result<(), ToolError>> + Send + 'static,
+    {
+        let both = Arc::new((self.code.check.take(), check));
+        // Its error can quote the context to a model.
+        self.tool.channels.context |= size_of::<C>() > 0;
+        self.tool.channels.error = true;
+        self.code.check = Some(Arc::new(move |scope, arguments| {
+            let both = Arc::clone(&both);
+            Box::pin(async move {
+                if let Some(earlier) = &both.0 {
+                    earlier(scope, arguments).await?;
+                }
+                both.1(&arguments.0, scope.context()).await
+            })
+        }));
+        self
+    }
+
+    /// As [`approval_if`](Self::approval_if), for a condition that awaits or reads the context.
+    /// Its error fails the turn, and nothing runs.
+    #[must_use]
+    pub fn approval_if_async<Outcome>(
+        mut self,
+        condition: impl Fn(&Map<String, Value>, &C) -> Outcome + Send + Sync + 'static,
+    ) -> Self
+    where
+        Outcome: Future<Output = Result<bool, ToolError>> + Send + 'static,
+    {
+        let both = Arc::new((self.code.awaited_approval.take(), condition));
+        self.tool.approval = true;
+        self.code.awaited_approval = Some(Arc::new(move |scope, arguments| {
+            let both = Arc::clone(&both);
+            Box::pin(async move {
+                match &both.0 {
+                    Some(earlier) if earlier(scope, arguments).await? => Ok(true),
+                    _ => both.1(&arguments.0, scope.context()).await,
+                }
+            })
+        }));
+        self
     }
 
     /// The name that agents, flows and models know it by.
@@ -151,6 +222,28 @@ impl<C> AnyTool<C> {
             Ok(waits || condition(&arguments.0))
         }));
         self
+    }
+
+    /// Lets the conversation go on while a call waits for its approval or its answer.
+    #[must_use]
+    pub fn deferred(mut self) -> Self {
+        self.tool.deferred = true;
+        self
+    }
+
+    /// Refuses the combinations that `#[tool]` refuses at compile time.
+    pub(super) fn check_options(&self) -> Result<(), BuildError> {
+        let Tool { name, approval, deferred, external, steers, .. } = &self.tool;
+        let (problem, help) = if *external && *approval {
+            ("is external, so its calls wait already", "remove the approval")
+        } else if *deferred && !approval && !external {
+            ("is deferred, but its calls never wait", "give it an approval, or do not defer it")
+        } else if *deferred && *steers {
+            ("is deferred, so it cannot return a `Goto`", "return a value, or do not defer it")
+        } else {
+            return Ok(());
+        };
+        Err(BuildError::new(BuildErrorKind::Wiring, format!("`{name}` {problem}")).with_help(help))
     }
 
     /// Lets adjacent calls overlap. One that takes `&mut ctx` still runs alone.

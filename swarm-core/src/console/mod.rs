@@ -8,7 +8,7 @@ use std::io::{self, BufRead, IsTerminal};
 use std::time::Duration;
 
 use crate::driver::{Conversation, Declaration, Events, Flow};
-use crate::engine::{Error, ErrorKind, EventKind, Turn};
+use crate::engine::{Decision, Error, ErrorKind, EventKind, Turn};
 use screen::Screen;
 
 /// Runs a conversation in the terminal, until `exit` or the end of input.
@@ -113,19 +113,27 @@ impl Console {
         for call in chat.pending() {
             let arguments = serde_json::Value::from(call.arguments().clone());
             self.screen.line(&format!("{} wants to call {} {arguments}", call.path(), call.tool()));
-            let decided = loop {
-                let Some(line) = self.read("approve? [y, or n and a reason]").await? else {
-                    return Ok(false);
-                };
-                let (word, reason) = line.split_once([' ', ',', ':']).unwrap_or((&line, ""));
-                match (yes_or_no(word), reason.trim()) {
-                    (Some(true), "") => break chat.approve(call.id()),
-                    (Some(false), "") => break chat.reject(call.id(), "no reason was given"),
-                    (Some(false), reason) => break chat.reject(call.id(), reason),
-                    _ => {}
-                }
+            let prompt = match call.is_external() {
+                true => "answer? [JSON or text, or n and a reason]",
+                false => "approve? [y, or n and a reason]",
             };
-            decided.map_err(io::Error::other)?;
+            loop {
+                let Some(line) = self.read(prompt).await? else { return Ok(false) };
+                let (word, reason) = line.split_once([' ', ',', ':']).unwrap_or((&line, ""));
+                let decision = match (yes_or_no(word), reason.trim()) {
+                    (Some(false), "") => Decision::reject("no reason was given"),
+                    (Some(false), reason) => Decision::reject(reason),
+                    _ if call.is_external() => Decision::answer(
+                        serde_json::from_str(&line).unwrap_or(serde_json::Value::String(line)),
+                    ),
+                    (Some(true), "") => Decision::approve(),
+                    _ => continue,
+                };
+                match chat.decide(call.id(), decision) {
+                    Ok(()) => break,
+                    Err(error) => self.screen.error(&error),
+                }
+            }
         }
         Ok(true)
     }

@@ -63,7 +63,8 @@ impl Screen {
             }
             EventKind::Finished(turn) => {
                 // A typed answer or a flow's result has not been streamed.
-                if std::mem::take(&mut self.spoken) != turn.text() && turn.pending().is_empty() {
+                let is_paused = turn.pending().iter().any(|call| !call.is_deferred());
+                if std::mem::take(&mut self.spoken) != turn.text() && !is_paused {
                     self.speak(turn.agent(), turn.text());
                 }
                 self.end_answer();

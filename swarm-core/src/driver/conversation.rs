@@ -11,8 +11,8 @@ use super::session::Session;
 use super::swarm::Shared;
 use super::writer::Writer;
 use super::{Declaration, Events, Flow, FlowRun, Run, Runnable, now};
-use crate::engine::{Command, Error, Handover, PendingCall, State, Turn};
-use crate::history::{Costs, History, Notice, Usage, UserMessage, Verdict};
+use crate::engine::{Command, Decision, Error, Handover, PendingCall, Preview, State, Turn};
+use crate::history::{Costs, History, Notice, Usage, UserMessage};
 use crate::store::Store;
 use crate::tools::Environment;
 
@@ -74,7 +74,8 @@ impl<S: Declaration> Conversation<S> {
         self.session.run(Command::Send(message.into()), None).await
     }
 
-    /// Carries on a turn that paused, failed or was cut short, repeating no finished call.
+    /// Carries on a turn that paused, failed or was cut short, repeating no finished call. It also
+    /// runs the deferred calls that have been decided, and lets the active agent tell the user.
     pub async fn proceed(&mut self) -> Result<Turn, Error> {
         self.session.run(Command::Proceed, None).await
     }
@@ -164,19 +165,33 @@ impl<S: Declaration> Conversation<S> {
         self.session.run(Command::Compact(keep), None).await.map(drop)
     }
 
-    /// The calls that wait for approval.
+    /// The calls that wait for a decision.
     pub fn pending(&self) -> Vec<PendingCall> {
         self.state().pending()
     }
 
-    /// Lets a pending call run at the next [`proceed`](Self::proceed). A decision works once.
-    pub fn approve(&mut self, id: &str) -> Result<(), Error> {
-        self.session.state.decide(id, Verdict::Approved, now())
+    /// A pending call's tool, and the context that it will read, for the person who decides.
+    pub fn preview(&self, id: &str) -> Result<Preview, Error> {
+        let Session { shared, environment, state, .. } = &self.session;
+        state.preview(&shared.program, environment.as_ref().unwrap_or(&shared.environment), id)
     }
 
-    /// Declines a pending call. The model reads the reason at the next [`proceed`](Self::proceed).
+    /// Records a decision on a pending call. The next turn acts on it, be that a
+    /// [`proceed`](Self::proceed) or a message. A call takes one decision, and one that does not
+    /// fit is refused and changes nothing.
+    pub fn decide(&mut self, id: &str, decision: Decision) -> Result<(), Error> {
+        let Session { shared, state, .. } = &mut self.session;
+        state.decide(&shared.program, &shared.settings.policy, id, decision, now())
+    }
+
+    /// Short for [`decide`](Self::decide) with [`Decision::approve`].
+    pub fn approve(&mut self, id: &str) -> Result<(), Error> {
+        self.decide(id, Decision::approve())
+    }
+
+    /// Short for [`decide`](Self::decide) with [`Decision::reject`].
     pub fn reject(&mut self, id: &str, reason: impl Into<String>) -> Result<(), Error> {
-        self.session.state.decide(id, Verdict::Rejected(reason.into()), now())
+        self.decide(id, Decision::reject(reason))
     }
 
     /// Writes a stored conversation now, as every turn does by itself. Use it to keep a decision

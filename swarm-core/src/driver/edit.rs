@@ -20,7 +20,8 @@ impl<S: Declaration> Conversation<S> {
     ///
     /// Words are taken back, and deeds are not. A call that ran stays in the history with its
     /// result, unless its tool is `read_only`. The context stays as it is, and budgets stay spent.
-    /// Pending calls are withdrawn. While an approved call has yet to run, this is refused.
+    /// The pending calls that those words made are withdrawn, unless a deferred one has had a
+    /// decision. While a paused turn has an approved call that has yet to run, this is refused.
     pub async fn rewind(&mut self, message: MessageId) -> Result<(), Error> {
         self.session.run(Command::Edit(Edit::Rewind(message)), None).await.map(drop)
     }

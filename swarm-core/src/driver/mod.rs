@@ -26,6 +26,7 @@ mod spans;
 mod swarm;
 mod tool;
 mod turn_hooks;
+mod vetting;
 mod window;
 mod writer;
 

@@ -14,7 +14,7 @@ use crate::engine::{
     Error, ErrorKind, Event, EventKind, Program, Segment, StepPath, ToolOutcome, Turn,
 };
 use crate::graph::Tool;
-use crate::history::Usage;
+use crate::history::{DecisionRecord, Usage};
 use crate::models::{Model, Reply, Request};
 use crate::tools::Arguments;
 
@@ -160,6 +160,14 @@ impl Trace {
                 tracing::info!(parent: &self.turn.span, from, to, %cause, "transfer");
                 self.open.clear();
             }
+            EventKind::Result { call, .. } => {
+                let (tool, call_id) = (&call.name, &call.id);
+                for DecisionRecord { verdict, by, time, .. } in &call.decisions {
+                    let (verdict, decided_at) = (verdict.as_str(), time.unix_millis());
+                    let turn = &self.turn.span;
+                    tracing::info!(parent: turn, tool, call_id, verdict, by, decided_at, "decision");
+                }
+            }
             EventKind::StepFinished(step) => {
                 if let (Some(open), Err(_)) = (self.open.remove(path), &step.output) {
                     record_failure(&open.span, "StepFailed");
@@ -275,7 +283,10 @@ pub(super) fn record_outcome(span: &Span, tool: &str, outcome: &ToolOutcome, con
         ToolOutcome::Returned(Ok(output), _) if content => {
             _ = span.record("gen_ai.tool.call.result", display(&output.value))
         }
-        ToolOutcome::Returned(Ok(_), _) | ToolOutcome::Refused(_) => {}
+        ToolOutcome::Returned(Ok(_), _)
+        | ToolOutcome::Refused(_)
+        | ToolOutcome::Declined(_)
+        | ToolOutcome::Vetted(_) => {}
         ToolOutcome::Returned(Err(error), _) => {
             record_failure(span, "ToolError");
             if let Some(error) = error.hidden() {

@@ -12,7 +12,7 @@ use tracing::{Instrument, Span};
 use super::background::{self, Task};
 use super::executor::{Executor, catching};
 use super::spans;
-use crate::engine::{ContextUpdate, EffectId, EventKind, Execution, ToolOutcome};
+use crate::engine::{ContextUpdate, EffectId, EventKind, Execution, Purpose, ToolOutcome};
 use crate::history::Change;
 use crate::hooks::{Point, Site};
 use crate::tools::{
@@ -33,21 +33,20 @@ impl Executor<'_> {
     ) -> Box<ToolOutcome> {
         let ((tool, code), settings) = (self.shared.program.tool(call.tool), &self.shared.settings);
         let mut arguments = Arc::clone(&call.arguments);
-        if self.has_hooks() {
-            let point =
-                Point::Call { tool: &tool.name, arguments: &mut Arc::make_mut(&mut arguments).0 };
-            self.in_review().push(id);
-            let answer = self.run_hooks(point, site).await;
-            self.in_review().retain(|other| *other != id);
-            if let Err(refusal) = answer {
-                return Box::new(ToolOutcome::Refused(self.reason_for_model(site, refusal)));
-            }
+        if (self.has_hooks() || code.check.is_some() || !matches!(call.purpose, Purpose::Run))
+            && let Some(outcome) = Box::pin(self.vet(id, site, call, &mut arguments)).await
+        {
+            return Box::new(outcome);
         }
         let span = spans::tool(self, parent, tool, &call.call_id, &arguments);
         let limit = code.timeout.unwrap_or(settings.tool_timeout);
         let scope = Scope { key: call.key.as_ref(), ..site.scope };
-        let returned = match &code.body {
-            Body::Async(body) => {
+        let returned = match (&call.purpose, &code.body) {
+            (Purpose::Answer(answer), _) => {
+                Ok((Ok(ToolOutput::new(Value::clone(answer), None)), scope.context.clone()))
+            }
+            (_, Body::External(_)) => Err(ToolOutcome::NeverStarted),
+            (_, Body::Async(body)) => {
                 let mut draft = scope.context.clone();
                 let invocation = Invocation { scope, arguments: &arguments, draft: &mut draft };
                 let running = catching(async { body(invocation).await }).instrument(span.clone());
@@ -58,7 +57,7 @@ impl Executor<'_> {
                     Err(_) => Err(ToolOutcome::TimedOut { still_running: false }),
                 }
             }
-            Body::Blocking(body) => {
+            (_, Body::Blocking(body)) => {
                 Box::pin(self.run_blocking(scope, arguments, *body, limit, span.clone())).await
             }
         };

@@ -130,7 +130,7 @@ impl Writer {
         self.attempted.number = self.next_revision();
         self.attempted_at = Instant::now();
         let status = match state.is_open() {
-            true if state.has_pending() => Status::AwaitingApproval,
+            _ if state.awaits_decisions() => Status::AwaitingApproval,
             true if state.is_stopped() => Status::Stopped,
             true => Status::Open,
             false => Status::Idle,

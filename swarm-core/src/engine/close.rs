@@ -71,13 +71,16 @@ impl Engine<'_> {
             Some((tool, Ok(Admission::Run(arguments)))) if may_run => {
                 return Err(self.execute(tool, call, arguments));
             }
+            Some((tool, Ok(Admission::Vet(arguments)))) if may_run => {
+                return Err(self.vet(tool, call, arguments));
+            }
             Some((_, Ok(Admission::Skip(result)))) => result,
             Some((_, Ok(Admission::List(_, Some(lapse))))) => {
-                self.record_lapse(call, lapse);
+                call.record_lapse(lapse, self.now);
                 CallResult::not_run(format!("Not run: its approval has lapsed, as {lapse}."))
             }
             Some((_, Err(error))) => return Err(error.into()),
-            _ => CallResult::moved_on(),
+            _ => call.state().declined(call.record()).unwrap_or_else(CallResult::moved_on),
         };
         self.skip_call(call, result);
         Ok(())

@@ -90,13 +90,18 @@ impl Engine<'_> {
     pub(crate) fn begin(&mut self, command: Command, now: Timestamp) -> Result<(), Error> {
         self.now = now;
         self.state.head.finish_edit();
+        self.is_turn = command.is_turn();
+        self.lapse_calls_of_missing_tools();
         let (message, recipient) = match command {
             Command::Compact(keep) => {
                 self.begin_compaction(keep);
                 return Ok(());
             }
             Command::Edit(edit) => return self.begin_edit(edit),
-            Command::Proceed if self.state.is_open() => return Ok(()),
+            Command::Proceed if self.state.is_open() => {
+                self.begin_proceeding();
+                return Ok(());
+            }
             Command::Proceed => return Err(ErrorKind::NothingOpen.into()),
             _ if self.state.has_pending() => return Err(ErrorKind::ApprovalPending.into()),
             Command::Send(message) if self.state.awaits_user() => {

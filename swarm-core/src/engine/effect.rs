@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Blocked, Engine, Error, Offer, Place, StepPath, Summary, ToolId};
 use crate::history::{Change, History, Message, MessageId, StepId, Timestamp, Transfer, Usage};
 use crate::models::Reply;
-use crate::tools::{Arguments, CallKey, SharedContext, ToolResult};
+use crate::tools::{Arguments, CallKey, SharedContext, ToolError, ToolResult};
 
 /// Names an effect in flight, and is never saved. A request's id is also the id of its reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,6 +62,28 @@ pub(crate) struct Execution {
     pub call_id: String,
     pub arguments: Arc<Arguments>,
     pub key: Option<CallKey>,
+    pub purpose: Purpose,
+}
+
+pub(crate) enum Purpose {
+    Run,
+    /// Judge the call, and do not start it. One that is listed has no need of its `approval`.
+    Vet {
+        is_listed: bool,
+    },
+    /// Show the hooks this result of an external call.
+    Answer(Box<serde_json::Value>),
+}
+
+/// What came of judging a call before anybody is asked about it.
+#[derive(Clone, Debug)]
+pub(crate) enum Vetting {
+    /// `waits` is what an `approval` that awaits has said.
+    Passed { arguments: Arc<Arguments>, waits: bool },
+    /// Its `check` gave this error.
+    Declined(ToolError),
+    /// Its `approval` could not be judged.
+    Failed(Error),
 }
 
 pub(crate) enum EffectResult {
@@ -90,6 +112,9 @@ pub(crate) enum ToolOutcome {
     Returned(ToolResult, Option<ContextUpdate>),
     /// A hook refused the call, for this reason.
     Refused(String),
+    /// Its `check` gave this error, just before it would have started.
+    Declined(ToolError),
+    Vetted(Vetting),
     Panicked(String),
     /// The timeout passed before a thread was free, and the tool will never start.
     NeverStarted,

@@ -97,6 +97,14 @@ pub enum ErrorKind {
         /// The error that it returned, which no model reads.
         cause: Arc<dyn std::error::Error + Send + Sync>,
     },
+    /// A tool's `approval` gave an error or timed out. Nothing ran, and `proceed` tries again.
+    #[error("the `approval` of `{tool}` cannot be judged: {cause}")]
+    Approval {
+        /// Which tool.
+        tool: String,
+        /// Why, which no model reads.
+        cause: Arc<dyn std::error::Error + Send + Sync>,
+    },
     /// The sync tool of this name timed out, and its thread cannot be stopped.
     #[error("the tool `{0}` timed out, and may still be running")]
     ToolStillRunning(String),
@@ -152,6 +160,9 @@ pub enum ErrorKind {
     /// No call with this id waits for a decision.
     #[error("no call with the id `{0}` waits for a decision")]
     NotPending(String),
+    /// A decision does not fit its call, for this reason. The call is still pending.
+    #[error("the decision was not recorded: {0}")]
+    InvalidDecision(String),
     /// A saved state is damaged, newer than this build, or does not fit this swarm.
     #[error("cannot open the saved conversation: {0}")]
     SavedState(String),
@@ -188,6 +199,7 @@ impl ErrorKind {
         match self {
             Self::Tool(error) => error.for_model(),
             Self::Instructions { agent, .. } => format!("the instructions of `{agent}` failed"),
+            Self::Approval { tool, .. } => format!("the `approval` of `{tool}` cannot be judged"),
             other => other.to_string(),
         }
     }
@@ -225,7 +237,9 @@ impl std::error::Error for Error {
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
         match self.kind() {
             ErrorKind::Model(error) => Some(error),
-            ErrorKind::Instructions { cause, .. } | ErrorKind::Store(cause) => Some(&**cause),
+            ErrorKind::Instructions { cause, .. }
+            | ErrorKind::Approval { cause, .. }
+            | ErrorKind::Store(cause) => Some(&**cause),
             ErrorKind::Tool(error) => error.hidden().map(|cause| cause as _),
             _ => None,
         }

@@ -34,12 +34,12 @@ mod turn;
 use std::collections::VecDeque;
 
 pub(crate) use call::CallIds;
-pub use call::PendingCall;
+pub use call::{Decision, PendingCall, Preview};
 pub(crate) use command::Command;
 pub(crate) use edit::Edit;
 pub(crate) use effect::{
-    Action, Completion, ContextUpdate, Effect, EffectId, EffectResult, Execution, Prompt, Speaker,
-    ToolOutcome,
+    Action, Completion, ContextUpdate, Effect, EffectId, EffectResult, Execution, Prompt, Purpose,
+    Speaker, ToolOutcome, Vetting,
 };
 pub use error::{Error, ErrorKind};
 pub use event::{Event, EventKind};
@@ -113,6 +113,8 @@ pub(crate) struct Engine<'a> {
     /// Once set, no new effect starts, and the run fails when those in flight have finished.
     failure: Option<Error>,
     in_flight: usize,
+    /// False for a command after which no agent speaks.
+    is_turn: bool,
     effects: Vec<Effect>,
     results: VecDeque<(EffectId, EffectResult)>,
     events: Option<Vec<Event>>,
@@ -141,6 +143,7 @@ impl<'a> Engine<'a> {
             next_id: seed,
             failure: None,
             in_flight: 0,
+            is_turn: false,
             effects: Vec::new(),
             results: VecDeque::new(),
             events: None,
@@ -189,6 +192,7 @@ impl<'a> Engine<'a> {
         if self.compaction.is_some() {
             return self.advance_compaction().map(|()| Outcome::Answered);
         }
+        self.advance_deferred()?;
         while self.state.is_closing() {
             self.with_work(Self::close_work)?;
             self.start_queued();

@@ -85,8 +85,8 @@ impl Turn {
         &self.messages
     }
 
-    /// The calls of the unfinished turn that its message closed. Those that a person had approved
-    /// ran just before that message.
+    /// The calls that its message closed: those of an unfinished turn, and deferred ones that had
+    /// their decision. Those that a person had approved ran just before that message.
     pub fn closed_calls(&self) -> impl Iterator<Item = &Call> {
         self.closed.iter().flat_map(|message| &message.calls)
     }
@@ -96,7 +96,7 @@ impl Turn {
         &self.transfers
     }
 
-    /// The calls that wait for approval.
+    /// The calls that wait for a decision, with the deferred ones of earlier turns.
     pub fn pending(&self) -> &[PendingCall] {
         &self.pending
     }
@@ -158,6 +158,9 @@ pub(super) struct TurnState {
     /// Where they stood before that message closed the turn before.
     #[serde(default)]
     pub closed_from: Option<Cursor>,
+    /// No message opened it, so the one before `start` belongs to an earlier turn.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_no_opening: bool,
     pub usage: UsageByAgent,
     #[serde(default, skip_serializing_if = "Ledger::is_empty")]
     pub ledger: Ledger,
@@ -201,7 +204,12 @@ impl Engine<'_> {
     /// The user's message or the task that opened the turn.
     pub(super) fn opening_message(&self) -> Option<Arc<Message>> {
         let position = self.state.head.turn.start.messages.checked_sub(1)?;
-        self.state.history.messages().get(position).cloned()
+        self.state
+            .history
+            .messages()
+            .get(position)
+            .filter(|_| !self.state.head.turn.has_no_opening)
+            .cloned()
     }
 
     pub(super) fn turn(&self, outcome: Outcome) -> Turn {

@@ -60,6 +60,10 @@ pub struct Tool {
     pub approval: bool,
     /// Whether every call waits for approval, whatever its arguments.
     pub approval_always: bool,
+    /// Whether the conversation goes on while a call waits.
+    pub deferred: bool,
+    /// Whether somebody else performs its calls, and the application gives their results.
+    pub external: bool,
     /// Whether it changes nothing anywhere, so that a call may be repeated or forgotten.
     pub read_only: bool,
     /// Whether its results were written by strangers.

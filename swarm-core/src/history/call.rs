@@ -1,15 +1,17 @@
 //! A call that a model made, with its result.
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
-use super::{Change, DecisionRecord, File, Timestamp};
+use super::{Change, DecisionRecord, File, Timestamp, Verdict};
 
 /// A call that a model made, with its result.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Call {
     /// Unique in its conversation, flows included: the model's own id, or an invented one where
-    /// that was missing or taken. A call of a tool with an `approval` always has an invented one.
+    /// that was missing or taken. A call that may wait for a decision always has an invented one.
+    /// A [`Deferred`](CallStatus::Deferred) call appears once more, with its outcome.
     pub id: String,
     /// The name that the model called, whether or not it exists.
     pub name: String,
@@ -64,6 +66,14 @@ impl Call {
     ) -> Self {
         Self { id: id.into(), name: name.into(), arguments: arguments.into(), ..Self::default() }
     }
+
+    /// The arguments that a person put in the place of the model's, if anyone did.
+    pub fn edited_arguments(&self) -> Option<&Map<String, Value>> {
+        self.decisions.iter().rev().find_map(|decision| match &decision.verdict {
+            Verdict::Edited(arguments) => Some(arguments),
+            _ => None,
+        })
+    }
 }
 
 /// What a call is for.
@@ -94,8 +104,11 @@ pub enum CallStatus {
     Failed,
     /// Its arguments did not fit the schema, so nothing ran.
     Invalid,
-    /// The agent does not have it, or may not use it now, so nothing ran.
+    /// The agent does not have it or may not use it now, or its `check` failed, so nothing ran.
     Refused,
+    /// It waits for a decision while the conversation goes on. Its outcome will be the one call of
+    /// a later [notice](super::Role::Notice), under the same id and author.
+    Deferred,
     /// A person declined to approve it.
     Rejected,
     /// It was passed over: for another transfer, an ending or a new message.
@@ -113,6 +126,6 @@ pub enum CallStatus {
 impl CallStatus {
     /// Whether the model should read the result as an error.
     pub fn is_error(self) -> bool {
-        self != Self::Ok
+        !matches!(self, Self::Ok | Self::Deferred)
     }
 }

@@ -42,3 +42,16 @@ pub enum Verdict {
     /// What was listed no longer held, for this reason, so the call was listed again or closed.
     Lapsed(String),
 }
+
+impl Verdict {
+    /// Its name in JSON, such as `approved`, without what it holds.
+    pub fn as_str(&self) -> &'static str {
+        match self {
+            Self::Approved => "approved",
+            Self::Edited(_) => "edited",
+            Self::Rejected(_) => "rejected",
+            Self::Answered(_) => "answered",
+            Self::Lapsed(_) => "lapsed",
+        }
+    }
+}

@@ -66,6 +66,11 @@ impl<'a> Input<'a> {
             Role::User => escape_headings(text, HEADINGS),
             Role::Agent => report("agent", self.message).into(),
             Role::Person => report("person", self.message).into(),
+            Role::Notice if !self.message.calls.is_empty() => {
+                let mut notice = "[The application wrote]".to_owned();
+                quote(&mut notice, "This call no longer waits. Tell the user how it ended.");
+                format!("{notice}\n\n{}", report("agent", self.message)).into()
+            }
             Role::Notice => {
                 let mut notice = "[The application wrote]".to_owned();
                 quote(&mut notice, text);

@@ -10,8 +10,9 @@ use serde_json::Value;
 use super::Types;
 use crate::graph::Graph;
 use crate::tools::{
-    AgentCode, ArgumentError, Arguments, Body, Code, Condition, ContextUse, Evaluate, Instructions,
-    Invocation, Parameter, Parameters, Scope, Template, ToolCode, ToolError, ToolResult,
+    AgentCode, ArgumentError, Arguments, Awaited, Body, Code, Condition, ContextUse, Evaluate,
+    Instructions, Invocation, Parameter, Parameters, Scope, Template, ToolCode, ToolError,
+    ToolResult,
 };
 
 type Predicate = fn(Scope<'_>, &Arguments) -> Result<bool, ArgumentError>;
@@ -35,6 +36,16 @@ pub fn blocking_body(body: fn(Invocation<'_>) -> ToolResult) -> Body {
     Body::Blocking(body)
 }
 
+pub fn external_body(answer: fn(&'static str, &'static str) -> Parameter) -> Body {
+    Body::External(Parameters::new(vec![answer("answer", "")]))
+}
+
+pub fn awaited<T: 'static>(
+    judge: for<'a> fn(Scope<'a>, &'a Arguments) -> BoxFuture<'a, Result<T, ToolError>>,
+) -> Awaited<T> {
+    Arc::new(judge)
+}
+
 pub fn tool(
     body: Body,
     parameters: &[Parameter],
@@ -50,6 +61,8 @@ pub fn tool(
         timeout,
         requires: requires.map(condition),
         approval: approval.map(condition),
+        awaited_approval: None,
+        check: None,
     }
 }
 

@@ -130,6 +130,8 @@ pub const NO_TOOL: Tool = Tool {
     repeatable: false,
     approval: false,
     approval_always: false,
+    deferred: false,
+    external: false,
     read_only: false,
     untrusted: false,
     sensitive: false,

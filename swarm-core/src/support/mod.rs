@@ -55,8 +55,8 @@ pub use type_info::*;
 use crate::graph::validate::each;
 pub use crate::graph::validate::{Fit, Location, Report, scratch_len};
 pub use crate::tools::{
-    AgentCode, Arguments, Code, ContextUse, Environment, Scope, ToolCode, mark_flattened,
-    mark_variant,
+    AgentCode, Arguments, Code, ContextUse, Environment, Scope, ToolCode, ToolError,
+    mark_flattened, mark_variant,
 };
 pub use crate::{Declaration, Flow, HasAgent, History, Model, StepError, Swarm, graph};
 

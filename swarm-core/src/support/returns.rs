@@ -153,3 +153,24 @@ impl<T: Into<String>> Text for Returned<T> {
         Cow::Owned(self.0.into())
     }
 }
+
+/// What a tool's `check` may give.
+#[diagnostic::on_unimplemented(
+    message = "a `check` must give a `Result<(), ToolError>`, not `{Self}`",
+    label = "give `Ok(())`, or an error that tells the model why not",
+    note = "if this calls an `async fn`, add `.await`"
+)]
+pub trait Checked {
+    fn into_result(self) -> Result<(), ToolError>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<E: Into<ToolError>> Checked for Result<(), E> {
+    fn into_result(self) -> Result<(), ToolError> {
+        self.map_err(Into::into)
+    }
+}
+
+pub fn checked(result: impl Checked) -> Result<(), ToolError> {
+    result.into_result()
+}

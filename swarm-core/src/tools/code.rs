@@ -34,6 +34,11 @@ pub type Evaluate<T> = Arc<dyn Fn(Scope<'_>, &Arguments) -> Result<T, ArgumentEr
 /// name for an `until`, and nothing otherwise.
 pub type Condition = Evaluate<bool>;
 
+/// Judges a call, given its arguments, and may await.
+pub type Awaited<T> = Arc<
+    dyn for<'a> Fn(Scope<'a>, &'a Arguments) -> BoxFuture<'a, Result<T, ToolError>> + Send + Sync,
+>;
+
 /// Fills a `when` text in from the context.
 pub type Template = fn(Scope<'_>) -> String;
 
@@ -51,7 +56,10 @@ impl Code {
         let agents = || graph.members.iter().map(|member| &member.agent).zip(&self.agents);
         let tools = agents().flat_map(|(agent, code)| agent.tools.iter().zip(&code.tools));
         let tools = tools.chain(graph.step_tools.iter().zip(&self.step_tools));
-        let tools = tools.map(|(tool, code)| (&tool.name, &code.parameters));
+        let tools = tools.flat_map(|(tool, code)| {
+            let answer = if let Body::External(answer) = &code.body { Some(answer) } else { None };
+            answer.into_iter().chain([&code.parameters]).map(|it| (&tool.name, it))
+        });
         let agents = agents().flat_map(|(agent, code)| {
             code.output.iter().chain([&code.parameters]).map(|it| (&agent.key.name, it))
         });
@@ -87,6 +95,10 @@ pub struct ToolCode {
     pub requires: Option<Condition>,
     /// Makes a call wait for a person when true.
     pub approval: Option<Condition>,
+    /// The same for a condition that awaits, which the engine cannot judge by itself.
+    pub awaited_approval: Option<Awaited<bool>>,
+    /// Refuses a call before anybody is asked about it, and again just before it runs.
+    pub check: Option<Awaited<()>>,
     /// What it reads of the context, which an approval is bound to.
     pub context: ContextUse,
 }
@@ -121,6 +133,8 @@ pub enum Body {
     Async(Arc<AsyncBody>),
     /// Runs on tokio's pool of blocking threads.
     Blocking(fn(Invocation<'_>) -> ToolResult),
+    /// Somebody else performs the call, and gives the one parameter, `answer`.
+    External(Parameters),
 }
 
 /// Everything that one call of a tool can reach.

@@ -11,8 +11,8 @@ mod progress;
 mod scope;
 
 pub use code::{
-    AgentCode, Arguments, Body, Code, Condition, ContextUse, Evaluate, Instructions, Invocation,
-    Template, ToolCode,
+    AgentCode, Arguments, Awaited, Body, Code, Condition, ContextUse, Evaluate, Instructions,
+    Invocation, Template, ToolCode,
 };
 pub use context::{Contains, Context, SharedContext};
 pub(crate) use error::ShownErrors;

@@ -5,7 +5,7 @@ use syn::{FnArg, Safety, parse_quote};
 
 use super::{Function, HANDOFF_PREFIX, Item, Kind, Parameter, Role};
 use crate::errors::Errors;
-use crate::source::mention;
+use crate::source::{awaits, mention};
 
 const MAX_WIRE_NAME: usize = 64;
 
@@ -30,6 +30,18 @@ pub fn item(item: &mut Item, function: &mut Function, errors: &mut Errors) {
         item.callable = false;
     }
     parameter_names(item, errors);
+    if !function.has_body() && item.options.external.is_none() {
+        if item.options.complete {
+            let help = match item.kind {
+                Kind::Tool => {
+                    "give it one, or write `#[tool(external)]` if somebody else performs it"
+                }
+                Kind::Agent => "give it one that returns the instructions",
+            };
+            errors.add(&item.ident, format!("`{}` has no body", item.ident), help);
+        }
+        function.mend_body();
+    }
     match item.kind {
         Kind::Tool => tool(item, function, errors),
         Kind::Agent => agent(item, errors),
@@ -137,14 +149,54 @@ fn tool(item: &mut Item, function: &mut Function, errors: &mut Errors) {
             "take `ctx` by `&`, or remove `read_only`",
         );
     }
+    waiting(item, function, errors);
     conditions(item, function, errors);
 }
 
-/// Drops both conditions if either has a mistake, or if their parameters cannot be fetched.
+/// `deferred` and `external`, with the options that they need or rule out.
+fn waiting(item: &Item, function: &Function, errors: &mut Errors) {
+    let (ident, options) = (&item.ident, &item.options);
+    let Some(external) = &options.external else {
+        if let (Some(deferred), None, true) =
+            (&options.deferred, &options.approval, options.complete)
+        {
+            let problem = format!("`{ident}` is `deferred`, but its calls never wait");
+            errors.add(deferred, problem, "add `approval` or `external`, or remove `deferred`");
+        }
+        return;
+    };
+    if function.has_body() {
+        let problem = format!("somebody else performs `{ident}`, so its body would never run");
+        errors.add(external, problem, "end the signature with `;`, or remove `external`");
+    } else if options.approval.is_some() {
+        let problem = format!("`{ident}` is `external`, so its calls wait already");
+        errors.add(external, problem, "remove `approval`: whoever answers a call can reject it");
+    } else if options.timeout_millis.is_some() && options.check.is_none() {
+        let problem = format!("`{ident}` is `external`, so its calls wait without a time limit");
+        errors.add(
+            external,
+            problem,
+            "remove `timeout`, and reject a call that has waited too long",
+        );
+    } else if let Some(writer) = item.writer() {
+        let problem = "an `external` tool has no body, so it cannot change the context";
+        errors.add(&writer.ty, problem, "take `ctx` by `&`");
+    }
+}
+
+/// Drops all conditions if one has a mistake, or if their parameters cannot be fetched.
 fn conditions(item: &mut Item, function: &mut Function, errors: &mut Errors) {
     let before = errors.count();
     let has_context = item.parameters.iter().any(Parameter::is_context);
-    let conditions = [("requires", &item.options.requires), ("approval", &item.options.approval)];
+    let conditions = [
+        ("requires", &item.options.requires),
+        ("approval", &item.options.approval),
+        ("check", &item.options.check),
+    ];
+    if let Some(wait) = awaits(&item.options.requires) {
+        let problem = "`requires` is judged before every model request, so it cannot await";
+        errors.add(wait, problem, "use `check`, which is judged for each call and can await");
+    }
     for (option, condition) in conditions {
         if let Some(ctx) = mention(condition, "ctx").filter(|_| !has_context) {
             let problem =
@@ -160,12 +212,12 @@ fn conditions(item: &mut Item, function: &mut Function, errors: &mut Errors) {
                 errors.add(
                     &used,
                     format!("`requires` decides whether the model sees the tool, so it cannot read the argument `{used}`"),
-                    "check it in the body and return a `ToolError`, or use `approval`",
+                    "use `check`, which can refuse a call for its arguments",
                 );
             }
         }
     }
     if errors.count() > before || !item.callable {
-        (item.options.requires, item.options.approval) = (None, None);
+        (item.options.requires, item.options.approval, item.options.check) = (None, None, None);
     }
 }

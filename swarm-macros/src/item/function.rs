@@ -27,6 +27,18 @@ impl Parse for Function {
     }
 }
 
+impl Function {
+    pub fn has_body(&self) -> bool {
+        self.body.to_string() != ";"
+    }
+
+    /// Keeps the compiler from adding its own error about a body that is missing.
+    pub fn mend_body(&mut self) {
+        self.attributes.push(syn::parse_quote!(#[allow(unused_variables)]));
+        self.body = quote!({ ::core::unreachable!() });
+    }
+}
+
 impl ToTokens for Function {
     fn to_tokens(&self, tokens: &mut TokenStream) {
         let Self { attributes, visibility, signature, body } = self;

@@ -116,6 +116,8 @@ pub fn expand(kind: Kind, options: TokenStream, tokens: TokenStream) -> TokenStr
     }
     check::item(&mut item, &mut function, &mut errors);
     let generated = expand::item(&item);
+    // An external tool has no function to keep.
+    let function = function.has_body().then_some(function);
     quote!(#function #generated #errors)
 }
 

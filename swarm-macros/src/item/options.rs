@@ -1,6 +1,6 @@
 //! The options of `#[tool]` and `#[agent]`.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, TokenStream};
 use syn::parse::ParseStream;
 use syn::{Expr, ExprLit, Lit, LitStr, Path, Token, Type, bracketed};
 
@@ -20,6 +20,10 @@ pub struct Options {
     pub sensitive: bool,
     pub requires: Option<Expr>,
     pub approval: Option<Expr>,
+    pub check: Option<Expr>,
+    /// Each is the word as the user wrote it, for errors to point at.
+    pub deferred: Option<Ident>,
+    pub external: Option<Ident>,
     pub tools: Vec<Path>,
     pub output: Option<Type>,
     /// False if an option could not be read.
@@ -40,7 +44,10 @@ impl Options {
                 "concurrent",
                 "read_only",
                 "requires",
+                "check",
                 "approval",
+                "deferred",
+                "external",
                 "untrusted",
                 "sensitive",
                 "crate",
@@ -70,6 +77,9 @@ impl Options {
             "requires" => self.requires = Some(entry.value("ctx.signed_in")?),
             "approval" if entry.at_end() => self.approval = Some(syn::parse_quote!(true)),
             "approval" => self.approval = Some(entry.value("amount > 100")?),
+            "check" => self.check = Some(entry.value("may_refund(order, db).await")?),
+            "deferred" => self.deferred = flag(entry)?.then(|| entry.token.clone()),
+            "external" => self.external = flag(entry)?.then(|| entry.token.clone()),
             "tools" => self.tools = entry.value_with("[look_up, refund]", paths)?,
             _ => self.output = Some(entry.value("Report")?),
         }

@@ -22,7 +22,7 @@ impl Engine<'_> {
     pub(super) fn judge_answers(&mut self, place: Place<'_>, agent: usize, reply: &mut OpenReply) {
         let Some(output) = &self.program.code.agents[agent].output else { return };
         let has_failed = |call: &&Call| {
-            matches!(call.kind, CallKind::Tool | CallKind::Flow) && call.status.is_error()
+            matches!(call.kind, CallKind::Tool | CallKind::Flow) && call.status != CallStatus::Ok
         };
         for index in 0..reply.len() {
             let call = &mut reply.open_call(place, index);

@@ -5,17 +5,21 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use super::{CallResult, CallState, OpenCall, ToolState};
-use crate::engine::{Engine, Error, Place, ToolId};
-use crate::history::{CallStatus, Verdict};
+use crate::engine::{Engine, Error, Place, ToolId, Vetting};
+use crate::history::Verdict;
 use crate::tools::Arguments;
 use crate::tools::json::first_loss;
 
 pub(in crate::engine) const TOOL_HAS_CHANGED: &str =
     "Not run: the tool has changed since this call";
 
+pub(super) const CONTEXT_HAS_CHANGED: &str = "the context that the tool reads has changed";
+
 /// What may happen next to a call that is not running.
 pub(in crate::engine) enum Admission {
     Run(Arc<Arguments>),
+    /// The driver must first judge its `check`, or an `approval` that awaits.
+    Vet(Arc<Arguments>),
     /// It is to be listed for approval, with the reason if an earlier listing has lapsed.
     List(Arc<Arguments>, Option<&'static str>),
     /// It is listed, and nobody has decided.
@@ -31,17 +35,24 @@ impl Engine<'_> {
         call: &OpenCall<'_>,
     ) -> Result<Admission, Error> {
         let state = if let CallState::Tool(state) = call.state() { Some(state) } else { None };
-        let is_listed = state.is_some_and(|state| state.pending_id.is_some());
+        let (declared, code) = self.program.tool(tool);
+        let is_listed = call.state().is_listed();
         let is_stale = state.is_some_and(|state| state.stale);
-        match state.and_then(|state| state.verdict(call.record())) {
-            Some(Verdict::Rejected(reason)) => {
-                let text = format!("Rejected by a person: {reason}");
-                return Ok(Admission::Skip(CallResult::new(CallStatus::Rejected, text)));
+        let has_changed_kind = state.is_some_and(|state| state.external != declared.external);
+        if let Some(result) = call.state().declined(call.record()) {
+            return Ok(Admission::Skip(result));
+        }
+        match state.map(|state| (state, state.verdict(call.record()))) {
+            // Somebody has performed the call, and no later change can undo that.
+            Some((state, Some(Verdict::Answered(_)))) => {
+                return Ok(Admission::Run(Arc::clone(&state.arguments)));
             }
-            None if is_listed && !is_stale => return Ok(Admission::Wait),
+            Some((_, None)) if is_listed && !is_stale && !has_changed_kind => {
+                return Ok(Admission::Wait);
+            }
             _ => {}
         }
-        if call.state().has_started() && !self.program.tool(tool).0.may_repeat() {
+        if call.state().has_started() && (!declared.may_repeat() || declared.external) {
             return Ok(Admission::Skip(CallResult::interrupted()));
         }
         if !self.may_run(place_of(call), tool)? {
@@ -51,23 +62,58 @@ impl Engine<'_> {
             Ok(arguments) => arguments,
             Err(result) => return Ok(Admission::Skip(result)),
         };
-        let schema = self.program.tool(tool).1.parameters.schema();
+        let schema = code.parameters.schema();
         let has_gained = |state: &ToolState| {
             state.arguments != arguments
                 || state.schema.as_ref().is_some_and(|then| !is_same_schema(then, schema))
         };
-        Ok(if !is_listed {
-            let has_started = call.state().has_started();
-            match !has_started && self.needs_approval(call.place, tool, &arguments)? {
-                true => Admission::List(arguments, None),
-                false => Admission::Run(arguments),
-            }
+        let lapse = if !is_listed {
+            None
         } else if is_stale {
-            Admission::List(arguments, Some("the context that the tool reads has changed"))
+            Some(CONTEXT_HAS_CHANGED)
+        } else if has_changed_kind {
+            Some("the tool has changed")
         } else if state.is_some_and(has_gained) {
-            Admission::List(arguments, Some("the tool has gained a parameter"))
+            Some("the tool has gained a parameter")
         } else {
-            Admission::Run(arguments)
+            return Ok(Admission::Run(arguments));
+        };
+        match (call.state().has_started(), lapse) {
+            (true, None) => Ok(Admission::Run(arguments)),
+            (true, lapse) => Ok(Admission::List(arguments, lapse)),
+            (false, lapse) => self.admit_or_list(tool, call, arguments, lapse),
+        }
+    }
+
+    /// Nobody is asked about a call that its `check` would refuse.
+    fn admit_or_list(
+        &self,
+        id: ToolId,
+        call: &OpenCall<'_>,
+        arguments: Arc<Arguments>,
+        lapse: Option<&'static str>,
+    ) -> Result<Admission, Error> {
+        let (tool, code) = self.program.tool(id);
+        let must_wait = tool.external || lapse.is_some();
+        let needs_vetting = tool.external
+            || (code.check.is_some() && (tool.approval || must_wait))
+            || (code.awaited_approval.is_some() && !must_wait);
+        let vetted = match call.state() {
+            CallState::Tool(ToolState { vetted: Some(vetted), .. }) => Some(&**vetted),
+            _ => None,
+        };
+        let (arguments, waits) = match vetted.filter(|(effect, _)| self.is_of_this_run(effect.0)) {
+            None if needs_vetting => return Ok(Admission::Vet(arguments)),
+            None => (arguments, false),
+            Some((_, Vetting::Passed { arguments, waits })) => (Arc::clone(arguments), *waits),
+            Some((_, Vetting::Declined(error))) => {
+                return Ok(Admission::Skip(CallResult::declined(error.clone())));
+            }
+            Some((_, Vetting::Failed(error))) => return Err(call.place.blame(error.clone())),
+        };
+        Ok(match must_wait || waits || self.needs_approval(call.place, id, &arguments)? {
+            true => Admission::List(arguments, lapse),
+            false => Admission::Run(arguments),
         })
     }
 

@@ -2,71 +2,14 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
-
-use super::{Admission, CallState, OpenCall, ToolState};
-use crate::engine::{Engine, Error, ErrorKind, EventKind, Offer, Place, State, StepPath, ToolId};
+use super::{Admission, CallResult, CallState, OpenCall, PendingCall, ToolState};
+use crate::engine::{Blocked, Engine, Error, EventKind, Offer, Place, State, StepPath, ToolId};
 use crate::graph::Target;
-use crate::history::{Call, DecisionRecord, StepId, Timestamp, Verdict};
+use crate::history::{Call, CallStatus, DecisionRecord, Timestamp, Verdict};
 use crate::tools::{Arguments, ContextUse, Scope, SharedContext};
 
-/// A call that waits for approval.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct PendingCall {
-    id: String,
-    #[serde(default)]
-    call_id: String,
-    step_id: Option<StepId>,
-    path: StepPath,
-    tool: String,
-    arguments: Arc<Arguments>,
-}
-
-impl PendingCall {
-    fn new(place: Place<'_>, call: &Call, state: &ToolState) -> Option<Self> {
-        Some(Self {
-            id: state.pending_id.clone()?,
-            call_id: call.id.clone(),
-            step_id: place.step,
-            path: place.path.clone(),
-            tool: call.name.clone(),
-            arguments: Arc::clone(&state.arguments),
-        })
-    }
-
-    /// What to pass to `approve` or `reject`. Unique across conversations.
-    ///
-    /// It is the call's own id at first. A call that is listed again gets a new one, so that a
-    /// decision on the old listing cannot apply to it.
-    pub fn id(&self) -> &str {
-        &self.id
-    }
-
-    /// The id that the call has in events, hooks and the history.
-    pub fn call_id(&self) -> &str {
-        &self.call_id
-    }
-
-    /// The run of the step that made the call. `None` outside flows.
-    pub fn step_id(&self) -> Option<StepId> {
-        self.step_id
-    }
-
-    /// The agent or step that made the call, with the flows around it.
-    pub fn path(&self) -> &StepPath {
-        &self.path
-    }
-
-    /// The tool's name.
-    pub fn tool(&self) -> &str {
-        &self.tool
-    }
-
-    /// The decoded arguments, with defaults filled in. An approved call runs with exactly these.
-    pub fn arguments(&self) -> &Map<String, Value> {
-        &self.arguments.0
-    }
+pub(super) fn tool_is_gone(name: &str) -> String {
+    format!("the tool `{name}` no longer exists")
 }
 
 impl ToolState {
@@ -78,57 +21,57 @@ impl ToolState {
 }
 
 impl CallState {
+    /// Whether a person has let it run, or has given its answer.
     pub fn is_approved(&self, call: &Call) -> bool {
-        matches!(self, Self::Tool(state) if state.verdict(call) == Some(&Verdict::Approved))
+        let Self::Tool(state) = self else { return false };
+        matches!(
+            state.verdict(call),
+            Some(Verdict::Approved | Verdict::Edited(_) | Verdict::Answered(_))
+        )
+    }
+
+    /// Its result, if it was rejected or its listing has lapsed for good.
+    pub fn declined(&self, call: &Call) -> Option<CallResult> {
+        let Self::Tool(state) = self else { return None };
+        match state.verdict(call)? {
+            Verdict::Rejected(reason) => {
+                let text = format!("Rejected by a person: {reason}");
+                Some(CallResult::new(CallStatus::Rejected, text))
+            }
+            Verdict::Lapsed(reason) => Some(CallResult::not_run(format!("Not run: {reason}."))),
+            _ => None,
+        }
     }
 
     pub fn is_decided(&self, call: &Call) -> bool {
         matches!(self, Self::Tool(state) if state.verdict(call).is_some())
     }
 
-    fn undecided(&self, call: &Call) -> Option<&ToolState> {
+    pub(super) fn undecided(&self, call: &Call) -> Option<&ToolState> {
         let Self::Tool(state) = self else { return None };
         (state.pending_id.is_some() && state.verdict(call).is_none()).then_some(state)
     }
 }
 
 impl State {
-    /// The calls that wait for approval.
-    pub fn pending(&self) -> Vec<PendingCall> {
-        let mut pending = Vec::new();
-        self.head.for_each_reply(|place, reply| {
-            let listed = |(call, state): (_, &CallState)| {
-                PendingCall::new(place, call, state.undecided(call)?)
-            };
-            pending.extend(reply.iter().filter_map(listed));
-        });
-        pending
-    }
-
-    pub(crate) fn has_pending(&self) -> bool {
-        let mut found = false;
-        self.head.for_each_reply(|_, reply| {
-            found = found || reply.iter().any(|(call, state)| state.undecided(call).is_some());
-        });
-        found
-    }
-
-    pub(crate) fn decide(
+    /// Ends each listing for which `reason` gives one, given its place and its call. The call then
+    /// waits for nobody, and the next turn closes it. A rejection stands, as it runs nothing.
+    pub(in crate::engine) fn lapse_listings(
         &mut self,
-        id: &str,
-        verdict: Verdict,
         now: Timestamp,
-    ) -> Result<(), Error> {
-        let mut decision = Some(DecisionRecord::new(id, verdict, now));
-        self.head.for_each_reply_mut(|_, reply| {
-            let found = reply.iter().position(|(call, state)| {
-                state.undecided(call).is_some_and(|state| state.pending_id.as_deref() == Some(id))
-            });
-            if let Some(index) = found {
-                reply.edit(index).0.decisions.extend(decision.take());
+        mut reason: impl FnMut(&StepPath, &Call) -> Option<String>,
+    ) {
+        self.head.for_each_reply_mut(|path, reply| {
+            for index in 0..reply.len() {
+                let call = &mut reply.open_call(Place::outside_flows(path), index);
+                if call.state().is_listed()
+                    && call.state().declined(call.record()).is_none()
+                    && let Some(reason) = reason(path, call.record())
+                {
+                    call.record_lapse(reason, now);
+                }
             }
         });
-        decision.map_or(Ok(()), |_| Err(ErrorKind::NotPending(id.to_owned()).into()))
     }
 
     /// Marks each listed call for which `has_changed` holds, given its path and its tool's name.
@@ -148,13 +91,35 @@ impl State {
                     && let (_, CallState::Tool(state)) = reply.edit(index)
                 {
                     state.stale = true;
+                    reply.forget_vetting();
                 }
             }
         });
     }
 }
 
+impl OpenCall<'_> {
+    /// Notes in the history that its latest listing, if it has one, no longer holds.
+    pub fn record_lapse(&mut self, reason: impl Into<String>, now: Timestamp) {
+        if let (record, CallState::Tool(ToolState { pending_id: Some(id), .. })) =
+            self.reply.edit(self.index)
+        {
+            // A listing can lapse any number of times before anybody looks at it.
+            record.decisions.pop_if(|last| matches!(last.verdict, Verdict::Lapsed(_)));
+            record.decisions.push(DecisionRecord::new(id, Verdict::Lapsed(reason.into()), now));
+        }
+    }
+}
+
 impl Engine<'_> {
+    /// Nobody should have to decide on a call that this version of the program cannot make.
+    pub(in crate::engine) fn lapse_calls_of_missing_tools(&mut self) {
+        let program = self.program;
+        self.state.lapse_listings(self.now, |path, call| {
+            program.tool_at(path, &call.name).is_none().then(|| tool_is_gone(&call.name))
+        });
+    }
+
     pub(super) fn needs_approval(
         &self,
         place: Place<'_>,
@@ -173,30 +138,29 @@ impl Engine<'_> {
         arguments: Arc<Arguments>,
         lapse: Option<&str>,
     ) {
-        let mut id = call.record().id.clone();
-        if let Some(reason) = lapse {
-            self.record_lapse(call, reason);
-            let mut ids = (2u64..).map(|listing| format!("{id}-{listing}"));
-            id = ids.find(|id| self.state.call_ids.take(id)).unwrap_or_default();
-        }
-        let schema = Arc::clone(self.program.tool(tool).1.parameters.schema());
+        let (id, (tool, code)) = (call.record().id.clone(), self.program.tool(tool));
         let state = call.tool_state(arguments);
-        (state.pending_id, state.stale, state.schema) = (Some(id), false, Some(schema));
-        let state = state.clone();
-        if let Some(pending) = PendingCall::new(call.place, call.record(), &state) {
-            self.emit(|| call.event(EventKind::ApprovalNeeded(pending)));
+        (state.schema, state.external) =
+            (Some(Arc::clone(code.parameters.schema())), tool.external);
+        match lapse {
+            Some(reason) => self.renew_listing(call, reason),
+            None => self.list_as(id, call),
         }
     }
 
-    pub(in crate::engine) fn record_lapse(&self, call: &mut OpenCall<'_>, reason: &str) {
-        if let (record, CallState::Tool(ToolState { pending_id: Some(id), .. })) =
-            call.reply.edit(call.index)
-        {
-            record.decisions.push(DecisionRecord::new(
-                id,
-                Verdict::Lapsed(reason.into()),
-                self.now,
-            ));
+    /// Lists it under a new id, so that no decision on the old listing can apply.
+    pub(super) fn renew_listing(&mut self, call: &mut OpenCall<'_>, reason: &str) {
+        call.record_lapse(reason, self.now);
+        let id = self.new_id().to_string();
+        self.list_as(id, call);
+    }
+
+    fn list_as(&mut self, id: String, call: &mut OpenCall<'_>) {
+        if let CallState::Tool(state) = call.state_mut() {
+            (state.pending_id, state.stale, state.vetted) = (Some(id), false, None);
+        }
+        if let Some(pending) = PendingCall::new(call.place, call.reply, call.index) {
+            self.emit(|| call.event(EventKind::ApprovalNeeded(pending)));
         }
     }
 
@@ -206,7 +170,7 @@ impl Engine<'_> {
         &mut self,
         agent: usize,
         pending: &mut OpenCall<'_>,
-    ) -> Result<(), Error> {
+    ) -> Result<(), Blocked> {
         let (program, mut context_may_change) = (self.program, false);
         for later in pending.index + 1..pending.reply.len() {
             let call = &mut pending.reply.open_call(pending.place, later);
@@ -220,12 +184,22 @@ impl Engine<'_> {
                         _ = self.receive_outcome(id, call);
                         continue;
                     }
+                    self.receive_outcome(id, call)?;
+                    if call.state().is_finished() || self.defers(id, call) {
+                        context_may_change |= tool.writes;
+                        continue;
+                    }
+                    let is_listed = call.state().is_listed();
                     match self.admit(id, call)? {
+                        Admission::Vet(arguments) if is_settled && !is_listed => {
+                            return Err(self.vet(id, call, arguments));
+                        }
                         Admission::List(arguments, None) if is_settled => {
                             self.list(id, call, arguments, None);
                         }
                         // One that has lapsed is listed again only in its turn, and so only once.
                         Admission::Wait | Admission::List(_, Some(_)) => {}
+                        Admission::Vet(_) if is_listed => {}
                         _ => context_may_change |= tool.writes,
                     }
                 }

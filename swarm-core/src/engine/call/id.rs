@@ -34,7 +34,8 @@ impl CallIds {
         let (mut earlier, count) = (Vec::new(), calls.len());
         for (index, (id, name)) in calls.enumerate() {
             // An application finds a pending call by its id, so that is unique across conversations.
-            let may_wait = tools.iter().any(|tool| tool.approval && tool.name == name);
+            let may_wait =
+                tools.iter().any(|tool| (tool.approval || tool.external) && tool.name == name);
             let invent = |serial| match may_wait {
                 true => format!("{reply}-{serial}"),
                 false => short_id(reply, serial),

@@ -2,19 +2,25 @@
 
 mod admission;
 mod approval;
+mod decision;
+mod deferred;
 mod id;
 mod nested_chat;
 mod open_reply;
+mod pending;
 mod result;
 mod tool;
 
 use serde_json::Value;
 
+use admission::CONTEXT_HAS_CHANGED;
 pub(super) use admission::{Admission, TOOL_HAS_CHANGED};
-pub use approval::PendingCall;
+use approval::tool_is_gone;
+pub use decision::Decision;
 pub(crate) use id::CallIds;
 pub(super) use nested_chat::add_result;
 pub(super) use open_reply::{CallState, OpenCall, OpenReply, ToolState};
+pub use pending::{PendingCall, Preview};
 pub(super) use result::CallResult;
 
 use super::{Blocked, Engine, EventKind, Offer, Place, ToolId};
@@ -99,7 +105,9 @@ impl Engine<'_> {
                             return Err(running.unwrap_or(Blocked::OnPerson));
                         }
                         // Even in a failed run, the calls beside this one may have results to keep.
-                        blocked if concurrent => running = Some(blocked),
+                        blocked if concurrent && !call.state().is_being_vetted() => {
+                            running = Some(blocked)
+                        }
                         blocked => return Err(blocked),
                     }
                 }

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use crate::engine::flow::RootFlow;
 use crate::engine::state::{Rows, Table};
-use crate::engine::{EffectId, Event, EventKind, Place};
+use crate::engine::{EffectId, Event, EventKind, Place, Vetting};
 use crate::history::{Call, CallKind, Message, Role};
 use crate::tools::{Arguments, Jump, parse_arguments};
 
@@ -49,22 +49,42 @@ pub(in crate::engine) struct ToolState {
     pub pending_id: Option<String>,
     /// The context that its tool reads has changed since it was listed.
     pub stale: bool,
+    /// It was listed for an answer, and not for an approval.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub external: bool,
     /// How often it has started.
     pub attempts: u32,
     #[serde(skip)]
     pub effect: Option<EffectId>,
+    /// What its `check` and its `approval` said. It holds only in the run of that effect.
+    #[serde(skip)]
+    pub vetted: Option<Box<(EffectId, Vetting)>>,
 }
 
 impl ToolState {
     pub fn new(arguments: impl Into<Arc<Arguments>>) -> Self {
         let arguments = arguments.into();
-        Self { arguments, schema: None, pending_id: None, stale: false, attempts: 0, effect: None }
+        Self {
+            arguments,
+            schema: None,
+            pending_id: None,
+            stale: false,
+            external: false,
+            attempts: 0,
+            effect: None,
+            vetted: None,
+        }
     }
 }
 
 impl CallState {
     pub fn is_finished(&self) -> bool {
         matches!(self, Self::Jumped(_) | Self::Output(_) | Self::Done)
+    }
+
+    /// Whether it is still unknown if it will run or wait for a person.
+    pub fn is_being_vetted(&self) -> bool {
+        matches!(self, Self::Tool(ToolState { attempts: 0, effect: Some(_), .. }))
     }
 
     pub fn has_started(&self) -> bool {
@@ -108,6 +128,17 @@ impl OpenReply {
         for index in 0..self.len() {
             if let (_, CallState::Tool(state)) = self.edit(index) {
                 state.pending_id = None;
+            }
+        }
+    }
+
+    /// Voids what any `check` or `approval` has said or is about to say, so that it is judged again.
+    pub fn forget_vetting(&mut self) {
+        for index in 0..self.len() {
+            if matches!(self.calls.states[index], CallState::Tool(ToolState { attempts: 0, .. }))
+                && let (_, CallState::Tool(state)) = self.edit(index)
+            {
+                (state.effect, state.vetted) = (None, None);
             }
         }
     }

@@ -1,5 +1,7 @@
 //! Giving a call its result.
 
+use serde_json::Value;
+
 use super::{CallState, OpenCall};
 use crate::engine::{Engine, EventKind};
 use crate::history::CallStatus;
@@ -34,6 +36,11 @@ impl CallResult {
         Self::new(CallStatus::Refused, "Refused: this is not available now.")
     }
 
+    /// The tool's `check` has given this error.
+    pub fn declined(error: ToolError) -> Self {
+        Self { status: CallStatus::Refused, ..error.into() }
+    }
+
     pub fn interrupted() -> Self {
         Self::new(CallStatus::Interrupted, "Interrupted: the outcome is unknown.")
     }
@@ -60,6 +67,9 @@ impl Engine<'_> {
             ),
             _ => (result.status, result.text),
         };
+        if let Some(arguments) = record.edited_arguments().cloned().map(Value::from) {
+            record.result += &format!("\n(A person changed the arguments to {arguments}.)");
+        }
         (record.finished, *state) = (Some(self.now), CallState::Done);
         let error = result.error;
         self.emit(|| {
@@ -70,6 +80,9 @@ impl Engine<'_> {
     /// Finishes a call that will not run now. If an earlier attempt had started, nobody can say
     /// that it did not run.
     pub(in crate::engine) fn skip_call(&mut self, call: &mut OpenCall<'_>, result: CallResult) {
+        if call.state().is_listed() && !call.state().is_decided(call.record()) {
+            call.record_lapse(result.text.clone(), self.now);
+        }
         let result = if call.state().has_started() { CallResult::interrupted() } else { result };
         self.finish_call(call, result);
     }

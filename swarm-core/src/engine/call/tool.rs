@@ -7,17 +7,17 @@ use serde_json::Value;
 use super::admission::place_of;
 use super::{Admission, CallResult, CallState, OpenCall, ToolState};
 use crate::engine::{
-    Action, Blocked, EffectResult, Engine, ErrorKind, Execution, ToolId, ToolOutcome,
+    Action, Blocked, EffectResult, Engine, ErrorKind, Execution, Purpose, ToolId, ToolOutcome,
 };
-use crate::history::CallStatus;
+use crate::history::{CallStatus, Verdict};
 use crate::tools::json::into_text;
 use crate::tools::{Arguments, CallKey, Jump, ToolError, ToolOutput};
 
 impl Engine<'_> {
     pub(in crate::engine) fn queue_tool(&self, id: ToolId, arguments: Arguments) -> CallState {
         let (tool, code) = self.program.tool(id);
-        let schema =
-            (tool.approval || tool.origin.is_some()).then(|| Arc::clone(code.parameters.schema()));
+        let schema = (tool.approval || tool.external || tool.origin.is_some())
+            .then(|| Arc::clone(code.parameters.schema()));
         CallState::Tool(ToolState { schema, ..ToolState::new(arguments) })
     }
 
@@ -33,14 +33,20 @@ impl Engine<'_> {
         }
         match self.admit(tool, call)? {
             Admission::Run(arguments) => Err(self.execute(tool, call, arguments)),
+            Admission::Vet(arguments) => Err(self.vet(tool, call, arguments)),
+            Admission::List(arguments, _) if self.defers(tool, call) => {
+                self.defer(tool, call, arguments);
+                Ok(None)
+            }
             Admission::List(arguments, lapse) => {
                 self.list(tool, call, arguments, lapse);
                 Err(Blocked::OnPerson)
             }
             Admission::Wait => Err(Blocked::OnPerson),
             Admission::Skip(result) => {
+                let error = result.error.clone();
                 self.skip_call(call, result);
-                Ok(None)
+                Ok(error)
             }
         }
     }
@@ -56,18 +62,39 @@ impl Engine<'_> {
         let owner = call.place.step.filter(|_| matches!(tool, ToolId::Step(_)));
         let key =
             || CallKey::new(format!("{}-{}", owner.map_or(message_id, |it| it.0), call.index));
-        let execution = Execution {
-            tool,
-            message_id,
-            call_id: call.record().id.clone(),
-            arguments: Arc::clone(&arguments),
-            key: self.program.tool(tool).0.repeatable.then(key),
+        let purpose = match call.record().decisions.last().map(|decision| &decision.verdict) {
+            Some(Verdict::Answered(answer)) => Purpose::Answer(Box::new(answer.clone())),
+            _ => Purpose::Run,
         };
+        let key = self.program.tool(tool).0.repeatable.then(key);
+        let execution = Execution { key, ..call.execution(tool, &arguments, purpose) };
         match self.issue(place_of(call), Action::Execute(execution)) {
             Ok(effect) => {
                 call.record_mut().started = Some(self.now);
                 let state = call.tool_state(arguments);
                 (state.effect, state.attempts) = (Some(effect), state.attempts.saturating_add(1));
+                Blocked::OnEffect
+            }
+            Err(blocked) => blocked,
+        }
+    }
+
+    /// Has the driver judge the call without starting it.
+    pub(in crate::engine) fn vet(
+        &mut self,
+        tool: ToolId,
+        call: &mut OpenCall<'_>,
+        arguments: Arc<Arguments>,
+    ) -> Blocked {
+        let purpose = Purpose::Vet { is_listed: call.state().is_listed() };
+        let execution = call.execution(tool, &arguments, purpose);
+        match self.issue(place_of(call), Action::Execute(execution)) {
+            Ok(effect) => {
+                // Any saved arguments stay, since they are what an approver was shown.
+                match call.state_mut() {
+                    CallState::Tool(state) => state.effect = Some(effect),
+                    _ => call.tool_state(arguments).effect = Some(effect),
+                }
                 Blocked::OnEffect
             }
             Err(blocked) => blocked,
@@ -80,10 +107,10 @@ impl Engine<'_> {
         tool: ToolId,
         call: &mut OpenCall<'_>,
     ) -> Result<Option<ToolError>, Blocked> {
-        let CallState::Tool(ToolState { effect: Some(effect), .. }) = call.state() else {
+        let &CallState::Tool(ToolState { effect: Some(effect), .. }) = call.state() else {
             return Ok(None);
         };
-        let outcome = match self.receive(&mut Some(*effect))? {
+        let outcome = match self.receive(&mut Some(effect))? {
             None => return Ok(None),
             Some(EffectResult::Tool(outcome)) => *outcome,
             Some(_) => {
@@ -119,6 +146,17 @@ impl Engine<'_> {
                 self.skip_call(call, CallResult::new(CallStatus::Refused, text));
                 None
             }
+            ToolOutcome::Vetted(vetting) => {
+                if let CallState::Tool(state) = call.state_mut() {
+                    (state.effect, state.vetted) = (None, Some(Box::new((effect, vetting))));
+                }
+                None
+            }
+            ToolOutcome::Declined(error) => {
+                call.take_back_attempt();
+                self.skip_call(call, CallResult::declined(error.clone()));
+                return Ok(Some(error));
+            }
             ToolOutcome::NeverStarted => {
                 call.take_back_attempt();
                 self.skip_call(call, CallResult::not_run("Not run: it timed out before it began."));
@@ -146,6 +184,7 @@ impl Engine<'_> {
         self.finish_call(call, CallResult::ok(text));
         match (output.jump, value) {
             (Some(Jump::Stay) | None, Some(value)) => {
+                call.record_mut().result.clear();
                 *call.state_mut() = CallState::Output(value);
             }
             (Some(jump), _) => {
@@ -158,6 +197,18 @@ impl Engine<'_> {
 }
 
 impl OpenCall<'_> {
+    fn execution(&self, tool: ToolId, arguments: &Arc<Arguments>, purpose: Purpose) -> Execution {
+        let (message_id, call_id) = (self.reply.message().id, self.record().id.clone());
+        Execution {
+            tool,
+            message_id,
+            call_id,
+            arguments: Arc::clone(arguments),
+            key: None,
+            purpose,
+        }
+    }
+
     /// Its state as a call of a tool, with these arguments.
     pub(super) fn tool_state(&mut self, arguments: Arc<Arguments>) -> &mut ToolState {
         let state = self.state_mut();

@@ -40,13 +40,14 @@ impl Engine<'_> {
         self.now = now;
         self.state.head.for_each_reply_mut(|_, reply| reply.withdraw_listings());
         self.close_at_once()?;
+        self.disown_deferred();
         self.state.forget_store();
         Ok(())
     }
 
     /// Closes the open work as a new message would, unless that takes a tool or a hook.
     fn close_at_once(&mut self) -> Result<(), Error> {
-        while self.state.is_open() {
+        while self.state.has_unfinished_turn() {
             match self.with_work(Self::close_work) {
                 Ok(_) => self.start_queued(),
                 Err(Blocked::Failed(error)) => return Err(error),

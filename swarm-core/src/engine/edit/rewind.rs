@@ -87,6 +87,7 @@ impl Engine<'_> {
         }
         transfers.into_iter().skip(same.transfers).for_each(|it| state.history.push_transfer(it));
         state.steps.extend(steps.iter().skip(same.steps).map(Arc::clone));
+        state.withdraw_deferred();
         // A summary of words that were taken back would bring them back.
         state.head.summary.take_if(|summary| summary.covers > position);
     }

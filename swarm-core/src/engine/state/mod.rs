@@ -14,6 +14,7 @@ use serde_json::Value;
 
 pub(super) use table::{Rows, Table};
 
+use super::call::OpenReply;
 use super::chat::{ActiveAgent, ChatState};
 use super::command::QueuedMessage;
 use super::edit::Routing;
@@ -58,6 +59,9 @@ pub(super) struct Head {
     pub work: Option<Work>,
     #[serde(default, skip_serializing_if = "VecDeque::is_empty")]
     pub queued: VecDeque<QueuedMessage>,
+    /// The calls that wait while the conversation goes on, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub deferred: Vec<OpenReply>,
     pub turn: TurnState,
     pub usage: UsageByAgent,
     #[serde(default, skip_serializing_if = "Ledger::is_empty")]
@@ -149,8 +153,13 @@ impl State {
         self.head.context.to_json()
     }
 
-    /// Whether a turn is paused, failed or was cut short, so that it can `proceed`.
+    /// Whether a turn is paused, failed or was cut short, or a deferred call has its decision, so
+    /// that there is something to `proceed` with.
     pub fn is_open(&self) -> bool {
+        self.has_unfinished_turn() || self.has_decided_deferred()
+    }
+
+    pub(super) fn has_unfinished_turn(&self) -> bool {
         self.head.work.is_some() || !self.head.queued.is_empty()
     }
 

@@ -26,6 +26,9 @@ impl State {
 
     fn fit(&mut self, program: &Program, typed: Typed) -> Result<(), String> {
         self.head.finish_edit();
+        if self.head.deferred.iter().any(|notice| notice.len() != 1) {
+            return Err("a deferred call is damaged".into());
+        }
         self.index_messages()?;
         self.fit_context(program, typed)?;
         self.fit_chat(program)?;

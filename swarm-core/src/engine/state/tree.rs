@@ -62,7 +62,7 @@ impl Head {
     }
 
     pub fn for_each_reply(&self, mut visit: impl FnMut(Place<'_>, &OpenReply)) {
-        if let Some(reply) = self.chat_reply() {
+        for reply in self.deferred.iter().chain(self.chat_reply()) {
             visit(Place::outside_flows(&StepPath::root(reply.message().author.clone())), reply);
         }
         self.for_each_step(&mut |step| {
@@ -73,9 +73,11 @@ impl Head {
     }
 
     pub fn for_each_reply_mut(&mut self, mut visit: impl FnMut(&StepPath, &mut OpenReply)) {
-        if let Some(Work::Chat(chat)) = &mut self.work
-            && let Some(reply) = &mut chat.agent.reply
-        {
+        let in_chat = match &mut self.work {
+            Some(Work::Chat(chat)) => chat.agent.reply.as_deref_mut(),
+            _ => None,
+        };
+        for reply in self.deferred.iter_mut().chain(in_chat) {
             visit(&StepPath::root(reply.message().author.clone()), reply);
         }
         self.for_each_step_mut(&mut |step| {

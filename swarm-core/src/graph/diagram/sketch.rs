@@ -275,8 +275,13 @@ fn add_tool_conditions(label: &mut Label, tool: &Tool) {
     if let Some(requires) = &tool.requires {
         label.add(Style::Aside, &format!("if {requires}"));
     }
-    if tool.approval {
-        label.add(Style::Aside, "with approval");
+    let waiting = [
+        (tool.approval, "with approval"),
+        (tool.external, "external"),
+        (tool.deferred, "deferred"),
+    ];
+    for (_, text) in waiting.into_iter().filter(|(applies, _)| *applies) {
+        label.add(Style::Aside, text);
     }
 }
 

@@ -121,6 +121,30 @@ impl Parameters {
         Self::assemble(schema::neutral(&written, Source::Json), decoder)
     }
 
+    /// The one parameter `answer`, from its JSON Schema.
+    pub(crate) fn answer_from_schema(mut answer: Value) -> Self {
+        let mut whole = json!({ "type": "object", "required": [ANSWER_PARAMETER] });
+        // References start from the root, so what they refer to must stay there.
+        for key in ["$schema", "$defs", "definitions"] {
+            if let Some(value) = answer.as_object_mut().and_then(|it| it.shift_remove(key)) {
+                whole[key] = value;
+            }
+        }
+        whole["properties"] = json!({ ANSWER_PARAMETER: answer });
+        Self::from_schema(whole)
+    }
+
+    /// The schema of the parameter `answer`, standing alone.
+    pub(crate) fn only_schema(&self) -> Value {
+        let mut schema = self.schema["properties"][ANSWER_PARAMETER].clone();
+        if let (Some(schema), Some(definitions)) =
+            (schema.as_object_mut(), self.schema.get("$defs"))
+        {
+            schema.insert("$defs".into(), definitions.clone());
+        }
+        schema
+    }
+
     fn assemble(shown: Value, decoder: Decoder) -> Self {
         Self { schema: Arc::new(shown), decoder: Arc::new(decoder), takes_note: false }
     }

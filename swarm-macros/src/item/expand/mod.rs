@@ -146,13 +146,17 @@ impl Item {
     /// Its `graph::Channels`. `error` is whether it can give a model an error in its own words.
     fn channels(&self, output: &Type, error: TokenStream) -> TokenStream {
         let histories = self.dependencies().map(|ty| probe(ty, "IS_HISTORY"));
+        // The error of a `check` reaches the model as the tool's own would.
+        let check = &self.options.check;
+        let (has_check, checks_history) =
+            (check.is_some(), source::mention(check, "history").is_some());
         let (context, output) = (self.context().map_or(quote!(true), is_closed), is_closed(output));
         quote! {
             __swarm::graph::Channels {
-                history: false #(|| #histories)*,
+                history: #checks_history #(|| #histories)*,
                 context: !#context,
                 output: !#output,
-                error: #error,
+                error: #has_check || #error,
             }
         }
     }

@@ -6,9 +6,13 @@ use syn::spanned::Spanned;
 use syn::{Expr, Type, parse_quote};
 
 use crate::blame::{Need, require_data};
+use crate::foreign::described;
 use crate::item::{Item, Options, Role};
+use crate::source::{awaits, mention};
 use crate::spelling::{expression_text, type_text};
-use crate::support::{check, forbid, local, option, predicate, probe, require, step_output, text};
+use crate::support::{
+    Extent, check, forbid, local, option, predicate, probe, require, step_output, text,
+};
 use crate::types;
 
 pub fn impls(item: &Item) -> TokenStream {
@@ -37,7 +41,21 @@ pub fn impls(item: &Item) -> TokenStream {
     let timeout =
         option(options.timeout_millis.map(|it| quote!(__swarm::Duration::from_millis(#it))));
     let requires = option(options.requires.as_ref().map(|it| condition(item, it)));
-    let approval = option(options.approval.as_ref().map(|it| condition(item, it)));
+    let (awaiting, at_once) = match &options.approval {
+        Some(approval) if awaits(approval).is_some() => (Some(approval), None),
+        approval => (None, approval.as_ref()),
+    };
+    let approval = option(at_once.map(|it| condition(item, it)));
+    let awaited_approval = option(
+        awaiting.map(|it| awaited(item, it, quote!(__swarm::Ok(if #it { true } else { false })))),
+    );
+    let check = option(
+        options
+            .check
+            .as_ref()
+            .map(|it| awaited(item, it, Extent::of(it).call("checked", it.to_token_stream()))),
+    );
+    let (deferred, external) = (options.deferred.is_some(), options.external.is_some());
     let context = (item.context().filter(|_| item.callable))
         .map_or(quote!(__swarm::ContextUse::None), |ty| probe(ty, "CONTEXT_USE"));
     let types = item.types(&output);
@@ -61,6 +79,8 @@ pub fn impls(item: &Item) -> TokenStream {
                 repeatable: false #(|| #call_keys)*,
                 approval: #has_approval,
                 approval_always: #approval_always,
+                deferred: #deferred,
+                external: #external,
                 read_only: #read_only,
                 untrusted: #untrusted,
                 sensitive: #sensitive,
@@ -70,7 +90,12 @@ pub fn impls(item: &Item) -> TokenStream {
             };
             #facts
             fn build() -> (__swarm::ToolCode, __swarm::Types) {
-                (__swarm::tool(#body, #parameter_code, #timeout, #requires, #approval, #context), #types)
+                let code = __swarm::ToolCode {
+                    awaited_approval: #awaited_approval,
+                    check: #check,
+                    ..__swarm::tool(#body, #parameter_code, #timeout, #requires, #approval, #context)
+                };
+                (code, #types)
             }
         }
         #checks #key_checks
@@ -92,6 +117,10 @@ fn body(item: &Item, declared: &Type) -> TokenStream {
     if !item.callable {
         let stand_in = item.stand_in();
         return quote!(__swarm::blocking_body(|_| #stand_in));
+    }
+    if item.options.external.is_some() {
+        let answer = probe(&described(&types::owned(declared)), "PARAMETER");
+        return quote!(__swarm::external_body(#answer));
     }
     let [invocation, scope, arguments, returned, result] =
         ["invocation", "scope", "arguments", "returned", "result"].map(local);
@@ -120,16 +149,38 @@ fn body(item: &Item, declared: &Type) -> TokenStream {
     }
 }
 
-/// `requires` or `approval`, which fetches only the parameters that it mentions.
+/// `requires`, or an `approval` that does not await.
 fn condition(item: &Item, condition: &Expr) -> TokenStream {
-    let bindings =
-        item.parameters.iter().filter_map(|it| Some(it.bind(&it.mention_in(condition)?, None)));
-    predicate(condition, bindings.collect())
+    predicate(condition, bindings(item, condition))
+}
+
+/// `check`, or an `approval` that awaits. `result` is the `Result` that `expression` leads to.
+fn awaited(item: &Item, expression: &Expr, result: TokenStream) -> TokenStream {
+    let (scope, arguments, value) = (local("scope"), local("arguments"), local("value"));
+    let (history, bindings) =
+        (mention(expression, "history").into_iter(), bindings(item, expression));
+    let statements = quote! {
+        #(let #history = #scope.dependency::<__swarm::History>();)*
+        #bindings
+        let #value = #result;
+        #value
+    };
+    let future = quote_spanned!(expression.span()=> async move { #statements });
+    let future = Extent::of(expression).call("boxed", future);
+    quote!(__swarm::awaited(|#scope, #arguments| #future))
+}
+
+/// Fetches only the parameters that `expression` mentions.
+fn bindings(item: &Item, expression: &Expr) -> TokenStream {
+    item.parameters
+        .iter()
+        .filter_map(|it| Some(it.bind(&it.mention_in(expression)?, None)))
+        .collect()
 }
 
 /// A call gets its key when it starts, which is after its conditions are judged.
 fn key_checks(item: &Item) -> TokenStream {
-    let conditions = [&item.options.requires, &item.options.approval];
+    let conditions = [&item.options.requires, &item.options.approval, &item.options.check];
     let mut checks = TokenStream::new();
     for parameter in &item.parameters {
         let used = conditions.iter().find_map(|condition| parameter.mention_in(condition));
@@ -148,6 +199,9 @@ fn key_checks(item: &Item) -> TokenStream {
 
 fn result_checks(item: &Item, declared: &Type) -> TokenStream {
     let (ident, alias) = (&item.ident, quote!(__SwarmReturns));
+    if item.options.external.is_some() {
+        return answer_checks(item, declared);
+    }
     let problem = format!("the model cannot read the result of `{ident}`");
     let mut statements =
         require_data(success(declared), &quote!(__SwarmOutput), Need::Serialize, &problem);
@@ -166,7 +220,28 @@ fn result_checks(item: &Item, declared: &Type) -> TokenStream {
     let problem = format!("the `Goto` of `{ident}` lists something other than agents");
     statements.extend(require(success(declared), quote!(#steers == #to_agents), &problem, help));
 
+    if item.options.deferred.is_some() {
+        let problem =
+            format!("`{ident}` is `deferred`, so it runs too late to choose who speaks next");
+        let help = "return a value, or remove `deferred`";
+        statements.extend(forbid(success(declared), steers, &problem, help));
+    }
+
     statements.extend(error_check(item, declared, &alias));
+    check(statements)
+}
+
+/// The return type of an external tool is what the application supplies.
+fn answer_checks(item: &Item, declared: &Type) -> TokenStream {
+    let (ident, alias) = (&item.ident, quote!(__SwarmReturns));
+    let problem = format!("`{ident}` is `external`, so its return type is that of the answer");
+    let help = "name that type alone; to fail a call, reject it";
+    let mut statements = forbid(declared, probe(&alias, "FALLIBLE"), &problem, help);
+    let help = "name that type, since an answer cannot choose who speaks next";
+    statements.extend(forbid(declared, probe(&alias, "STEERS"), &problem, help));
+    let (problem, answer) =
+        (format!("nobody can answer `{ident}`"), described(&types::owned(declared)));
+    statements.extend(require_data(declared, &answer, Need::Output, &problem));
     check(statements)
 }
 

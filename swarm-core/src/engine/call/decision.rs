@@ -1,0 +1,162 @@
+//! A decision on a pending call, and the checks that it must pass.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::{CallState, PendingCall, tool_is_gone};
+use crate::engine::{Error, ErrorKind, Policy, Program, State};
+use crate::history::{DecisionRecord, Timestamp, Verdict};
+use crate::tools::json::into_text;
+use crate::tools::{ArgumentError, Arguments, Body, parse_arguments};
+
+/// What to do with a [`PendingCall`], for [`Conversation::decide`](crate::Conversation::decide).
+///
+/// ```
+/// use swarm_core::{Decision, json};
+///
+/// let less = Decision::approve().by("kim").arguments(json!({ "order": "A-1", "euros": 60 }));
+/// let no = Decision::reject("Outside the policy.").by("kim");
+/// let seat = Decision::answer(json!({ "row": 14, "letter": "C" }));
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[must_use]
+pub struct Decision {
+    choice: Choice,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    by: Option<String>,
+    /// In a list, so that a saved `null` is not taken for no edit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    edit: Option<[Value; 1]>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Choice {
+    Approve,
+    Reject(String),
+    Answer(Value),
+}
+
+impl Decision {
+    /// Lets the call run.
+    pub fn approve() -> Self {
+        Self::new(Choice::Approve)
+    }
+
+    /// Declines the call, external or not. The model reads the reason.
+    pub fn reject(reason: impl Into<String>) -> Self {
+        Self::new(Choice::Reject(reason.into()))
+    }
+
+    /// Gives the result of an external call. It must fit the tool's return type.
+    pub fn answer(answer: impl Into<Value>) -> Self {
+        Self::new(Choice::Answer(answer.into()))
+    }
+
+    fn new(choice: Choice) -> Self {
+        Self { choice, by: None, edit: None }
+    }
+
+    /// Says who decided. The history keeps the name, and no model reads it.
+    pub fn by(self, person: impl Into<String>) -> Self {
+        Self { by: Some(person.into()), ..self }
+    }
+
+    /// Makes an approved call run with this object in place of all of its arguments. It is checked
+    /// as a model's arguments are, and the model is told of the change.
+    pub fn arguments(self, arguments: impl Into<Value>) -> Self {
+        Self { edit: Some([arguments.into()]), ..self }
+    }
+
+    /// What the history will record, or why this is no decision on that call.
+    fn verdict(
+        self,
+        call: &PendingCall,
+        program: &Program,
+        policy: &Policy,
+    ) -> Result<Verdict, String> {
+        let name = call.tool();
+        let code = program.tool_at(call.path(), name).map(|tool| program.tool(tool).1);
+        match (self.choice, self.edit) {
+            (Choice::Reject(_) | Choice::Answer(_), Some(_)) => {
+                Err("only an approval can change the arguments".into())
+            }
+            (Choice::Reject(reason), None) => Ok(Verdict::Rejected(reason)),
+            (Choice::Approve, _) if call.is_external() => {
+                Err(format!("`{name}` is external, so it takes an answer or a rejection"))
+            }
+            (Choice::Answer(_), None) if !call.is_external() => {
+                Err(format!("`{name}` is not external, so it takes an approval or a rejection"))
+            }
+            (Choice::Approve, None) => Ok(Verdict::Approved),
+            (Choice::Approve, Some([edit])) => {
+                let parameters = &code.ok_or_else(|| tool_is_gone(name))?.parameters;
+                if !edit.is_object() {
+                    return Err("the arguments must be a JSON object".into());
+                }
+                let decoded = as_from_a_model(&edit).and_then(|given| parameters.decode(given));
+                match decoded.map_err(|error| format!("the arguments do not fit: {error}"))? {
+                    Arguments(same) if same == *call.arguments() => Ok(Verdict::Approved),
+                    Arguments(edited) => Ok(Verdict::Edited(edited)),
+                }
+            }
+            (Choice::Answer(answer), None) => {
+                let Some(Body::External(parameters)) = code.map(|code| &code.body) else {
+                    return Err(format!("this version has no external tool `{name}`"));
+                };
+                let decoded = match answer {
+                    // From a model it would mean "left out", but here it is `None` or `()`.
+                    Value::Null => parameters
+                        .decode_positional(vec![Value::Null])
+                        .map(|Arguments(only)| only.into_values().next().unwrap_or_default()),
+                    answer => as_from_a_model(&json!({ "answer": answer }))
+                        .and_then(|given| parameters.decode_answer(given)),
+                };
+                let answer =
+                    decoded.map_err(|error| format!("the answer does not fit: {error}"))?;
+                match (into_text(answer.clone()).len(), policy.result_bytes) {
+                    (bytes, most) if bytes > most => {
+                        Err(format!("the answer of {bytes} bytes is over the limit of {most}"))
+                    }
+                    _ => Ok(Verdict::Answered(answer)),
+                }
+            }
+        }
+    }
+}
+
+/// Applies the limits on what a model may send.
+fn as_from_a_model(object: &Value) -> Result<Map<String, Value>, ArgumentError> {
+    parse_arguments(&object.to_string())
+}
+
+impl State {
+    /// Records the decision, for the next turn to act on. One that is refused changes nothing.
+    pub(crate) fn decide(
+        &mut self,
+        program: &Program,
+        policy: &Policy,
+        id: &str,
+        mut decision: Decision,
+        now: Timestamp,
+    ) -> Result<(), Error> {
+        let (call, by) = (self.find_pending(id)?, decision.by.take());
+        let verdict =
+            decision.verdict(&call, program, policy).map_err(ErrorKind::InvalidDecision)?;
+        let record = DecisionRecord { by, ..DecisionRecord::new(id, verdict, now) };
+        self.head.for_each_reply_mut(|_, reply| {
+            let found = reply.iter().position(|(call, state)| {
+                state.undecided(call).is_some_and(|state| state.pending_id.as_deref() == Some(id))
+            });
+            if let Some((call, CallState::Tool(state))) = found.map(|index| reply.edit(index)) {
+                if let Verdict::Edited(arguments) = &record.verdict {
+                    state.arguments = Arc::new(Arguments(arguments.clone()));
+                }
+                call.decisions.push(record.clone());
+            }
+        });
+        Ok(())
+    }
+}

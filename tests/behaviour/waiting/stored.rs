@@ -1,0 +1,91 @@
+//! Staff decide in one process while the customer chats in another.
+
+use std::time::Duration;
+
+use super::*;
+use crate::memory_store::{Fault, Memory};
+
+struct Site {
+    swarm: Swarm<Shop>,
+    store: Memory,
+    log: Log,
+}
+
+impl Site {
+    /// A stored conversation in which a refund waits. The model makes the call that the user names.
+    async fn new() -> (Self, String) {
+        let model = Paced::new(|request| {
+            let last = request.messages.last().unwrap();
+            (20, Ok(if last.role == Role::User { calls([&*last.text]) } else { say("Done.") }))
+        });
+        let (store, log) = (Memory::default(), Log::default());
+        let swarm = Shop::new(model.model(), Bank::default(), log.clone());
+        let site = Self { swarm: swarm.lease(Duration::from_secs(1)), store, log };
+        let id = site.open().await.send(REFUND).await.unwrap().pending()[0].id().to_owned();
+        (site, id)
+    }
+
+    async fn open(&self) -> Conversation<Shop> {
+        self.swarm.open(&self.store, "c1", visit()).await.unwrap()
+    }
+
+    /// Opens the conversation afresh until the store takes the change.
+    async fn insist(&self, change: impl AsyncFn(&mut Conversation<Shop>) -> Result<(), Error>) {
+        while let Err(error) = change(&mut self.open().await).await {
+            assert_kind!(error, ErrorKind::Busy | ErrorKind::Conflict);
+            sleep(7).await;
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn neither_a_decision_nor_a_message_is_lost_whenever_they_meet() {
+    for delay in (0..200).step_by(3) {
+        let (site, id) = Site::new().await;
+        let customer = async {
+            for _ in 0..3 {
+                site.insist(async |chat| chat.send("click").await.map(drop)).await;
+                sleep(10).await;
+            }
+        };
+        let staff = async {
+            sleep(delay).await;
+            site.insist(async |chat| {
+                chat.decide(&id, Decision::approve().by("kim"))?;
+                chat.proceed().await.map(drop)
+            })
+            .await;
+        };
+        tokio::join!(customer, staff);
+        let chat = site.open().await;
+        assert_eq!(site.log.entries(), ["refund 80 to DE1"]);
+        assert_eq!((chat.context().clicks, chat.context().account.refunded), (3, 80));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_handle_from_before_the_decision_cannot_write_over_it() {
+    let (site, id) = Site::new().await;
+    let (mut customer, mut staff) = (site.open().await, site.open().await);
+    staff.approve(&id).unwrap();
+    staff.save().await.unwrap();
+    assert_kind!(customer.send("click").await.unwrap_err(), ErrorKind::Conflict);
+    assert_eq!(site.open().await.send("click").await.unwrap().closed_calls().count(), 1);
+    assert_eq!(site.log.entries(), ["refund 80 to DE1"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_worker_may_die_at_any_commit_after_the_decision_is_saved() {
+    for commit in 1..=3 {
+        let (site, id) = Site::new().await;
+        let mut staff = site.open().await;
+        staff.decide(&id, Decision::approve().by("kim")).unwrap();
+        staff.save().await.unwrap();
+        site.store.set_fault(Some((commit, Fault::Dies)));
+        staff.proceed().await.unwrap_err();
+        site.store.set_fault(None);
+        site.insist(async |chat| chat.proceed().await.map(drop)).await;
+        assert_eq!(site.log.entries(), ["refund 80 to DE1"]);
+        assert_eq!(last_call(&site.open().await).decisions[0].by.as_deref(), Some("kim"));
+    }
+}
