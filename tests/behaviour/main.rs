@@ -17,6 +17,7 @@ mod identity;
 mod language;
 mod last_calls;
 mod limits;
+mod long_conversations;
 mod memory_store;
 mod notices;
 mod prompts;

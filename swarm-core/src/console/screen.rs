@@ -30,6 +30,12 @@ impl Screen {
         match &event.kind {
             // Parallel steps would interleave, so a step is shown when it has finished.
             EventKind::Text(text) if !event.in_flow() => self.speak(event.agent(), text),
+            EventKind::Compacted { messages } => {
+                self.aside(&format!("a summary now stands for {messages} messages"));
+            }
+            EventKind::Shortened { bytes, .. } => {
+                self.aside(&format!("{path} is shown large messages cut to {bytes} bytes"));
+            }
             EventKind::Restart => self.aside(&format!("{path} starts again")),
             EventKind::Usage(_) if !event.in_flow() => self.end_answer(),
             EventKind::Call { name, arguments, .. }

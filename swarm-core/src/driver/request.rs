@@ -25,7 +25,10 @@ impl Executor<'_> {
         let usage = if let Reached::Model(usage) = reached { Some(usage) } else { None };
         let instructions_broke = matches!(reached, Reached::Instructions)
             && !matches!(reply.as_ref().map_err(Error::kind), Err(ErrorKind::Instructions { .. }));
-        Box::new(Completion { asked, usage, reply, instructions_broke })
+        let overflow = reply.as_ref().err().and_then(|error| {
+            window::overflow(error, site.scope.history, prompt, &self.shared.settings)
+        });
+        Box::new(Completion { asked, usage, reply, instructions_broke, overflow })
     }
 
     async fn request(
@@ -36,12 +39,10 @@ impl Executor<'_> {
         reached: &mut Reached,
     ) -> Result<Box<Reply>, Error> {
         let settings = &self.shared.settings;
-        let (model, steps) = match &prompt.speaker {
-            Speaker::Agent { index, .. } => {
-                (&settings.agents[*index].model, settings.agents[*index].window)
-            }
-            Speaker::Manager { .. } => (&settings.manager_model, None),
-            Speaker::Summariser => (&None, None),
+        let model = match &prompt.speaker {
+            Speaker::Agent { index, .. } => &settings.agents[*index].model,
+            Speaker::Manager { .. } => &settings.manager_model,
+            Speaker::Summariser => &None,
         };
         let relay = match (&prompt.speaker, self.events) {
             (Speaker::Agent { index, .. }, Some(_)) => {
@@ -51,7 +52,7 @@ impl Executor<'_> {
         };
         let note_usage = |usage| _ = self.control.inspect(|it| it.note_usage(site, usage));
         let on_delta = |delta: Delta<'_>| relay.iter().for_each(|relay| relay.relay(delta));
-        let messages = window::messages(site.scope.history, prompt, steps);
+        let messages = window::messages(site.scope.history, prompt, settings);
         let mut request = Request::new(site.path.name(), prompt.instructions.as_str(), messages);
         match &prompt.speaker {
             Speaker::Agent { index, payload, offers } => {

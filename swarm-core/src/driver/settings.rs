@@ -98,6 +98,20 @@ impl<S: Declaration, D> Swarm<S, D> {
         self.window_at(S::INDEX, steps)
     }
 
+    /// Has the older messages summarised before a request, once the conversation has grown to this
+    /// many tokens. The newest quarter stays as it is, and the stored history stays whole.
+    #[must_use]
+    pub fn compact_at(self, tokens: u64) -> Self {
+        self.set(|settings| settings.policy.compact_at = Some(tokens))
+    }
+
+    /// Sets whether a request that overflows the model's context window is made to fit, by a summary
+    /// or by shortening its largest messages. On by default. When off, an overflow is an error.
+    #[must_use]
+    pub fn recover_from_overflow(self, recover: bool) -> Self {
+        self.set(|settings| settings.policy.recovers_from_overflow = recover)
+    }
+
     /// Gives the manager of `then auto` its own model.
     #[must_use]
     pub fn manager_model(self, model: Model) -> Self {

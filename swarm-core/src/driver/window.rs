@@ -1,12 +1,58 @@
-//! Which messages a request holds. Windows and summaries shape requests, never the history.
+//! Which messages a request holds. Windows, summaries and caps shape requests, never the history.
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use crate::engine::Prompt;
+use super::settings::Settings;
+use crate::engine::{Cap, Error, ErrorKind, Overflow, Prompt, Speaker};
 use crate::history::{History, Message, Role};
+use crate::models::ModelErrorKind;
 
 pub(super) fn messages<'a>(
+    history: &'a History,
+    prompt: &'a Prompt,
+    settings: &Settings,
+) -> Cow<'a, [Arc<Message>]> {
+    let window = match prompt.speaker {
+        Speaker::Agent { index, .. } => settings.agents[index].window,
+        _ => None,
+    };
+    let mut messages = select(history, prompt, window);
+    if let Some(&Cap { size, before }) = prompt.cap.as_deref() {
+        // The messages that the cap does not hold for are the newest.
+        let seen = if prompt.sees_history { history.messages().len() } else { 0 };
+        let whole = before.map_or(0, |before| seen.saturating_sub(before) + prompt.messages.len());
+        for index in 0..messages.len().saturating_sub(whole) {
+            if messages[index].size() > size {
+                let short = Arc::new(messages[index].shortened(size));
+                messages.to_mut()[index] = short;
+            }
+        }
+    }
+    messages
+}
+
+/// What the request held, if it failed for its size and a smaller one may succeed.
+pub(super) fn overflow(
+    error: &Error,
+    history: &History,
+    prompt: &Prompt,
+    settings: &Settings,
+) -> Option<Box<Overflow>> {
+    let ErrorKind::Model(error) = error.kind() else { return None };
+    // A reply that fills most of the window by itself would fill a larger part too.
+    let is_endless = error.usage().output_tokens > error.usage().input_tokens;
+    let may_help = error.kind() == ModelErrorKind::ContextOverflow
+        && settings.policy.recovers_from_overflow
+        && !is_endless
+        && !matches!(prompt.speaker, Speaker::Summariser);
+    may_help.then(|| {
+        let messages = messages(history, prompt, settings);
+        Box::new(Overflow { messages: messages.iter().map(|it| (it.id, it.size())).collect() })
+    })
+}
+
+fn select<'a>(
     history: &'a History,
     prompt: &'a Prompt,
     window: Option<usize>,

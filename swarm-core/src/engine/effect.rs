@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Blocked, Engine, Error, Offer, Place, StepPath, Summary, ToolId};
+use super::{Blocked, Cap, Engine, Error, Offer, Overflow, Place, StepPath, Summary, ToolId};
 use crate::history::{Change, History, Message, MessageId, StepId, Timestamp, Transfer, Usage};
 use crate::models::Reply;
 use crate::tools::{Arguments, CallKey, SharedContext, ToolError, ToolResult};
@@ -37,6 +37,8 @@ pub(crate) struct Prompt {
     pub sees_history: bool,
     /// Stands in for the start of that history.
     pub summary: Option<Summary>,
+    /// Set as the request starts, if an overflow has shown that large messages do not fit.
+    pub cap: Option<Box<Cap>>,
     /// The messages after the history: a step's own, or the question for the manager.
     pub messages: Vec<Arc<Message>>,
 }
@@ -103,6 +105,8 @@ pub(crate) struct Completion {
     pub reply: Result<Box<Reply>, Error>,
     /// The agent's instructions panicked, or could not read its payload.
     pub instructions_broke: bool,
+    /// Present if it did not fit the model, and a smaller one is to be tried.
+    pub overflow: Option<Box<Overflow>>,
 }
 
 /// What came of an [`Execution`].

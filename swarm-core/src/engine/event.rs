@@ -84,6 +84,18 @@ pub enum EventKind {
         /// False if the request failed or was stopped, or if the reply has no text and no calls.
         complete: bool,
     },
+    /// A summary now stands for the start of the history in requests.
+    Compacted {
+        /// How many of the history's messages it stands for.
+        messages: usize,
+    },
+    /// Some messages do not fit the model, which is now shown them shortened and marked so.
+    Shortened {
+        /// Their ids.
+        messages: Vec<MessageId>,
+        /// About how much of each is shown. Zero for one that a summary has had to leave out.
+        bytes: usize,
+    },
     /// A model request has ended, at this cost.
     Usage(Usage),
     /// A model or a flow has made a call.

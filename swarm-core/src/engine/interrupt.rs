@@ -83,8 +83,13 @@ impl Engine<'_> {
                 self.state.history.push(Arc::new(message));
             }
             let reply = Err(ErrorKind::Stopped.into());
-            let completion =
-                Completion { asked: now, usage: Some(usage), reply, instructions_broke: false };
+            let completion = Completion {
+                asked: now,
+                usage: Some(usage),
+                reply,
+                instructions_broke: false,
+                overflow: None,
+            };
             self.handle(EffectId(id), EffectResult::Completion(Box::new(completion)));
         }
         self.in_flight = 0;

@@ -23,6 +23,8 @@ pub(crate) struct Policy {
     pub result_bytes: usize,
     pub each_concurrency: usize,
     pub awareness: Awareness,
+    pub recovers_from_overflow: bool,
+    pub compact_at: Option<u64>,
     /// Whether hooks want a say in each transfer.
     pub reviews_transfers: bool,
 }
@@ -45,6 +47,8 @@ impl Default for Policy {
             result_bytes: 1 << 20,
             each_concurrency: 8,
             awareness: Awareness::default(),
+            recovers_from_overflow: true,
+            compact_at: None,
             reviews_transfers: false,
         }
     }

@@ -36,6 +36,7 @@ use std::collections::VecDeque;
 pub(crate) use call::CallIds;
 pub use call::{Decision, PendingCall, Preview};
 pub(crate) use command::Command;
+pub(crate) use compaction::{Cap, Overflow};
 pub(crate) use edit::Edit;
 pub(crate) use effect::{
     Action, Completion, ContextUpdate, Effect, EffectId, EffectResult, Execution, Prompt, Purpose,
@@ -119,7 +120,9 @@ pub(crate) struct Engine<'a> {
     results: VecDeque<(EffectId, EffectResult)>,
     events: Option<Vec<Event>>,
     reviews: Vec<chat::Review>,
-    compaction: Option<compaction::Compaction>,
+    /// How many messages to summarise, if that is this run's command. Such a run is no turn.
+    compaction: Option<usize>,
+    fitting: Option<Box<compaction::Fitting>>,
     /// `None` in a swarm that has neither prices nor hooks.
     pub(crate) till: Option<&'a dyn Till>,
 }
@@ -149,6 +152,7 @@ impl<'a> Engine<'a> {
             events: None,
             reviews: Vec::new(),
             compaction: None,
+            fitting: None,
             till: None,
         }
     }
@@ -189,8 +193,9 @@ impl<'a> Engine<'a> {
     }
 
     fn advance_work(&mut self) -> Result<Outcome, Blocked> {
-        if self.compaction.is_some() {
-            return self.advance_compaction().map(|()| Outcome::Answered);
+        self.receive_summary();
+        if let Some(due) = self.compaction {
+            return self.summarise(due, &mut 0).map(|()| Outcome::Answered);
         }
         self.advance_deferred()?;
         while self.state.is_closing() {

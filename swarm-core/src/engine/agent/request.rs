@@ -29,8 +29,9 @@ impl Engine<'_> {
         &mut self,
         place: Place<'_>,
         requests: &mut Requests,
-        prompt: Prompt,
+        mut prompt: Prompt,
     ) -> Result<(), Blocked> {
+        self.fit_request(place, &mut prompt, &mut requests.count)?;
         self.settle();
         if let Some(limit) = self.spent_budget() {
             return Err(self.limit_reached(place, limit)?.into());
@@ -60,7 +61,8 @@ impl Engine<'_> {
         Ok(Some(error))
     }
 
-    /// What came of the request in flight, with the id of its reply. `None` if there is none.
+    /// What came of the request in flight, with the id of its reply. `None` if there is none,
+    /// or if it is to be made again.
     pub(in crate::engine) fn receive_completion(
         &mut self,
         place: Place<'_>,
@@ -85,6 +87,17 @@ impl Engine<'_> {
         } else {
             requests.count -= 1;
             self.update_usage(place, |usage| usage.requests -= 1);
+        }
+        if let Some(Completion { overflow: Some(overflow), usage, .. }) = &completion
+            && self.make_room(place, overflow)
+        {
+            if usage.is_some_and(|usage| usage.output_tokens > 0) {
+                self.emit(|| Event {
+                    message_id: Some(id),
+                    ..Event::at(place, EventKind::Restart)
+                });
+            }
+            return Ok(None);
         }
         // A stopped request has not failed, so the next run simply makes it again.
         let completion = completion.filter(|it| !it.reply.as_ref().is_err_and(Error::is_stop));

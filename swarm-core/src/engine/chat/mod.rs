@@ -135,7 +135,8 @@ impl<'a> Engine<'a> {
             return Err(error.into());
         }
         let summary = self.state.head.summary.clone();
-        let prompt = Prompt { speaker, instructions, sees_history: true, summary, messages };
+        let prompt =
+            Prompt { speaker, instructions, sees_history: true, summary, cap: None, messages };
         self.request(place, requests, prompt)
     }
 

@@ -90,5 +90,7 @@ impl Engine<'_> {
         state.withdraw_deferred();
         // A summary of words that were taken back would bring them back.
         state.head.summary.take_if(|summary| summary.covers > position);
+        state.head.summary.iter_mut().for_each(|it| it.position = it.position.min(position));
+        state.head.fit.iter_mut().for_each(|fit| fit.cut(position));
     }
 }

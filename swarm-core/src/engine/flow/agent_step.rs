@@ -77,6 +77,7 @@ impl Engine<'_> {
             instructions: self.awareness(place.path),
             sees_history: frame.sees_history,
             summary: self.state.head.summary.clone(),
+            cap: None,
             messages: shown,
         };
         self.request(place, &mut state.requests, prompt)?;

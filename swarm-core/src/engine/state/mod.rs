@@ -17,6 +17,7 @@ pub(super) use table::{Rows, Table};
 use super::call::OpenReply;
 use super::chat::{ActiveAgent, ChatState};
 use super::command::QueuedMessage;
+use super::compaction::Fit;
 use super::edit::Routing;
 use super::flow::{RootFlow, StepWork};
 use super::ledger::Ledger;
@@ -69,6 +70,8 @@ pub(super) struct Head {
     /// Model-chosen handoffs in the whole conversation.
     pub handoffs: u64,
     pub summary: Option<Summary>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fit: Option<Box<Fit>>,
     /// How much of each log was written in format 1, and is upgraded whenever a store loads it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     format_1: Option<Cursor>,
@@ -125,6 +128,9 @@ impl UsageByAgent {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Summary {
     pub covers: usize,
+    /// How many messages the history held when it was written.
+    #[serde(default)]
+    pub position: usize,
     pub message: Arc<Message>,
 }
 

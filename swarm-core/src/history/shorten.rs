@@ -1,0 +1,113 @@
+//! A message as a model is shown it when the whole does not fit.
+//!
+//! Sizes are in bytes. No tokeniser is needed, since a size is only ever compared with that of a
+//! request which a model has refused.
+
+use std::fmt::Write;
+
+use serde_json::json;
+
+use super::{Call, File, Message};
+
+/// What an API adds around a message or a call.
+const OVERHEAD: usize = 32;
+/// About as many tokens as an image takes.
+const IMAGE_SIZE: usize = 4096;
+/// The room for the mark in a shortened text. A text within twice this is left whole.
+const MARK_SIZE: usize = 96;
+
+/// The largest size to which the items can be cut so that together they take no more than `room`.
+pub(crate) fn fair_share(sizes: impl IntoIterator<Item = usize>, mut room: usize) -> usize {
+    let mut sizes: Vec<usize> = sizes.into_iter().collect();
+    sizes.sort_unstable();
+    for (rest, size) in (1..=sizes.len()).rev().zip(sizes) {
+        if size > room / rest {
+            return room / rest;
+        }
+        room -= size;
+    }
+    usize::MAX
+}
+
+fn file_size(file: &File) -> usize {
+    IMAGE_SIZE.max(file.url.len() / 4)
+}
+
+impl Message {
+    /// Roughly what it adds to a request.
+    pub(crate) fn size(&self) -> usize {
+        self.overhead() + self.text_sizes().sum::<usize>() + self.attachments_size()
+    }
+
+    /// A copy of about this size, which says wherever something is left out. Each call keeps its
+    /// place and its result, so a message with many calls may stay larger.
+    pub(crate) fn shortened(&self, size: usize) -> Self {
+        let mut short = self.clone();
+        let mut room = size.saturating_sub(self.overhead());
+        let texts = self.text_sizes().sum::<usize>();
+        let mut for_attachments = room.saturating_sub(texts).max(room / 2);
+        let mut fits =
+            |size| for_attachments.checked_sub(size).map(|it| for_attachments = it).is_some();
+        short.images.retain(|_| fits(IMAGE_SIZE));
+        short.files.retain(|file| fits(file_size(file)));
+        for call in &mut short.calls {
+            call.files.retain(|file| fits(file_size(file)));
+        }
+        room = room.saturating_sub(short.attachments_size());
+
+        let share = fair_share(self.text_sizes(), room).max(2 * MARK_SIZE);
+        let mut is_own_changed = cut(&mut short.text, share);
+        let attached = |message: &Self| message.images.len() + message.files.len();
+        let left_out = attached(self) - attached(&short);
+        note_attachments(&mut short.text, left_out);
+        for (call, whole) in short.calls.iter_mut().zip(&self.calls) {
+            cut(&mut call.result, share);
+            note_attachments(&mut call.result, whole.files.len() - call.files.len());
+            call.note.iter_mut().for_each(|note| _ = cut(note, share));
+            if cut(&mut call.arguments, share) {
+                // Every API wants an object here.
+                call.arguments = json!({ "shortened": call.arguments }).to_string();
+                is_own_changed = true;
+            }
+        }
+        if is_own_changed {
+            // The provider's copy and its signatures are of the whole reply.
+            short.provider_state = None;
+        }
+        short
+    }
+
+    fn overhead(&self) -> usize {
+        OVERHEAD * (1 + self.calls.len())
+    }
+
+    fn text_sizes(&self) -> impl Iterator<Item = usize> {
+        let of_call = |call: &Call| [call.arguments.len(), call.result.len()];
+        self.calls.iter().flat_map(of_call).chain([self.text.len()])
+    }
+
+    fn attachments_size(&self) -> usize {
+        let files = self.files.iter().chain(self.calls.iter().flat_map(|call| &call.files));
+        self.images.len() * IMAGE_SIZE + files.map(file_size).sum::<usize>()
+    }
+}
+
+/// Keeps the start and the end, where a total or a question often is. False if it fits already.
+fn cut(text: &mut String, size: usize) -> bool {
+    if text.len() <= size {
+        return false;
+    }
+    let kept = size - MARK_SIZE;
+    let start = text.floor_char_boundary(kept - kept / 4);
+    let end = text.ceil_char_boundary(text.len() - kept / 4);
+    let (left_out, whole) = (end - start, text.len());
+    let mark = format!("\n[Shortened to fit: {left_out} of {whole} bytes are left out here]\n");
+    text.replace_range(start..end, &mark);
+    true
+}
+
+fn note_attachments(text: &mut String, left_out: usize) {
+    if left_out > 0 {
+        _ = write!(text, "\n[Shortened to fit: {left_out} attachments are left out]");
+    }
+}
