@@ -284,6 +284,9 @@ async fn a_steering_message_is_stored_at_once_and_read_at_the_next_request() {
     let other = site.open().await;
     assert_eq!(other.state().queued_messages().next().unwrap().id, id);
 
+    let events = run.handle().events().map(Result::unwrap);
+    let steered = events.filter(|event| std::future::ready(matches!(event.kind, EventKind::Steered(_))));
+    assert_eq!(steered.collect::<Vec<_>>().await[0].message_id, Some(id));
     let (chat, _) = run.wait().await;
     assert_eq!(site.requests.entries(), ["look", "look\nFound.\nIn red.\nRed is sold out."]);
     assert_eq!(chat.history().messages()[2].id, id);

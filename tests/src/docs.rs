@@ -9,6 +9,9 @@ mod tutorial {}
 #[doc = include_str!("../../docs/conversations.md")]
 mod conversations {}
 
+#[doc = include_str!("../../docs/runs.md")]
+mod runs {}
+
 #[doc = include_str!("../../docs/flows.md")]
 mod flows {}
 

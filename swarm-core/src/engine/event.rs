@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{PendingCall, Place, StepPath, StepRecord, Turn};
-use crate::history::{Call, CallKind, MessageId, StepId, Transfer, Usage};
+use crate::history::{Call, CallKind, Message, MessageId, StepId, Transfer, Usage};
 use crate::tools::ToolError;
 
 /// Something that happened in a turn.
@@ -132,6 +132,8 @@ pub enum EventKind {
     },
     /// A call waits for a person.
     ApprovalNeeded(PendingCall),
+    /// A message or a notice that steers the turn has joined the history, for this agent to read.
+    Steered(Arc<Message>),
     /// Another agent has taken over.
     Transfer(Transfer),
     /// A flow or one of its steps has begun.

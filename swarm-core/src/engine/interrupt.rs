@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::command::Recipient;
 use super::state::Work;
 use super::{
-    Command, Completion, EffectId, EffectResult, Engine, Error, ErrorKind, State, StepPath,
+    Command, Completion, EffectId, EffectResult, Engine, Error, ErrorKind, Event, EventKind, Place, State, StepPath,
 };
 use crate::history::{Message, MessageId, Role, Timestamp, Usage};
 
@@ -65,8 +65,12 @@ impl Engine<'_> {
     }
 
     /// Adds the steering messages to the history. No reply may be open, and no request in flight.
-    pub(super) fn take_steering(&mut self) {
+    pub(super) fn take_steering(&mut self, place: Place<'_>) {
         while let Some(queued) = self.state.head.queued.pop_front() {
+            self.emit(|| Event {
+                message_id: Some(queued.message.id),
+                ..Event::at(place, EventKind::Steered(Arc::clone(&queued.message)))
+            });
             self.push_input(queued.message);
         }
     }

@@ -59,7 +59,7 @@ impl<'a> Engine<'a> {
         let last = self.state.history.messages().last().cloned();
         match self.advance_agent(place, agent, state, last.as_ref())? {
             Next::Request => {
-                self.take_steering();
+                self.take_steering(place);
                 self.ensure_running()?;
                 if let Some(grant) = self.find_redirect()? {
                     return Ok(self.transfer(grant));
