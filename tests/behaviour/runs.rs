@@ -6,7 +6,7 @@ use futures_util::{Stream, StreamExt};
 use swarm_core::hooks::{self, At, Hook, Point, Refusal};
 use swarm_core::models::Delta;
 use swarm_core::store::{Status, Store};
-use swarm_core::{Command, Event, Provider, Run, Usage};
+use swarm_core::{Command, Event, Provider, Run, ToolProgress, Usage};
 
 use crate::memory_store::{Fault, Memory};
 use crate::support::*;
@@ -31,7 +31,16 @@ async fn hang() {
 #[tool(approval)]
 fn refund() {}
 
-agents!(desk[look, hang, refund], left, right);
+/// Counts to 500.
+#[tool]
+async fn count(progress: &ToolProgress) {
+    for number in 1..=500 {
+        progress.report(number.to_string());
+        sleep(1).await;
+    }
+}
+
+agents!(desk[look, hang, refund, count], left, right);
 
 swarm! {
     Desk(ctx: (), log: Log) {
@@ -51,14 +60,9 @@ impl Provider for Typist {
     async fn reply(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
         self.0.push(shown(&request.into()));
         let last = request.messages.last().unwrap();
-        match &*last.text {
-            "look" | "hang" | "refund" | "fail" => sleep(100).await,
-            _ => {}
-        }
-        match &*last.text {
-            "look" | "hang" | "refund" => return Ok(calls([&*last.text])),
-            "fail" => return Err(outage()),
-            _ => {}
+        if let name @ ("look" | "hang" | "refund" | "count" | "fail") = &*last.text {
+            sleep(100).await;
+            return if name == "fail" { Err(outage()) } else { Ok(calls([name])) };
         }
         let mut usage = Usage::default();
         usage.input_tokens = 50;
@@ -67,6 +71,9 @@ impl Provider for Typist {
             usage.output_tokens += 1;
             request.report_progress(usage);
             request.emit(Delta::Text(word));
+            if last.text == "break off" && usage.output_tokens == 4 {
+                return Err(outage().with_usage(usage));
+            }
         }
         Ok(say(ANSWER).with_usage(50, 10))
     }
@@ -156,6 +163,20 @@ async fn readers_of_any_pace_get_the_same_text_of_parallel_steps() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_run_keeps_only_the_newest_progress_and_a_prompt_reader_sees_it_all() {
+    let reports = async |events: swarm_core::RunEvents| {
+        let report = async |event: Result<Event, Error>| match event.unwrap().kind {
+            EventKind::Progress { text, .. } => Some(text),
+            _ => None,
+        };
+        events.filter_map(report).collect::<Vec<_>>().await
+    };
+    let handle = Site::new().swarm.conversation(()).start("count").handle();
+    assert_eq!(reports(handle.events()).await.len(), 500);
+    assert_eq!(reports(handle.events()).await, ["500"]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_pause_in_a_borrowed_stream_costs_no_timeout_and_no_lease() {
     for (tool, status) in [("look", CallStatus::Ok), ("hang", CallStatus::TimedOut)] {
         let site = Site::new();
@@ -196,6 +217,17 @@ async fn a_stop_keeps_the_text_and_the_tokens_and_frees_the_lease() {
     assert_eq!(site.store.status("r"), Status::Stopped);
     assert_eq!(other.proceed().await.unwrap().text(), ANSWER);
     assert!(!other.state().is_stopped());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stop_keeps_the_text_of_the_last_attempt_and_the_tokens_of_all() {
+    let model = || Model::new(Typist::default());
+    let swarm = Desk::new(model().fallback(model()), Log::default());
+    let run = swarm.conversation(()).start("break off");
+    sleep(650).await;
+    let chat = run.stop().await.unwrap();
+    assert_eq!(texts(&chat), ["break off", "one two "]);
+    assert_eq!((chat.usage().input_tokens, chat.usage().output_tokens), (100, 6));
 }
 
 #[tokio::test(start_paused = true)]
@@ -285,7 +317,8 @@ async fn a_steering_message_is_stored_at_once_and_read_at_the_next_request() {
     assert_eq!(other.state().queued_messages().next().unwrap().id, id);
 
     let events = run.handle().events().map(Result::unwrap);
-    let steered = events.filter(|event| std::future::ready(matches!(event.kind, EventKind::Steered(_))));
+    let steered =
+        events.filter(|event| std::future::ready(matches!(event.kind, EventKind::Steered(_))));
     assert_eq!(steered.collect::<Vec<_>>().await[0].message_id, Some(id));
     let (chat, _) = run.wait().await;
     assert_eq!(site.requests.entries(), ["look", "look\nFound.\nIn red.\nRed is sold out."]);

@@ -82,8 +82,19 @@ impl Control {
         }
     }
 
-    pub fn note_usage(&self, site: &Site<'_>, usage: Usage) {
-        self.update_reply(site, |reply| reply.usage = usage);
+    /// A report of no tokens begins another attempt.
+    pub fn note_progress(&self, site: &Site<'_>, usage: Usage) {
+        self.update_reply(site, |reply| {
+            let before = std::mem::replace(&mut reply.usage, usage);
+            if usage.total_tokens() == 0 {
+                reply.earlier_usage += before;
+            }
+        });
+    }
+
+    /// The model has replied, and all attempts together have cost this.
+    pub fn note_total(&self, site: &Site<'_>, usage: Usage) {
+        self.update_reply(site, |it| (it.usage, it.earlier_usage) = (usage, Usage::default()));
     }
 
     /// The request is over, and its result says all of this.
@@ -101,6 +112,7 @@ impl Control {
             path: site.path.clone(),
             text: String::new(),
             usage: Usage::default(),
+            earlier_usage: Usage::default(),
         }));
     }
 }

@@ -11,14 +11,15 @@ use tokio::sync::watch;
 use super::events::finished;
 use crate::engine::{Error, Event, EventKind, Turn};
 
-/// Text is joined to the text before it wherever no reader has gone past that. So a turn that
-/// nobody reads holds each reply once, however many pieces it came in.
+/// Wherever no reader has gone past it, an event takes in the pieces that follow it, and a tool's
+/// progress is replaced by the next. So a turn that nobody reads holds each reply once.
 #[derive(Clone, Default)]
 pub(super) struct EventLog(watch::Sender<Log>);
 
 #[derive(Default)]
 struct Log {
-    events: Vec<Event>,
+    /// Each with how often it has been replaced.
+    events: Vec<(Event, usize)>,
     /// The position of the furthest reader.
     furthest: AtomicUsize,
     result: Option<Result<Turn, Error>>,
@@ -27,21 +28,35 @@ struct Log {
 /// The text of an event that is a piece of something longer.
 fn piece(kind: &EventKind) -> Option<&str> {
     match kind {
-        EventKind::Text(text) => Some(text),
+        EventKind::Text(text) | EventKind::Reasoning(text) | EventKind::Arguments { text, .. } => {
+            Some(text)
+        }
         _ => None,
     }
 }
 
 /// The same event with another piece.
 fn with_piece(event: &Event, text: &str) -> Event {
-    let kind = EventKind::Text(text.into());
+    let kind = match &event.kind {
+        EventKind::Reasoning(_) => EventKind::Reasoning(text.into()),
+        EventKind::Arguments { id, .. } => {
+            EventKind::Arguments { id: id.clone(), text: text.into() }
+        }
+        _ => EventKind::Text(text.into()),
+    };
     Event { path: event.path.clone(), kind, ..*event }
 }
 
 /// Adds `later` to `earlier` if it continues it.
 fn join(earlier: &mut EventKind, later: &EventKind) -> bool {
     match (earlier, later) {
-        (EventKind::Text(text), EventKind::Text(more)) => text.push_str(more),
+        (EventKind::Text(text), EventKind::Text(more))
+        | (EventKind::Reasoning(text), EventKind::Reasoning(more)) => text.push_str(more),
+        (EventKind::Arguments { id, text }, EventKind::Arguments { id: next, text: more })
+            if id == next =>
+        {
+            text.push_str(more)
+        }
         _ => return false,
     }
     true
@@ -51,12 +66,21 @@ impl EventLog {
     pub fn push(&self, event: Event) {
         self.0.send_modify(|log| {
             let open = &mut log.events[*log.furthest.get_mut()..];
-            let is_joined = piece(&event.kind).is_some()
-                && (open.iter_mut().rfind(|earlier| earlier.message_id == event.message_id))
-                    .is_some_and(|earlier| join(&mut earlier.kind, &event.kind));
-            if !is_joined {
-                log.events.push(event);
+            let message = event.message_id;
+            let mut open = open.iter_mut().filter(|it| it.0.message_id == message);
+            if let EventKind::Progress { id, .. } = &event.kind {
+                let is_its =
+                    |kind: &_| matches!(kind, EventKind::Progress { id: it, .. } if it == id);
+                if let Some(earlier) = open.rfind(|it| is_its(&it.0.kind)) {
+                    *earlier = (event, earlier.1 + 1);
+                    return;
+                }
+            } else if piece(&event.kind).is_some()
+                && open.next_back().is_some_and(|it| join(&mut it.0.kind, &event.kind))
+            {
+                return;
             }
+            log.events.push((event, 0));
         });
     }
 
@@ -98,7 +122,7 @@ impl EventLog {
 struct Reader {
     log: watch::Receiver<Log>,
     position: usize,
-    /// How many bytes of the text at `position` it has given, once it has given that event.
+    /// How many bytes or replacements of the event at `position` it has given, if it has given that.
     given: Option<usize>,
 }
 
@@ -111,13 +135,15 @@ enum Next {
 impl Reader {
     fn next(&mut self) -> Next {
         let log = self.log.borrow_and_update();
-        while let Some(event) = log.events.get(self.position) {
+        while let Some((event, replacements)) = log.events.get(self.position) {
             log.furthest.fetch_max(self.position, Relaxed);
-            let text = piece(&event.kind).unwrap_or_default();
-            match self.given.replace(text.len()) {
+            let text = piece(&event.kind);
+            let extent = text.map_or(*replacements, str::len);
+            match self.given.replace(extent) {
                 None => return Next::Event(event.clone()),
-                Some(given) if given < text.len() => {
-                    return Next::Event(with_piece(event, &text[given..]));
+                Some(given) if given < extent => {
+                    let rest = text.map(|text| with_piece(event, &text[given..]));
+                    return Next::Event(rest.unwrap_or_else(|| event.clone()));
                 }
                 // The newest event may still grow.
                 Some(_) if self.position + 1 == log.events.len() => break,

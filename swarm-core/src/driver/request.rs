@@ -50,7 +50,7 @@ impl Executor<'_> {
             }
             _ => None,
         };
-        let note_usage = |usage| _ = self.control.inspect(|it| it.note_usage(site, usage));
+        let on_progress = |usage| _ = self.control.inspect(|it| it.note_progress(site, usage));
         let on_delta = |delta: Delta<'_>| relay.iter().for_each(|relay| relay.relay(delta));
         let messages = window::messages(site.scope.history, prompt, settings);
         let mut request = Request::new(site.path.name(), prompt.instructions.as_str(), messages);
@@ -72,14 +72,14 @@ impl Executor<'_> {
             request.on_delta = Some(&on_delta);
         }
         if self.control.is_some() {
-            request.on_progress = Some(&note_usage);
+            request.on_progress = Some(&on_progress);
         }
         let model = model.as_ref().unwrap_or(&settings.model);
         let billed = self.meter.map(|meter| meter.billing(model, site.path.name())).transpose()?;
         let model = billed.as_ref().unwrap_or(model);
         let mut reply = self.call_model(span, model, &request, reached).await?;
         if is_reviewed {
-            note_usage(reply.usage);
+            self.control.inspect(|control| control.note_total(site, reply.usage));
             relay.iter().for_each(|relay| relay.keep_ids(&mut reply));
             Box::pin(self.review_reply(site, &prompt.speaker, &mut reply)).await?;
             if is_held {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::command::Recipient;
 use super::state::Work;
 use super::{
-    Command, Completion, EffectId, EffectResult, Engine, Error, ErrorKind, Event, EventKind, Place, State, StepPath,
+    Command, Completion, EffectId, EffectResult, Engine, Error, ErrorKind, Event, EventKind, Place,
+    State, StepPath,
 };
 use crate::history::{Message, MessageId, Role, Timestamp, Usage};
 
@@ -17,8 +18,9 @@ pub(crate) struct PartialReply {
     pub path: StepPath,
     /// The text that the application has been given.
     pub text: String,
-    /// The tokens that the server has reported.
+    /// The tokens that the server has reported for this attempt, and for the failed ones before it.
     pub usage: Usage,
+    pub earlier_usage: Usage,
 }
 
 impl State {
@@ -78,7 +80,8 @@ impl Engine<'_> {
     /// Fails the run at once. The driver has dropped its effects, and these are what is left of them.
     pub(crate) fn stop(&mut self, replies: Vec<(MessageId, PartialReply)>, now: Timestamp) {
         self.abort(ErrorKind::Stopped);
-        for (id, PartialReply { path, text, usage }) in replies {
+        for (id, PartialReply { path, text, mut usage, earlier_usage }) in replies {
+            usage += earlier_usage;
             let usage = Usage { requests: 1, ..usage };
             // A step's text is not addressed to the user, and the step starts its request again.
             if !path.is_in_flow() && !text.trim().is_empty() {

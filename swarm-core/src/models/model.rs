@@ -116,7 +116,7 @@ impl Model {
 
         let attempt = || timeout::attempt(limit, &**provider, &request);
         let (mut reply, spent) =
-            retry::repeat(retries, attempt, || request.emit(Delta::Restart)).await?;
+            retry::repeat(retries, attempt, |spent| request.restart(spent)).await?;
         reply.usage += spent;
         Ok(reply)
     }

@@ -91,6 +91,15 @@ impl<'a> Request<'a> {
         }
     }
 
+    /// Says that another attempt follows. If those so far have cost something, a report of nothing
+    /// tells whoever keeps count that the next reports start from zero.
+    pub(super) fn restart(&self, spent: Usage) {
+        self.emit(Delta::Restart);
+        if spent.total_tokens() > 0 {
+            self.report_progress(Usage::default());
+        }
+    }
+
     /// Emits a whole reply word by word, as a model would.
     pub(super) fn stream_words(&self, reply: &Reply) {
         let Some(emit) = self.on_delta else { return };

@@ -74,7 +74,7 @@ impl HttpEmbedder {
         let attempt = || async {
             tokio::time::timeout(TIMEOUT, self.exchange(texts)).await.unwrap_or_else(too_slow)
         };
-        match retry::repeat(RETRIES, attempt, || ()).await {
+        match retry::repeat(RETRIES, attempt, |_| ()).await {
             Ok((vectors, _)) => Ok(vectors),
             Err(error) => Err(self.connection.explain(error, &self.model, &DEFAULT, &[])),
         }

@@ -1,6 +1,6 @@
 //! Asks other models after a failure.
 
-use crate::models::{Delta, Model, ModelError, ModelErrorKind, Reply, Request};
+use crate::models::{Model, ModelError, ModelErrorKind, Reply, Request};
 
 /// Asks each fallback in turn until one replies or refuses. The outcome's usage counts every
 /// failure before it, and an error's message lists them.
@@ -14,7 +14,7 @@ pub(crate) async fn after(
             break;
         }
         tracing::warn!(kind = ?error.kind(), to = fallback.name(), "falling back");
-        request.emit(Delta::Restart);
+        request.restart(error.usage());
         match fallback.route(request).await {
             Ok(mut reply) => {
                 reply.usage += error.usage();

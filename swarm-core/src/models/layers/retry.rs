@@ -12,12 +12,12 @@ const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
 /// Runs `attempt` until it succeeds, fails for good, or has been repeated `retries` times.
 ///
-/// `on_retry` is called before each wait. What the failed attempts cost comes beside the value, or
-/// in the error.
+/// What the failed attempts cost is given to `on_retry` before each wait, and comes beside the value
+/// or in the error.
 pub(crate) async fn repeat<T, F: Future<Output = Result<T, ModelError>>>(
     retries: usize,
     attempt: impl Fn() -> F,
-    on_retry: impl Fn(),
+    on_retry: impl Fn(Usage),
 ) -> Result<(T, Usage), ModelError> {
     let (mut spent, mut made) = (Usage::default(), 0);
     loop {
@@ -31,7 +31,7 @@ pub(crate) async fn repeat<T, F: Future<Output = Result<T, ModelError>>>(
         };
         tracing::warn!(kind = ?error.kind(), status = error.status(), ?delay, "retrying a model request");
         made += 1;
-        on_retry();
+        on_retry(spent);
         tokio::time::sleep(delay).await;
     }
 }
