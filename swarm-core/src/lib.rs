@@ -27,7 +27,7 @@ pub use engine::{
     PendingCall, Preview, Segment, State, StepError, StepPath, StepRecord, Turn,
 };
 pub use graph::Graph;
-pub use history::{Cost, Costs, History, Image, Message, Money, Notice, Usage, UserMessage};
+pub use history::{Cost, Costs, File, History, Image, Message, Money, Notice, Usage, UserMessage};
 pub use models::{Model, Price, Provider};
 pub use serde_json::json;
 pub use swarm_macros::{agent, data, tool};

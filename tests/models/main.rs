@@ -7,6 +7,7 @@ mod embeddings;
 mod endings;
 mod error_kinds;
 mod failures;
+mod files;
 mod handle;
 mod handoffs;
 mod images;

@@ -12,6 +12,12 @@ mod conversations {}
 #[doc = include_str!("../../docs/runs.md")]
 mod runs {}
 
+#[doc = include_str!("../../docs/events.md")]
+mod events {}
+
+#[doc = include_str!("../../docs/files.md")]
+mod files {}
+
 #[doc = include_str!("../../docs/flows.md")]
 mod flows {}
 

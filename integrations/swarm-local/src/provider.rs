@@ -38,10 +38,9 @@ impl Provider for LocalModel {
     }
 
     async fn reply(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
-        // Only the user's latest message counts, or one image would end the conversation for good.
-        let latest = request.messages.iter().rfind(|message| message.author == "user");
-        if latest.is_some_and(|message| !message.images.is_empty()) {
-            let message = "the local model cannot see images; send text, or use another model";
+        if request.newest_files().next().is_some() {
+            let message =
+                "the local model cannot see images or PDFs; send text, or use another model";
             return Err(ModelError::new(ModelErrorKind::Unsupported, message));
         }
         let prompt = chat::prompt(request, self.template);

@@ -105,7 +105,7 @@ impl<S: Declaration> Conversations<S> {
             Request::Run(run) => self.runner(&run.flow)?(&mut chat, run).await?,
             Request::Append(Append { person, message }) => {
                 match person {
-                    Some(_) if !message.images.is_empty() => {
+                    Some(_) if !message.is_text_alone() => {
                         return Err(Error::new(ErrorKind::Input, "a person's reply is text alone"));
                     }
                     Some(person) => chat.append_reply(person, message.text).await?,

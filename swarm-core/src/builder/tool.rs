@@ -42,6 +42,20 @@ impl<C: Context> AnyTool<C> {
     where
         Outcome: Future<Output = Result<Value, ToolError>> + Send + 'static,
     {
+        Self::returning(name, description, schema, body)
+    }
+
+    /// Like [`new`](Self::new), for a result of any type, such as one that holds a
+    /// [`File`](crate::File).
+    pub fn returning<T: serde::Serialize, Outcome>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        schema: Value,
+        body: impl Fn(Value) -> Outcome + Send + Sync + 'static,
+    ) -> Self
+    where
+        Outcome: Future<Output = Result<T, ToolError>> + Send + 'static,
+    {
         let body = Body::Async(Arc::new(move |call| {
             let outcome = body(Value::Object(call.arguments.0.clone()));
             Box::pin(async { ToolOutput::serialize(&outcome.await?) })

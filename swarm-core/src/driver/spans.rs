@@ -281,7 +281,9 @@ pub(super) fn record_outcome(span: &Span, tool: &str, outcome: &ToolOutcome, con
     let parent = span.id().filter(|_| content);
     match outcome {
         ToolOutcome::Returned(Ok(output), _) if content => {
-            _ = span.record("gen_ai.tool.call.result", display(&output.value))
+            let mut output = output.clone();
+            _ = output.take_files();
+            span.record("gen_ai.tool.call.result", display(&output.value));
         }
         ToolOutcome::Returned(Ok(_), _)
         | ToolOutcome::Refused(_)

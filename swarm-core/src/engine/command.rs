@@ -10,7 +10,7 @@ use super::state::Work;
 use super::turn::TurnState;
 use super::{Cursor, Edit, Engine, Error, ErrorKind, Handover, StepPath};
 use crate::graph::Callee;
-use crate::history::{APPLICATION, Message, Notice, Role, Timestamp, USER, UserMessage};
+use crate::history::{APPLICATION, File, Message, Notice, Role, Timestamp, USER, UserMessage};
 use crate::tools::json::check_depth;
 
 pub(crate) enum Command {
@@ -40,6 +40,15 @@ impl Command {
             self,
             Self::Append { .. } | Self::Compact(_) | Self::Edit(Edit::Rewind(_) | Edit::Import(_))
         )
+    }
+
+    pub(super) fn check_files(&self) -> Result<(), ErrorKind> {
+        let (Self::Send(message) | Self::Run { task: message, .. } | Self::Append { message, .. }) =
+            self
+        else {
+            return Ok(());
+        };
+        File::check_all(message.attachments()).map_err(|error| ErrorKind::Input(error.to_string()))
     }
 
     /// What the user wrote, if the command carries it.
@@ -88,6 +97,7 @@ impl Recipient {
 impl Engine<'_> {
     /// Accepts a command. A refused one changes nothing.
     pub(crate) fn begin(&mut self, command: Command, now: Timestamp) -> Result<(), Error> {
+        command.check_files()?;
         self.now = now;
         self.state.head.finish_edit();
         self.is_turn = command.is_turn();
@@ -199,6 +209,7 @@ impl Engine<'_> {
     }
 
     pub(super) fn user_message(&mut self, message: UserMessage) -> Message {
-        Message { images: message.images, ..self.new_message(Role::User, USER, message.text) }
+        let UserMessage { text, images, files } = message;
+        Message { images, files, ..self.new_message(Role::User, USER, text) }
     }
 }

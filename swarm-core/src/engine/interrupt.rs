@@ -44,6 +44,7 @@ impl State {
 impl Engine<'_> {
     /// Queues a message or a notice for the agent's next request. A refusal changes nothing.
     pub(crate) fn steer(&mut self, command: Command, now: Timestamp) -> Result<MessageId, Error> {
+        command.check_files()?;
         self.now = now;
         let head = &self.state.head;
         let opening = head.queued.back().map(|queued| queued.recipient.is_agent());

@@ -1,18 +1,20 @@
 //! Images in a user's message.
 
 use std::fmt;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use serde::{Deserialize, Serialize};
+use serde::ser::SerializeStruct;
+use serde::{Deserialize, Serialize, Serializer};
+
+use super::{File, file, found};
 
 /// A PNG, JPEG, GIF or WebP image for a model to look at. Cheap to clone.
 ///
 /// It is saved as `{"url": "…"}`, with a `data:` URL where it holds the bytes.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Deserialize)]
 pub struct Image {
     url: Arc<str>,
 }
@@ -24,13 +26,7 @@ impl Image {
     /// An image from the content of its file, which also tells its format.
     pub fn from_bytes(bytes: impl AsRef<[u8]>) -> Result<Self, ImageError> {
         let bytes = bytes.as_ref();
-        let format = match bytes {
-            [0x89, b'P', b'N', b'G', ..] => "png",
-            [0xFF, 0xD8, 0xFF, ..] => "jpeg",
-            [b'G', b'I', b'F', b'8', ..] => "gif",
-            [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => "webp",
-            _ => return Err(ImageError::Unsupported),
-        };
+        let format = format_of(bytes).ok_or(ImageError::Unsupported)?;
         if bytes.len() > Self::MAX_BYTES {
             return Err(ImageError::TooLarge);
         }
@@ -42,11 +38,8 @@ impl Image {
     /// Reads an image from a file, blocking while it does.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self, ImageError> {
         let path = path.as_ref();
-        let mut bytes = Vec::new();
-        std::fs::File::open(path)
-            .and_then(|file| file.take(Self::MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
-            .map_err(|source| ImageError::Read { path: path.to_owned(), source })?;
-        Self::from_bytes(bytes)
+        let read = file::read(path);
+        Self::from_bytes(read.map_err(|source| ImageError::Read { path: path.to_owned(), source })?)
     }
 
     /// An image at an `http` or `https` URL, which is passed to the provider and never fetched
@@ -69,7 +62,35 @@ impl Image {
 
     /// Its media type and its bytes in base64, unless it is only a link.
     pub fn inline(&self) -> Option<(&str, &str)> {
-        self.url.strip_prefix("data:")?.split_once(";base64,")
+        file::split_data_url(&self.url)
+    }
+}
+
+pub(super) fn format_of(bytes: &[u8]) -> Option<&'static str> {
+    match bytes {
+        [0x89, b'P', b'N', b'G', ..] => Some("png"),
+        [0xFF, 0xD8, 0xFF, ..] => Some("jpeg"),
+        [b'G', b'I', b'F', b'8', ..] => Some("gif"),
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("webp"),
+        _ => None,
+    }
+}
+
+/// A link whose path does not tell its format is taken for a JPEG.
+impl From<Image> for File {
+    fn from(image: Image) -> Self {
+        let linked = || file::linked_type(&image.url).filter(|it| it.starts_with("image/"));
+        let media_type = image.inline().map(|(media_type, _)| media_type).or_else(linked);
+        Self { name: None, media_type: media_type.unwrap_or("image/jpeg").into(), url: image.url }
+    }
+}
+
+impl Serialize for Image {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        found::note(|| self.clone().into());
+        let mut fields = serializer.serialize_struct("Image", 1)?;
+        fields.serialize_field("url", &self.url)?;
+        fields.end()
     }
 }
 

@@ -30,7 +30,7 @@ pub struct Message {
     /// The images in a user's message.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
-    /// Its other attachments.
+    /// The files in a user's message.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<File>,
     /// The reasoning behind a reply, where the model shows it. It is no part of the answer.
@@ -102,7 +102,7 @@ pub struct ProviderState {
     pub data: String,
 }
 
-/// What a user sends: text, with or without images.
+/// What a user sends: text, with or without images and files.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct UserMessage {
@@ -111,12 +111,15 @@ pub struct UserMessage {
     /// The images.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
+    /// The files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<File>,
 }
 
 impl UserMessage {
     /// A message of text alone.
     pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), images: Vec::new() }
+        Self { text: text.into(), ..Self::default() }
     }
 
     /// Adds an image.
@@ -124,6 +127,18 @@ impl UserMessage {
     pub fn image(mut self, image: Image) -> Self {
         self.images.push(image);
         self
+    }
+
+    /// Adds a file.
+    #[must_use]
+    pub fn file(mut self, file: File) -> Self {
+        self.files.push(file);
+        self
+    }
+
+    /// Whether it has no image and no file.
+    pub fn is_text_alone(&self) -> bool {
+        self.images.is_empty() && self.files.is_empty()
     }
 }
 

@@ -149,7 +149,7 @@ impl Error for ModelError {
 pub enum ModelErrorKind {
     /// A variable or a setting is missing or wrong.
     Config,
-    /// The API cannot take an image in the user's message, so no request was made.
+    /// The API cannot take an image or a file in the user's message, so no request was made.
     Unsupported,
     /// The server could not be reached.
     Connection,

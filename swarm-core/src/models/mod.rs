@@ -4,6 +4,7 @@ mod api;
 mod embedder;
 mod endpoint;
 mod error;
+mod files;
 mod http;
 mod layers;
 mod model;

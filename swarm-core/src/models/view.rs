@@ -11,12 +11,14 @@ use std::sync::{Arc, LazyLock};
 use serde_json::{Map, Value};
 
 use super::Request;
+use super::files::with_files;
 use crate::history::{
     Call, CallKind, CallStatus, Image, Message, ProviderState, Role, USER, escape_headings, quote,
 };
 
-/// How each heading in this file starts.
-const HEADINGS: [&str; 7] = [
+/// How each heading in a request starts.
+pub(super) const HEADINGS: [&str; 8] = [
+    "Attached file",
     "The user",
     "The agent",
     "The person",
@@ -54,16 +56,17 @@ pub struct Input<'a> {
 impl<'a> Input<'a> {
     /// The text, headed by its author where that is in doubt. Blank only beside images.
     ///
-    /// For another agent's reply, it also tells of that agent's calls and notes.
+    /// It holds the content of text files. For another agent's reply, it also tells of that agent's
+    /// calls and notes.
     pub fn text(&self) -> Cow<'a, str> {
-        let Message { role, text, images, .. } = &**self.message;
-        let text = if is_blank(text) && images.is_empty() { "(empty message)" } else { text };
+        let Message { role, text, images, files, .. } = &**self.message;
+        let is_empty = is_blank(text) && images.is_empty() && files.is_empty();
+        let text = if is_empty { "(empty message)" } else { text };
+        let escaped = || with_files(escape_headings(text, HEADINGS), files);
         match role {
             Role::User if Arc::ptr_eq(self.message, &HANDED_BACK) => text.into(),
-            Role::User if self.attributed => {
-                format!("[The user wrote]\n{}", escape_headings(text, HEADINGS)).into()
-            }
-            Role::User => escape_headings(text, HEADINGS),
+            Role::User if self.attributed => format!("[The user wrote]\n{}", escaped()).into(),
+            Role::User => escaped(),
             Role::Agent => report("agent", self.message).into(),
             Role::Person => report("person", self.message).into(),
             Role::Notice if !self.message.calls.is_empty() => {
@@ -79,7 +82,7 @@ impl<'a> Input<'a> {
         }
     }
 
-    /// The images that came with it.
+    /// Those of its [`files`](Self::files) that were attached as an [`Image`].
     pub fn images(&self) -> &'a [Image] {
         &self.message.images
     }
@@ -179,12 +182,12 @@ impl<'a> Deed<'a> {
 
 fn has_news(message: &Message) -> bool {
     !is_blank(&message.text)
-        || !message.images.is_empty()
+        || message.attachments().next().is_some()
         || message.calls.iter().any(|call| Deed::of(call).is_some())
 }
 
 /// What the author of the message said and did, each quoted under a heading.
-fn report(kind: &str, Message { author, text, images, calls, .. }: &Message) -> String {
+fn report(kind: &str, Message { author, text, images, files, calls, .. }: &Message) -> String {
     let size = |call: &Call| 128 + call.arguments.len() + call.result.len();
     let mut report = String::with_capacity(64 + text.len() + calls.iter().map(size).sum::<usize>());
     // A person's name is free text, and stands outside the quotation.
@@ -194,20 +197,20 @@ fn report(kind: &str, Message { author, text, images, calls, .. }: &Message) -> 
         report.extend([gap, "[The ", kind, " ", &author, " ", deed, "]"]);
         quote(report, text);
     };
-    if !is_blank(text) || !images.is_empty() {
-        add(&mut report, "wrote", text);
+    if !is_blank(text) || !images.is_empty() || !files.is_empty() {
+        add(&mut report, "wrote", &with_files(text, files));
     }
     for deed in calls.iter().filter_map(Deed::of) {
         match deed {
             Deed::Note(note) => add(&mut report, "left a note", note),
             Deed::Answer(json) => add(&mut report, "answered", &fields(json)),
-            Deed::Call(Call { name, arguments, result, status, .. }) => {
+            Deed::Call(call @ Call { name, arguments, status, .. }) => {
                 // A model can invent any name, and this one stands outside the quotation.
                 let is_word = |it: &char| it.is_ascii_alphanumeric() || matches!(it, '_' | '-');
                 let name: String = name.chars().take_while(is_word).take(64).collect();
                 add(&mut report, &format!("used the tool {name}"), &fields(arguments));
                 report += if status.is_error() { "\n[Its error]" } else { "\n[Its result]" };
-                quote(&mut report, if is_blank(result) { "(no output)" } else { result });
+                quote(&mut report, &call.result_text());
             }
         }
     }

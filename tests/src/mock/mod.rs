@@ -17,9 +17,10 @@
 //! The model's name picks its habits: with `think` in it, it signs reasoning and demands it back;
 //! `picky` refuses a user message after a result; `mistral` does too, and wants ids of nine letters
 //! or digits; `deepseek` wants `reasoning_content` on calls; `claude` binds its
-//! `reasoning_details` to all that precedes them.
+//! `reasoning_details` to all that precedes them; `gemini-2` takes no files inside a result.
 
 mod answer;
+mod file_rules;
 mod received;
 mod render;
 mod rules;

@@ -45,6 +45,8 @@ pub enum Item {
     User(String),
     /// An image, as its URL or its base64.
     Image(String),
+    /// A PDF, as its URL or its base64.
+    Pdf(String),
     /// Text in the assistant role.
     Assistant(String),
     /// A call.
@@ -151,6 +153,31 @@ impl Received {
         self.messages().iter().flat_map(items).collect()
     }
 
+    /// The images and PDFs inside results.
+    pub fn result_files(&self) -> Vec<Item> {
+        self.result_parts()
+            .filter_map(file)
+            .chain(self.messages().iter().flat_map(|message| {
+                let images = list(&message["images"]).iter().filter(|_| message["role"] == "tool");
+                images.map(|image| Item::Image(text(image).into()))
+            }))
+            .collect()
+    }
+
+    /// The parts of all messages.
+    pub(super) fn parts(&self) -> impl Iterator<Item = &Value> {
+        let messages = self.messages().iter();
+        messages
+            .flat_map(|message| ["content", "parts"].map(|field| list(&message[field])))
+            .flatten()
+    }
+
+    /// The parts of the results that are lists.
+    pub(super) fn result_parts(&self) -> impl Iterator<Item = &Value> {
+        let nested = self.parts().flat_map(|it| [&it["content"], &it["functionResponse"]["parts"]]);
+        nested.chain(self.messages().iter().map(|item| &item["output"])).flat_map(list)
+    }
+
     pub(super) fn thinks(&self) -> bool {
         self.model().contains("think")
     }
@@ -172,6 +199,25 @@ impl Received {
     }
 }
 
+/// The image or the PDF in a part.
+pub(super) fn file(part: &Value) -> Option<Item> {
+    let places = [
+        "/image_url/url",
+        "/image_url",
+        "/file/file_data",
+        "/file_data",
+        "/file_url",
+        "/source/data",
+        "/source/url",
+        "/inlineData/data",
+        "/fileData/fileUri",
+    ];
+    let content = text(places.iter().find_map(|path| part.pointer(path))?).to_owned();
+    let is_pdf = matches!(text(&part["type"]), "file" | "input_file" | "document")
+        || ["inlineData", "fileData"].iter().any(|it| part[it]["mimeType"] == "application/pdf");
+    Some(if is_pdf { Item::Pdf(content) } else { Item::Image(content) })
+}
+
 pub(super) fn items(message: &Value) -> Vec<Item> {
     let owned = |value: &Value| text(value).to_owned();
     let said = |words: &Value| match text(&message["role"]) {
@@ -188,18 +234,13 @@ pub(super) fn items(message: &Value) -> Vec<Item> {
             object => object.clone(),
         },
     };
-    let result = |id: &Value, words: &Value| Item::Result { id: owned(id), text: owned(words) };
+    let result = |id: &Value, content: &Value| {
+        let words = content.pointer("/0/text").unwrap_or(content);
+        Item::Result { id: owned(id), text: owned(words) }
+    };
     let part = |part: &Value| {
-        let images = [
-            "/image_url/url",
-            "/image_url",
-            "/source/data",
-            "/source/url",
-            "/inlineData/data",
-            "/fileData/fileUri",
-        ];
-        if let Some(image) = images.iter().find_map(|path| part.pointer(path)) {
-            return Some(Item::Image(owned(image)));
+        if let Some(file) = file(part) {
+            return Some(file);
         }
         if let Some(made) = part.get("function") {
             return Some(call(&part["id"], made, &made["arguments"]));
@@ -220,7 +261,8 @@ pub(super) fn items(message: &Value) -> Vec<Item> {
     };
     let parts = ["content", "parts", "tool_calls"].iter().flat_map(|field| list(&message[field]));
     let whole = message.get("content").filter(|content| content.is_string()).and_then(said);
-    let images = list(&message["images"]).iter().map(|image| Item::Image(owned(image)));
+    let images = if message["role"] == "tool" { &[] } else { list(&message["images"]) };
+    let images = images.iter().map(|image| Item::Image(owned(image)));
     let is_blank = |item: &Item| matches!(item, Item::User(words) if words.trim().is_empty());
     let whole = whole.filter(|text| images.len() == 0 || !is_blank(text));
     whole.into_iter().chain(images).chain(parts.chain([message]).filter_map(part)).collect()

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::received::{items, list, text};
-use super::{Format, Item, Received, schema_rules};
+use super::{Format, Item, Received, file_rules, schema_rules};
 
 pub(super) type Verdict = Result<(), String>;
 
@@ -30,6 +30,7 @@ pub(super) fn check(request: &Received) -> Verdict {
     require(request.body.is_object(), "the body is not a JSON object")?;
     require(!request.model().is_empty(), "no model is named")?;
     schema_rules::check(request)?;
+    file_rules::check(request)?;
     pairing(request)?;
     match request.format {
         Format::Chat => chat(request),
@@ -43,7 +44,10 @@ pub(super) fn check(request: &Received) -> Verdict {
 fn pairing(request: &Received) -> Verdict {
     let history = request.items();
     let (first, last) = (history.first(), history.last());
-    require(matches!(first, Some(Item::User(_) | Item::Image(_))), "the user must come first")?;
+    require(
+        matches!(first, Some(Item::User(_) | Item::Image(_) | Item::Pdf(_))),
+        "the user must come first",
+    )?;
     require(!matches!(last, Some(Item::Assistant(_))), "the last message is the assistant's")?;
     let (mut seen, mut open, mut answering) = (HashSet::new(), Vec::new(), false);
     for item in &history {
@@ -171,9 +175,6 @@ fn gemini(request: &Received) -> Verdict {
             require(valid, "a corrupted thought signature")?;
         }
         for part in parts {
-            let is_gif = part["inlineData"]["mimeType"] == "image/gif"
-                || text(&part["fileData"]["fileUri"]).ends_with(".gif");
-            require(!is_gif, "a GIF")?;
             let mut names = ["functionCall", "functionResponse"].iter().filter_map(|f| part.get(f));
             require(names.all(|named| starts_well(text(&named["name"]))), "a name starts badly")?;
         }

@@ -17,9 +17,6 @@ const ADVICE: &str = "To call a function, reply with the call alone. Never annou
                       never make one up. Keep calling functions until you have all that the user \
                       asked for, and then answer briefly.";
 
-/// Stands in for an image in an earlier message.
-const IMAGE_NOTE: &str = "[An image that this model cannot be shown]";
-
 /// How a model's messages are laid out.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Template {
@@ -36,7 +33,7 @@ pub(crate) fn prompt(request: &Request<'_>, template: Template) -> Vec<Piece> {
         match entry {
             Entry::User(inputs) => {
                 let texts = Vec::from_iter(inputs.iter().flat_map(|input| {
-                    once(input.text()).chain(input.images().iter().map(|_| IMAGE_NOTE.into()))
+                    once(input.text()).chain(input.files().map(|file| file.note().into()))
                 }));
                 prompt.open("user").text(texts.join("\n\n")).close();
             }
@@ -87,7 +84,8 @@ impl Prompt {
         }
         self.close();
         for call in step.calls() {
-            self.open("user").marker("<tool_response>").text(format!("\n{}\n", call.result));
+            self.open("user").marker("<tool_response>").text(format!("\n{}\n", call.result_text()));
+            call.result_files().for_each(|file| _ = self.text(file.note()).text("\n"));
             self.marker("</tool_response>").close();
         }
     }

@@ -106,11 +106,11 @@ impl Connection {
         let description = tool.description.as_deref().or(tool.title.as_deref()).unwrap_or_default();
         let (connection, shown) = (self.clone(), Arc::new(tool.clone()));
         let body = move |arguments| connection.clone().call(Arc::clone(&shown), arguments);
-        AnyTool::new(&*tool.name, description, tool.schema_as_json_value(), body)
+        AnyTool::returning(&*tool.name, description, tool.schema_as_json_value(), body)
             .origin(format!("the MCP server `{}`", self.0.name))
     }
 
-    async fn call(self, tool: Arc<Tool>, arguments: Value) -> Result<Value, ToolError> {
+    async fn call(self, tool: Arc<Tool>, arguments: Value) -> Result<result::Output, ToolError> {
         let Inner { name, tools, sessions } = &*self.0;
         let not_sent = |reason: String| ToolError::internal(failure::cause(name, &reason));
         let mut request = CallToolRequestParams::new(tool.name.clone());
@@ -131,7 +131,7 @@ impl Connection {
             }
             answer => answer,
         };
-        result::into_value(answer.map_err(|error| failure::tool_error(name, error))?)
+        result::into_output(answer.map_err(|error| failure::tool_error(name, error))?)
     }
 }
 

@@ -1,14 +1,31 @@
 //! A server's result, as a swarm's value.
 
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
+use serde::Serialize;
 use serde_json::Value;
-use swarm_core::ToolError;
+use swarm_core::{File, ToolError};
 
 use super::repair::repair;
 
+/// What a tool gives: its value, and then any files.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(crate) enum Output {
+    Value(Value),
+    File(File),
+    List(Vec<Self>),
+}
+
 /// MCP means an error result for the model to read.
-pub(crate) fn into_value(result: CallToolResult) -> Result<Value, ToolError> {
-    let blocks: Vec<_> = result.content.into_iter().map(block_text).collect();
+pub(crate) fn into_output(result: CallToolResult) -> Result<Output, ToolError> {
+    let (mut blocks, mut files) = (Vec::new(), Vec::new());
+    let is_error = result.is_error == Some(true);
+    for block in result.content {
+        match file_in(&block).filter(|_| !is_error && files.len() < File::MAX_COUNT) {
+            Some(file) => files.push(Output::File(file)),
+            None => blocks.push(block_text(block)),
+        }
+    }
     let text = blocks.join("\n");
     let value = match result.structured_content {
         Some(value) if is_repeated(&value, &blocks) => text.into(),
@@ -16,9 +33,29 @@ pub(crate) fn into_value(result: CallToolResult) -> Result<Value, ToolError> {
         None | Some(Value::Null) => text.into(),
         Some(value) => format!("{text}\n{value}").into(),
     };
-    match result.is_error {
-        Some(true) => Err(ToolError::new(crate::content::text(&value))),
-        _ => Ok(value),
+    let text = || crate::content::text(&value);
+    if is_error {
+        return Err(ToolError::new(text()));
+    }
+    if files.is_empty() {
+        return Ok(Output::Value(value));
+    }
+    let text = (value != "").then(|| Output::Value(text().into()));
+    Ok(Output::List(text.into_iter().chain(files).collect()))
+}
+
+/// The block's bytes, if they are of a kind that models read.
+fn file_in(block: &ContentBlock) -> Option<File> {
+    let read = |base64: &str| File::from_url(format!("data:;base64,{base64}")).ok();
+    match block {
+        ContentBlock::Image(image) => read(&image.data).filter(File::is_image),
+        ContentBlock::Resource(embedded) => match &embedded.resource {
+            ResourceContents::BlobResourceContents { uri, blob, .. } => {
+                Some(read(blob)?.named(uri.rsplit('/').next().unwrap_or_default()))
+            }
+            _ => None,
+        },
+        _ => None,
     }
 }
 
@@ -41,7 +78,7 @@ fn spells(text: &str, value: &Value) -> bool {
     value == text || serde_json::from_str(&repair(text)).is_ok_and(|read: Value| read == *value)
 }
 
-/// A tool's result is text, so the model is told what it cannot be shown.
+/// The model is told of what it cannot be shown.
 fn block_text(block: ContentBlock) -> String {
     match block {
         ContentBlock::Text(block) => block.text,

@@ -131,6 +131,35 @@ async fn structured_content_is_left_out_only_if_the_text_is_the_same() {
 }
 
 #[tokio::test]
+async fn images_and_documents_in_a_result_become_files() {
+    let mut server = Faulty::new("files", "stdio");
+    let desk = server.desk().await;
+    let blob = |uri, blob| json!({ "type": "resource", "resource": { "uri": uri, "blob": blob } });
+    let result = json!({ "resultType": "complete", "content": [
+        { "type": "text", "text": "Rendered." },
+        { "type": "image", "mimeType": "image/png", "data": "iVBORw0KGgo=" },
+        { "type": "image", "mimeType": "image/svg+xml", "data": "PHN2Zy8+" },
+        blob("file:///out/bill.pdf", "JVBERi0xLjQ="),
+        blob("file:///out/all.zip", "UEsDBAAA"),
+    ] });
+    let line = format!(r#"{{"jsonrpc":"2.0","id":ID,"result":{result}}}"#);
+    let mut chat = desk.conversation(());
+    let turn = chat.send(json!(["send", { "line": line }]).to_string()).await.unwrap();
+    let call = &turn.messages()[0].calls[0];
+    assert_eq!(
+        call.result,
+        "Rendered.\n[an image (image/svg+xml) is left out]\n\
+         [the binary resource file:///out/all.zip is left out]\n\
+         [Attached image]\n[Attached file: bill.pdf]"
+    );
+    let urls: Vec<_> = call.files.iter().map(|file| &*file.url).collect();
+    assert_eq!(
+        urls,
+        ["data:image/png;base64,iVBORw0KGgo=", "data:application/pdf;base64,JVBERi0xLjQ="]
+    );
+}
+
+#[tokio::test]
 async fn an_unknown_block_leaves_the_rest_of_the_result() {
     for transport in ["stdio", "json", "events"] {
         let mut server = Faulty::new("blocks", transport);

@@ -36,7 +36,7 @@ async fn use_everything(server: &Connection) {
     assert_eq!(sum, ok("The sum of 2 and 3 is 5."));
     assert_eq!(call(&desk, "get-sum", json!({ "a": 2 })).await.0, CallStatus::Invalid);
     let (_, image) = call(&desk, "get-tiny-image", json!({})).await;
-    assert!(image.contains("[an image (image/png) is left out]") && image.len() < 200, "{image}");
+    assert!(image.contains("[Attached image]") && image.len() < 200, "{image}");
     let (_, weather) =
         call(&desk, "get-structured-content", json!({ "location": "Chicago" })).await;
     assert!(serde_json::from_str::<Value>(&weather).unwrap()["temperature"].is_number());

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use swarm_core::history::Role;
 use swarm_core::models::Request;
-use swarm_core::{Image, Message};
+use swarm_core::{File, Message};
 
 use super::secrets::Secrets;
 
@@ -35,6 +35,9 @@ pub(super) struct RecordedMessage {
     text: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     images: Vec<String>,
+    /// Its other files, and those of its results.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    files: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     calls: Vec<RecordedCall>,
 }
@@ -69,25 +72,27 @@ fn said(message: &Message) -> RecordedMessage {
         arguments: call.arguments.clone(),
         result: call.result.clone(),
     });
+    let mut attachments = message.attachments().map(|file| describe(&file));
     let kind = if message.role == Role::Person { "person " } else { "" };
     RecordedMessage {
         from: format!("{kind}{}", message.author),
         text: message.text.clone(),
-        images: message.images.iter().map(describe).collect(),
+        images: attachments.by_ref().take(message.images.len()).collect(),
+        files: attachments.collect(),
         calls: calls.collect(),
     }
 }
 
-/// Tells images apart without their bytes, and without the parts of a link that can sign it.
-fn describe(image: &Image) -> String {
-    if let Some((media_type, data)) = image.inline() {
+/// Tells files apart without their bytes, and without the parts of a link that can sign it.
+fn describe(file: &File) -> String {
+    if let Some(data) = file.base64() {
         // FNV-1a, as std's hash may change between releases.
         let hash = data.bytes().fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| {
             (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
         });
-        return format!("{media_type} {hash:016x}");
+        return format!("{} {hash:016x}", file.media_type);
     }
-    let link = image.url().split(['?', '#']).next().unwrap_or_default();
+    let link = file.url.split(['?', '#']).next().unwrap_or_default();
     let link = link.split_once("//").map_or(link, |(_, rest)| rest);
     let (authority, path) = link.split_once('/').unwrap_or((link, ""));
     format!("{}/{path}", authority.rsplit('@').next().unwrap_or_default())
@@ -105,11 +110,14 @@ impl RecordedRequest {
         for Tool { name, description, parameters } in self.tools.iter() {
             section(&format!("tool {name}"), &format!("{description}\n{parameters:#}"));
         }
-        for RecordedMessage { from, text, images, calls } in self.messages.iter().map(Arc::as_ref) {
+        for RecordedMessage { from, text, images, files, calls } in
+            self.messages.iter().map(Arc::as_ref)
+        {
             if !text.is_empty() || calls.is_empty() {
                 section(&format!("{from} says"), text);
             }
             images.iter().for_each(|image| section("image", image));
+            files.iter().for_each(|file| section("file", file));
             for RecordedCall { name, arguments, result } in calls {
                 section(&format!("{from} calls {name} {arguments}"), result);
             }

@@ -97,12 +97,13 @@ impl Engine<'_> {
             };
             task.text += &escape_headings(&message.text, HEADINGS);
             task.images.extend_from_slice(&message.images);
+            task.files.extend_from_slice(&message.files);
         }
         let calls = recent.iter().flat_map(|message| &message.calls).chain(&reply.calls);
         // A call that overlaps with this one has started, and has no result yet.
         let has_run = |call: &&Call| call.started.is_some() && call.finished.is_some();
         for call in calls.filter(|call| carry != Carry::Nothing && has_run(call)) {
-            add_result(&mut task.text, call, &call.result);
+            add_result(&mut task.text, call, &call.result_text());
         }
         let caller = &reply.author;
         match note.as_deref().map(|note| escape_headings(note, HEADINGS)) {

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{CallState, OpenCall};
 use crate::engine::{Engine, EventKind};
-use crate::history::CallStatus;
+use crate::history::{CallStatus, File};
 use crate::tools::{ArgumentError, ToolError};
 
 /// How a call ended, and what the model reads of it.
@@ -60,11 +60,14 @@ impl Engine<'_> {
     pub(in crate::engine) fn finish_call(&mut self, call: &mut OpenCall<'_>, result: CallResult) {
         let (record, state) = call.reply.edit(call.index);
         let most = self.policy.result_bytes;
-        (record.status, record.result) = match result.text.len() {
-            bytes if bytes > most && record.started.is_some() => (
-                CallStatus::TooLarge,
-                format!("It ran, but its result of {bytes} bytes is over the limit of {most}."),
-            ),
+        let in_files: usize = record.files.iter().filter(|it| it.is_text()).map(File::size).sum();
+        (record.status, record.result) = match result.text.len() + in_files {
+            bytes if bytes > most && record.started.is_some() => {
+                record.files.clear();
+                let text =
+                    format!("It ran, but its result of {bytes} bytes is over the limit of {most}.");
+                (CallStatus::TooLarge, text)
+            }
             _ => (result.status, result.text),
         };
         if let Some(arguments) = record.edited_arguments().cloned().map(Value::from) {

@@ -11,7 +11,7 @@ use crate::engine::{
 };
 use crate::history::{CallStatus, Verdict};
 use crate::tools::json::into_text;
-use crate::tools::{Arguments, CallKey, Jump, ToolError, ToolOutput};
+use crate::tools::{Arguments, CallKey, Jump, ToolError, ToolOutput, ToolResult};
 
 impl Engine<'_> {
     pub(in crate::engine) fn queue_tool(&self, id: ToolId, arguments: Arguments) -> CallState {
@@ -133,6 +133,7 @@ impl Engine<'_> {
                         Some(ToolError::unserializable(cause.into()))
                     }
                     result => {
+                        let result = result.and_then(|output| self.keep_files(tool, call, output));
                         result.map(|output| self.finish_with_output(tool, call, output)).err()
                     }
                 }
@@ -173,6 +174,20 @@ impl Engine<'_> {
             }
         };
         Ok(error.inspect(|error| self.finish_call(call, error.clone().into())))
+    }
+
+    /// Moves the files of a tool's output to its call. The output of a step that has a Rust type
+    /// stays whole, since it is read back as that type.
+    fn keep_files(
+        &self,
+        tool: ToolId,
+        call: &mut OpenCall<'_>,
+        mut output: ToolOutput,
+    ) -> ToolResult {
+        if !matches!(tool, ToolId::Step(_)) || self.program.tool(tool).0.origin.is_some() {
+            call.record_mut().files = output.take_files()?;
+        }
+        Ok(output)
     }
 
     fn finish_with_output(&mut self, tool: ToolId, call: &mut OpenCall<'_>, output: ToolOutput) {

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::refusal;
 use crate::engine::turn::TurnState;
 use crate::engine::{Engine, Error};
-use crate::history::{Call, CallKind, CallStatus, Message, Role, Timestamp, USER};
+use crate::history::{Call, CallKind, CallStatus, File, Message, Role, Timestamp, USER};
 use crate::tools::parse_arguments;
 
 impl Engine<'_> {
@@ -28,6 +28,7 @@ impl Engine<'_> {
 
     /// The message with an id of its own, and without what another system spent or signed.
     fn adopt(&mut self, message: Message) -> Result<Message, String> {
+        File::check_all(message.attachments()).map_err(|error| error.to_string())?;
         let Message { role, mut author, text, images, files, mut calls, time, .. } = message;
         if role != Role::Agent && !calls.is_empty() {
             return Err("it has calls, and is not an agent's".into());

@@ -224,8 +224,9 @@ impl Engine<'_> {
         &mut self,
         message: UserMessage,
     ) -> Result<(), Error> {
-        if !message.images.is_empty() {
-            let reason = "a flow's `user` step takes text alone, and this message has images";
+        if !message.is_text_alone() {
+            let reason =
+                "a flow's `user` step takes text alone, and this message has images or files";
             return Err(ErrorKind::Input(reason.into()).into());
         }
         let mut answer = Some(Arc::new(self.user_message(message)));

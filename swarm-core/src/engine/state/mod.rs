@@ -1,5 +1,6 @@
 //! Everything that a conversation must remember.
 
+mod files;
 mod format_1;
 mod resume;
 mod saved;
@@ -40,6 +41,7 @@ pub struct State {
     cut_steps: Vec<Arc<StepRecord>>,
     pub(super) routings: Vec<Routing>,
     pub(super) call_ids: CallIds,
+    files: files::StoredFiles,
     /// A state in a newer format, kept whole so that `resume` can refuse it and nothing is lost.
     newer: Option<Arc<Value>>,
 }
@@ -140,8 +142,8 @@ impl State {
     }
 
     fn from_parts(head: Head, history: History, steps: Vec<Arc<StepRecord>>) -> Self {
-        let (cut_steps, routings, call_ids) = Default::default();
-        Self { head, history, steps, cut_steps, routings, call_ids, newer: None }
+        let (cut_steps, routings, call_ids, files) = Default::default();
+        Self { head, history, steps, cut_steps, routings, call_ids, files, newer: None }
     }
 
     /// The messages and transfers outside flows.

@@ -29,7 +29,7 @@ impl State {
         if self.head.deferred.iter().any(|notice| notice.len() != 1) {
             return Err("a deferred call is damaged".into());
         }
-        self.index_messages()?;
+        self.index_messages();
         self.fit_context(program, typed)?;
         self.fit_chat(program)?;
         let mut flows = Ok(());
@@ -41,13 +41,11 @@ impl State {
         flows
     }
 
-    /// Collects the ids that calls have taken, and refuses what this build would not show a model.
-    fn index_messages(&mut self) -> Result<(), String> {
-        let (ids, mut has_files) = (CallIds::default(), false);
+    /// Collects the ids that calls have taken.
+    fn index_messages(&mut self) {
+        let ids = CallIds::default();
         let mut index = |message: &Message| {
-            has_files |= !message.files.is_empty();
             for call in &message.calls {
-                has_files |= !call.files.is_empty();
                 ids.take(&call.id);
                 call.decisions.iter().for_each(|decision| _ = ids.take(&decision.pending_id));
             }
@@ -58,10 +56,6 @@ impl State {
         self.head.for_each_reply(|_, reply| index(reply.message()));
         self.pending().iter().for_each(|pending| _ = ids.take(pending.id()));
         self.call_ids = ids;
-        if has_files {
-            return Err("it holds files, which need a later swarm-core".into());
-        }
-        Ok(())
     }
 
     /// If the context's type has lost or gained a value, a pending call would not read what was shown.

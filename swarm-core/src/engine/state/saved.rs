@@ -9,6 +9,7 @@ use serde::ser::Error as _;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::files::StoredFiles;
 use super::table::{EncodedRows, RowsRecord};
 use super::{Cursor, Head, Logs, Routing, State, format_1};
 use crate::engine::{Error, StepRecord};
@@ -41,7 +42,7 @@ struct StoredHead<'a, Progress, Count> {
     records: Count,
 }
 
-/// What a store appends.
+/// What a store appends, beside the records of `files.rs`.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Record {
@@ -68,6 +69,8 @@ impl State {
         records: &mut Vec<String>,
         first: u64,
     ) -> serde_json::Result<String> {
+        let start = records.len();
+        self.files.truncate(first + start as u64);
         let (history, mut since) = (&self.history, encoded.cursor);
         let mut rewinds = Vec::new();
         for rewind in &history.rewinds()[encoded.rewinds..] {
@@ -92,12 +95,24 @@ impl State {
             Ok(())
         })?;
         check_readable(&self.head).map_err(<serde_json::Error as serde::ser::Error>::custom)?;
-        serde_json::to_string(&StoredHead {
-            version: FORMAT_VERSION,
-            context: Cow::Borrowed(&self.head.context),
-            progress: &self.head,
-            records: first + records.len() as u64,
-        })
+        for index in start..records.len() {
+            records[index] =
+                self.files.extract(std::mem::take(&mut records[index]), records, first);
+        }
+        // The head counts the records, so it is written again if its own files have added some.
+        loop {
+            let count = records.len();
+            let head = serde_json::to_string(&StoredHead {
+                version: FORMAT_VERSION,
+                context: Cow::Borrowed(&self.head.context),
+                progress: &self.head,
+                records: first + count as u64,
+            })?;
+            let head = self.files.extract(head, records, first);
+            if records.len() == count {
+                return Ok(head);
+            }
+        }
     }
 
     pub(crate) fn decode(head: &str, records: &[String]) -> Result<Self, Error> {
@@ -110,11 +125,13 @@ impl State {
         let Versioned { version } = serde_json::from_str(head).map_err(damaged_head)?;
         check_version(version)?;
 
-        let mut state = Self::new(SharedContext::default());
+        let (files, head, restored) = StoredFiles::restore(head, records);
+        let (head, mut state) = (&*head, Self { files, ..Self::new(SharedContext::default()) });
         let mut tables = HashMap::<u64, EncodedRows>::new();
-        for (index, record) in records.iter().enumerate() {
+        for (index, record) in restored.enumerate() {
+            let Some(record) = record else { continue };
             let damaged = |error| damaged(&format!("its record {index}"), error);
-            match serde_json::from_str(record).map_err(damaged)? {
+            match serde_json::from_str(&record).map_err(damaged)? {
                 Record::Message(message) => state.history.push(message),
                 Record::Transfer(transfer) => state.history.push_transfer(transfer),
                 Record::Step(step) => state.steps.push(step),

@@ -164,8 +164,9 @@ impl Connection {
         let mut secrets = self.secrets.clone();
         settings.headers.iter().for_each(|(_, value)| secrets.add(value.trim()));
         settings.body_fields.iter().for_each(|(_, value)| secrets.add_strings(value));
-        let links = messages.iter().flat_map(|m| &m.images).filter(|i| i.inline().is_none());
-        links.filter_map(|link| link.url().parse().ok()).for_each(|url| secrets.add_url(&url));
+        let links =
+            messages.iter().flat_map(|it| it.attachments()).filter(|it| it.base64().is_none());
+        links.filter_map(|link| link.url.parse().ok()).for_each(|url| secrets.add_url(&url));
         let (api, server) = (self.api, self.base.origin().ascii_serialization());
         let url = api.url_variables().join(" or ");
         let help = match (error.kind(), error.status()) {

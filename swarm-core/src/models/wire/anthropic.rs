@@ -4,13 +4,14 @@ use serde_json::{Map, Value, json};
 
 use super::body::{Body, WriteJson, continued, joined};
 use super::draft::{add_part, bound_origin};
+use super::files::{Admitted, Parts};
 use super::json::parse;
 use super::layout::{Layout, Marks, Piece};
 use super::options::Options;
 use super::strict::{Vendor, strict};
 use super::value::{Fields, count, into_items, into_text};
 use super::{Attempt, Cached, Decoder, Draft, Workaround, classify, failure, legal, schema};
-use crate::history::{Image, Usage};
+use crate::history::{File, Usage};
 use crate::models::view::is_blank;
 use crate::models::{Entry, ModelError, Settings, Step, ToolCall, ToolSpec};
 
@@ -70,11 +71,7 @@ pub(super) fn encode(attempt: &Attempt<'_>, draft: &mut Draft<'_>) -> Result<Vec
         match entry {
             Entry::User(inputs) => {
                 body.item(r#"{"role":"user","content":"#);
-                body.list(
-                    "[",
-                    inputs.iter().map(|i| attempt.parts(i, text_part, image_part)),
-                    "]}",
-                );
+                body.list("[", inputs.iter().map(|i| attempt.parts(i, PARTS)), "]}");
             }
             Entry::Assistant(step) => {
                 // Thinking is valid only after the very system text, tools and messages that it
@@ -82,8 +79,9 @@ pub(super) fn encode(attempt: &Attempt<'_>, draft: &mut Draft<'_>) -> Result<Vec
                 let state = (!plain && step.message.provider_state.is_some())
                     .then(|| step.state(&bound_origin(&target.origin, body.fingerprint())))
                     .flatten();
-                let flags = [state.is_some(), false];
-                let encode = || messages(&step, state);
+                let files = attempt.admitted(step.message);
+                let flags = [state.is_some(), files.is_withheld];
+                let encode = || messages(&step, state, files);
                 body.push(target.cached(step.message, Cached::Step, flags, encode));
             }
         }
@@ -116,21 +114,21 @@ fn tool(spec: &ToolSpec, wants_strict: bool) -> Vec<u8> {
     joined([tool])
 }
 
+const PARTS: Parts = Parts { text: text_part, file: file_part };
+
 fn text_part(text: &str) -> Value {
     json!({ "type": "text", "text": text })
 }
 
-fn image_part(image: &Image) -> Value {
-    let source = match image.inline() {
-        Some((media_type, data)) => {
-            json!({ "type": "base64", "media_type": media_type, "data": data })
-        }
-        None => json!({ "type": "url", "url": image.url() }),
+fn file_part(file: &File) -> Value {
+    let source = match file.base64() {
+        Some(data) => json!({ "type": "base64", "media_type": file.media_type, "data": data }),
+        None => json!({ "type": "url", "url": file.url }),
     };
-    json!({ "type": "image", "source": source })
+    json!({ "type": if file.is_image() { "image" } else { "document" }, "source": source })
 }
 
-fn messages(step: &Step<'_>, state: Option<&str>) -> Vec<u8> {
+fn messages(step: &Step<'_>, state: Option<&str>, files: Admitted) -> Vec<u8> {
     let blocks = Layout::pieces(step, state).into_iter().filter_map(|piece| match piece {
         Piece::Opaque(thinking) => Some(thinking),
         Piece::Text(text, _) => (!is_blank(text)).then(|| text_part(text)),
@@ -145,7 +143,7 @@ fn messages(step: &Step<'_>, state: Option<&str>) -> Vec<u8> {
         json!({
             "type": "tool_result",
             "tool_use_id": legal::id(call),
-            "content": legal::result(call),
+            "content": files.result(call, PARTS),
             "is_error": call.status.is_error(),
         })
     });

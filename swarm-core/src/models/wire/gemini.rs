@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::body::{Body, WriteJson, continued, joined};
 use super::draft::add_part;
-use super::images::linked_format;
+use super::files::{Admitted, Parts};
 use super::json::parse;
 use super::layout::{Layout, Piece, marked, marks};
 use super::options::Options;
@@ -12,7 +12,7 @@ use super::value::{Fields, count, into_items, into_text};
 use super::{
     Attempt, Cached, Decoder, Draft, Workaround, classify, failure, legal, schema, version,
 };
-use crate::history::{Call, Image, Usage};
+use crate::history::{Call, File, Usage};
 use crate::models::view::is_blank;
 use crate::models::{Entry, ModelError, Step, ToolCall, ToolSpec};
 
@@ -48,15 +48,14 @@ pub(super) fn encode(
         match entry {
             Entry::User(inputs) => {
                 body.item(r#"{"role":"user","parts":"#);
-                body.list(
-                    "[",
-                    inputs.iter().map(|i| attempt.parts(i, text_part, image_part)),
-                    "]}",
-                );
+                body.list("[", inputs.iter().map(|i| attempt.parts(i, PARTS)), "]}");
             }
             Entry::Assistant(step) => {
-                let encode = || contents(&step, step.state(&target.origin).filter(|_| !plain));
-                body.push(target.cached(step.message, Cached::Step, [plain, false], encode));
+                let files = attempt.admitted(step.message);
+                let state = || step.state(&target.origin).filter(|_| !plain);
+                let (flags, encode) =
+                    ([plain, files.is_withheld], || contents(&target.model, &step, state(), files));
+                body.push(target.cached(step.message, Cached::Step, flags, encode));
             }
         }
     }
@@ -105,16 +104,17 @@ fn tool(spec: &ToolSpec) -> Vec<u8> {
     })])
 }
 
+const PARTS: Parts = Parts { text: text_part, file: file_part };
+
 fn text_part(text: &str) -> Value {
     json!({ "text": text })
 }
 
-fn image_part(image: &Image) -> Value {
-    if let Some((media_type, data)) = image.inline() {
-        return json!({ "inlineData": { "mimeType": media_type, "data": data } });
+fn file_part(file: &File) -> Value {
+    match file.base64() {
+        Some(data) => json!({ "inlineData": { "mimeType": file.media_type, "data": data } }),
+        None => json!({ "fileData": { "mimeType": file.media_type, "fileUri": file.url } }),
     }
-    let media_type = format!("image/{}", linked_format(image));
-    json!({ "fileData": { "mimeType": media_type, "fileUri": image.url() } })
 }
 
 /// Gemini also wants a letter or `_` first.
@@ -124,7 +124,11 @@ fn name(call: &Call) -> String {
     if starts_well { name.into_owned() } else { format!("_{name:.63}") }
 }
 
-fn contents(step: &Step<'_>, state: Option<&str>) -> Vec<u8> {
+fn contents(model: &str, step: &Step<'_>, state: Option<&str>, files: Admitted) -> Vec<u8> {
+    // A response holds files from Gemini 3 on, and only as bytes.
+    let mut sent = step.calls().iter().flat_map(|call| files.result_files(call));
+    let holds_files = sent.all(|file| file.base64().is_some())
+        && version::of(model, "gemini").is_none_or(|(major, _)| major >= 3);
     let mut first_call = true;
     let parts = Layout::pieces(step, state).into_iter().filter_map(|piece| match piece {
         Piece::Opaque(thought) => Some(thought),
@@ -140,13 +144,19 @@ fn contents(step: &Step<'_>, state: Option<&str>) -> Vec<u8> {
     });
     let results = step.calls().iter().map(|call| {
         let key = if call.status.is_error() { "error" } else { "output" };
-        let (id, name, response) = (legal::id(call), name(call), json!({ key: call.result }));
-        json!({ "functionResponse": { "id": id, "name": name, "response": response } })
+        let response = json!({ key: files.result_text(call) });
+        let mut result = json!({ "id": legal::id(call), "name": name(call), "response": response });
+        if holds_files && files.result_files(call).next().is_some() {
+            result["parts"] = files.result_files(call).map(file_part).collect();
+        }
+        json!({ "functionResponse": result })
     });
     let said = json!({ "role": "model", "parts": parts.collect::<Value>() });
     let results =
         (results.len() > 0).then(|| json!({ "role": "user", "parts": results.collect::<Value>() }));
-    continued([said].into_iter().chain(results))
+    let after = if holds_files { Vec::new() } else { files.after_results(step, PARTS) };
+    let after = (!after.is_empty()).then(|| json!({ "role": "user", "parts": after }));
+    continued([said].into_iter().chain(results).chain(after))
 }
 
 #[derive(Default)]

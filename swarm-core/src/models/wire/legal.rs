@@ -5,7 +5,6 @@ use std::borrow::Cow;
 use serde_json::{Map, Value};
 
 use crate::history::Call;
-use crate::models::view::is_blank;
 
 /// A hash that is the same in every process and release, because it is saved and sent.
 #[derive(Clone, Copy, Default)]
@@ -69,8 +68,4 @@ pub(super) fn name(call: &Call) -> Cow<'_, str> {
 
 pub(super) fn arguments(call: &Call) -> Map<String, Value> {
     serde_json::from_str(&call.arguments).unwrap_or_default()
-}
-
-pub(super) fn result(call: &Call) -> &str {
-    if is_blank(&call.result) { "(no output)" } else { &call.result }
 }

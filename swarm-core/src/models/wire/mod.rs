@@ -6,8 +6,8 @@ mod chat;
 mod classify;
 mod draft;
 mod failure;
+mod files;
 mod gemini;
-mod images;
 mod json;
 mod layout;
 mod legal;
@@ -33,7 +33,6 @@ pub(super) use legal::Fingerprint;
 
 use super::{ModelError, Request, ToolSpec};
 use crate::history::{Memo, Message};
-use images::ImageRules;
 use workaround::{Workaround, Workarounds};
 
 /// A protocol.
@@ -95,6 +94,7 @@ enum Cached {
     Text,
     Parts,
     Step,
+    ResultFiles,
     Tool,
     StrictCost,
 }
@@ -135,16 +135,6 @@ impl Target {
             Format::Anthropic => Box::<anthropic::Reader>::default(),
             Format::Gemini => Box::<gemini::Reader>::default(),
             Format::Ollama => Box::<ollama::Reader>::default(),
-        }
-    }
-
-    fn image_rules(&self) -> ImageRules {
-        let any = ImageRules { links: true, gif: true, max_base64: usize::MAX };
-        match self.format {
-            Format::Chat(_) | Format::Responses => any,
-            Format::Ollama => ImageRules { links: false, gif: false, ..any },
-            Format::Anthropic => ImageRules { max_base64: 10 << 20, ..any },
-            Format::Gemini => ImageRules { gif: false, ..any },
         }
     }
 
@@ -202,7 +192,7 @@ impl<'a> Attempt<'a> {
 
     /// The request's body.
     pub fn encode(&self, draft: &mut Draft<'_>) -> Result<Vec<u8>, ModelError> {
-        self.target.image_rules().check_newest(self.request)?;
+        self.target.format.check_newest_files(self.request)?;
         match self.target.format {
             Format::Chat(quirks) => chat::encode(self, quirks, draft),
             Format::Responses => responses::encode(self),

@@ -5,12 +5,13 @@ use serde_json::{Value, json};
 
 use super::body::{Body, WriteJson, continued, joined};
 use super::draft::add_part;
+use super::files::{Admitted, Parts, pdf_name};
 use super::json::parse;
 use super::layout::{Layout, Marks, PARAGRAPH_BREAK, Piece, marked, marks};
 use super::options::Options;
 use super::value::{Fields, count, into_items, into_text};
 use super::{Attempt, Cached, Decoder, Draft, Workaround, classify, failure, legal, strict};
-use crate::history::{Image, Usage};
+use crate::history::{File, Usage};
 use crate::models::view::is_blank;
 use crate::models::{Delta, Entry, ModelError, Settings, Step, ToolCall, ToolSpec};
 
@@ -44,15 +45,13 @@ pub(super) fn encode(attempt: &Attempt<'_>) -> Result<Vec<u8>, ModelError> {
         match entry {
             Entry::User(inputs) => {
                 body.item(r#"{"type":"message","role":"user","content":"#);
-                body.list(
-                    "[",
-                    inputs.iter().map(|i| attempt.parts(i, text_part, image_part)),
-                    "]}",
-                );
+                body.list("[", inputs.iter().map(|i| attempt.parts(i, PARTS)), "]}");
             }
             Entry::Assistant(step) => {
-                let encode = || items(&step, step.state(&target.origin).filter(|_| !plain));
-                body.push(target.cached(step.message, Cached::Step, [plain, false], encode));
+                let files = attempt.admitted(step.message);
+                let state = || step.state(&target.origin).filter(|_| !plain);
+                let (flags, encode) = ([plain, files.is_withheld], || items(&step, state(), files));
+                body.push(target.cached(step.message, Cached::Step, flags, encode));
             }
         }
     }
@@ -84,12 +83,22 @@ fn tool(spec: &ToolSpec, strict: bool) -> Vec<u8> {
     })])
 }
 
+const PARTS: Parts = Parts { text: text_part, file: file_part };
+
 fn text_part(text: &str) -> Value {
     json!({ "type": "input_text", "text": text })
 }
 
-fn image_part(image: &Image) -> Value {
-    json!({ "type": "input_image", "image_url": image.url(), "detail": "auto" })
+fn file_part(file: &File) -> Value {
+    match file.base64() {
+        _ if file.is_image() => {
+            json!({ "type": "input_image", "image_url": file.url, "detail": "auto" })
+        }
+        Some(_) => {
+            json!({ "type": "input_file", "filename": pdf_name(file), "file_data": file.url })
+        }
+        None => json!({ "type": "input_file", "file_url": file.url }),
+    }
 }
 
 /// With an id, a message must have the form in which it was output.
@@ -102,7 +111,7 @@ fn message(text: &str, marks: Marks) -> Value {
     marked(message, marks)
 }
 
-fn items(step: &Step<'_>, state: Option<&str>) -> Vec<u8> {
+fn items(step: &Step<'_>, state: Option<&str>, files: Admitted) -> Vec<u8> {
     let said = Layout::pieces(step, state).into_iter().filter_map(|piece| match piece {
         Piece::Opaque(reasoning) => Some(reasoning),
         Piece::Text("", marks) if !marks.contains_key("id") => None,
@@ -118,7 +127,7 @@ fn items(step: &Step<'_>, state: Option<&str>) -> Vec<u8> {
         }
     });
     continued(said.chain(step.calls().iter().map(|call| {
-        let (id, output) = (legal::id(call), legal::result(call));
+        let (id, output) = (legal::id(call), files.result(call, PARTS));
         json!({ "type": "function_call_output", "call_id": id, "output": output })
     })))
 }

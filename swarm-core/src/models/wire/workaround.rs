@@ -16,8 +16,10 @@ pub(super) enum Workaround {
     NoCacheBreakpoint,
     /// Puts an assistant message between a tool's result and a user message.
     Bridge,
-    /// Puts a note for each image before the user's newest message, since links expire.
-    NoOldImages,
+    /// Puts a note for each file before the user's newest message, since links expire.
+    NoOldFiles,
+    /// Does the same for the files that tools have given since, which the user cannot take back.
+    NoToolFiles,
 }
 
 /// A set of workarounds, one bit for each.
@@ -40,14 +42,18 @@ impl Workarounds {
 }
 
 /// The words in an error that point to each workaround.
-const HINTS: [(Workaround, &[&str]); 6] = [
+const HINTS: [(Workaround, &[&str]); 7] = [
     (NoStreamOptions, &["stream options", "include usage"]),
     (NoCacheBreakpoint, &["cache breakpoint", "cache control"]),
     (NoReasoning, &["signature", "thoughtsignature", "encrypted", "thinking", "reasoning"]),
     (NoStrictTools, &["strict", "schema", "schemas", "grammar"]),
     (Bridge, &["role", "roles", "order", "alternate", "alternating"]),
-    (NoOldImages, &["image", "images", "download", "downloading"]),
+    (NoOldFiles, FILE_HINTS),
+    (NoToolFiles, FILE_HINTS),
 ];
+
+const FILE_HINTS: &[&str] =
+    &["image", "images", "download", "downloading", "pdf", "document", "multimodal"];
 
 fn hinted_by(error: &ModelError) -> impl Iterator<Item = Workaround> {
     let words = error.message().to_lowercase().replace(|c: char| !c.is_alphanumeric(), " ");
@@ -61,15 +67,23 @@ impl Attempt<'_> {
     /// A further workaround that may avoid this error, and whether the server will need it in
     /// every request.
     pub(super) fn workaround_for(&self, error: &ModelError) -> Option<(Workaround, bool)> {
-        let hinted = hinted_by(error).map(|it| (it, !matches!(it, NoReasoning | NoOldImages)));
-        // Chat templates and image fetchers word their errors freely.
-        let guessed = [(Bridge, false), (NoOldImages, false)];
-        hinted.chain(guessed).find(|&(workaround, permanent)| {
-            // llama.cpp passes on a template's error as a 500.
-            let rejected = error.kind() == ModelErrorKind::BadRequest
-                || error.status() == Some(500) && workaround == Bridge && permanent;
+        let is_for_files = |it| matches!(it, NoOldFiles | NoToolFiles);
+        // Chat templates and file readers word their errors freely.
+        let guessed = [Bridge, NoOldFiles, NoToolFiles].map(|it| (it, false));
+        let mut candidates = hinted_by(error).map(|it| (it, true)).chain(guessed);
+        let (found, is_hinted) = candidates.find(|&(workaround, is_hinted)| {
+            let for_files = is_for_files(workaround);
+            let rejected = match error.kind() {
+                ModelErrorKind::BadRequest => true,
+                ModelErrorKind::ContextOverflow => for_files,
+                // llama.cpp passes on a template's error, or its lack of vision, as a 500.
+                _ => {
+                    error.status() == Some(500) && is_hinted && (for_files || workaround == Bridge)
+                }
+            };
             let other = Self { workarounds: self.workarounds.with(workaround), ..*self };
             rejected && !self.uses(workaround) && other.differs_from(self)
-        })
+        })?;
+        Some((found, is_hinted && found != NoReasoning && !is_for_files(found)))
     }
 }

@@ -3,10 +3,11 @@
 use serde_json::{Value, json};
 
 use super::{Quirks, State};
-use crate::history::{Call, Image};
+use crate::history::{Call, File};
 use crate::models::view::is_blank;
 use crate::models::wire::body::{Body, WriteJson, joined};
 use crate::models::wire::draft::bound_origin;
+use crate::models::wire::files::{Admitted, Parts, pdf_name};
 use crate::models::wire::options::Options;
 use crate::models::wire::{
     Attempt, Cached, Draft, Workaround, anthropic, gemini, legal, responses, strict,
@@ -49,13 +50,21 @@ pub(crate) fn encode(
     body.list(r#","tools":["#, tools, "]");
     body.push(system);
     let mut after_results = false;
-    for entry in request.entries() {
+    // A tool's message holds only text, so its files go in a user's message after it.
+    let mut result_files: &[u8] = &[];
+    let mut entries = request.entries().into_iter().peekable();
+    while let Some(entry) = match entries.peek() {
+        Some(Entry::Assistant(_)) | None if !result_files.is_empty() => {
+            Some(Entry::User(Vec::new()))
+        }
+        _ => entries.next(),
+    } {
         match entry {
             Entry::User(inputs) => {
                 if after_results && bridged {
                     body.push(BRIDGE);
                 }
-                user(&mut body, attempt, &inputs);
+                user(&mut body, attempt, std::mem::take(&mut result_files), &inputs);
             }
             Entry::Assistant(step) => {
                 after_results = !step.calls().is_empty();
@@ -63,8 +72,16 @@ pub(crate) fn encode(
                     .then(|| bound_origin(&target.origin, body.fingerprint()));
                 let origin = bound.as_deref().unwrap_or(&target.origin);
                 let echoes = reasons && (bound.is_none() || step.state(origin).is_some());
-                let encode = || assistant(&step, step.state(origin).filter(|_| echoes), quirks);
-                body.push(target.cached(step.message, Cached::Step, [echoes, false], encode));
+                let files = attempt.admitted(step.message);
+                let flags = [echoes, files.is_withheld];
+                let encode =
+                    || assistant(&step, step.state(origin).filter(|_| echoes), quirks, files);
+                body.push(target.cached(step.message, Cached::Step, flags, encode));
+                if step.calls().iter().any(|call| files.result_files(call).next().is_some()) {
+                    let encode = || joined(files.after_results(&step, PARTS));
+                    result_files =
+                        target.cached(step.message, Cached::ResultFiles, [false; 2], encode);
+                }
             }
         }
     }
@@ -112,11 +129,13 @@ fn tool(spec: &ToolSpec, strict: bool) -> Vec<u8> {
     joined([json!({ "type": "function", "function": function })])
 }
 
-/// One message for all the inputs, since many chat templates insist that roles alternate.
-fn user<'a>(body: &mut Body<'a>, attempt: &Attempt<'_>, inputs: &[Input<'a>]) {
+/// One message for the files of the results before it and all the inputs, since many chat templates
+/// insist that roles alternate.
+fn user<'a>(body: &mut Body<'a>, attempt: &Attempt<'_>, files: &'a [u8], inputs: &[Input<'a>]) {
     body.item(r#"{"role":"user","content":"#);
-    if inputs.iter().any(|input| !input.images().is_empty()) {
-        let parts = inputs.iter().map(|input| attempt.parts(input, text_part, image_part));
+    if !files.is_empty() || inputs.iter().any(|input| input.files().next().is_some()) {
+        let parts = inputs.iter().map(|input| attempt.parts(input, PARTS));
+        let parts = [files].into_iter().filter(|files| !files.is_empty()).chain(parts);
         return body.list("[", parts, "]}");
     }
     body.push("\"");
@@ -124,15 +143,20 @@ fn user<'a>(body: &mut Body<'a>, attempt: &Attempt<'_>, inputs: &[Input<'a>]) {
     body.push("\"}");
 }
 
+const PARTS: Parts = Parts { text: text_part, file: file_part };
+
 fn text_part(text: &str) -> Value {
     json!({ "type": "text", "text": text })
 }
 
-fn image_part(image: &Image) -> Value {
-    json!({ "type": "image_url", "image_url": { "url": image.url() } })
+fn file_part(file: &File) -> Value {
+    if file.is_image() {
+        return json!({ "type": "image_url", "image_url": { "url": file.url } });
+    }
+    json!({ "type": "file", "file": { "filename": pdf_name(file), "file_data": file.url } })
 }
 
-fn assistant(step: &Step<'_>, state: Option<&str>, quirks: Quirks) -> Vec<u8> {
+fn assistant(step: &Step<'_>, state: Option<&str>, quirks: Quirks, files: Admitted) -> Vec<u8> {
     let calls = step.calls();
     let echo = echo(state, calls, quirks);
     let id = if quirks.mistral { legal::short_id } else { legal::id };
@@ -165,7 +189,7 @@ fn assistant(step: &Step<'_>, state: Option<&str>, quirks: Quirks) -> Vec<u8> {
     out.raw(if calls.is_empty() { "}" } else { "]}" });
     for call in calls {
         out.raw(r#",{"role":"tool","tool_call_id":""#).raw(&id(call));
-        out.raw(r#"","content":"#).json(legal::result(call)).raw("}");
+        out.raw(r#"","content":"#).json(&files.result_text(call)).raw("}");
     }
     out
 }

@@ -1,11 +1,15 @@
 //! A request to `/api/chat`.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use super::{ContextSize, output_cap, own_option};
+use crate::history::{File, Message};
+use crate::models::files::binary_files;
 use crate::models::view::is_blank;
 use crate::models::wire::body::{Body, WriteJson, continued, joined};
-use crate::models::wire::images::IMAGE_NOTE;
+use crate::models::wire::files::Admitted;
 use crate::models::wire::options::Options;
 use crate::models::wire::{Attempt, Cached, Draft, Workaround, legal, schema};
 use crate::models::{Entry, Input, ModelError, Step, ToolSpec};
@@ -27,20 +31,24 @@ pub(crate) fn encode(attempt: &Attempt<'_>, draft: &mut Draft<'_>) -> Result<Vec
     let tools = tools.map(|spec| target.cached(spec, Cached::Tool, [false; 2], || tool(spec)));
     body.list(r#","tools":["#, tools, "]");
     body.push(system);
-    let mut images = Vec::new();
     for entry in request.entries() {
         match entry {
-            Entry::User(inputs) => images.extend(user(&mut body, attempt, &inputs)),
+            Entry::User(inputs) => user(&mut body, attempt, &inputs),
             Entry::Assistant(step) => {
-                let encode = || messages(&step, step.state(&target.origin).filter(|_| !plain));
-                body.push(target.cached(step.message, Cached::Step, [plain, false], encode));
+                let files = attempt.admitted(step.message);
+                let state = || step.state(&target.origin).filter(|_| !plain);
+                let (flags, encode) =
+                    ([plain, files.is_withheld], || messages(&step, state(), files));
+                body.push(target.cached(step.message, Cached::Step, flags, encode));
             }
         }
     }
 
     let settings = request.settings;
     draft.context = own_option(settings, "num_ctx").is_none().then(|| {
-        let text = body.size() - images.iter().map(|image| image.len()).sum::<usize>();
+        let images = request.messages.iter().flat_map(|message| sent(attempt, message));
+        let images: Vec<_> = images.filter_map(|image| Some(image.base64()?.len())).collect();
+        let text = body.size().saturating_sub(images.iter().sum());
         let (cap, least) = (output_cap(settings), attempt.least_context);
         ContextSize::fitting(&target.origin, text as u64, images.len() as u64, cap, least)
     });
@@ -68,31 +76,33 @@ fn tool(spec: &ToolSpec) -> Vec<u8> {
     joined([json!({ "type": "function", "function": function })])
 }
 
-/// Writes one message for all the inputs, and gives the base64 of the images that it holds.
-fn user<'a>(body: &mut Body<'a>, attempt: &Attempt<'_>, inputs: &[Input<'a>]) -> Vec<&'a str> {
+/// Writes one message for all the inputs.
+fn user<'a>(body: &mut Body<'a>, attempt: &Attempt<'_>, inputs: &[Input<'a>]) {
     body.item(r#"{"role":"user","content":""#);
     body.joined_text(attempt, inputs);
-    let mut sent = Vec::new();
     for input in inputs {
-        for image in input.images() {
-            let allowed =
-                attempt.target.image_rules().allow(image) && !attempt.withholds_images(input);
-            match image.inline().filter(|_| allowed) {
-                Some((_, base64)) => sent.push(base64),
-                None => [r"\n\n", IMAGE_NOTE].into_iter().for_each(|piece| body.push(piece)),
-            }
+        let admitted = attempt.admitted(input.message);
+        for file in input.files().filter(|file| !admitted.has(file)) {
+            [r"\n\n", file.note()].into_iter().for_each(|piece| body.push(piece));
         }
     }
     body.push("\"");
-    for (position, base64) in sent.iter().enumerate() {
-        let before = if position == 0 { r#","images":[""# } else { ",\"" };
-        [before, base64, "\""].into_iter().for_each(|piece| body.push(piece));
-    }
-    body.push(if sent.is_empty() { "}" } else { "]}" });
-    sent
+    let with_images = inputs.iter().filter(|it| sent(attempt, it.message).next().is_some());
+    let images = with_images.map(|input| {
+        let encode = || joined(sent(attempt, input.message).map(|file| file.base64().into()));
+        attempt.target.cached(input.message, Cached::Parts, [false; 2], encode)
+    });
+    body.list(r#","images":["#, images, "]");
+    body.push("}");
 }
 
-fn messages(step: &Step<'_>, thinking: Option<&str>) -> Vec<u8> {
+/// The images that are sent with a message.
+fn sent(attempt: &Attempt<'_>, message: &Arc<Message>) -> impl Iterator<Item = File> {
+    let admitted = attempt.admitted(message);
+    binary_files(message).filter(move |file| admitted.has(file))
+}
+
+fn messages(step: &Step<'_>, thinking: Option<&str>, files: Admitted) -> Vec<u8> {
     let mut said = json!({ "role": "assistant", "content": step.text() });
     if let Some(thinking) = thinking {
         said["thinking"] = thinking.into();
@@ -106,12 +116,16 @@ fn messages(step: &Step<'_>, thinking: Option<&str>) -> Vec<u8> {
         said["tool_calls"] = calls.collect();
     }
     let results = step.calls().iter().map(|call| {
-        json!({
+        let mut result = json!({
             "role": "tool",
             "tool_call_id": legal::id(call),
             "tool_name": legal::name(call),
-            "content": legal::result(call),
-        })
+            "content": files.result_text(call),
+        });
+        if files.result_files(call).next().is_some() {
+            result["images"] = files.result_files(call).map(File::base64).collect();
+        }
+        result
     });
     continued([said].into_iter().chain(results))
 }
