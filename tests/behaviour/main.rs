@@ -38,4 +38,5 @@ mod servers;
 mod stored;
 mod support;
 mod traces;
+mod untrusted;
 mod waiting;

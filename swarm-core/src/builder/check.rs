@@ -28,7 +28,7 @@ pub(super) fn first_finding(
 /// A finding is its problem, and then a line of help.
 fn error(kind: BuildErrorKind, finding: &str) -> BuildError {
     match finding.split_once("\nhelp: ") {
-        Some((message, help)) => BuildError::new(kind, message).with_help(help),
+        Some((message, help)) => BuildError::new(kind, message.replace('\n', ": ")).with_help(help),
         None => BuildError::new(kind, finding),
     }
 }

@@ -98,9 +98,15 @@ impl Wiring<'_> {
     fn handoff(&mut self, edge: &Edge) -> Result<Handoff, BuildError> {
         let to = match (self.targets.find(&edge.to)?, edge.carry) {
             (Callee::Flow(index), carry) => Target::Flow(index, carry.unwrap_or_default()),
-            (Callee::Agent(index), None) if !edge.concurrent => Target::Agent(index),
+            (Callee::Agent(index), None) if !edge.concurrent && !edge.for_user => {
+                Target::Agent(index)
+            }
             (_, carry) => {
-                let option = if carry.is_some() { "carry" } else { "concurrent" };
+                let option = match carry {
+                    Some(_) => "carry",
+                    None if edge.for_user => "for_user",
+                    None => "concurrent",
+                };
                 let message =
                     format!("`{option}` is for nested chats, and `{}` is no flow", edge.to);
                 return Err(BuildError::new(BuildErrorKind::Wiring, message));

@@ -11,6 +11,7 @@ use super::call::{Admission, CallResult, CallState, OpenCall, OpenReply, add_res
 use super::chat::ChatState;
 use super::flow::{Frame, RootFlow, StepResult, StepState, StepWork};
 use super::state::Work;
+use super::untrusted::WITHHELD;
 use super::{Blocked, Engine, ErrorKind, Place, StepRecord};
 use crate::graph::Callee;
 use crate::history::Role;
@@ -103,12 +104,16 @@ impl Engine<'_> {
             step.started >= root.step.started
                 && step.path.segments().starts_with(root.step.path.segments())
         };
-        let mut text = String::new();
+        let (mut text, withholds) = (String::new(), self.withholds_failure(&root.step.path, true));
         for step in steps.iter().filter(is_own) {
             let calls = step.messages.iter().flat_map(|message| &message.calls);
             for call in calls.filter(|call| !call.decisions.is_empty()) {
                 let output = step.output.clone().ok().filter(|_| call.result.is_empty());
-                add_result(&mut text, call, &output.map_or_else(|| call.result.clone(), into_text));
+                let result = match withholds {
+                    true => format!("{:?}; {WITHHELD}", call.status),
+                    false => output.map_or_else(|| call.result.clone(), into_text),
+                };
+                add_result(&mut text, call, &result);
             }
         }
         Ok(text)

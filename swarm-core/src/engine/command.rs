@@ -182,6 +182,7 @@ impl Engine<'_> {
         else {
             return;
         };
+        let (message, withheld_task) = self.screen(message, &recipient);
         self.push_input(message);
         let start = self.state.cursor();
         let work = match recipient {
@@ -193,7 +194,9 @@ impl Engine<'_> {
             }
             Recipient::ActiveAgent => Work::Chat(ChatState::default()),
             Recipient::Flow { name, inputs } => {
-                Work::Flow(Box::new(self.start_root_flow(StepPath::root(name), None, inputs)))
+                let mut root = Box::new(self.start_root_flow(StepPath::root(name), None, inputs));
+                withheld_task.into_iter().for_each(|task| root.step.messages.push(task));
+                Work::Flow(root)
             }
         };
         self.state.head.turn =
@@ -205,6 +208,7 @@ impl Engine<'_> {
         if notice.text.trim().is_empty() {
             return Err(ErrorKind::Input("a notice needs some text".into()).into());
         }
+        self.mark_notice();
         Ok(self.new_message(Role::Notice, APPLICATION, notice.text))
     }
 

@@ -30,6 +30,7 @@ mod path;
 mod program;
 mod state;
 mod turn;
+mod untrusted;
 
 use std::collections::VecDeque;
 

@@ -172,6 +172,9 @@ pub(super) struct TurnState {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub stopped: bool,
     pub answer: Option<Answer>,
+    /// What the `for user` edges of the open reply have given, which will end the turn.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shown: Option<Box<Value>>,
 }
 
 impl TurnState {

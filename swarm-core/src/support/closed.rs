@@ -3,11 +3,22 @@
 use std::marker::PhantomData;
 use std::num::NonZero;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::tools::json;
+
 /// A type that may be closed. Text, `char`, lists and maps lack this trait, since any of them can
 /// spell a message. So does `Box`, through which a recursive type would be a list.
 pub trait Closed {
     /// False for a `#[data]` type with a field that is not closed.
     const CLOSED: bool;
+}
+
+/// The value as its type writes it, which leaves out whatever that type does not read.
+pub(super) fn rewrite<T: Serialize + DeserializeOwned>(value: &Value) -> Option<Value> {
+    json::to_value(&T::deserialize(value).ok()?).ok()
 }
 
 macro_rules! always {

@@ -11,6 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::closed::rewrite;
 use super::*;
 use crate::graph::{Agent, AgentKey, Tool};
 use crate::tools::{
@@ -87,6 +88,9 @@ probes! {
     impl[T: Into<String>] T { const IS_TEXT: bool = true, else false; }
     impl[T: Into<String>, E] Result<T, E> { const IS_TEXT_RESULT: bool = true, else false; }
     impl[T: Closed] T { const IS_CLOSED: bool = T::CLOSED, else false; }
+    impl[T: Closed + Serialize + DeserializeOwned] T {
+        const REWRITE: Option<fn(&Value) -> Option<Value>> = if T::CLOSED { Some(rewrite::<T>) } else { None }, else None;
+    }
     impl[T: Number] T { const IS_NUMBER: bool = true, else false; }
     impl[T: Described<true>] T { const NEEDS_STAND_IN: bool = true, else false; }
     impl[T] Option<T> { const IS_OPTION: bool = true, else false; }

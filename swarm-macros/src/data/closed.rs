@@ -10,7 +10,7 @@ use crate::support::probe;
 use crate::types;
 
 /// With any of these, code that we cannot see decides what the JSON holds or what a model may send.
-const CUSTOM: [&str; 11] = [
+const CUSTOM: [&str; 12] = [
     "deserialize_with",
     "extend",
     "from",
@@ -19,6 +19,7 @@ const CUSTOM: [&str; 11] = [
     "remote",
     "schema_with",
     "serialize_with",
+    "skip_serializing",
     "transform",
     "try_from",
     "with",

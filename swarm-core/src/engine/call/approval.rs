@@ -156,8 +156,10 @@ impl Engine<'_> {
     }
 
     fn list_as(&mut self, id: String, call: &mut OpenCall<'_>) {
+        let steered = self.could_be_steered(call.place.path, &call.record().name);
         if let CallState::Tool(state) = call.state_mut() {
             (state.pending_id, state.stale, state.vetted) = (Some(id), false, None);
+            state.steered = steered;
         }
         if let Some(pending) = PendingCall::new(call.place, call.reply, call.index) {
             self.emit(|| call.event(EventKind::ApprovalNeeded(pending)));

@@ -147,7 +147,7 @@ impl Engine<'_> {
                         false => self.finish_call(call, CallResult::unavailable()),
                     }
                 }
-                self.advance_nested_chat(call)
+                self.advance_nested_chat(edge.for_user, call)
             }
             Some(Offer::FinalAnswer) => {
                 if matches!(call.state(), CallState::Queued) {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::{CallResult, CallState, OpenCall};
 use crate::engine::flow::RootFlow;
+use crate::engine::untrusted::WITHHELD;
 use crate::engine::{Blocked, Engine, Segment};
 use crate::graph::{Carry, NOTE_PARAMETER};
 use crate::history::{Call, CallStatus, Message, Role, UserMessage, escape_headings};
@@ -48,19 +49,28 @@ impl Engine<'_> {
         Ok(())
     }
 
-    pub(super) fn advance_nested_chat(&mut self, call: &mut OpenCall<'_>) -> Result<(), Blocked> {
+    pub(super) fn advance_nested_chat(
+        &mut self,
+        for_user: bool,
+        call: &mut OpenCall<'_>,
+    ) -> Result<(), Blocked> {
         if call.state().is_finished() {
             return Ok(());
         }
         let result = match call.flow() {
             None => CallResult::interrupted(),
             Some(root) => match self.walk_root_flow(root, Self::advance_step)? {
+                Ok(output) if for_user => self.show_to_user(call, output),
                 Ok(output) => CallResult::ok(into_text(output)),
                 Err(error) => {
                     let step = error.step().map_or("", |path| path.name());
-                    let mut text =
-                        format!("The step `{step}` failed: {}", error.kind().for_model());
-                    self.add_finished_outputs(&root.step, &mut text);
+                    let mut text = format!("The step `{step}` failed: ");
+                    if self.withholds_failure(&root.step.path, for_user) {
+                        text += WITHHELD;
+                    } else {
+                        text += &error.kind().for_model();
+                        self.add_finished_outputs(&root.step, &mut text);
+                    }
                     let error = Some(ToolError::internal(error));
                     CallResult { status: CallStatus::Failed, text, error }
                 }

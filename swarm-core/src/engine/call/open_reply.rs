@@ -52,6 +52,9 @@ pub(in crate::engine) struct ToolState {
     /// It was listed for an answer, and not for an approval.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub external: bool,
+    /// Untrusted text could have steered it, as of its latest listing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub steered: bool,
     /// How often it has started.
     pub attempts: u32,
     #[serde(skip)]
@@ -70,6 +73,7 @@ impl ToolState {
             pending_id: None,
             stale: false,
             external: false,
+            steered: false,
             attempts: 0,
             effect: None,
             vetted: None,

@@ -24,6 +24,8 @@ pub struct PendingCall {
     deferred: bool,
     #[serde(default)]
     external: bool,
+    #[serde(default)]
+    could_be_steered: bool,
 }
 
 impl PendingCall {
@@ -40,6 +42,7 @@ impl PendingCall {
             arguments: Arc::clone(&state.arguments),
             deferred: reply.is_deferred(),
             external: state.external,
+            could_be_steered: state.steered,
         })
     }
 
@@ -74,6 +77,12 @@ impl PendingCall {
     /// The decoded arguments, with defaults filled in. An approved call runs with exactly these.
     pub fn arguments(&self) -> &Map<String, Value> {
         &self.arguments.0
+    }
+
+    /// Whether this conversation had read untrusted text that can reach whoever made the call, or
+    /// what its tool is given. A closed value that a stranger has swayed does not count.
+    pub fn could_be_steered(&self) -> bool {
+        self.could_be_steered
     }
 
     /// Whether the conversation goes on while it waits. If not, the turn is paused.

@@ -70,6 +70,7 @@ impl Engine<'_> {
         let execution = Execution { key, ..call.execution(tool, &arguments, purpose) };
         match self.issue(place_of(call), Action::Execute(execution)) {
             Ok(effect) => {
+                self.mark_tool(call.place.path, tool);
                 call.record_mut().started = Some(self.now);
                 let state = call.tool_state(arguments);
                 (state.effect, state.attempts) = (Some(effect), state.attempts.saturating_add(1));
@@ -90,6 +91,7 @@ impl Engine<'_> {
         let execution = call.execution(tool, &arguments, purpose);
         match self.issue(place_of(call), Action::Execute(execution)) {
             Ok(effect) => {
+                self.mark_tool(call.place.path, tool);
                 // Any saved arguments stay, since they are what an approver was shown.
                 match call.state_mut() {
                     CallState::Tool(state) => state.effect = Some(effect),

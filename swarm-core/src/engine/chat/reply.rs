@@ -57,11 +57,12 @@ impl Engine<'_> {
             self.state.head.turn.answer = answer;
         }
         self.state.history.push(message);
-        Ok(match route {
+        let next = match route {
             Route::Stay => unless_routed,
             Route::Transfer(grant) => self.transfer(grant),
             Route::Finish(outcome) => Phase::Finished(outcome),
-        })
+        };
+        Ok(self.end_if_shown(place.path.name(), next))
     }
 
     /// Says in the result of each jump and handoff that was not judged why it is not taken.

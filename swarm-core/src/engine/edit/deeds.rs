@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use crate::engine::{Cursor, Engine, StepPath, StepRecord};
 use crate::history::{Call, CallKind, CallStatus, Cause, Message, Role, StepId, Transfer, Verdict};
-use crate::tools::json::into_text;
 
 /// What takes the place of the end of each log.
 pub(super) struct Remainder {
@@ -138,7 +137,8 @@ fn as_call(flow: &StepRecord, next: Option<&Arc<Message>>) -> Message {
     let name = flow.path.name();
     let told = next.filter(|it| it.role == Role::Agent && it.author == name);
     let (status, result) = match &flow.output {
-        Ok(output) => (CallStatus::Ok, into_text(output.clone())),
+        // The history's own words, since it may have been kept from the result.
+        Ok(_) => (CallStatus::Ok, told.map(|it| it.text.clone()).unwrap_or_default()),
         Err(_) => {
             let unknown = || "Interrupted: the outcome is unknown.".to_owned();
             (CallStatus::Interrupted, told.map_or_else(unknown, |it| it.text.clone()))

@@ -31,6 +31,7 @@ impl Engine<'_> {
             Edit::Rewind(id) => self.close_at_once().and_then(|()| self.rewind(id)),
             Edit::Import(messages) => self.import(messages),
         };
+        let edited = edited.and_then(|()| self.state.fit_untrusted(self.program).map_err(refusal));
         edited.inspect_err(|_| self.state.roll_back(before))
     }
 

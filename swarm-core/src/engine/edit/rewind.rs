@@ -51,13 +51,18 @@ impl Engine<'_> {
             }
             _ => {}
         }
+        // A task that was kept out of the history is in the flow's first record.
+        let records = steps.iter().filter(|it| flow.as_ref().is_some_and(|flow| flow.id == it.id));
+        let withheld_task = records.flat_map(|it| &it.messages).next().cloned();
         self.take_back(position, remainder);
         self.state.head.turn = TurnState::starting_at(start);
         self.state.head.work = Some(match flow {
             None => Work::Chat(ChatState::default()),
             Some(flow) => {
                 let path = StepPath::root(flow.path.name().to_owned());
-                Work::Flow(Box::new(self.start_root_flow(path, None, flow.inputs.clone())))
+                let mut root = Box::new(self.start_root_flow(path, None, flow.inputs.clone()));
+                withheld_task.into_iter().for_each(|task| root.step.messages.push(task));
+                Work::Flow(root)
             }
         });
         Ok(())

@@ -96,7 +96,7 @@ impl Engine<'_> {
         let message = Arc::new(message);
         messages.push(Arc::clone(&message));
         if jumped.is_some() || answer.is_some() || !message.calls.is_empty() {
-            return jumped.map(Err).or(answer);
+            return jumped.map(Err).or(answer.map(|it| self.seal_answer(agent, it?)));
         }
         if !self.program.has_output(agent) {
             return Some(Ok(message.text.clone().into()));

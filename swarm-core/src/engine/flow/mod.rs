@@ -28,7 +28,6 @@ use super::{Blocked, Engine, Error, ErrorKind, Outcome, Place, Program, StepPath
 use crate::graph::{Callee, Flow, ResultSteps, Step};
 use crate::history::Role;
 use crate::tools::SharedContext;
-use crate::tools::json::into_text;
 use brief::{Earlier, PastRounds};
 use step::StageProgress;
 
@@ -122,6 +121,7 @@ impl<'a> Engine<'a> {
         call_id: Option<String>,
         inputs: Vec<Value>,
     ) -> RootFlow {
+        self.mark_flow(path.name(), call_id.is_none());
         let work = match self.program.flow_named(path.name()) {
             Some(flow) => self.new_work(Callee::Flow(flow)),
             None => StepWork::Failed("this swarm has no such flow".into()),
@@ -155,7 +155,8 @@ impl<'a> Engine<'a> {
     pub(super) fn advance_direct_flow(&mut self, root: &mut RootFlow) -> Result<Outcome, Blocked> {
         let value = self.walk_root_flow(root, Self::advance_step)??;
         let author = root.step.path.name();
-        let message = self.new_message(Role::Agent, author, into_text(value.clone()));
+        let text = self.result_for_history(author, &value);
+        let message = self.new_message(Role::Agent, author, text);
         self.state.history.push(message);
         self.state.head.turn.answer = Some(Answer::result(author, value));
         Ok(Outcome::Answered)

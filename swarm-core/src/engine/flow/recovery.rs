@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::brief::Earlier;
 use super::{StepError, StepResult, StepState};
+use crate::engine::untrusted::WITHHELD;
 use crate::engine::{Blocked, Engine, Error, ErrorKind, Limit, StepPath};
 use crate::graph::{Branch, Callee, Step, Try};
 use crate::history::{Call, CallStatus, Message};
@@ -60,7 +61,10 @@ impl Engine<'_> {
                     self.show_user(earlier, next);
                 }
                 _ if tries => {
-                    let error = StepError { outcome_unknown, ..error.as_step_error() };
+                    let mut error = StepError { outcome_unknown, ..error.as_step_error() };
+                    if self.withholds_failure(&state.path, false) {
+                        error.message = WITHHELD.into();
+                    }
                     return Ok(Ok(variant("Err", json!(error))));
                 }
                 _ => return Ok(Err(error)),

@@ -239,6 +239,7 @@ impl Engine<'_> {
         // The turn keeps its outputs, but the pause has already reported its cost.
         head.turn = TurnState {
             closed_from: head.turn.closed_from,
+            shown: head.turn.shown.take(),
             ..TurnState::starting_at(head.turn.start)
         };
         Ok(())

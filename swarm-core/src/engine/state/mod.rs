@@ -23,6 +23,7 @@ use super::edit::Routing;
 use super::flow::{RootFlow, StepWork};
 use super::ledger::Ledger;
 use super::turn::TurnState;
+use super::untrusted::Marks;
 use super::{CallIds, Program, StepRecord};
 use crate::history::{History, Message, Rewind, Usage};
 use crate::tools::SharedContext;
@@ -74,6 +75,8 @@ pub(super) struct Head {
     pub summary: Option<Summary>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fit: Option<Box<Fit>>,
+    #[serde(default, skip_serializing_if = "Marks::is_empty")]
+    pub untrusted: Marks,
     /// How much of each log was written in format 1, and is upgraded whenever a store loads it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     format_1: Option<Cursor>,

@@ -38,7 +38,8 @@ impl State {
                 flows = flow.fit(program, typed);
             }
         });
-        flows
+        flows?;
+        self.fit_untrusted(program)
     }
 
     /// Collects the ids that calls have taken.

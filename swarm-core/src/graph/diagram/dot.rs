@@ -30,7 +30,7 @@ impl fmt::Display for Dot<'_> {
 
 fn node(f: &mut Formatter<'_>, indent: &str, node: &Node) -> fmt::Result {
     let look = match node.role {
-        Role::Agent => "style=\"filled,rounded\"",
+        Role::Agent | Role::ExposedAgent => "style=\"filled,rounded\"",
         Role::Function => "style=filled",
         Role::Flow => "style=filled, peripheries=2",
         Role::Person | Role::Marker => "style=filled, shape=oval, margin=0.04",

@@ -4,8 +4,9 @@ use std::fmt::{self, Formatter};
 
 use super::{Edge, FRAME_BORDER, INK, Node, Picture, Role, Route};
 
-const CLASSES: [(Role, &str); 6] = [
+const CLASSES: [(Role, &str); 7] = [
     (Role::Agent, "agent"),
+    (Role::ExposedAgent, "exposed"),
     (Role::Function, "function"),
     (Role::Flow, "flow"),
     (Role::Person, "person"),
@@ -63,7 +64,7 @@ impl fmt::Display for Mermaid<'_> {
 
 fn node(f: &mut Formatter<'_>, indent: &str, node: &Node) -> fmt::Result {
     let (open, close) = match node.role {
-        Role::Agent => ("(", ")"),
+        Role::Agent | Role::ExposedAgent => ("(", ")"),
         Role::Function => ("[", "]"),
         Role::Flow => ("[[", "]]"),
         Role::Person | Role::Marker => ("([", "])"),

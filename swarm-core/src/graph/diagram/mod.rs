@@ -5,6 +5,7 @@ mod dot;
 mod label;
 mod mermaid;
 mod sketch;
+mod untrusted;
 
 use self::label::Label;
 use super::Graph;
@@ -47,6 +48,8 @@ struct Node {
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
     Agent,
+    /// An agent that untrusted text can reach.
+    ExposedAgent,
     /// A tool used as a step.
     Function,
     /// A flow used as a step.
@@ -91,6 +94,7 @@ impl Role {
     fn colours(self) -> (&'static str, &'static str) {
         match self {
             Self::Agent => ("#e0ecff", "#3b6fd4"),
+            Self::ExposedAgent => ("#ffe4e1", "#c9372c"),
             Self::Function => ("#e3f6e8", "#2f8f52"),
             Self::Flow => ("#f0e8ff", "#8257d6"),
             Self::Person => ("#fff3d6", "#c08a12"),

@@ -25,6 +25,7 @@ pub(super) fn sketch(graph: &Graph) -> Picture {
     for index in 0..graph.flows.len() {
         picture.add_flow(graph, index);
     }
+    picture.mark_untrusted(graph);
     picture
 }
 
@@ -68,7 +69,7 @@ fn jumps<'g>(graph: &'g Graph, member: &'g Member) -> impl Iterator<Item = (&'g 
 
 impl Picture {
     /// The id of the one node with this text.
-    fn marker(&mut self, text: &'static str, role: Role) -> String {
+    pub(super) fn marker(&mut self, text: &'static str, role: Role) -> String {
         let id = format!("the_{}", text.replace(' ', "_"));
         if self.nodes.iter().all(|node| node.id != id) {
             self.nodes.push(Node { id: id.clone(), role, label: Label::of(Style::Plain, text) });
@@ -132,6 +133,9 @@ impl Picture {
                 label.add(Style::Plain, remark);
                 if handoff.concurrent {
                     label.add(Style::Aside, "concurrent");
+                }
+                if handoff.for_user {
+                    label.add(Style::Aside, "for the user alone");
                 }
                 flow_id(to)
             }
@@ -275,12 +279,14 @@ fn add_tool_conditions(label: &mut Label, tool: &Tool) {
     if let Some(requires) = &tool.requires {
         label.add(Style::Aside, &format!("if {requires}"));
     }
-    let waiting = [
+    let options = [
+        (tool.untrusted, "untrusted"),
+        (tool.sensitive, "sensitive"),
         (tool.approval, "with approval"),
         (tool.external, "external"),
         (tool.deferred, "deferred"),
     ];
-    for (_, text) in waiting.into_iter().filter(|(applies, _)| *applies) {
+    for (_, text) in options.into_iter().filter(|(applies, _)| *applies) {
         label.add(Style::Aside, text);
     }
 }
@@ -303,14 +309,19 @@ fn condition(keyword: &str, guard: &Guard) -> String {
     format!("{keyword} {}", guard.source)
 }
 
-fn edge(from: impl Into<String>, to: impl Into<String>, route: Route, label: Label) -> Edge {
+pub(super) fn edge(
+    from: impl Into<String>,
+    to: impl Into<String>,
+    route: Route,
+    label: Label,
+) -> Edge {
     Edge { from: from.into(), to: to.into(), route, label, both_ways: false }
 }
 
-fn agent_id(index: usize) -> String {
+pub(super) fn agent_id(index: usize) -> String {
     format!("a{index}")
 }
 
-fn flow_id(index: usize) -> String {
+pub(super) fn flow_id(index: usize) -> String {
     format!("f{index}")
 }

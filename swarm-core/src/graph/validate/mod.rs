@@ -33,6 +33,7 @@ mod read;
 mod report;
 mod routes;
 mod subswarms;
+pub(crate) mod untrusted;
 
 pub(crate) use const_string::ConstString;
 pub use inputs::Fit;
@@ -59,7 +60,10 @@ pub struct Prechecks<'a> {
 /// How much scratch memory [`validate`] needs for this graph.
 pub const fn scratch_len(graph: &Graph) -> usize {
     let members = list(&graph.members).len();
-    AgentTable::slots(members) + 4 * members + 3 * list(&graph.flows).len()
+    AgentTable::slots(members)
+        + 4 * members
+        + 3 * list(&graph.flows).len()
+        + untrusted::scratch_len(graph)
 }
 
 /// Adds each mistake in `graph` to `report`. `scratch` is [`scratch_len`] zeroes.
@@ -72,7 +76,8 @@ pub const fn validate(
     let members = list(&graph.members).len();
     let (slots, scratch) = scratch.split_at_mut(AgentTable::slots(members));
     let (marks, scratch) = scratch.split_at_mut(members);
-    let (work, summaries) = scratch.split_at_mut(3 * members);
+    let (work, scratch) = scratch.split_at_mut(3 * members);
+    let (summaries, for_untrusted) = scratch.split_at_mut(3 * list(&graph.flows).len());
 
     let before = report.findings().len();
     let agent_table = names::check(graph, slots, report);
@@ -94,6 +99,10 @@ pub const fn validate(
     concurrent::check(graph, &nesting, report);
     if nesting.is_sound {
         inputs::check(graph, prechecks.fits, report);
+    }
+    // Text can be followed only through a graph that has no other mistake.
+    if report.findings().len() == before && prechecks.all_routes {
+        untrusted::check(graph, for_untrusted, report);
     }
     subswarms::blame_entries(graph, report);
 }

@@ -18,12 +18,7 @@ pub(super) const fn check(
     let entrances = &Entrances::find(graph, agent_table, flags);
     let mut walk =
         Walk { graph, agent_table, entrances, reached, stack, pending: 0, met_open_manager: false };
-    if let Some(start) = graph.start {
-        walk.visit_from(start);
-    }
-    if let Some(escalate) = graph.escalate {
-        walk.visit_from(escalate);
-    }
+    walk.visit_from_entrances();
 
     // One finding for each unreachable chain: first for agents that nothing leads to, and then for
     // those that remain, which form a ring or lie behind a step.
@@ -36,6 +31,28 @@ pub(super) const fn check(
             }
         });
     });
+}
+
+/// How much scratch memory [`find_speakers`] needs.
+pub(super) const fn speakers_scratch_len(members: usize) -> usize {
+    AgentTable::slots(members) + 2 * members
+}
+
+/// Sets `reached` to 1 for each agent that can speak in a chat in which those in `active` do.
+pub(super) const fn find_speakers(
+    graph: &Graph,
+    active: &[usize],
+    reached: &mut [usize],
+    scratch: &mut [usize],
+) {
+    let (flags, scratch) = scratch.split_at_mut(reached.len());
+    let (stack, slots) = scratch.split_at_mut(reached.len());
+    let agent_table = &AgentTable::by_name(graph, slots);
+    let entrances = &Entrances::find(graph, agent_table, flags);
+    let mut walk =
+        Walk { graph, agent_table, entrances, reached, stack, pending: 0, met_open_manager: false };
+    walk.visit_from_entrances();
+    each!(_, agent in active => { walk.visit_from(*agent) });
 }
 
 const fn report_unreachable(graph: &Graph, index: usize, report: &mut Report) {
@@ -64,11 +81,21 @@ struct Walk<'a> {
     reached: &'a mut [usize],
     stack: &'a mut [usize],
     pending: usize,
-    /// Whether the search has passed a `then auto` on an agent with no `->` edge to another.
+    /// Whether the search has passed a `then auto` on an agent with no `->` edge to another. The
+    /// manager of a subswarm has other agents to pick from, and does not count.
     met_open_manager: bool,
 }
 
 impl Walk<'_> {
+    const fn visit_from_entrances(&mut self) {
+        if let Some(start) = self.graph.start {
+            self.visit_from(start);
+        }
+        if let Some(escalate) = self.graph.escalate {
+            self.visit_from(escalate);
+        }
+    }
+
     const fn visit_from(&mut self, root: usize) {
         let graph = self.graph;
         self.reach(root);
@@ -76,12 +103,11 @@ impl Walk<'_> {
             self.pending -= 1;
             let speaker = self.stack[self.pending];
             each_route!(graph, self.agent_table, speaker, |to, _| { self.reach(to) });
-            if !self.met_open_manager
-                && graph.is_own(speaker)
+            if !(self.met_open_manager && graph.is_own(speaker))
                 && matches!(graph.then_of(speaker), Then::Auto)
                 && !member(graph, speaker).has_agent_handoff()
             {
-                self.met_open_manager = true;
+                self.met_open_manager |= graph.is_own(speaker);
                 each!(index, _ in list(&graph.members) => {
                     if self.entrances.is_open_to_manager(speaker, index) {
                         self.reach(index);

@@ -61,7 +61,11 @@ pub struct Parameters {
     schema: Arc<Value>,
     decoder: Arc<Decoder>,
     takes_note: bool,
+    /// For an answer of a closed type: reads it as that type, and writes it again.
+    pub(crate) rewrite: Option<Rewrite>,
 }
+
+type Rewrite = fn(&Value) -> Option<Value>;
 
 impl Parameters {
     /// Builds the schema, once.
@@ -108,6 +112,11 @@ impl Parameters {
         Self::assemble(schema::neutral(&written, Source::Types), decoder)
     }
 
+    /// The same answer, with the code that rewrites it if its type is closed.
+    pub fn rewritten_by(self, rewrite: Option<Rewrite>) -> Self {
+        Self { rewrite, ..self }
+    }
+
     /// The parameters of a tool that is defined at run time, from its JSON Schema.
     ///
     /// Arguments get the same conversions and checks as any others. Defaults are left to the tool,
@@ -146,7 +155,12 @@ impl Parameters {
     }
 
     fn assemble(shown: Value, decoder: Decoder) -> Self {
-        Self { schema: Arc::new(shown), decoder: Arc::new(decoder), takes_note: false }
+        Self {
+            schema: Arc::new(shown),
+            decoder: Arc::new(decoder),
+            takes_note: false,
+            rewrite: None,
+        }
     }
 
     /// Why whatever has these parameters must not join a swarm, as a clause about it.
@@ -163,7 +177,12 @@ impl Parameters {
         let mut schema = Value::clone(&self.schema);
         schema["properties"][NOTE_PARAMETER] =
             json!({ "type": "string", "description": description });
-        Self { schema: Arc::new(schema), decoder: self.decoder.clone(), takes_note: true }
+        Self {
+            schema: Arc::new(schema),
+            decoder: self.decoder.clone(),
+            takes_note: true,
+            rewrite: None,
+        }
     }
 
     /// The schema that models are shown.

@@ -34,7 +34,8 @@ pub fn impls(item: &Item) -> TokenStream {
 
     let (instructions, parameter_code) = (instructions(item), item.parameter_code());
     let answer = probe(&described(&output), "ANSWER");
-    let answer = option(options.output.as_ref().map(|_| quote!(#answer())));
+    let rewrite = probe(&output, "REWRITE");
+    let answer = option(options.output.as_ref().map(|_| quote!(#answer().rewritten_by(#rewrite))));
     let tool_code = tools.iter().map(|tool| probe(tool, "BUILD_TOOL"));
     let types = item.types(&output);
     let (goto, checks) = (goto(item), checks(item, &tools, &output));

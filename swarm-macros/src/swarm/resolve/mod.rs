@@ -162,6 +162,12 @@ impl Resolver<'_> {
                     );
                     let help = format!("remove it, or call `{to}` through a one-step flow");
                     self.errors.add(word, problem, help);
+                } else if let Some(word) = &clauses.for_user {
+                    let problem = format!(
+                        "`for user` is for an edge to a flow, and all that `{to}` says joins the history"
+                    );
+                    let help = format!("remove it, or call `{to}` through a one-step flow");
+                    self.errors.add(word, problem, help);
                 }
                 Target::Agent(index)
             }

@@ -1,0 +1,9 @@
+//! Untrusted text: what the validator refuses, and what the engine withholds.
+
+mod accepted;
+mod canary;
+mod closed;
+mod items;
+mod real_model;
+mod refused;
+mod stored;

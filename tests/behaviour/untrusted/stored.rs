@@ -1,0 +1,123 @@
+//! A conversation that has read untrusted text, opened by a later version of its program.
+
+use swarm_core::State;
+use swarm_core::builder::{AgentSpec, AnyTool, Dynamic, SwarmBuilder};
+
+use super::items::*;
+use crate::support::*;
+
+/// Pay what the draft says.
+#[tool(sensitive)]
+fn pay_draft(ctx: &Desk) -> String {
+    ctx.draft.clone()
+}
+
+/// A swarm in which `desk` has the chat, and `clerk` is a step of `errand`.
+fn version(model: &ScriptedModel, desk: &[&str], clerk: &[&str]) -> Swarm<Dynamic<Desk>> {
+    let spec = |name, tools: &[&str]| AgentSpec::new(name, "Work.").tools(tools.iter().copied());
+    let unmarked = AnyTool::new("read_mail", "Reads.", json!({}), |_| async { Ok(json!(PLANTED)) });
+    let mut builder = SwarmBuilder::new("Mail");
+    builder.tool::<draft_from_mail>().tool::<pay>().tool::<pay_with_approval>().tool::<pay_draft>();
+    builder.add_tool(if desk == ["Read_Mail"] { unmarked } else { AnyTool::of::<read_mail>() });
+    builder.add_agents([spec("desk", desk), spec("clerk", clerk)]).start("desk");
+    builder.flow("errand", "clerk -> user").build(model.model()).unwrap()
+}
+
+async fn after_calling(tool: &str) -> State {
+    let model = script([calls([&*tool.to_lowercase()]), say("Done.")]);
+    let mut chat = version(&model, &[tool], &[]).conversation(Desk::default());
+    chat.send("Go.").await.unwrap();
+    reloaded(&chat)
+}
+
+fn open(state: &State, desk: &[&str], clerk: &[&str]) -> Result<State, Error> {
+    version(&script([]), desk, clerk).resume(state.clone()).map(|chat| reloaded(&chat))
+}
+
+#[tokio::test]
+async fn a_version_without_the_reader_does_not_open_its_history_to_a_payer() {
+    let state = after_calling("read_mail").await;
+    assert!(state.holds_untrusted_text());
+    let error = open(&state, &["pay"], &[]).unwrap_err();
+    assert_kind!(error, ErrorKind::SavedState(_));
+    assert_has!(error, "text from `read_mail` could reach `pay`", "`approval`");
+
+    // The mark outlives a version that has no marks of its own.
+    let state = open(&state, &[], &[]).unwrap();
+    open(&state, &["pay"], &[]).unwrap_err();
+    open(&state, &["pay_with_approval"], &[]).unwrap();
+    open(&state, &[], &["pay"]).unwrap();
+}
+
+#[tokio::test]
+async fn a_conversation_that_never_read_opens() {
+    let model = script([say("Hello.")]);
+    let mut chat = version(&model, &["read_mail"], &[]).conversation(Desk::default());
+    chat.send("Hi.").await.unwrap();
+    assert_lacks!(saved(&chat), "untrusted");
+    open(&reloaded(&chat), &["pay"], &[]).unwrap();
+}
+
+#[tokio::test]
+async fn the_context_stays_marked() {
+    let state = after_calling("draft_from_mail").await;
+    open(&state, &["pay"], &[]).unwrap();
+    assert_has!(
+        open(&state, &[], &["pay_draft"]).unwrap_err(),
+        "`draft_from_mail` could reach `pay_draft`"
+    );
+}
+
+#[tokio::test]
+async fn a_result_counts_even_if_its_tool_was_marked_only_later() {
+    // The builder finds a tool whatever its case, and this spelling picks the unmarked one.
+    let state = after_calling("Read_Mail").await;
+    assert!(!state.holds_untrusted_text());
+    assert_has!(
+        open(&state, &["pay"], &["read_mail"]).unwrap_err(),
+        "`read_mail` could reach `pay`"
+    );
+}
+
+#[tokio::test]
+async fn an_unfinished_flow_stays_marked_and_a_finished_one_does_not() {
+    let model = script([calls(["read_mail"])]).then_error(outage()).then(say("Read."));
+    let swarm = version(&model, &[], &["read_mail"]);
+    let mut chat = swarm.conversation(Desk::default());
+    chat.run(swarm.flow("errand").unwrap(), "Go.").await.unwrap_err();
+    open(&reloaded(&chat), &[], &["read_mail"]).unwrap();
+    assert_has!(open(&reloaded(&chat), &[], &["pay"]).unwrap_err(), "could reach `pay`");
+
+    chat.proceed().await.unwrap();
+    chat.send("Fine.").await.unwrap();
+    open(&reloaded(&chat), &[], &["pay"]).unwrap();
+}
+
+#[tokio::test]
+async fn an_active_agent_that_has_become_a_reading_step_is_refused() {
+    let model = script([to("reader"), say("Which mail?")]);
+    let mut builder = SwarmBuilder::<()>::new("Mail");
+    builder.add_agent(AgentSpec::new("payer", "Work.")).agent::<reader>().start("payer");
+    let swarm = builder.handoffs("payer", ["reader"]).build(model.model()).unwrap();
+    let mut chat = swarm.conversation(());
+    chat.send("Hi.").await.unwrap();
+
+    let mut builder = SwarmBuilder::<()>::new("Mail");
+    builder.agent::<payer>().agent::<reader>().start("payer").flow("amount", "reader");
+    let later = builder.handoffs("payer", ["amount"]).build(model.model()).unwrap();
+    assert_has!(later.resume(reloaded(&chat)).unwrap_err(), "could reach `pay`");
+}
+
+#[tokio::test]
+async fn forks_and_rewinds_keep_the_mark_and_an_import_is_checked() {
+    let state = after_calling("read_mail").await;
+    let mut chat = version(&script([]), &["read_mail"], &[]).resume(state.clone()).unwrap();
+    open(&reloaded(&chat.fork().unwrap()), &["pay"], &[]).unwrap_err();
+    chat.rewind(chat.history().messages()[0].id).await.unwrap();
+    open(&reloaded(&chat), &["pay"], &[]).unwrap_err();
+
+    let mut chat = version(&script([]), &["pay"], &["read_mail"]).conversation(Desk::default());
+    let messages = state.history().messages().iter().map(|it| (**it).clone());
+    assert_has!(chat.import(messages).await.unwrap_err(), "`read_mail` could reach `pay`");
+    assert!(chat.history().messages().is_empty());
+}
