@@ -35,3 +35,6 @@ mod tool_errors {}
 
 #[doc = include_str!("../../README.md")]
 mod readme {}
+
+#[doc = include_str!("../../docs/larger-swarms.md")]
+mod larger_swarms {}

@@ -1,6 +1,7 @@
-//! Servers and helpers shared by the behaviour tests.
+//! Servers, helpers and a second team's swarm, shared by the behaviour tests.
 
 pub mod mock;
+pub mod shipping;
 
 #[cfg(doctest)]
 mod docs;

@@ -119,3 +119,23 @@ pub fn writer() -> &'static str {
 pub fn critic(draft: &str) -> String {
     format!("Review this: {draft}")
 }
+
+swarm! {
+    /// Charges and refunds.
+    pub Billing(ctx: Shop, db: Db) {
+        agents: [billing, cashier, planner];
+        start: billing;
+        billing -> cashier;
+        billing then end;
+        flow audit = planner;
+        flow pay = cashier;
+    }
+}
+
+swarm! {
+    /// Texts to order.
+    pub Press() {
+        agents: [writer, critic];
+        flow audit = writer -> critic;
+    }
+}

@@ -18,6 +18,7 @@ pub enum Place {
     Flow(String),
     /// The step at this index of that flow.
     Step(String, usize),
+    Swarm(String),
 }
 
 #[derive(Default, Serialize)]
@@ -39,7 +40,7 @@ pub struct Node {
     /// Its name, and then its tools.
     pub lines: Vec<String>,
     tip: String,
-    /// The flow that it is a step of.
+    /// The flow that it is a step of, or else the subswarm that declares it.
     #[serde(skip)]
     pub frame: Option<usize>,
     /// Its centre, width and height.
@@ -71,6 +72,12 @@ impl Map {
         let (routes, routes_left_out) = routes::to_draw(graph, transfers);
         let mut map = Self { routes_left_out, ..Self::default() };
 
+        for swarm in graph.swarms.iter() {
+            let requires = swarm.requires.as_ref().map(|it| format!("\nrequires {}", it.source));
+            let tip = format!("{}{}", swarm.description, requires.unwrap_or_default());
+            let look = Look { tip, ..Look::plain(Role::Frame, format!("swarm {}", swarm.name)) };
+            map.add(Place::Swarm(swarm.name.to_string()), look, map.group(graph, swarm.parent));
+        }
         // The layout keeps the first agent on top.
         for index in graph.start.into_iter().chain(0..graph.members.len()) {
             if graph.start == Some(index) || !is_step(graph, index) {
@@ -83,7 +90,7 @@ impl Map {
                 map.agent(graph, to);
             }
         }
-        graph.flows.iter().for_each(|flow| map.add_steps(graph, flow));
+        (0..graph.flows.len()).for_each(|flow| map.add_steps(graph, flow));
         graph.flows.iter().for_each(|flow| map.join_steps(graph, flow));
         for Route { from, to, tip } in routes {
             let start = map.agent(graph, &from);
@@ -106,22 +113,30 @@ impl Map {
         })
     }
 
+    /// The box around the subswarm at this index.
+    fn group(&self, graph: &Graph, swarm: Option<usize>) -> Option<usize> {
+        self.node_at.get(&Place::Swarm(graph.swarms[swarm?].name.to_string())).copied()
+    }
+
     /// A saved conversation may name an agent that the swarm no longer has.
     fn agent(&mut self, graph: &Graph, name: &str) -> usize {
         let place = Place::Agent(name.into());
         self.node_at.get(&place).copied().unwrap_or_else(|| {
-            let member = graph.members.iter().find(|member| member.agent.key.name == name);
-            let look = member.map_or_else(|| Look::plain(Role::Agent, name), Look::of_agent);
-            self.add(place, look, None)
+            let index = graph.members.iter().position(|member| member.agent.key.name == name);
+            let look = index.map(|index| Look::of_agent(&graph.members[index]));
+            let group = self.group(graph, index.and_then(|it| graph.swarm_of(Callee::Agent(it))));
+            self.add(place, look.unwrap_or_else(|| Look::plain(Role::Agent, name)), group)
         })
     }
 
-    fn add_steps(&mut self, graph: &Graph, flow: &Flow) {
+    fn add_steps(&mut self, graph: &Graph, flow: usize) {
+        let (group, flow) =
+            (self.group(graph, graph.swarm_of(Callee::Flow(flow))), &graph.flows[flow]);
         let outline = graph.outline(&flow.name).map(|it| it.to_string()).unwrap_or_default();
         let repeats = flow.repeat.as_ref().map(|it| format!(" ×{}", it.rounds)).unwrap_or_default();
         let look =
             Look { tip: outline, ..Look::plain(Role::Frame, format!("{}{repeats}", flow.name)) };
-        let frame = self.add(Place::Flow(flow.name.to_string()), look, None);
+        let frame = self.add(Place::Flow(flow.name.to_string()), look, group);
         for (index, step) in flow.steps.iter().enumerate() {
             let name = graph.step_name(step.callee);
             let mut look = match step.callee {

@@ -65,8 +65,8 @@ fn declared(graph: &Graph) -> Vec<Route> {
             continue;
         }
         for tool in member.agent.tools.iter() {
-            for to in tool.jumps.iter() {
-                add(Place::Agent(to.name.to_string()), &format!("jump by {}()", tool.name), None);
+            for to in tool.jumps.iter().filter_map(|key| graph.jump_target(index, key)) {
+                add(agent(to), &format!("jump by {}()", tool.name), None);
             }
         }
         if let Then::Agent(to) = graph.then_of(index) {

@@ -2,16 +2,35 @@
 
 use std::collections::HashSet;
 
+use super::check::Need;
 use super::flow::{FlowSource, Resolved};
 use super::tool_names::ToolNames;
-use super::types::TypedGraph;
-use super::{AnyAgent, BuildError, BuildErrorKind, SwarmBuilder, check, wiring};
+use super::types::{ItemTypes, TypedGraph};
+use super::{AnyAgent, AnySwarm, BuildError, BuildErrorKind, SwarmBuilder, check, wiring};
 use crate::__private::TypeInfo;
-use crate::graph::{Callee, FINAL_ANSWER_TOOL, Flow, Graph, Member, Repeat, Then};
+use crate::graph::{Callee, FINAL_ANSWER_TOOL, Flow, Graph, Member, Offsets, Repeat, Then};
 use crate::tools::{Code, Context, Environment};
 
+/// A swarm that has passed the checks.
+pub(super) struct Assembled {
+    pub graph: Graph,
+    pub code: Code,
+    pub environment: Environment,
+    /// How each agent fits in a flow.
+    pub agents: Vec<ItemTypes>,
+    pub step_tools: Vec<ItemTypes>,
+    /// The dependencies that a larger swarm would have to provide.
+    pub needs: Vec<Need>,
+}
+
 impl<C: Context> SwarmBuilder<C> {
-    pub(super) fn assemble(&self) -> Result<(Graph, Code, Environment), BuildError> {
+    pub(super) fn assemble(&self) -> Result<Assembled, BuildError> {
+        let assembled = self.assemble_part()?;
+        assembled.needs.first().copied().map_or(Ok(assembled), |need| Err(check::missing(need)))
+    }
+
+    pub(super) fn assemble_part(&self) -> Result<Assembled, BuildError> {
+        let parts = self.swarms.iter().map(AnySwarm::assembled).collect::<Result<Vec<_>, _>>()?;
         self.check_names()?;
         self.tools.iter().try_for_each(|tool| tool.check_options())?;
         let mut tool_names = self.fixed_tool_names();
@@ -21,7 +40,7 @@ impl<C: Context> SwarmBuilder<C> {
         let mut resolved = self.resolve_flows()?;
 
         let mut code = Code::default();
-        let mut graph = self.wire(&agents, &mut code)?;
+        let (mut graph, entry_guards) = self.wire(&agents, &mut tool_names, &mut code)?;
         let used = renumber(&mut resolved, self.tools.len(), |callee| match callee {
             Callee::Tool(index) => Some(index),
             _ => None,
@@ -40,27 +59,37 @@ impl<C: Context> SwarmBuilder<C> {
         graph.step_tools = step_tools.iter().map(|tool| tool.tool.clone()).collect();
         code.agents = agents.iter().map(|agent| agent.code.clone()).collect();
         code.step_tools = step_tools.iter().map(|tool| tool.code.clone()).collect();
+        let mut agents: Vec<_> = agents.iter().map(|agent| &agent.types).collect();
+        let mut step_tools: Vec<_> = step_tools.iter().map(|tool| &tool.types).collect();
+        for (position, (part, requires)) in parts.iter().zip(entry_guards).enumerate() {
+            let at = Offsets::after(&graph, code.guards.len(), code.templates.len());
+            graph.include(self.swarms[position].name(), &part.graph, requires, at);
+            code.include(position, part.code.clone(), at);
+            agents.extend(&part.agents);
+            step_tools.extend(&part.step_tools);
+        }
 
-        let typed = TypedGraph::new(
-            &graph,
-            agents.iter().map(|agent| &agent.types).collect(),
-            step_tools.iter().map(|tool| &tool.types).collect(),
-        );
+        let typed = TypedGraph::new(&graph, agents.clone(), step_tools.clone());
         check::graph(&typed, &self.flows, &resolved)?;
         check::expressions(&typed, &self.flows, &resolved, TypeInfo::of::<C>())?;
         if let Some(fault) = code.fault(&graph) {
             return Err(BuildError::new(BuildErrorKind::Schema, fault));
         }
         check::skipped_fields(&typed)?;
-        check::dependencies(&typed, &self.provided)?;
-        check::forgery(&typed, TypeInfo::of::<C>(), &self.provided)?;
+        let inherited = parts.iter().flat_map(|part| &part.needs).copied();
+        let needs = check::unmet_needs(&typed, inherited, &self.provided)?;
+        let contexts = self.swarms.iter().filter_map(|swarm| swarm.context);
+        check::forgery(&typed, TypeInfo::of::<C>(), contexts, &self.provided)?;
 
         let mut environment = self.environment.clone();
         let compiled = self.agents.iter().filter_map(AnyAgent::compiled).map(|(_, expose)| expose);
         for expose in compiled.chain(self.tools.iter().map(|tool| tool.expose)) {
             expose(&mut environment);
         }
-        Ok((graph, code, environment))
+        self.swarms.iter().for_each(|swarm| (swarm.expose)(&mut environment));
+        let [agents, step_tools] =
+            [agents, step_tools].map(|items| items.into_iter().map(ItemTypes::signature).collect());
+        Ok(Assembled { graph, code, environment, agents, step_tools, needs })
     }
 
     /// The names that tools and `#[agent]` functions bring, which generated ones must avoid.

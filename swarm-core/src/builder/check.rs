@@ -61,8 +61,8 @@ pub(super) fn graph(
     }
     // Types can be followed through nested flows only once those are known to end.
     judge(&[], BuildErrorKind::Wiring)?;
-    let code = |flow: usize| resolved.get(flow).map_or(&[][..], |it| &it.expressions);
-    let fits: Vec<_> = (0..graph.flows.len()).map(|flow| typed.fits(flow, code(flow))).collect();
+    let own = resolved.iter().enumerate();
+    let fits: Vec<_> = own.map(|(index, flow)| typed.fits(index, &flow.expressions)).collect();
     judge(&fits.iter().map(Vec::as_slice).collect::<Vec<_>>(), BuildErrorKind::Type)
 }
 
@@ -127,10 +127,15 @@ pub(super) fn skipped_fields(typed: &TypedGraph<'_>) -> Result<(), BuildError> {
     found.map_or(Ok(()), |finding| Err(error(BuildErrorKind::Type, finding)))
 }
 
-pub(super) fn dependencies(
+/// A dependency, after the name of the agent, tool or swarm that takes it.
+pub(super) type Need = (&'static str, TypeInfo);
+
+/// The dependencies that are not provided, of the graph's items and among those that are `inherited`.
+pub(super) fn unmet_needs(
     typed: &TypedGraph<'_>,
+    inherited: impl Iterator<Item = Need>,
     provided: &[TypeInfo],
-) -> Result<(), BuildError> {
+) -> Result<Vec<Need>, BuildError> {
     let built_in = [TypeId::of::<History>(), TypeId::of::<CallKey>(), TypeId::of::<ToolProgress>()];
     let mut available = HashSet::from(built_in);
     if let Some(doubled) = provided.iter().find(|it| !available.insert(it.id)) {
@@ -138,26 +143,28 @@ pub(super) fn dependencies(
         let error = BuildError::new(BuildErrorKind::Duplicate, message);
         return Err(error.with_help("they are found by type, so wrap one in a struct of its own"));
     }
-    for (facts, types) in typed.items() {
-        if let Some(missing) = types.dependencies.iter().find(|it| !available.contains(&it.id)) {
-            let message =
-                format!("`{}` needs a `{}`, and none was provided", facts.name, missing.name);
-            let error = BuildError::new(BuildErrorKind::MissingDependency, message);
-            return Err(error.with_help("pass one to the builder's `provide`"));
-        }
-    }
-    Ok(())
+    let own = (typed.items())
+        .flat_map(|(facts, types)| types.dependencies.iter().map(|needed| (facts.name, *needed)));
+    Ok(own.chain(inherited).filter(|(_, needed)| !available.contains(&needed.id)).collect())
+}
+
+pub(super) fn missing((item, needed): Need) -> BuildError {
+    let message = format!("`{item}` needs a `{}`, and none was provided", needed.name);
+    BuildError::new(BuildErrorKind::MissingDependency, message)
+        .with_help("pass one to the builder's `provide`")
 }
 
 /// Refuses a parameter through which the model could supply the context or a dependency.
 pub(super) fn forgery(
     typed: &TypedGraph<'_>,
     context: TypeInfo,
+    parts: impl Iterator<Item = TypeInfo>,
     provided: &[TypeInfo],
 ) -> Result<(), BuildError> {
     let unwritten = |info: &TypeInfo| Written::new(info.name, 0).with_full_name(info.name);
     let mut trusted = vec![(context.id, unwritten(&context), Role::Context)];
     trusted.extend(provided.iter().map(|info| (info.id, unwritten(info), Role::Dependency)));
+    trusted.extend(parts.map(|info| (info.id, unwritten(&info), Role::Part)));
     // An item that takes one of these types knows more: whether it is `#[data]`, and its spelling.
     for (facts, types) in typed.items() {
         let parts = types.context.iter().zip(&facts.context).map(|it| (it, Role::Part));

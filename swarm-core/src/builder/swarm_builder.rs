@@ -1,10 +1,11 @@
 //! The builder. Its methods only record what they are given, and `build` checks it all.
 
+use super::assemble::Assembled;
 use super::condition::Condition;
 use super::flow::{Definition, FlowSource};
 use super::names::{NameIndex, tidy};
 use super::route::{Edge, Rule};
-use super::{AnyAgent, AnyTool, BuildError, Dynamic, FlowSpec, Round, Route};
+use super::{AnyAgent, AnySwarm, AnyTool, BuildError, Dynamic, FlowSpec, Round, Route};
 use crate::__private::{AgentItem, AsAgent, AsTool, Joins, ToolItem, TypeInfo, WithContext};
 use crate::tools::{Context, Environment};
 use crate::{Graph, History, Model, Swarm};
@@ -19,6 +20,7 @@ pub struct SwarmBuilder<C = ()> {
     pub(super) description: String,
     pub(super) agents: Vec<AnyAgent<C>>,
     pub(super) tools: Vec<AnyTool<C>>,
+    pub(super) swarms: Vec<AnySwarm<C>>,
     pub(super) environment: Environment,
     pub(super) provided: Vec<TypeInfo>,
     /// Each rule, after the name of the agent that it is about.
@@ -42,6 +44,7 @@ impl<C: Context> SwarmBuilder<C> {
             description: String::new(),
             agents: Vec::new(),
             tools: Vec::new(),
+            swarms: Vec::new(),
             environment: Environment::default(),
             provided: Vec::new(),
             rules: Vec::new(),
@@ -173,7 +176,7 @@ impl<C: Context> SwarmBuilder<C> {
     }
 
     /// Keeps `agent` from speaking or running a tool while `holds` is false, or any condition that
-    /// it was given earlier. Diagrams and errors show `label`.
+    /// it was given earlier. The name of a subswarm guards all of it. Diagrams and errors show `label`.
     pub fn requires(
         &mut self,
         agent: &str,
@@ -236,12 +239,12 @@ impl<C: Context> SwarmBuilder<C> {
 
     /// Checks the swarm and gives its graph, with no need for a model.
     pub fn graph(&self) -> Result<Graph, BuildError> {
-        self.assemble().map(|(graph, ..)| graph)
+        self.assemble().map(|assembled| assembled.graph)
     }
 
     /// Checks the swarm and makes it.
     pub fn build(&self, model: Model) -> Result<Swarm<Dynamic<C>>, BuildError> {
-        let (graph, code, environment) = self.assemble()?;
+        let Assembled { graph, code, environment, .. } = self.assemble()?;
         Ok(Swarm::assemble(graph, code, environment, model))
     }
 
@@ -274,6 +277,7 @@ impl<C: Context> std::fmt::Debug for SwarmBuilder<C> {
             .field("name", &self.name)
             .field("agents", &self.agents)
             .field("tools", &self.tools)
+            .field("swarms", &self.swarms)
             .field("flows", &self.flows)
             .finish_non_exhaustive()
     }

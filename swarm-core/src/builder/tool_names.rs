@@ -4,12 +4,22 @@ use std::collections::HashSet;
 
 use icu_normalizer::DecomposingNormalizerBorrowed;
 
-use crate::graph::validate::{MAX_WIRE_NAME, hash};
+use crate::graph::validate::{MAX_WIRE_NAME, hash, is_wire_name};
 
 /// The tool names in use, so that each new one is distinct.
 pub(super) struct ToolNames(pub HashSet<String>);
 
 impl ToolNames {
+    /// The name as `swarm!` would write it, if that is legal and free.
+    pub fn claim_exactly(&mut self, prefix: &str, name: &str) -> String {
+        let exact = format!("{prefix}{name}");
+        if is_wire_name(&exact) && self.0.insert(exact.clone()) {
+            exact
+        } else {
+            self.claim(prefix, name)
+        }
+    }
+
     /// A name of at most 64 ASCII letters, digits and `_`. Where that loses or repeats something,
     /// a hash of the real name is added, which stays the same whatever else joins the swarm.
     pub fn claim(&mut self, prefix: &str, name: &str) -> String {

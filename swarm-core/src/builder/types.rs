@@ -61,6 +61,13 @@ impl ItemTypes {
         }
     }
 
+    /// What is left for a larger swarm to check of an item in its subswarm: how it fits in a flow.
+    pub fn signature(&self) -> Self {
+        let bare = |types: &Types| Types { dependencies: Vec::new(), ..types.clone() };
+        let items = self.items.iter().map(|(_, types)| (Facts::UNKNOWN, bare(types))).collect();
+        Self { inputs: self.inputs.clone(), output: self.output, items }
+    }
+
     pub fn untyped(inputs: usize) -> Self {
         Self { inputs: vec![None; inputs], output: None, items: Vec::new() }
     }

@@ -62,7 +62,7 @@ impl Console {
             let events = match self.next_move(chat, can_retry).await? {
                 Move::Leave => return Ok(None),
                 Move::Proceed => chat.stream_proceed(),
-                Move::Say(line) => match chat.graph().flows.len().checked_sub(1) {
+                Move::Say(line) => match chat.graph().own_flows().len().checked_sub(1) {
                     Some(last) if chat.active_agent().is_none() && !chat.state().awaits_user() => {
                         chat.stream_run(Flow::<S, (), ()>::at(last), line)
                     }

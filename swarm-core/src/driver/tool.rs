@@ -16,8 +16,8 @@ use crate::engine::{ContextUpdate, EffectId, EventKind, Execution, Purpose, Tool
 use crate::history::Change;
 use crate::hooks::{Point, Site};
 use crate::tools::{
-    Arguments, Body, Invocation, Scope, SharedContext, ToolError, ToolOutput, ToolResult,
-    panic_text,
+    Arguments, BlockingBody, Body, Invocation, Scope, SharedContext, ToolError, ToolOutput,
+    ToolResult, panic_text,
 };
 
 /// A tool's result with the context as it left it, or why there is none.
@@ -58,7 +58,8 @@ impl Executor<'_> {
                 }
             }
             (_, Body::Blocking(body)) => {
-                Box::pin(self.run_blocking(scope, arguments, *body, limit, span.clone())).await
+                Box::pin(self.run_blocking(scope, arguments, Arc::clone(body), limit, span.clone()))
+                    .await
             }
         };
         let outcome = match returned {
@@ -85,7 +86,7 @@ impl Executor<'_> {
         &self,
         scope: Scope<'_>,
         arguments: Arc<Arguments>,
-        body: fn(Invocation<'_>) -> ToolResult,
+        body: Arc<BlockingBody>,
         limit: Duration,
         span: Span,
     ) -> Returned {

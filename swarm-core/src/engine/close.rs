@@ -4,6 +4,7 @@
 //! tools before it in its reply, so that no decision is lost. Every other call gets a result that
 //! says what became of it.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::agent::AgentState;
@@ -100,8 +101,16 @@ impl Engine<'_> {
     fn close_flow(&mut self, root: &mut RootFlow) -> Result<String, Blocked> {
         _ = self.walk_root_flow(root, Self::close_step)?;
         let steps = self.state.steps.get(self.state.head.turn.start.steps..).unwrap_or_default();
+        // Calls that overlap can share a path. A step is recorded before the flow that holds it.
+        let mut family = HashSet::from([root.step.id]);
+        for step in steps.iter().rev() {
+            if step.parent.is_some_and(|parent| family.contains(&parent)) {
+                family.insert(step.id);
+            }
+        }
         let is_own = |step: &&Arc<StepRecord>| {
             step.started >= root.step.started
+                && step.parent.is_none_or(|parent| family.contains(&parent))
                 && step.path.segments().starts_with(root.step.path.segments())
         };
         let (mut text, withholds) = (String::new(), self.withholds_failure(&root.step.path, true));

@@ -10,6 +10,7 @@
 mod diagram;
 mod flow;
 mod item;
+mod offsets;
 mod outline;
 mod routing;
 mod signature;
@@ -22,6 +23,8 @@ use std::borrow::Cow;
 
 pub use flow::{Branch, Callee, Expression, Field, Flow, Repeat, Step, Try};
 pub use item::{Agent, AgentKey, Channels, Parameter, Tool};
+#[doc(hidden)]
+pub use offsets::Offsets;
 pub use outline::{Outline, StepOutline};
 pub(crate) use signature::ResultSteps;
 pub(crate) use spelling::{Spelling, printable, printable_start};

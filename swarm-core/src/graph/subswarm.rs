@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::validate::{each, list, same, text};
-use super::{AgentKey, Callee, Graph, Guard, Text, Then};
+use super::{AgentKey, Callee, Flow, Graph, Guard, Text, Then};
 
 /// Joins a swarm's name to those of its agents and flows, as in `Billing::triage`.
 pub const NAME_SEPARATOR: &str = "::";
@@ -77,6 +77,11 @@ impl Graph {
     /// Whether the outermost swarm declares the agent at this index.
     pub(crate) const fn is_own(&self, agent: usize) -> bool {
         !matches!(list(&self.swarms), [first, ..] if agent >= first.members.start)
+    }
+
+    /// The flows that the outermost swarm declares.
+    pub(crate) fn own_flows(&self) -> &[Flow] {
+        &self.flows[..self.swarms.first().map_or(self.flows.len(), |first| first.flows.start)]
     }
 
     /// Whether one swarm declares both of these agents.

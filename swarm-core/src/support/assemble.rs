@@ -33,7 +33,7 @@ pub fn async_body(body: for<'a> fn(Invocation<'a>) -> BoxFuture<'a, ToolResult>)
 }
 
 pub fn blocking_body(body: fn(Invocation<'_>) -> ToolResult) -> Body {
-    Body::Blocking(body)
+    Body::Blocking(Arc::new(body))
 }
 
 pub fn external_body(answer: fn(&'static str, &'static str) -> Parameter) -> Body {
@@ -88,21 +88,31 @@ pub fn agent(
     (AgentCode { instructions, parameters, output, tools }, Types { tools: tool_types, ..types })
 }
 
+/// A swarm's code, with the types of its agents and step tools for a builder that includes it.
+pub struct Built {
+    pub code: Code,
+    pub agents: Vec<Types>,
+    pub step_tools: Vec<Types>,
+}
+
 pub fn code(
     agents: &[Build<AgentCode>],
     step_tools: &[Build<ToolCode>],
     guards: &[Predicate],
-    templates: &[Template],
+    templates: &[fn(Scope<'_>) -> String],
     expressions: &[&[Expression]],
-) -> Code {
+) -> Built {
     let shared = |code: &Expression| Arc::new(*code) as Evaluate<Value>;
-    Code {
-        agents: agents.iter().map(|build| build().0).collect(),
-        step_tools: step_tools.iter().map(|build| build().0).collect(),
+    let (agents, agent_types) = agents.iter().map(|build| build()).unzip();
+    let (step_tools, tool_types) = step_tools.iter().map(|build| build()).unzip();
+    let code = Code {
+        agents,
+        step_tools,
         guards: guards.iter().copied().map(condition).collect(),
-        templates: templates.to_vec(),
+        templates: templates.iter().map(|code| Arc::new(*code) as Template).collect(),
         expressions: expressions.iter().map(|flow| flow.iter().map(shared).collect()).collect(),
-    }
+    };
+    Built { code, agents: agent_types, step_tools: tool_types }
 }
 
 /// The name under which an expression finds a step's output.

@@ -19,6 +19,7 @@ pub trait Joins<Header, Role> {
 
 pub struct AsAgent;
 pub struct AsTool;
+pub struct AsSwarm;
 
 pub trait Lends<Part> {
     fn expose(environment: &mut Environment);

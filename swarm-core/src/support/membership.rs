@@ -13,7 +13,7 @@ pub struct SwarmFacts {
     /// False if the header has a mistake of its own.
     pub header_sound: bool,
     pub dependencies: &'static [Written],
-    /// The agents, and then the tools that are steps.
+    /// The agents, the tools that are steps, and then the swarms.
     pub entries: &'static [Entry],
     /// False if a mistake leaves the graph not worth validating.
     pub graph_sound: bool,
@@ -28,6 +28,12 @@ pub struct Entry {
     pub context: Option<Expose>,
     /// Present if the header has its dependencies.
     pub dependencies: Option<Expose>,
+}
+
+impl Entry {
+    const fn is_swarm(&self) -> bool {
+        matches!(self.location, Location::Subswarm(_))
+    }
 }
 
 impl SwarmFacts {
@@ -47,17 +53,10 @@ impl SwarmFacts {
         }
         forgery::check(self, &mut report);
 
-        // An item's own mistakes were raised where it is defined.
-        let (members, mut sound) = (list(&graph.members), self.graph_sound);
-        each!(_, entry in self.entries => { sound &= entry.facts.is_sound() });
-        each!(_, member in members => {
-            each!(position, _ in list(&member.agent.tools) => {
-                sound &= tool_clash(&member.agent, position).is_none();
-            });
-        });
-        if !sound {
+        if !self.is_sound(graph) {
             return report;
         }
+        let members = list(&graph.members);
         let prechecks = Prechecks { all_routes: self.all_routes, fits: self.fits };
         validate(graph, prechecks, scratch, &mut report);
 
@@ -73,10 +72,39 @@ impl SwarmFacts {
         report
     }
 
+    /// False if an item has a mistake of its own, which was raised where it is defined.
+    const fn is_sound(&self, graph: &Graph) -> bool {
+        let mut sound = self.graph_sound;
+        each!(_, entry in self.entries => { sound &= entry.facts.is_sound() });
+        each!(_, member in list(&graph.members) => {
+            each!(position, _ in list(&member.agent.tools) => {
+                sound &= tool_clash(&member.agent, position).is_none();
+            });
+        });
+        sound
+    }
+
+    /// What a swarm that includes this one checks. `report` is what [`Self::check`] gave.
+    pub const fn as_item(
+        &self,
+        graph: &'static Graph,
+        report: &Report,
+        has_context: bool,
+    ) -> Facts {
+        let sound = self.header_sound && self.all_routes && report.findings().is_empty();
+        Facts {
+            name: text(&graph.name),
+            sound: sound && self.is_sound(graph),
+            context: if has_context { self.context } else { None },
+            dependencies: self.dependencies,
+            ..*Facts::UNKNOWN
+        }
+    }
+
     const fn check_contexts(&self, swarm: &str, report: &mut Report) {
         let (mut misfits, mut fits) = (0, 0);
         each!(_, entry in self.entries => {
-            if entry.facts.is_sound() && self.context_user(entry.facts).is_some() {
+            if entry.facts.is_sound() && self.context_user(entry.facts).is_some() && !entry.is_swarm() {
                 *(if entry.context.is_some() { &mut fits } else { &mut misfits }) += 1;
             }
         });
@@ -90,7 +118,7 @@ impl SwarmFacts {
                 continue;
             }
             reported = wanted;
-            let blames_header = misfits > 1 && fits == 0;
+            let blames_header = misfits > 1 && fits == 0 && !entry.is_swarm();
             let location = if blames_header { Location::Context } else { entry.location };
             match self.context {
                 Some(context) if same(context.text, wanted) => report.add(
@@ -143,15 +171,23 @@ impl SwarmFacts {
             }
             reported[count] = *wanted;
             count += 1;
-            let (template, instead) = self.explain_missing(wanted);
+            let (template, instead) = self.explain_missing(entry, wanted);
             report.add(entry.location, template, &[item, wanted.text, swarm, instead]);
         });
     }
 
     /// Gives a message template and its last argument. The first three are the item, the dependency
     /// and the swarm.
-    const fn explain_missing(&self, wanted: &Written) -> (&'static str, &'static str) {
-        if matches!(&self.context, Some(context) if context.is_like(wanted)) {
+    const fn explain_missing(
+        &self,
+        entry: &Entry,
+        wanted: &Written,
+    ) -> (&'static str, &'static str) {
+        if entry.is_swarm() && !is_listed(self.dependencies, wanted) {
+            let template = "`{}` needs the dependency `{}`, which the header of `{}` does not list\n\
+                            help: add `name: {}` to the header";
+            return (template, wanted.text);
+        } else if matches!(&self.context, Some(context) if context.is_like(wanted)) {
             let template = "`{}` takes `&{}` as a dependency, but that is the context of `{}`\n\
                             help: call the parameter `ctx`";
             return (template, "");

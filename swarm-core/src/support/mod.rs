@@ -7,6 +7,7 @@
 #![allow(missing_docs)]
 
 mod assemble;
+mod borrowed;
 mod closed;
 mod field;
 pub(crate) mod forgery;
@@ -14,6 +15,7 @@ mod identity;
 mod item;
 mod joins;
 mod jump;
+mod link;
 mod membership;
 mod probe;
 mod ranges;
@@ -22,6 +24,7 @@ mod shape;
 mod skips;
 mod stand_in;
 mod steps;
+mod subswarm;
 mod type_info;
 
 pub use std::borrow::Cow;
@@ -40,6 +43,7 @@ pub use identity::*;
 pub use item::*;
 pub use joins::*;
 pub use jump::*;
+pub use link::*;
 pub use membership::*;
 pub use probe::*;
 pub use ranges::*;
@@ -49,6 +53,7 @@ pub use shape::*;
 pub use skips::*;
 pub use stand_in::*;
 pub use steps::*;
+pub use subswarm::*;
 pub use swarm_macros::{DataAttributes, declare, replace};
 pub use type_info::*;
 

@@ -52,6 +52,13 @@ probes! {
         const AGENT_FACTS: &'static Facts = T::FACTS, else Facts::UNKNOWN;
         const BUILD_AGENT: fn() -> (AgentCode, Types) = T::build, else || rejected();
     }
+    impl[T: SwarmItem] T {
+        const IS_SWARM: bool = true, else false;
+        const GRAPH: &'static graph::Graph = T::GRAPH, else NO_GRAPH;
+        const SWARM_SIZE: graph::Offsets = T::SIZE, else graph::Offsets::ZERO;
+        const SWARM_FACTS: &'static Facts = T::FACTS, else Facts::UNKNOWN;
+        const BUILD_SWARM: fn() -> Built = T::build, else || rejected();
+    }
     impl[T: Signature<true>] T { const IS_ITEM: bool = true, else false; }
     impl[T: Joins<Header, Role>, Header, Role] (T, Header, Role) {
         const JOINS: Option<Expose> = Some(T::expose), else None;

@@ -40,7 +40,7 @@ pub type Awaited<T> = Arc<
 >;
 
 /// Fills a `when` text in from the context.
-pub type Template = fn(Scope<'_>) -> String;
+pub type Template = Arc<dyn Fn(Scope<'_>) -> String + Send + Sync>;
 
 /// Writes an agent's instructions, given its payload. It fails with the agent's own error, or with
 /// an [`ArgumentError`] if the payload does not load.
@@ -104,7 +104,7 @@ pub struct ToolCode {
 }
 
 /// How much of the context a tool takes.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub enum ContextUse {
     /// It takes none.
     None,
@@ -112,19 +112,23 @@ pub enum ContextUse {
     Part(fn(Scope<'_>) -> Result<Value, String>),
     /// It takes a part that has no JSON of its own, so any change may concern it.
     Whole,
+    /// It takes this much of the context of the entry of `swarms:` at this position.
+    Within(usize, Box<Self>),
 }
 
 impl ContextUse {
-    pub(crate) fn read(self, scope: Scope<'_>) -> Result<Value, String> {
+    pub(crate) fn read(&self, scope: Scope<'_>) -> Result<Value, String> {
         match self {
             Self::None => Ok(Value::Null),
             Self::Part(write) => write(scope),
             Self::Whole => scope.context.to_json().map_err(|error| error.to_string()),
+            Self::Within(position, inner) => inner.read(scope.within(*position)),
         }
     }
 }
 
 type AsyncBody = dyn for<'a> Fn(Invocation<'a>) -> BoxFuture<'a, ToolResult> + Send + Sync;
+pub(crate) type BlockingBody = dyn Fn(Invocation<'_>) -> ToolResult + Send + Sync;
 
 /// A tool's body.
 #[derive(Clone)]
@@ -132,7 +136,7 @@ pub enum Body {
     /// Runs on the task of the conversation.
     Async(Arc<AsyncBody>),
     /// Runs on tokio's pool of blocking threads.
-    Blocking(fn(Invocation<'_>) -> ToolResult),
+    Blocking(Arc<BlockingBody>),
     /// Somebody else performs the call, and gives the one parameter, `answer`.
     External(Parameters),
 }

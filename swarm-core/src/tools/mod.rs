@@ -9,7 +9,9 @@ mod output;
 mod parameters;
 mod progress;
 mod scope;
+mod subswarm;
 
+pub(crate) use code::BlockingBody;
 pub use code::{
     AgentCode, Arguments, Awaited, Body, Code, Condition, ContextUse, Evaluate, Instructions,
     Invocation, Template, ToolCode,

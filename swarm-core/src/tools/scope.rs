@@ -11,6 +11,10 @@ use crate::history::History;
 pub struct Environment {
     dependencies: Vec<Arc<dyn Any + Send + Sync>>,
     lenses: Vec<Lens>,
+    /// The way from the conversation's context to this swarm's, if it is part of another.
+    route: Vec<Lens>,
+    /// One for each entry of `swarms:`. Two of them may find parts of one type in different places.
+    swarms: Vec<Environment>,
 }
 
 #[derive(Clone, Copy)]
@@ -20,10 +24,36 @@ struct Lens {
     write: fn(&mut dyn Any) -> Option<&mut dyn Any>,
 }
 
+impl Lens {
+    /// Leads from any context to the `()` of a swarm that has none.
+    const TO_NOTHING: Self = Self {
+        part: TypeId::of::<()>(),
+        read: |_| Some(&()),
+        write: |_| Some(Box::leak(Box::new(()))),
+    };
+}
+
 impl Environment {
     /// Adds a dependency.
     pub fn provide<T: Send + Sync + 'static>(&mut self, dependency: T) {
-        self.dependencies.push(Arc::new(dependency));
+        let dependency = Arc::new(dependency) as Arc<dyn Any + Send + Sync>;
+        self.for_each(&mut |environment| environment.dependencies.push(Arc::clone(&dependency)));
+    }
+
+    /// Adds the environment of the next subswarm. Its context is a `Part` that is exposed, or `()`.
+    pub fn include<Part: 'static>(&mut self, mut inner: Self) {
+        let lens = self.lens::<Part>().copied().unwrap_or(Lens::TO_NOTHING);
+        inner.for_each(&mut |environment| {
+            environment.route.insert(0, lens);
+            environment.dependencies.extend_from_slice(&self.dependencies);
+        });
+        self.swarms.push(inner);
+    }
+
+    /// Changes this environment and that of each swarm inside it.
+    fn for_each(&mut self, change: &mut dyn FnMut(&mut Self)) {
+        change(self);
+        self.swarms.iter_mut().for_each(|inner| inner.for_each(change));
     }
 
     /// Lets items reach the `Part` of a context `C`.
@@ -64,16 +94,23 @@ impl<'a> Scope<'a> {
         Self { environment, context, history, key: None, progress: ToolProgress::SILENT }
     }
 
+    /// The same moment, as the entry of `swarms:` at this position sees it.
+    pub(super) fn within(self, position: usize) -> Self {
+        Self { environment: &self.environment.swarms[position], ..self }
+    }
+
     /// The context, or a part of it.
     pub fn context<Part: 'static>(self) -> &'a Part {
-        let whole = self.context.as_any();
+        let mut route = self.environment.route.iter();
+        let whole = checked(route.try_fold(self.context.as_any(), |it, lens| (lens.read)(it)));
         let part = || (self.environment.lens::<Part>()?.read)(whole)?.downcast_ref();
         checked(whole.downcast_ref().or_else(part))
     }
 
     /// The same part of a tool's draft, which is copied on this first write.
     pub fn context_mut<Part: 'static>(self, draft: &'a mut SharedContext) -> &'a mut Part {
-        let whole = draft.as_any_mut();
+        let mut route = self.environment.route.iter();
+        let whole = checked(route.try_fold(draft.as_any_mut(), |it, lens| (lens.write)(it)));
         let part = match self.environment.lens::<Part>() {
             Some(lens) => (lens.write)(whole),
             None => Some(whole),

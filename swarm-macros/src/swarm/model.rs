@@ -6,21 +6,62 @@ use syn::{Attribute, Expr, Path};
 use super::syntax::{Branch, Header, Prefix, short_name};
 use crate::source::name;
 
+/// An agent's index that lies past the members stands for the start of one of the subswarms.
 pub struct Swarm {
     pub header: Header,
     pub members: Vec<Member>,
     pub flows: Vec<Flow>,
     pub step_tools: Vec<Path>,
+    pub subswarms: Vec<Subswarm>,
+    /// The flows of those that steps and edges name.
+    pub included_flows: Vec<IncludedFlow>,
     pub start: Option<Named<usize>>,
     pub escalate: Option<Named<usize>>,
     pub default_then: Option<Named<Then>>,
     pub untrusted_notices: bool,
     /// Each mention of an agent or a tool outside its first, as the path that it stands for.
     pub mentions: Vec<Path>,
+    /// The same for the flows of subswarms, which are values and not types.
+    pub flow_mentions: Vec<Path>,
     /// False if a mistake leaves the graph not worth validating.
     pub sound: bool,
     /// False if a rule was left out for a mistake.
     pub all_routes: bool,
+}
+
+impl Swarm {
+    /// The position of the subswarm that an agent's index stands for, if it is no member's.
+    pub fn subswarm_at(&self, agent: usize) -> Option<usize> {
+        agent.checked_sub(self.members.len())
+    }
+
+    /// What statements call the agent or the subswarm at this index.
+    pub fn agent_name(&self, agent: usize) -> &Ident {
+        short_name(match self.subswarm_at(agent) {
+            Some(position) => &self.subswarms[position].path,
+            None => &self.members[agent].path,
+        })
+    }
+
+    /// The names of the swarm and of the flow in `Billing::audit`.
+    pub fn included_name(&self, index: usize) -> (String, String) {
+        let flow = &self.included_flows[index];
+        (name(short_name(&self.subswarms[flow.subswarm].path)), name(short_name(&flow.path)))
+    }
+}
+
+/// An entry of `swarms:`.
+pub struct Subswarm {
+    pub path: Path,
+    pub requires: Option<Expr>,
+    /// The first word that routes a conversation to it, for which it needs a `start`.
+    pub entered: Option<Ident>,
+}
+
+/// A flow of a subswarm, as it was first named.
+pub struct IncludedFlow {
+    pub subswarm: usize,
+    pub path: Path,
 }
 
 /// A value, and the word that named it.
@@ -59,6 +100,8 @@ pub enum Target {
     Agent(usize),
     /// With the name of a variant of `Carry`.
     Flow(usize, &'static str),
+    /// One of the included flows, likewise.
+    Included(usize, &'static str),
 }
 
 pub struct Redirect {
@@ -134,5 +177,7 @@ pub enum Callee {
     Agent(usize),
     Tool(usize),
     Flow(usize),
+    /// One of the included flows.
+    Included(usize),
     User,
 }

@@ -37,6 +37,8 @@ pub struct Binding {
 pub enum Statement {
     /// The list is `None` if it could not be read.
     Agents(Option<Vec<Path>>),
+    /// Likewise.
+    Swarms(Option<Vec<Path>>),
     Start(Ident),
     Escalate(Ident),
     Peers(Vec<Ident>),
@@ -44,7 +46,7 @@ pub enum Statement {
     DefaultThen(Ident),
     Handoff {
         from: Ident,
-        to: Ident,
+        to: Path,
         clauses: Box<Clauses>,
     },
     Redirect {
@@ -140,4 +142,10 @@ pub fn alias(attribute: &Attribute) -> Option<String> {
     let pair = attribute.meta.require_name_value().ok().filter(|it| it.path.is_ident("alias"))?;
     let Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(name), .. }) = &pair.value else { return None };
     Some(name.value()).filter(|name| !name.trim().is_empty())
+}
+
+/// The swarm in a path such as `Billing::audit`, going by its capital. No tool has a type in its path.
+pub fn swarm_in(path: &Path) -> Option<&Ident> {
+    let owner = &path.segments.iter().nth_back(1)?.ident;
+    owner.to_string().starts_with(char::is_uppercase).then_some(owner)
 }

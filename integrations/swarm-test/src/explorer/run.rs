@@ -90,6 +90,7 @@ impl<S: Declaration> Explorer<'_, S> {
         let mut names: Vec<_> = self.flows.iter().map(|(name, _)| name.clone()).collect();
         for (index, flow) in graph.flows.iter().enumerate() {
             if graph.start.is_none()
+                && graph.swarm_of(Callee::Flow(index)).is_none()
                 && !is_step(graph, Callee::Flow(index))
                 && names.iter().all(|name| *name != flow.name)
             {

@@ -109,7 +109,7 @@ fn declared(graph: &Graph) -> Vec<(Kind, String, u64)> {
                     (name_of(to), Milestone::Transfer(from, name_of(to), Cause::Handoff))
                 }
                 Target::Flow(to, _) => {
-                    (&*graph.flows[to].name, Milestone::Called(from, &graph.flows[to].tool_name))
+                    (&*graph.flows[to].name, Milestone::Called(from, graph.offered_name(handoff)))
                 }
                 _ => continue,
             };
@@ -119,8 +119,9 @@ fn declared(graph: &Graph) -> Vec<(Kind, String, u64)> {
             add(Kind::Edge, format!("{from} {word} {to}"), Milestone::Transfer(from, to, cause));
         };
         member.redirects.iter().for_each(|it| route("=>", name_of(it.to), Cause::Redirect));
-        for to in member.agent.tools.iter().flat_map(|tool| tool.jumps.iter()) {
-            route("jumps to", &to.name, Cause::Jump);
+        let jumps = member.agent.tools.iter().flat_map(|tool| tool.jumps.iter());
+        for to in jumps.filter_map(|key| graph.jump_target(index, key)) {
+            route("jumps to", name_of(to), Cause::Jump);
         }
         // An agent that is a step may never converse, and so never follow the default.
         let converses = member.then.is_some() || !is_step(graph, Callee::Agent(index));

@@ -2,30 +2,44 @@
 
 use std::fmt::{self, Formatter};
 
-use super::{Edge, FRAME_BORDER, Frame, INK, Label, Node, Picture, Role, Route};
+use super::{Edge, FRAME_BORDER, Frame, GROUP_FILL, INK, Label, Node, Picture, Role, Route};
 
 pub(super) struct Dot<'p>(pub &'p Picture);
 
 impl fmt::Display for Dot<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Picture { nodes, frames, edges } = self.0;
+        let Picture { frames, edges, .. } = self.0;
         let font = format!("fontname=\"Helvetica\", fontcolor=\"{INK}\"");
         writeln!(f, "digraph swarm {{")?;
         writeln!(f, "  graph [{font}, fontsize=12, compound=true, nodesep=0.45, pad=0.2];")?;
         writeln!(f, "  node [{font}, fontsize=12, shape=box, margin=\"0.18,0.1\", height=0.35];")?;
         writeln!(f, "  edge [{font}, fontsize=10, arrowsize=0.8];")?;
-        nodes.iter().try_for_each(|it| node(f, "  ", it))?;
-        for frame in frames {
-            writeln!(f, "  subgraph cluster_{} {{", frame.id)?;
-            writeln!(f, "    label=<{}>; labeljust=l;", markup(&frame.title))?;
-            writeln!(f, "    style=rounded; color=\"{FRAME_BORDER}\"; margin=14;")?;
-            frame.nodes.iter().try_for_each(|it| node(f, "    ", it))?;
-            frame.edges.iter().try_for_each(|it| edge(f, "    ", it, frames))?;
-            writeln!(f, "  }}")?;
-        }
+        group(f, "  ", self.0, None)?;
         edges.iter().try_for_each(|it| edge(f, "  ", it, frames))?;
         writeln!(f, "}}")
     }
+}
+
+/// Writes what stands in this group, or outside all of them.
+fn group(f: &mut Formatter<'_>, indent: &str, picture: &Picture, at: Option<usize>) -> fmt::Result {
+    let ((nodes, frames, groups), deeper) = (picture.contents(at), &format!("{indent}  "));
+    nodes.iter().try_for_each(|it| node(f, indent, it))?;
+    for frame in frames {
+        writeln!(f, "{indent}subgraph cluster_{} {{", frame.id)?;
+        writeln!(f, "{deeper}label=<{}>; labeljust=l;", markup(&frame.title))?;
+        writeln!(f, "{deeper}style=rounded; color=\"{FRAME_BORDER}\"; margin=14;")?;
+        frame.nodes.iter().try_for_each(|it| node(f, deeper, it))?;
+        frame.edges.iter().try_for_each(|it| edge(f, deeper, it, &picture.frames))?;
+        writeln!(f, "{indent}}}")?;
+    }
+    for (index, inner) in groups {
+        writeln!(f, "{indent}subgraph cluster_s{index} {{")?;
+        writeln!(f, "{deeper}label=<{}>; labeljust=l; margin=18;", markup(&inner.title))?;
+        writeln!(f, "{deeper}style=filled; fillcolor=\"{GROUP_FILL}\"; color=\"{FRAME_BORDER}\";")?;
+        group(f, deeper, picture, Some(index))?;
+        writeln!(f, "{indent}}}")?;
+    }
+    Ok(())
 }
 
 fn node(f: &mut Formatter<'_>, indent: &str, node: &Node) -> fmt::Result {

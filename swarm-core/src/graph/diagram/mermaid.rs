@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Formatter};
 
-use super::{Edge, FRAME_BORDER, INK, Node, Picture, Role, Route};
+use super::{Edge, FRAME_BORDER, GROUP_FILL, INK, Node, Picture, Role, Route};
 
 const CLASSES: [(Role, &str); 7] = [
     (Role::Agent, "agent"),
@@ -27,17 +27,9 @@ pub(super) struct Mermaid<'p>(pub &'p Picture);
 
 impl fmt::Display for Mermaid<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Picture { nodes, frames, edges } = self.0;
+        let Picture { nodes, frames, edges, .. } = self.0;
         writeln!(f, "flowchart TB")?;
-        nodes.iter().try_for_each(|it| node(f, "  ", it))?;
-        for frame in frames {
-            writeln!(f, "  subgraph {}[\"{}\"]", frame.id, frame.title.markup(" ", escape))?;
-            writeln!(f, "    direction TB")?;
-            frame.nodes.iter().try_for_each(|it| node(f, "    ", it))?;
-            frame.edges.iter().try_for_each(|it| edge(f, "    ", it))?;
-            writeln!(f, "  end")?;
-            writeln!(f, "  style {} fill:none,stroke:{FRAME_BORDER}", frame.id)?;
-        }
+        group(f, "  ", self.0, None)?;
         edges.iter().try_for_each(|it| edge(f, "  ", it))?;
 
         for (role, class) in CLASSES {
@@ -60,6 +52,27 @@ impl fmt::Display for Mermaid<'_> {
         }
         Ok(())
     }
+}
+
+/// Writes what stands in this group, or outside all of them. That keeps the frames in their order.
+fn group(f: &mut Formatter<'_>, indent: &str, picture: &Picture, at: Option<usize>) -> fmt::Result {
+    let ((nodes, frames, groups), deeper) = (picture.contents(at), &format!("{indent}  "));
+    nodes.iter().try_for_each(|it| node(f, indent, it))?;
+    for frame in frames {
+        writeln!(f, "{indent}subgraph {}[\"{}\"]", frame.id, frame.title.markup(" ", escape))?;
+        writeln!(f, "{deeper}direction TB")?;
+        frame.nodes.iter().try_for_each(|it| node(f, deeper, it))?;
+        frame.edges.iter().try_for_each(|it| edge(f, deeper, it))?;
+        writeln!(f, "{indent}end")?;
+        writeln!(f, "{indent}style {} fill:none,stroke:{FRAME_BORDER}", frame.id)?;
+    }
+    for (index, inner) in groups {
+        writeln!(f, "{indent}subgraph s{index}[\"{}\"]", inner.title.markup(" ", escape))?;
+        group(f, deeper, picture, Some(index))?;
+        writeln!(f, "{indent}end")?;
+        writeln!(f, "{indent}style s{index} fill:{GROUP_FILL},stroke:{FRAME_BORDER},color:{INK}")?;
+    }
+    Ok(())
 }
 
 fn node(f: &mut Formatter<'_>, indent: &str, node: &Node) -> fmt::Result {

@@ -7,12 +7,14 @@ mod mermaid;
 mod sketch;
 mod untrusted;
 
+use std::collections::HashMap;
+
 use self::label::Label;
 use super::Graph;
 
 impl Graph {
-    /// The swarm as a Mermaid flowchart: agents with their tools, edges with their conditions, and
-    /// flows with their stages.
+    /// The swarm as a Mermaid flowchart: agents with their tools, edges with their conditions,
+    /// flows with their stages, and a box around each subswarm.
     pub fn to_mermaid(&self) -> String {
         mermaid::Mermaid(&sketch::sketch(self)).to_string()
     }
@@ -29,6 +31,28 @@ struct Picture {
     nodes: Vec<Node>,
     frames: Vec<Frame>,
     edges: Vec<Edge>,
+    /// One for each subswarm.
+    groups: Vec<Group>,
+    /// The group of each node and frame that stands in one, by id.
+    homes: HashMap<String, usize>,
+}
+
+impl Picture {
+    /// What stands directly in this group, or outside all of them.
+    fn contents(&self, group: Option<usize>) -> (Vec<&Node>, Vec<&Frame>, Vec<(usize, &Group)>) {
+        let is_here = |id: &String| self.homes.get(id).copied() == group;
+        (
+            self.nodes.iter().filter(|node| is_here(&node.id)).collect(),
+            self.frames.iter().filter(|frame| is_here(&frame.id)).collect(),
+            self.groups.iter().enumerate().filter(|(_, inner)| inner.parent == group).collect(),
+        )
+    }
+}
+
+/// A subswarm, drawn around its agents and flows.
+struct Group {
+    title: Label,
+    parent: Option<usize>,
 }
 
 /// A flow, drawn around its steps.
@@ -87,6 +111,7 @@ enum Route {
 }
 
 const INK: &str = "#1f2937";
+const GROUP_FILL: &str = "#f8fafc";
 const FRAME_BORDER: &str = "#94a3b8";
 
 impl Role {

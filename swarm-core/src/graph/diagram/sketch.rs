@@ -1,15 +1,15 @@
 //! Turns a graph into nodes, frames and edges.
 
 use super::label::{Label, Style};
-use super::{Edge, Frame, Node, Picture, Role, Route};
+use super::{Edge, Frame, Group, Node, Picture, Role, Route};
 use crate::graph::{
-    AgentKey, Branch, Callee, Carry, Flow, Graph, Guard, Handoff, Member, Step, Target, Then, Tool,
+    Branch, Callee, Carry, Flow, Graph, Guard, Handoff, Member, Step, Target, Then, Tool,
 };
 
 pub(super) fn sketch(graph: &Graph) -> Picture {
     let mut picture = Picture::default();
     if let Some(start) = graph.start {
-        let marker = picture.marker("start", Role::Marker);
+        let marker = picture.marker("start", Role::Marker, None);
         picture.edges.push(edge(marker, agent_id(start), Route::Next, Label::default()));
     }
     for (index, speaks) in speakers(graph).into_iter().enumerate() {
@@ -17,13 +17,23 @@ pub(super) fn sketch(graph: &Graph) -> Picture {
             picture.add_agent(graph, index);
         }
     }
-    if let Some(escalate) = graph.escalate {
-        let marker = picture.marker("handoff limit", Role::Marker);
+    let inner = graph.swarms.iter().enumerate().map(|(index, swarm)| (Some(index), swarm.escalate));
+    for (group, escalate) in [(None, graph.escalate)].into_iter().chain(inner) {
+        let Some(escalate) = escalate else { continue };
+        let marker = picture.marker("handoff limit", Role::Marker, group);
         let label = Label::of(Style::Plain, "escalate");
         picture.edges.push(edge(marker, agent_id(escalate), Route::Redirect, label));
     }
     for index in 0..graph.flows.len() {
         picture.add_flow(graph, index);
+        picture.house(flow_id(index), graph.swarm_of(Callee::Flow(index)));
+    }
+    for swarm in graph.swarms.iter() {
+        let mut title = Label::of(Style::Name, &format!("swarm {}", swarm.name));
+        if let Some(guard) = &swarm.requires {
+            title.add(Style::Aside, &condition("requires", guard));
+        }
+        picture.groups.push(Group { title, parent: swarm.parent });
     }
     picture.mark_untrusted(graph);
     picture
@@ -40,6 +50,7 @@ fn speakers(graph: &Graph) -> Vec<bool> {
     }
     let mut unvisited: Vec<_> = (0..is_root.len()).filter(|index| is_root[*index]).collect();
     unvisited.extend(graph.start.into_iter().chain(graph.escalate));
+    unvisited.extend(graph.swarms.iter().flat_map(|it| it.start.into_iter().chain(it.escalate)));
     let mut speaks = vec![false; graph.members.len()];
     while let Some(index) = unvisited.pop() {
         if std::mem::replace(&mut speaks[index], true) {
@@ -47,7 +58,7 @@ fn speakers(graph: &Graph) -> Vec<bool> {
         }
         let member = &graph.members[index];
         unvisited.extend(member.redirects.iter().map(|redirect| redirect.to));
-        unvisited.extend(jumps(graph, member).map(|(_, to)| to));
+        unvisited.extend(jumps(graph, index).map(|(_, to)| to));
         for handoff in member.handoffs.iter() {
             if let Target::Agent(to) = handoff.to {
                 unvisited.push(to);
@@ -60,17 +71,28 @@ fn speakers(graph: &Graph) -> Vec<bool> {
     speaks
 }
 
-fn jumps<'g>(graph: &'g Graph, member: &'g Member) -> impl Iterator<Item = (&'g Tool, usize)> {
-    member.agent.tools.iter().flat_map(move |tool| {
-        let place = |key: &AgentKey| graph.members.iter().position(|other| other.agent.key == *key);
-        tool.jumps.iter().filter_map(place).map(move |to| (tool, to))
+fn jumps(graph: &Graph, from: usize) -> impl Iterator<Item = (&Tool, usize)> {
+    graph.members[from].agent.tools.iter().flat_map(move |tool| {
+        tool.jumps.iter().filter_map(move |key| Some((tool, graph.jump_target(from, key)?)))
     })
 }
 
 impl Picture {
-    /// The id of the one node with this text.
-    pub(super) fn marker(&mut self, text: &'static str, role: Role) -> String {
-        let id = format!("the_{}", text.replace(' ', "_"));
+    /// Puts a node or a frame in this group.
+    fn house(&mut self, id: String, group: Option<usize>) {
+        self.homes.extend(group.map(|group| (id, group)));
+    }
+
+    /// The id of the one node with this text in this group.
+    pub(super) fn marker(
+        &mut self,
+        text: &'static str,
+        role: Role,
+        group: Option<usize>,
+    ) -> String {
+        let owner = group.map_or("the".into(), |index| format!("s{index}"));
+        let id = format!("{owner}_{}", text.replace(' ', "_"));
+        self.house(id.clone(), group);
         if self.nodes.iter().all(|node| node.id != id) {
             self.nodes.push(Node { id: id.clone(), role, label: Label::of(Style::Plain, text) });
         }
@@ -79,7 +101,8 @@ impl Picture {
 
     fn add_agent(&mut self, graph: &Graph, index: usize) {
         let member = &graph.members[index];
-        let id = agent_id(index);
+        let (id, group) = (agent_id(index), graph.swarm_of(Callee::Agent(index)));
+        self.house(id.clone(), group);
         let label = agent_label(member, &member.agent.key.name);
         self.nodes.push(Node { id: id.clone(), role: Role::Agent, label });
 
@@ -96,20 +119,22 @@ impl Picture {
             let label = Label::of(Style::Aside, &text);
             self.edges.push(edge(&id, agent_id(redirect.to), Route::Redirect, label));
         }
-        for (tool, to) in jumps(graph, member) {
+        for (tool, to) in jumps(graph, index) {
             let label = Label::of(Style::Plain, &format!("{}()", tool.name));
             self.edges.push(edge(&id, agent_id(to), Route::Jump, label));
         }
 
+        let default = group.map_or(graph.default_then, |group| graph.swarms[group].default_then);
         let next = match graph.then_of(index) {
             // Every agent would have this edge, and it would hide the ones that matter.
-            Then::User if graph.default_then == Then::User && member.then.is_none() => return,
-            Then::User => self.marker("user", Role::Person),
+            Then::User if default == Then::User && member.then.is_none() => return,
+            Then::User => self.marker("user", Role::Person, group),
             Then::Agent(to) => agent_id(to),
             Then::Stay => id.clone(),
-            Then::End => self.marker("end", Role::Marker),
-            Then::Back => self.marker("back to the sender", Role::Marker),
-            Then::Auto => self.marker("auto manager", Role::Marker),
+            Then::End if group.is_some() => self.marker("end and return", Role::Marker, group),
+            Then::End => self.marker("end", Role::Marker, group),
+            Then::Back => self.marker("back to the sender", Role::Marker, group),
+            Then::Auto => self.marker("auto manager", Role::Marker, group),
         };
         self.edges.push(edge(id, next, Route::Next, Label::of(Style::Plain, "then")));
     }

@@ -32,7 +32,7 @@ impl Picture {
             }
         }
         if let Some(start) = graph.start.filter(|_| graph.untrusted_notices) {
-            let marker = self.marker("notices", Role::Marker);
+            let marker = self.marker("notices", Role::Marker, None);
             let label = Label::of(Style::Aside, "untrusted");
             self.edges.push(edge(marker, agent_id(start), Route::Aside, label));
         }

@@ -37,7 +37,7 @@ pub(crate) mod untrusted;
 
 pub(crate) use const_string::ConstString;
 pub use inputs::Fit;
-pub(crate) use names::{MAX_WIRE_NAME, tool_clash};
+pub(crate) use names::{MAX_WIRE_NAME, is_wire_name, tool_clash};
 use read::clear;
 pub(crate) use read::{hash, list, same, step_name, text};
 pub use report::{Finding, Location, Report};

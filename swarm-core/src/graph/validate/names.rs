@@ -151,13 +151,18 @@ pub(super) const fn is_reserved(name: &str) -> bool {
     false
 }
 
-const fn check_wire_name(name: &str, location: Location, report: &mut Report) {
+/// Whether every provider accepts this as the name of a tool.
+pub(crate) const fn is_wire_name(name: &str) -> bool {
     let mut bytes = name.as_bytes();
     let starts_well = matches!(bytes, [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..]);
     while let [b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'-', rest @ ..] = bytes {
         bytes = rest;
     }
-    if !starts_well || !bytes.is_empty() || name.len() > MAX_WIRE_NAME {
+    starts_well && bytes.is_empty() && name.len() <= MAX_WIRE_NAME
+}
+
+const fn check_wire_name(name: &str, location: Location, report: &mut Report) {
+    if !is_wire_name(name) {
         report.add(
             location,
             "some providers would refuse the tool name `{}`\n\

@@ -21,6 +21,10 @@ pub fn tool(index: usize) -> Ident {
     format_ident!("__SwarmTool{index}")
 }
 
+pub fn subswarm(position: usize) -> Ident {
+    format_ident!("__SwarmPart{position}")
+}
+
 pub fn flow_inputs(flow: usize) -> Ident {
     format_ident!("__SwarmInputs{flow}")
 }

@@ -114,6 +114,7 @@ fn signature(swarm: &Swarm, caller: usize, callee: Callee) -> (TokenStream, Toke
             let (inputs, result) = (alias::flow_inputs(index), alias::flow_result(index));
             (quote!(#inputs), quote!(#result))
         }
+        Callee::Included(index) => super::subswarms::flow_signature(swarm, index),
         Callee::User => (quote!(()), quote!(__swarm::String)),
     }
 }

@@ -6,6 +6,7 @@ use syn::Expr;
 
 use super::alias;
 use super::steps::Steps;
+use super::subswarms::{agent_index, flow_index};
 use crate::docs::Description;
 use crate::source::{mention, name};
 use crate::spelling::expression_text;
@@ -17,6 +18,8 @@ pub struct Emitter<'a> {
     swarm: &'a Swarm,
     pub guards: Vec<TokenStream>,
     pub templates: Vec<TokenStream>,
+    /// The `requires` of each subswarm, as an `Option<Guard>`.
+    pub entry_guards: Vec<TokenStream>,
     /// For each flow, the list of its expressions.
     pub expressions: Vec<TokenStream>,
     /// One constant for each location, so that independent findings are raised together.
@@ -25,8 +28,8 @@ pub struct Emitter<'a> {
 
 impl<'a> Emitter<'a> {
     pub fn new(swarm: &'a Swarm) -> Self {
-        let (guards, templates, expressions, checks) = Default::default();
-        Self { swarm, guards, templates, expressions, checks }
+        let (guards, templates, entry_guards, expressions, checks) = Default::default();
+        Self { swarm, guards, templates, entry_guards, expressions, checks }
     }
 
     /// Has the validator's findings about `location` raised on `tokens`.
@@ -50,12 +53,21 @@ impl<'a> Emitter<'a> {
         let flows = list(swarm.flows.iter().enumerate().map(|(index, it)| self.flow(index, it)));
         let step_tools =
             list((0..swarm.step_tools.len()).map(|index| probe(&alias::tool(index), "TOOL")));
-        let start = option(swarm.start.as_ref().map(|it| self.named(it, quote!(Start))));
-        let escalate = option(swarm.escalate.as_ref().map(|it| self.named(it, quote!(Escalate))));
+        let mut setting = |agent: &Option<Named<usize>>, location: TokenStream| {
+            option(agent.as_ref().map(|it| agent_index(swarm, self.named(it, location))))
+        };
+        let (start, escalate) =
+            (setting(&swarm.start, quote!(Start)), setting(&swarm.escalate, quote!(Escalate)));
+        for (position, subswarm) in swarm.subswarms.iter().enumerate() {
+            self.location(&subswarm.path, quote!(Subswarm(#position)));
+            let requires = self.guard(subswarm.requires.as_ref(), quote!());
+            self.entry_guards.push(requires);
+        }
         let default_then = swarm
             .default_then
             .as_ref()
             .map_or(Then::Word("User"), |it| self.named(it, quote!(DefaultThen)));
+        let default_then = then(swarm, default_then);
         let untrusted_notices = swarm.untrusted_notices;
         quote! {
             __swarm::graph::Graph {
@@ -87,10 +99,13 @@ impl<'a> Emitter<'a> {
         }));
         let redirects = list(member.redirects.iter().enumerate().map(|(position, redirect)| {
             self.location(&redirect.tokens, quote!(Redirect(#index, #position)));
-            let (to, guard) = (redirect.to, self.guard(redirect.guard.as_ref(), quote!()));
+            let to = agent_index(self.swarm, redirect.to);
+            let guard = self.guard(redirect.guard.as_ref(), quote!());
             quote!(__swarm::graph::Redirect { to: #to, guard: #guard })
         }));
-        let then = option(member.then.as_ref().map(|then| self.named(then, quote!(Then(#index)))));
+        let then =
+            member.then.as_ref().map(|it| then(self.swarm, self.named(it, quote!(Then(#index)))));
+        let then = option(then);
         if let Some(requires) = &member.requires {
             self.location(requires, quote!(Requires(#index)));
         }
@@ -107,13 +122,23 @@ impl<'a> Emitter<'a> {
     }
 
     fn handoff(&mut self, handoff: &Handoff) -> TokenStream {
-        let to = match handoff.to {
-            Target::Agent(index) => quote!(Agent(#index)),
-            Target::Flow(index, carry) => {
-                let carry = Ident::new(carry, Span::call_site());
-                quote!(Flow(#index, __swarm::graph::Carry::#carry))
+        let to_flow = |index: TokenStream, carry| {
+            let carry = Ident::new(carry, Span::call_site());
+            quote!(Flow(#index, __swarm::graph::Carry::#carry))
+        };
+        let (to, tool_name) = match handoff.to {
+            Target::Agent(agent) => {
+                let index = agent_index(self.swarm, agent);
+                let subswarm = self.swarm.subswarm_at(agent).map(|_| self.swarm.agent_name(agent));
+                (quote!(Agent(#index)), subswarm.map(|it| format!("transfer_to_{}", name(it))))
+            }
+            Target::Flow(index, carry) => (to_flow(quote!(#index), carry), None),
+            Target::Included(index, carry) => {
+                let (subswarm, flow) = self.swarm.included_name(index);
+                (to_flow(flow_index(self.swarm, index), carry), Some(format!("{subswarm}_{flow}")))
             }
         };
+        let tool_name = option(tool_name.map(text));
         let when = option(handoff.when.as_ref().map(|when| {
             let template = option(when.format.as_ref().map(|format| {
                 let (scope, context) = (local("scope"), self.bind_context());
@@ -132,7 +157,7 @@ impl<'a> Emitter<'a> {
                 guard: #guard,
                 concurrent: #concurrent,
                 for_user: #for_user,
-                tool_name: __swarm::None,
+                tool_name: #tool_name,
             }
         }
     }
@@ -177,6 +202,10 @@ impl<'a> Emitter<'a> {
                 Callee::Agent(index) => quote!(Agent(#index)),
                 Callee::Tool(index) => quote!(Tool(#index)),
                 Callee::Flow(index) => quote!(Flow(#index)),
+                Callee::Included(index) => {
+                    let index = flow_index(self.swarm, index);
+                    quote!(Flow(#index))
+                }
                 Callee::User => quote!(User),
             };
             writer.step(position, quote!(__swarm::graph::Callee::#callee))
@@ -207,14 +236,15 @@ impl<'a> Emitter<'a> {
     }
 }
 
-impl ToTokens for Then {
-    fn to_tokens(&self, tokens: &mut TokenStream) {
-        tokens.extend(match self {
-            Self::Agent(index) => quote!(__swarm::graph::Then::Agent(#index)),
-            Self::Word(variant) => {
-                let variant = Ident::new(variant, Span::call_site());
-                quote!(__swarm::graph::Then::#variant)
-            }
-        });
+fn then(swarm: &Swarm, then: Then) -> TokenStream {
+    match then {
+        Then::Agent(agent) => {
+            let index = agent_index(swarm, agent);
+            quote!(__swarm::graph::Then::Agent(#index))
+        }
+        Then::Word(variant) => {
+            let variant = Ident::new(variant, Span::call_site());
+            quote!(__swarm::graph::Then::#variant)
+        }
     }
 }

@@ -32,6 +32,8 @@ fn agent(swarm: &Swarm, index: usize, path: &Path) -> TokenStream {
         "give it to an agent with `#[agent(tools = [{text}])]`; a flow can use it without its being listed"
     );
     let mut statements = forbid(path, probe(&alias, "IS_TOOL"), &problem, &help);
+    let problem = format!("`{text}` is a swarm, not an agent");
+    statements.extend(forbid(path, probe(&alias, "IS_SWARM"), &problem, "list it in `swarms:`"));
     let problem = format!("`{text}` is not an agent");
     let help = "name a function that has `#[agent]`";
     statements.extend(require(path, probe(&alias, "IS_AGENT"), &problem, help));

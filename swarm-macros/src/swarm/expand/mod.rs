@@ -7,6 +7,7 @@ mod header;
 mod items;
 mod rustdoc;
 mod steps;
+mod subswarms;
 mod swarm_facts;
 
 use proc_macro2::TokenStream;
@@ -20,23 +21,26 @@ pub fn swarm(swarm: &Swarm) -> TokenStream {
     let header = &swarm.header;
     let (attributes, visibility, name) = (&header.attributes, &header.visibility, &header.name);
     let mut emitter = Emitter::new(swarm);
-    let graph = emitter.graph();
+    let own = emitter.graph();
+    let (graph, as_item) =
+        (subswarms::graph(swarm, &emitter, own), subswarms::as_item(swarm, &emitter));
     let (header_items, items, swarm_facts) =
         (header::expand(header), items::expand(swarm), swarm_facts::expand(swarm));
     let flow_aliases = (0..swarm.flows.len()).map(|index| flow_types::aliases(swarm, index));
     let (methods, code, checks) = (methods(swarm), code(swarm, &emitter), &emitter.checks);
     let (mentions, listing) = (&swarm.mentions, rustdoc::swarm(swarm));
     let paths: Vec<_> = swarm.members.iter().map(|member| &member.path).chain(mentions).collect();
+    let flow_mentions = &swarm.flow_mentions;
     let generated = anonymous(
         &header.krate,
         quote! {
             #header_items #items #(#flow_aliases)*
-            const __SWARM_GRAPH: &__swarm::graph::Graph = &#graph;
+            #graph
             const __SWARM_FACTS: &__swarm::SwarmFacts = &#swarm_facts;
             #[allow(long_running_const_eval)]
             const __SWARM_REPORT: &__swarm::Report =
                 &__SWARM_FACTS.check(__SWARM_GRAPH, &mut [0; __swarm::scratch_len(__SWARM_GRAPH)]);
-            #checks #code
+            #checks #code #as_item
             impl #name { #methods }
 
             // Lets an editor follow and rename each name. The compiler would repeat its errors.
@@ -45,6 +49,7 @@ pub fn swarm(swarm: &Swarm) -> TokenStream {
                 #[cfg(rust_analyzer)]
                 fn __swarm_names() {
                     #(let _ = (#paths, __swarm::PhantomData::<#paths>);)*
+                    #(let _ = #flow_mentions;)*
                 }
             };
         },
@@ -80,7 +85,7 @@ fn methods(swarm: &Swarm) -> TokenStream {
         pub fn new(#model: __swarm::Model, #(#names: #types),*) -> __swarm::Swarm<Self> {
             let mut #environment = __SWARM_FACTS.environment();
             #(__swarm::Probe::<#types>::provide(&mut #environment, #names);)*
-            __swarm::Swarm::assemble(::core::clone::Clone::clone(__SWARM_GRAPH), __swarm_code(), #environment, #model)
+            __swarm::Swarm::assemble(::core::clone::Clone::clone(__SWARM_GRAPH), __swarm_code().code, #environment, #model)
         }
 
         /// The declaration as data.
@@ -99,9 +104,11 @@ fn code(
 ) -> TokenStream {
     let agents = (0..swarm.members.len()).map(|index| probe(&alias::agent(index), "BUILD_AGENT"));
     let tools = (0..swarm.step_tools.len()).map(|index| probe(&alias::tool(index), "BUILD_TOOL"));
+    let parts = (0..swarm.subswarms.len()).map(|it| probe(&alias::subswarm(it), "BUILD_SWARM"));
+    let parts = (parts.len() > 0).then(|| quote!(.including(__SWARM_LINK, &[#(#parts),*])));
     quote! {
-        fn __swarm_code() -> __swarm::Code {
-            __swarm::code(&[#(#agents),*], &[#(#tools),*], &[#(#guards),*], &[#(#templates),*], &[#(#expressions),*])
+        fn __swarm_code() -> __swarm::Built {
+            __swarm::code(&[#(#agents),*], &[#(#tools),*], &[#(#guards),*], &[#(#templates),*], &[#(#expressions),*]) #parts
         }
     }
 }

@@ -3,8 +3,8 @@
 use syn::Expr;
 
 use crate::source::name;
-use crate::spelling::expression_text;
-use crate::swarm::model::{Flow, Member, Step, Swarm, Target};
+use crate::spelling::{expression_text, type_text};
+use crate::swarm::model::{Callee, Flow, Member, Step, Swarm, Target};
 use crate::swarm::syntax::{Branch, Try, short_name};
 
 pub fn swarm(swarm: &Swarm) -> String {
@@ -21,6 +21,10 @@ pub fn swarm(swarm: &Swarm) -> String {
         format!("{}{role}", code(&name(short_name(&member.path))))
     });
     section(&mut doc, "Agents", agents);
+    let subswarms = swarm.subswarms.iter().map(|it| {
+        code(&format!("{}{}", short_name(&it.path), clause("requires", it.requires.as_ref())))
+    });
+    section(&mut doc, "Swarms", subswarms);
     let default = swarm.default_then.iter().map(|then| format!("default then {}", then.token));
     let rules = swarm.members.iter().flat_map(|member| rules(swarm, member)).chain(default);
     section(&mut doc, "Edges", rules.map(|rule| code(&rule)));
@@ -46,7 +50,7 @@ fn code(text: &str) -> String {
 }
 
 fn rules(swarm: &Swarm, member: &Member) -> Vec<String> {
-    let agent = |index: usize| short_name(&swarm.members[index].path);
+    let agent = |index: usize| swarm.agent_name(index).to_string();
     let from = short_name(&member.path);
     let mut rules = Vec::new();
     rules.extend(
@@ -59,7 +63,8 @@ fn rules(swarm: &Swarm, member: &Member) -> Vec<String> {
     for handoff in &member.handoffs {
         let to = match handoff.to {
             Target::Agent(index) => agent(index),
-            Target::Flow(index, _) => &swarm.flows[index].name,
+            Target::Flow(index, _) => swarm.flows[index].name.to_string(),
+            Target::Included(index, _) => type_text(&swarm.included_flows[index].path),
         };
         let when =
             handoff.when.as_ref().map(|when| format!(" when {:?}", when.text)).unwrap_or_default();
@@ -98,7 +103,10 @@ fn notation(flow: &Flow) -> String {
             text += if step.prefix.each { "each " } else { "" };
             text += if step.prefix.tries == Try::Run { "try " } else { "" };
         }
-        text += &name(short_name(&step.path));
+        text += &match step.callee {
+            Callee::Included(_) => type_text(&step.path),
+            _ => name(short_name(&step.path)),
+        };
         if step.named {
             let inputs =
                 step.inputs.iter().map(|it| step_name(it.source) + &expression_text(&it.field));

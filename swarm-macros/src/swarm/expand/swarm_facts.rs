@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
-use super::{alias, flow_types};
+use super::{alias, flow_types, subswarms};
 use crate::support::{option, probe, written};
 use crate::swarm::model::{Callee, Swarm};
 
@@ -15,7 +15,7 @@ pub fn expand(swarm: &Swarm) -> TokenStream {
         .dependencies()
         .enumerate()
         .map(|(position, it)| written(&it.ty, &alias::dependency(position)));
-    let entries = entries(swarm);
+    let (entries, all_found) = (entries(swarm), subswarms::all_found(swarm));
     let fits = (0..swarm.flows.len()).map(|index| flow_types::fits(swarm, index));
     quote! {
         __swarm::SwarmFacts {
@@ -23,14 +23,14 @@ pub fn expand(swarm: &Swarm) -> TokenStream {
             header_sound: #header_sound && #is_context,
             dependencies: &[#(#dependencies),*],
             entries: &[#(#entries),*],
-            graph_sound: #graph_sound,
+            graph_sound: #graph_sound && #all_found,
             all_routes: #all_routes,
             fits: &[#(#fits),*],
         }
     }
 }
 
-/// An `Entry` for each agent, and for each tool at the first step that runs it.
+/// An `Entry` for each agent, for each tool at the first step that runs it, and for each subswarm.
 fn entries(swarm: &Swarm) -> Vec<TokenStream> {
     let (name, context) = (&swarm.header.name, alias::context());
     let entry = |item: Ident, location: TokenStream, facts: &str, role: TokenStream| {
@@ -62,5 +62,13 @@ fn entries(swarm: &Swarm) -> Vec<TokenStream> {
             }
         }
     }
+    entries.extend((0..swarm.subswarms.len()).map(|position| {
+        entry(
+            alias::subswarm(position),
+            quote!(Subswarm(#position)),
+            "SWARM_FACTS",
+            quote!(AsSwarm),
+        )
+    }));
     entries
 }

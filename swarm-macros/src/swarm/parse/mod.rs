@@ -11,10 +11,10 @@ use syn::parse::ParseStream;
 use syn::parse::discouraged::Speculative;
 use syn::{Attribute, Expr, LitStr, Path, Result, Token, braced, bracketed, token};
 
-use super::syntax::{Clauses, Declaration, Statement, alias, short_name};
+use super::syntax::{Clauses, Declaration, Statement, alias, short_name, swarm_in};
 use crate::errors::{Errors, error, error_at, skip_past};
 
-const SETTINGS: [&str; 5] = ["agents", "start", "peers", "escalate", "untrusted"];
+const SETTINGS: [&str; 6] = ["agents", "swarms", "start", "peers", "escalate", "untrusted"];
 const CLAUSES: [&str; 5] = ["when", "if", "with", "concurrent", "for"];
 
 pub fn declaration(input: ParseStream<'_>, errors: &mut Errors) -> Result<Declaration> {
@@ -97,10 +97,11 @@ impl Parser<'_> {
         let (key, _) = self.errors.keyword(input, "a statement of `swarm!`", &SETTINGS)?;
         input.parse::<Token![:]>()?;
         let statement = match key {
-            "agents" => {
-                let agents = list(input, key, Path::parse_mod_style);
-                self.statements.push(Statement::Agents(agents.clone().ok()));
-                return agents.map(drop);
+            "agents" | "swarms" => {
+                let paths = list(input, key, Path::parse_mod_style);
+                let statement = if key == "agents" { Statement::Agents } else { Statement::Swarms };
+                self.statements.push(statement(paths.clone().ok()));
+                return paths.map(drop);
             }
             "peers" => Statement::Peers(list(input, key, name)?),
             "untrusted" => Statement::Untrusted(list(input, key, name)?),
@@ -115,8 +116,8 @@ impl Parser<'_> {
     fn rule(&mut self, input: ParseStream<'_>) -> Result<Statement> {
         let from = name(input)?;
         if input.parse::<Option<Token![->]>>()?.is_some() {
-            let to = name(input)?;
-            let clauses = Box::new(self.clauses(input, &from, &to)?);
+            let to = path(input)?;
+            let clauses = Box::new(self.clauses(input, &from, short_name(&to))?);
             return Ok(Statement::Handoff { from, to, clauses });
         } else if input.parse::<Option<Token![=>]>>()?.is_some() {
             return self.redirect(input, from);
@@ -255,16 +256,29 @@ fn is_list_item(input: ParseStream<'_>) -> bool {
     ahead.parse::<Token![,]>().is_ok() && (ahead.is_empty() || starts_statement(&ahead))
 }
 
-fn name(input: ParseStream<'_>) -> Result<Ident> {
+fn path(input: ParseStream<'_>) -> Result<Path> {
     let start = input.span();
-    let path = input.call(Path::parse_mod_style).map_err(|_| {
+    input.call(Path::parse_mod_style).map_err(|_| {
         let help = "write an agent's name as it is in `agents:`, without quotes";
         error_at(start, "expected a name", help)
-    })?;
-    path.get_ident().cloned().ok_or_else(|| {
-        let help = format!("write `{}`", short_name(&path));
-        error(&path, "a path stands only in `agents:`, and for a tool in a flow", help)
     })
+}
+
+fn name(input: ParseStream<'_>) -> Result<Ident> {
+    let path = path(input)?;
+    path.get_ident().cloned().ok_or_else(|| misplaced(&path))
+}
+
+/// The error for a path where a name belongs.
+pub fn misplaced(path: &Path) -> syn::Error {
+    let (problem, name) = match swarm_in(path) {
+        Some(swarm) => ("only a step or a `->` edge can name something in another swarm", swarm),
+        None => (
+            "a path stands only in a list, and for a tool or another swarm's flow",
+            short_name(path),
+        ),
+    };
+    error(path, problem, format!("write `{name}`"))
 }
 
 fn list<T>(
@@ -273,7 +287,8 @@ fn list<T>(
     item: fn(ParseStream<'_>) -> Result<T>,
 ) -> Result<Vec<T>> {
     let mistake = |span| {
-        let help = format!("write `{key}: [triage, billing];`");
+        let names = if key == "swarms" { "billing::Billing" } else { "triage, billing" };
+        let help = format!("write `{key}: [{names}];`");
         error_at(span, format!("`{key}` takes a list of names"), help)
     };
     if !input.peek(token::Bracket) {

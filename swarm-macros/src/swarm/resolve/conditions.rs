@@ -39,6 +39,9 @@ impl Resolver<'_> {
             let guards = handoffs.chain(redirects).chain([&mut member.requires]);
             guards.flatten().for_each(|guard| check(guard, None));
         }
+        for subswarm in &mut self.swarm.subswarms {
+            subswarm.requires.iter_mut().for_each(|guard| check(guard, None));
+        }
         for flow in &mut self.swarm.flows {
             let steps: Vec<_> =
                 flow.steps.iter().map(|step| name(short_name(&step.path))).collect();

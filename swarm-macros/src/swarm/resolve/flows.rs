@@ -88,6 +88,9 @@ impl Resolver<'_> {
     }
 
     fn callee(&mut self, path: &Path) -> Callee {
+        if let Some(callee) = self.included(path) {
+            return callee;
+        }
         let same = |other: &Path| type_text(other) == type_text(path);
         let callee = match self.names.get(&name(short_name(path))).copied() {
             Some(Callee::Agent(index)) if same(&self.swarm.members[index].path) => {
@@ -119,7 +122,17 @@ impl Resolver<'_> {
         if let Some(position) =
             steps.iter().rposition(|it| it.output_name().as_ref() == Some(&word))
         {
-            if word != "match" {
+            let is_twin = |it: &Step| {
+                let mut callees = [it.callee, steps[position].callee].into_iter();
+                it.output_name().as_ref() == Some(&word)
+                    && it.callee != steps[position].callee
+                    && callees.any(|callee| matches!(callee, Callee::Included(_)))
+            };
+            if word != "match" && steps.iter().any(is_twin) {
+                let problem = format!("{role} `{token}`, and steps from two swarms have that name");
+                self.errors.add(token, problem, "put one of them in a flow of its own");
+                return None;
+            } else if word != "match" {
                 self.mention(steps[position].callee, token);
             }
             return Some(position);

@@ -3,6 +3,7 @@
 mod conditions;
 mod flows;
 mod names;
+mod subswarms;
 mod template;
 mod untrusted;
 
@@ -10,10 +11,13 @@ use std::collections::HashMap;
 
 use proc_macro2::Ident;
 use quote::quote;
+use syn::Path;
 
 use super::model::{Callee, Handoff, Named, Redirect, Swarm, Target, Then};
-use super::syntax::{Clauses, Declaration, Statement};
+use super::parse::misplaced;
+use super::syntax::{Clauses, Declaration, Statement, short_name};
 use crate::errors::Errors;
+use crate::spelling::type_text;
 
 const THEN_WORDS: [(&str, &str); 5] =
     [("user", "User"), ("end", "End"), ("stay", "Stay"), ("back", "Back"), ("auto", "Auto")];
@@ -25,11 +29,14 @@ pub fn swarm(declaration: Declaration, errors: &mut Errors) -> Swarm {
         members: Vec::new(),
         flows: Vec::new(),
         step_tools: Vec::new(),
+        subswarms: Vec::new(),
+        included_flows: Vec::new(),
         start: None,
         escalate: None,
         default_then: None,
         untrusted_notices: false,
         mentions: Vec::new(),
+        flow_mentions: Vec::new(),
         sound: true,
         all_routes: complete,
     };
@@ -65,13 +72,13 @@ impl Resolver<'_> {
         peers: &mut Vec<Vec<Named<usize>>>,
     ) -> Option<()> {
         match statement {
-            Statement::Agents(_) => {}
+            Statement::Agents(_) | Statement::Swarms(_) => {}
             Statement::Start(token) => {
-                let value = self.agent(&token, "the swarm starts with", &[])?;
+                let value = self.receiver(&token, "the swarm starts with", &[])?;
                 self.set(|swarm| &mut swarm.start, Named { value, token }, "start:");
             }
             Statement::Escalate(token) => {
-                let value = self.agent(&token, "the swarm escalates to", &[])?;
+                let value = self.receiver(&token, "the swarm escalates to", &[])?;
                 self.set(|swarm| &mut swarm.escalate, Named { value, token }, "escalate:");
             }
             Statement::DefaultThen(token) => {
@@ -87,7 +94,7 @@ impl Resolver<'_> {
             Statement::Handoff { from, to, clauses } => self.handoff(&from, &to, *clauses)?,
             Statement::Redirect { from, to, guard } => {
                 let source = self.agent(&from, "this edge starts at", &[]);
-                let target = self.agent(&to, &format!("`{from}` hands off to"), &[])?;
+                let target = self.receiver(&to, &format!("`{from}` hands off to"), &[])?;
                 let redirect = Redirect { to: target, guard, tokens: quote!(#from #to) };
                 self.swarm.members[source?].redirects.push(redirect);
             }
@@ -98,12 +105,18 @@ impl Resolver<'_> {
                 self.set(|swarm| &mut swarm.members[source].then, then, &format!("{from} then"));
             }
             Statement::Requires { agent, guard } => {
-                let index = self.agent(&agent, "this rule is for", &[])?;
-                if self.swarm.members[index].requires.is_some() {
+                let requires = match self.subswarm(&agent) {
+                    Some(position) => &mut self.swarm.subswarms[position].requires,
+                    None => {
+                        let index = self.agent(&agent, "this rule is for", &[])?;
+                        &mut self.swarm.members[index].requires
+                    }
+                };
+                if requires.is_some() {
                     let problem = format!("`{agent}` has `requires` twice");
                     self.errors.add(&guard, problem, "join the conditions with `&&`");
                 }
-                self.swarm.members[index].requires.get_or_insert(guard);
+                requires.get_or_insert(guard);
             }
             Statement::Flow(flow) => self.flow(*flow),
         }
@@ -133,45 +146,62 @@ impl Resolver<'_> {
     fn then(&mut self, token: Ident, role: &str) -> Option<Named<Then>> {
         let value = match THEN_WORDS.iter().find(|(word, _)| token == word) {
             Some((_, variant)) => Then::Word(variant),
-            None => Then::Agent(self.agent(&token, role, &THEN_WORDS.map(|(word, _)| word))?),
+            None => Then::Agent(self.receiver(&token, role, &THEN_WORDS.map(|(word, _)| word))?),
         };
         Some(Named { value, token })
     }
 
-    fn handoff(&mut self, from: &Ident, to: &Ident, clauses: Clauses) -> Option<()> {
+    /// Where a `->` edge leads.
+    fn target(&mut self, from: &Ident, path: &Path) -> Option<Callee> {
+        let Some(to) = path.get_ident() else {
+            let is_listed =
+                self.swarm.subswarms.iter().any(|it| type_text(&it.path) == type_text(path));
+            let included = if is_listed { None } else { self.included(path) };
+            if included.is_none() {
+                self.errors.push(misplaced(path));
+                self.swarm.all_routes = false;
+            }
+            return included;
+        };
+        let role = format!("`{from}` hands off to");
+        self.entrance(to).map(Callee::Agent).or_else(|| self.find(to, &role, &[]))
+    }
+
+    fn handoff(&mut self, from: &Ident, path: &Path, clauses: Clauses) -> Option<()> {
         let source = self.agent(from, "this edge starts at", &[]);
-        let target = self.find(to, &format!("`{from}` hands off to"), &[]);
+        let (target, to) = (self.target(from, path), short_name(path));
         let context = self.swarm.header.context.as_ref().map(|context| &context.name);
         let when = clauses.when.and_then(|text| {
             template::read(&text, context).map_err(|error| self.errors.push(error)).ok()
         });
-        let target = match (target?, clauses.carry) {
-            (Callee::Flow(index), carry) => {
-                Target::Flow(index, carry.map_or("Recent", |(variant, _)| variant))
-            }
-            (Callee::Agent(index), carry) => {
-                if let Some((_, word)) = carry {
+        let carry = clauses.carry.as_ref().map_or("Recent", |(variant, _)| *variant);
+        let target = match target? {
+            Callee::Flow(index) => Target::Flow(index, carry),
+            Callee::Included(index) => Target::Included(index, carry),
+            Callee::Agent(index) => {
+                let (kind, help) = match self.swarm.subswarm_at(index) {
+                    Some(_) => ("swarm", format!("remove it, or name a flow of `{to}`")),
+                    None => ("agent", format!("remove it, or call `{to}` through a one-step flow")),
+                };
+                if let Some((_, word)) = clauses.carry {
                     let problem = format!(
-                        "`with` is for an edge to a flow, and the agent `{to}` always sees the whole history"
+                        "`with` is for an edge to a flow, and the {kind} `{to}` always sees the whole history"
                     );
-                    let help = format!("remove it, or call `{to}` through a one-step flow");
                     self.errors.add(word, problem, help);
                 } else if let Some(word) = &clauses.concurrent {
                     let problem = format!(
                         "`concurrent` is for an edge to a flow, and `{to}` takes the conversation over"
                     );
-                    let help = format!("remove it, or call `{to}` through a one-step flow");
                     self.errors.add(word, problem, help);
                 } else if let Some(word) = &clauses.for_user {
                     let problem = format!(
                         "`for user` is for an edge to a flow, and all that `{to}` says joins the history"
                     );
-                    let help = format!("remove it, or call `{to}` through a one-step flow");
                     self.errors.add(word, problem, help);
                 }
                 Target::Agent(index)
             }
-            (Callee::Tool(_) | Callee::User, _) => return None,
+            Callee::Tool(_) | Callee::User => return None,
         };
         let (guard, concurrent) = (clauses.guard, clauses.concurrent.is_some());
         let for_user = clauses.for_user.is_some();

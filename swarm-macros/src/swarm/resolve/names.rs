@@ -20,12 +20,17 @@ impl Resolver<'_> {
             paths.iter().flatten().for_each(|path| self.declare_agent(path));
         }
         self.all_names &= listed || complete;
-        self.swarm.sound &= self.all_names;
         for statement in statements {
             if let Statement::Flow(flow) = statement {
                 self.declare_flow(flow);
             }
         }
+        for statement in statements {
+            let Statement::Swarms(paths) = statement else { continue };
+            self.all_names &= paths.is_some();
+            paths.iter().flatten().for_each(|path| self.declare_subswarm(path));
+        }
+        self.swarm.sound &= self.all_names;
     }
 
     fn declare_agent(&mut self, path: &Path) {
@@ -96,6 +101,12 @@ impl Resolver<'_> {
             return Some(callee);
         }
         self.swarm.all_routes = false;
+        if self.subswarm(token).is_some() {
+            let problem = format!("{role} `{short}`, a swarm whose own declaration has its rules");
+            let help = format!("write `a -> {short};`, and its `end` returns to `a`");
+            self.errors.add(token, problem, help);
+            return None;
+        }
         if !self.all_names || self.unknown.contains(&short) {
             return None;
         }
@@ -113,9 +124,10 @@ impl Resolver<'_> {
         }
         let agents = self.swarm.members.iter().map(|member| short_name(&member.path));
         let flows = self.swarm.flows.iter().map(|flow| &flow.name);
-        let known: Vec<_> = agents.chain(flows).map(name).collect();
+        let known: Vec<_> = agents.chain(flows).map(name).chain(self.subswarm_names()).collect();
         match closest(short, known.iter().map(String::as_str).chain(words.iter().copied())) {
             Some(guess) => format!("did you mean `{guess}`?"),
+            None if short.starts_with(char::is_uppercase) => format!("add `{short}` to `swarms:`"),
             None if words.is_empty() => format!("add `{short}` to `agents:`"),
             None => format!(
                 "add `{short}` to `agents:`, or write {}",
@@ -142,7 +154,7 @@ impl Resolver<'_> {
         let mut path = match callee {
             Callee::Agent(index) => self.swarm.members[index].path.clone(),
             Callee::Tool(index) => self.swarm.step_tools[index].clone(),
-            Callee::Flow(_) | Callee::User => return,
+            Callee::Flow(_) | Callee::Included(_) | Callee::User => return,
         };
         if let Some(last) = path.segments.last_mut() {
             last.ident = token.clone();
