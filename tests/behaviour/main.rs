@@ -7,6 +7,7 @@ mod cancelled;
 mod concurrent_edges;
 mod conditions;
 mod console;
+mod costs;
 mod editing;
 mod events;
 mod failures;
