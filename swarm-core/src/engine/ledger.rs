@@ -48,6 +48,14 @@ impl Ledger {
         entries.allowed_before = entries.allowed_before + spent;
     }
 
+    pub fn rename(&mut self, rename: impl Fn(&mut String)) {
+        let Some(entries) = self.0.as_mut().map(Arc::make_mut) else { return };
+        for mut charge in std::mem::take(&mut entries.charges).0 {
+            rename(&mut charge.agent);
+            entries.charges.add(charge);
+        }
+    }
+
     /// The charges, and as unpriced ones whatever of `usage` they leave out.
     pub fn costs(&self, usage: &UsageByAgent) -> Costs {
         let mut costs = self.0.as_ref().map(|it| it.charges.clone()).unwrap_or_default();

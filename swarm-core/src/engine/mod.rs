@@ -10,6 +10,7 @@
 //! `call/tool.rs` and `chat/reply.rs`, in that order.
 
 mod agent;
+mod aliases;
 mod call;
 mod chat;
 mod close;

@@ -62,6 +62,15 @@ impl StepPath {
         Self(segments.into())
     }
 
+    /// The same path, with each name replaced for which `rename` gives another.
+    pub(super) fn with_names<'n>(&self, rename: impl Fn(&str) -> Option<&'n str>) -> Self {
+        let renamed = |segment: &Segment| match rename(&segment.name) {
+            Some(name) => Segment { name: name.to_owned().into(), ..*segment },
+            None => segment.clone(),
+        };
+        Self(self.0.iter().map(renamed).collect())
+    }
+
     pub(super) fn is_in_flow(&self) -> bool {
         self.0.len() > 1
     }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::aliases::Aliases;
 use super::{Segment, StepPath};
 use crate::graph::{Callee, FINAL_ANSWER_TOOL, Graph, Target, Tool};
 use crate::history::CallKind;
@@ -21,6 +22,7 @@ pub(crate) struct Program {
     /// For each agent, whether a manager may pick it with no `->` edge to it.
     pub(super) open_to_manager: Vec<bool>,
     agents_by_name: HashMap<String, usize>,
+    pub(super) aliases: Aliases,
 }
 
 pub(crate) struct AgentFacts {
@@ -82,16 +84,18 @@ impl Program {
             flows: flows.collect(),
             open_to_manager: graph.open_to_manager(),
             agents_by_name: names().map(String::from).zip(0..).collect(),
+            aliases: Aliases::new(&graph),
             graph,
             code,
         }
     }
 
     pub(crate) fn agent_named(&self, name: &str) -> Option<usize> {
-        self.agents_by_name.get(name).copied()
+        self.agents_by_name.get(self.aliases.callee(name).unwrap_or(name)).copied()
     }
 
     pub(crate) fn flow_named(&self, name: &str) -> Option<usize> {
+        let name = self.aliases.callee(name).unwrap_or(name);
         self.graph.flows.iter().position(|flow| flow.name == name)
     }
 

@@ -186,7 +186,7 @@ impl TurnState {
 /// The last thing said to the user.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Answer {
-    author: String,
+    pub author: String,
     value: Value,
     /// It is no result: a question from an agent with an `output`, or what a `user` step is shown.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

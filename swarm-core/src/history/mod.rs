@@ -79,9 +79,13 @@ impl History {
         newest.map_or("", |message| &message.text)
     }
 
-    /// For upgrading messages that were saved in an earlier format.
+    /// For upgrading messages that were saved in an earlier format, or under older names.
     pub(crate) fn messages_mut(&mut self) -> &mut [Arc<Message>] {
         &mut Arc::make_mut(&mut self.0).messages
+    }
+
+    pub(crate) fn transfers_mut(&mut self) -> &mut [Transfer] {
+        &mut Arc::make_mut(&mut self.0).transfers
     }
 
     pub(crate) fn push(&mut self, message: impl Into<Arc<Message>>) {

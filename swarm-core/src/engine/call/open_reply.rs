@@ -121,6 +121,12 @@ impl OpenReply {
         (&mut message.calls[index], &mut states[index])
     }
 
+    /// Takes another form of its message, which has the same calls in the same order.
+    pub fn replace_message(&mut self, message: Message) {
+        (1..=self.len()).for_each(|row| _ = self.calls.edit(row));
+        self.calls.edit(0).message = message;
+    }
+
     /// Drops the model's reasoning, which could repeat text that a hook has removed.
     pub fn forget_reasoning(&mut self) {
         let message = &mut self.calls.edit(0).message;

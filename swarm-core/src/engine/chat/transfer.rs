@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Phase;
+use crate::engine::state::IF_RENAMED;
 use crate::engine::{
     Action, Blocked, EffectId, EffectResult, Engine, Event, EventKind, Limit, Program,
 };
@@ -46,7 +47,7 @@ impl ActiveAgent {
     /// Checks it against the program as it is now, and fills in any default that it has gained.
     pub fn fit(&mut self, program: &Program) -> Result<(), String> {
         let (name, swarm) = (&self.agent, &program.graph.name);
-        let lacks = || format!("it names the agent `{name}`, which `{swarm}` lacks");
+        let lacks = || format!("it names the agent `{name}`, which `{swarm}` lacks{IF_RENAMED}");
         self.index = program.agent_named(name).ok_or_else(lacks)?;
         let mut declared = program.graph.members[self.index].agent.parameters.iter();
         let is_given = |name: &str| self.payload.as_ref().is_some_and(|it| it.0.contains_key(name));
@@ -59,6 +60,7 @@ impl ActiveAgent {
                 Arc::make_mut(payload).0.entry(parameter).or_insert(value);
             }
         }
+        program.agent_name(self.index).clone_into(&mut self.agent);
         Ok(())
     }
 }

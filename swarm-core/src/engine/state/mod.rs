@@ -2,6 +2,7 @@
 
 mod files;
 mod format_1;
+mod rename;
 mod resume;
 mod saved;
 mod table;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub(super) use resume::IF_RENAMED;
 pub(super) use table::{Rows, Table};
 
 use super::call::OpenReply;

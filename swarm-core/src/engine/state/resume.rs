@@ -10,6 +10,9 @@ use crate::history::Message;
 use crate::tools::json::first_difference;
 use crate::tools::{Context, ContextUse, SharedContext};
 
+/// Follows a name that the program does not have.
+pub(in crate::engine) const IF_RENAMED: &str = "; if it was renamed, keep that name as an `alias`";
+
 /// Gives a loaded context the swarm's type.
 type Typed = fn(&SharedContext) -> Result<SharedContext, String>;
 
@@ -29,6 +32,7 @@ impl State {
         if self.head.deferred.iter().any(|notice| notice.len() != 1) {
             return Err("a deferred call is damaged".into());
         }
+        self.rename(program);
         self.index_messages();
         self.fit_context(program, typed)?;
         self.fit_chat(program)?;
@@ -95,16 +99,18 @@ impl FlowState {
     fn fit(&mut self, program: &Program, typed: Typed) -> Result<(), String> {
         let (name, shape, swarm) = (&self.name, &self.shape, &program.graph.name);
         let Some(flow) = program.flow_named(name) else {
-            return Err(format!("it stopped inside the flow `{name}`, which `{swarm}` lacks"));
+            return Err(format!("it stopped inside the flow `{name}`, which `{swarm}` lacks{IF_RENAMED}"));
         };
         let (now, steps) = (&program.flows[flow].shape, program.graph.flows[flow].steps.len());
         let running = self.running.iter().map(|step| step.position());
         let mut positions = running.chain(self.outputs.iter().map(|output| output.step));
-        if now != shape || positions.any(|position| position >= steps) {
+        let is_same = now == shape || program.aliases.is_same_flow(shape, now);
+        if !is_same || positions.any(|position| position >= steps) {
             return Err(format!(
                 "it stopped inside the flow `{name}`, which was `{shape}` and is now `{now}`"
             ));
         }
+        self.shape = Arc::clone(now);
         self.snapshot = (*self.snapshot).as_ref().map(typed).transpose()?.into();
         Ok(())
     }
