@@ -23,8 +23,8 @@ pub use driver::{
 };
 pub use engine::PartialAnswer;
 pub use engine::{
-    Awareness, Decision, Error, ErrorKind, Event, EventKind, Handover, Limit, OpenStep, Outcome,
-    PendingCall, Preview, Segment, State, StepError, StepPath, StepRecord, Turn,
+    Awareness, Decision, Error, ErrorKind, Event, EventKind, Handover, Lapse, Limit, OpenStep,
+    Outcome, PendingCall, Preview, Segment, State, StepError, StepPath, StepRecord, Turn,
 };
 pub use graph::Graph;
 pub use history::{Cost, Costs, File, History, Image, Message, Money, Notice, Usage, UserMessage};

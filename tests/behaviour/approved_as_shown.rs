@@ -1,6 +1,6 @@
 //! What runs is what the approver was shown, whatever has changed since.
 
-use CallStatus::{NotRun, Ok as Ran, Refused};
+use CallStatus::{NotRun, Ok as Ran};
 use serde_json::Value;
 use swarm_core::builder::{AgentSpec, AnyTool, Dynamic, SwarmBuilder};
 use swarm_core::history::Verdict;
@@ -356,7 +356,7 @@ async fn an_approved_call_of_a_tool_that_is_renamed_inside_or_gone_does_not_run(
 
     let mut chat = second_version::Bare::new(model()).resume(approved_refund().await).unwrap();
     chat.proceed().await.unwrap();
-    assert_eq!(statuses(&chat), [Refused]);
+    assert_eq!(statuses(&chat), [NotRun]);
 }
 
 /// One version of a tool that takes a struct, as an agent's tool and as a step.

@@ -220,6 +220,21 @@ async fn a_turn_stops_at_its_cap_and_can_proceed() {
 }
 
 #[tokio::test]
+async fn a_summary_within_a_turn_is_charged_to_it_and_a_rewind_refunds_nothing() {
+    let model = priced("m", always(paid(say("Fine."))));
+    let mut chat = Desk::new(model).compact_at(1_000).conversation(());
+    let mut spent = Money::ZERO;
+    for _ in 0..4 {
+        let turn = chat.send("word ".repeat(2_000)).await.unwrap();
+        spent = spent + turn.costs().total().amount.unwrap();
+    }
+    assert!(chat.costs().by_agent().contains_key("(summary)"));
+    assert_eq!(chat.costs().total().amount, Some(spent));
+    chat.rewind(chat.history().messages()[0].id).await.unwrap();
+    assert_eq!(chat.costs().total().amount, Some(spent));
+}
+
+#[tokio::test]
 async fn an_unpriced_model_is_unknown_without_a_cap_and_an_error_with_one() {
     let good = priced("good", always(paid(to("rear"))));
     let bare = Model::new(Named("bare", always(say("user"))));

@@ -1,5 +1,6 @@
 //! What a swarm does when it runs, through the public API.
 
+mod aliases;
 mod answers;
 mod approvals;
 mod approved_as_shown;

@@ -18,6 +18,9 @@ mod events {}
 #[doc = include_str!("../../docs/files.md")]
 mod files {}
 
+#[doc = include_str!("../../docs/costs.md")]
+mod costs {}
+
 #[doc = include_str!("../../docs/flows.md")]
 mod flows {}
 

@@ -13,12 +13,14 @@ mod memory;
 mod owners;
 mod stop;
 mod store;
+mod upgrade;
 
 pub use listing::{Listing, Page, Summary};
 pub use memory::{Memories, Memory, MemoryScope, Recollection, recall};
 pub use owners::NotOwned;
 pub use store::Store;
 pub use swarm_core::store::Status;
+pub use upgrade::{UpgradeReport, check_upgrade};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/durability.md")]

@@ -44,8 +44,8 @@ pub struct NotOwned(pub(crate) String);
 impl Store {
     /// The same database as one owner sees it, such as a signed-in user.
     ///
-    /// A conversation that is started through this handle belongs to the owner. It lists and
-    /// deletes only that owner's conversations, and fails to open or read any other. The name
+    /// A conversation that is started through this handle belongs to the owner. It lists, stops
+    /// and deletes only that owner's conversations, and fails to open or read any other. The name
     /// follows the rule for ids, and is checked when the handle is used.
     #[must_use]
     pub fn owned_by(&self, owner: impl AsRef<str>) -> Self {

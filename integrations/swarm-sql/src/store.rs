@@ -6,7 +6,7 @@ use std::time::Duration;
 use swarm_core::store::{Commit, Revision, Store as _, StoreError, Stored};
 use swarm_core::{Error, State};
 
-use crate::database::{Database, Schema, Sql, Value, name, sql};
+use crate::database::{Access, Database, Schema, Sql, Value, name, sql};
 use crate::{NotOwned, stop};
 
 const TABLES: Schema = Schema {
@@ -28,13 +28,19 @@ const TABLES: Schema = Schema {
 };
 
 /// One statement, so that the head (at position -1) and the records are of one commit.
-const LOAD: Sql = sql!(
-    "SELECT CAST(-1 AS BIGINT), head, revision, writer, owner
-     FROM swarm_conversations WHERE id = $1
-     UNION ALL
-     SELECT position, record, 0, '', NULL FROM swarm_records
-     WHERE conversation = (SELECT key FROM swarm_conversations WHERE id = $1)"
-);
+macro_rules! load {
+    ($owner:literal) => { sql!(
+        "SELECT CAST(-1 AS BIGINT), head, revision, writer," $owner "
+         FROM swarm_conversations WHERE id = $1
+         UNION ALL
+         SELECT position, record, 0, '', NULL FROM swarm_records
+         WHERE conversation = (SELECT key FROM swarm_conversations WHERE id = $1)"
+    ) };
+}
+
+/// Works on the first version of the tables too, which `check_upgrade` needs.
+const LOAD: Sql = load!("NULL");
+const LOAD_WITH_OWNER: Sql = load!("owner");
 
 const LATEST: Sql = sql!(
     "SELECT revision, writer, coalesce(leased_until >" NOW ", false)
@@ -108,7 +114,7 @@ impl Store {
     /// | `sqlite::memory:` | A new one in memory, for tests |
     /// | `postgres://user:password@host/desk` | One that exists on a server |
     pub async fn connect(url: impl AsRef<str>) -> Result<Self, Error> {
-        let database = Database::connect(url.as_ref()).await?;
+        let database = Database::connect(url.as_ref(), Access::Write).await?;
         database.migrate(&TABLES).await?;
         Ok(Self { database, owner: None })
     }
@@ -151,8 +157,9 @@ impl Store {
 impl swarm_core::store::Store for Store {
     async fn load(&self, id: &str) -> Result<Option<Stored>, StoreError> {
         self.owner()?;
+        let load = if self.owner.is_some() { LOAD_WITH_OWNER } else { LOAD };
         let mut rows: Vec<(i64, String, i64, String, Option<String>)> =
-            self.database.read(LOAD, &[conversation_id(id)?]).await?;
+            self.database.read(load, &[conversation_id(id)?]).await?;
         rows.sort_by_key(|&(position, ..)| position);
         let mut rows = rows.into_iter();
         let Some((_, head, number, writer, owner)) = rows.next() else { return Ok(None) };
@@ -193,7 +200,7 @@ impl swarm_core::store::Store for Store {
     }
 
     async fn request_stop(&self, id: &str) -> Result<bool, StoreError> {
-        stop::request(&self.database, id).await
+        stop::request(&self.database, id, self.owner()?).await
     }
 
     async fn is_stopping(&self, id: &str) -> Result<bool, StoreError> {

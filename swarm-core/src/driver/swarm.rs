@@ -6,9 +6,9 @@ use std::sync::Arc;
 use super::catalogue::Catalogue;
 use super::settings::Settings;
 use super::{Batch, Conversation, Declaration, Flow, Runnable};
-use crate::engine::{Error, Program, State, StepPath};
+use crate::engine::{Engine, Error, Lapse, Program, State, StepPath};
 use crate::graph::Graph;
-use crate::history::UserMessage;
+use crate::history::{MessageId, UserMessage};
 use crate::models::{Model, ToolSpec};
 use crate::store::Store;
 use crate::tools::{Code, Environment, SharedContext};
@@ -67,6 +67,17 @@ impl<S: Declaration, D> Swarm<S, D> {
     pub fn tool_specs(&self, agent: &str) -> Vec<Arc<ToolSpec>> {
         let agent = self.shared.program.agent_named(agent);
         agent.map_or_else(Vec::new, |agent| self.shared.catalogue.of(agent).to_vec())
+    }
+
+    /// Tries this version on a conversation that another has saved, without running anything.
+    ///
+    /// It fails if the conversation could not go on, and otherwise gives each waiting or approved
+    /// call that would not run as it was shown.
+    pub fn check_upgrade(&self, state: State) -> Result<Vec<Lapse>, Error> {
+        let Shared { program, environment, settings, .. } = &*self.shared;
+        let mut state = state.resume::<S::Context>(program)?;
+        let seed = MessageId::random();
+        Engine::new(program, &settings.policy, environment, &mut state, seed).foresee_lapses()
     }
 
     pub(crate) fn program(&self) -> &Program {

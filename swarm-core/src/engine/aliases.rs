@@ -13,8 +13,6 @@ pub(super) struct Aliases {
     callees: Renames,
     /// What each agent can call: its tools, handoffs and nested chats.
     offers: HashMap<String, Renames>,
-    /// Tools whose old name no agent uses now, for the calls of an agent that no longer has them.
-    tools: Renames,
     /// The same as `callees`, as the text of a flow spells them.
     spellings: Vec<(String, String)>,
 }
@@ -50,9 +48,6 @@ impl Aliases {
                 aliases.offers.insert(member.agent.key.name.to_string(), offers);
             }
         }
-        let own_tools = || graph.members.iter().flat_map(|member| member.agent.tools.iter());
-        aliases.tools = own_tools().flat_map(renames_of).collect();
-        own_tools().for_each(|tool| _ = aliases.tools.remove(&*tool.name));
         graph.step_tools.iter().for_each(|tool| _ = aliases.callees.remove(&*tool.name));
         aliases
     }
@@ -82,13 +77,14 @@ impl Aliases {
     pub fn call(&self, author: &str, old: &str) -> Option<&str> {
         let own = self.offers.get(author).and_then(|offers| offers.get(old));
         let as_step = || self.callees.get(old).filter(|name| *name == author);
-        own.or_else(as_step).or_else(|| self.tools.get(old)).map(String::as_str)
+        own.or_else(as_step).map(String::as_str)
     }
 
     /// Whether two texts of a flow differ only where `old` has an alias of the name in `new`.
-    pub fn is_same_flow(&self, mut old: &str, mut new: &str) -> bool {
+    pub fn is_same_flow<'t>(&self, mut old: &'t str, mut new: &'t str) -> bool {
         let is_word = |c: char| c.is_alphanumeric() || c == '_';
-        let after = |text, name: &str| str::strip_prefix(text, name).filter(|it| !it.starts_with(is_word));
+        let after =
+            |text, name: &str| str::strip_prefix(text, name).filter(|it| !it.starts_with(is_word));
         while let Some(first) = old.chars().next() {
             let renamed = |(from, to): &(String, String)| after(old, from).zip(after(new, to));
             let word = old.find(|c| !is_word(c)).unwrap_or(old.len()).max(first.len_utf8());

@@ -36,7 +36,7 @@ mod untrusted;
 use std::collections::VecDeque;
 
 pub(crate) use call::CallIds;
-pub use call::{Decision, PendingCall, Preview};
+pub use call::{Decision, Lapse, PendingCall, Preview};
 pub(crate) use command::Command;
 pub(crate) use compaction::{Cap, Overflow};
 pub(crate) use edit::Edit;

@@ -17,6 +17,13 @@ use sqlite::Sqlite;
 use statement::Answer;
 pub(crate) use statement::{Sql, Value, name, sql, timestamp};
 
+/// Whether a SQLite file may be created and changed.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Access {
+    Read,
+    Write,
+}
+
 #[derive(Clone)]
 pub(crate) enum Database {
     Sqlite(Sqlite),
@@ -25,10 +32,10 @@ pub(crate) enum Database {
 
 impl Database {
     /// No error repeats the URL, since it may hold a password.
-    pub async fn connect(url: &str) -> Result<Self, StoreError> {
+    pub async fn connect(url: &str, access: Access) -> Result<Self, StoreError> {
         let (scheme, rest) = url.trim().split_once(':').unwrap_or_default();
         match scheme.to_ascii_lowercase().as_str() {
-            "sqlite" => Sqlite::connect(rest).await.map(Self::Sqlite),
+            "sqlite" => Sqlite::connect(rest, access).await.map(Self::Sqlite),
             "postgres" | "postgresql" => Postgres::connect(rest).await.map(Self::Postgres),
             _ => Err(StoreError::failed(
                 "a database URL starts with `sqlite://` or `postgres://`, as in `sqlite://desk.db`",

@@ -40,4 +40,5 @@ mod interruptions;
 mod memory;
 mod owners;
 mod poolers;
+mod upgrades;
 mod worker;

@@ -112,6 +112,7 @@ async fn a_running_turn_does_not_bring_its_conversation_back(database: &Database
     let mut chat = open(&store.owned_by("kim"), "t", &journal).await;
     let deleting = async {
         until(async || journal.count("linger") > 0).await;
+        assert!(!store.owned_by("lee").request_stop("t").await.unwrap());
         assert_eq!(store.delete_owner("kim").await.unwrap(), 1);
         journal.note("go on");
     };

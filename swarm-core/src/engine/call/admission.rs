@@ -35,7 +35,7 @@ impl Engine<'_> {
         call: &OpenCall<'_>,
     ) -> Result<Admission, Error> {
         let state = if let CallState::Tool(state) = call.state() { Some(state) } else { None };
-        let (declared, code) = self.program.tool(tool);
+        let declared = self.program.tool(tool).0;
         let is_listed = call.state().is_listed();
         let is_stale = state.is_some_and(|state| state.stale);
         let has_changed_kind = state.is_some_and(|state| state.external != declared.external);
@@ -62,26 +62,34 @@ impl Engine<'_> {
             Ok(arguments) => arguments,
             Err(result) => return Ok(Admission::Skip(result)),
         };
-        let schema = code.parameters.schema();
-        let has_gained = |state: &ToolState| {
-            state.arguments != arguments
-                || state.schema.as_ref().is_some_and(|then| !is_same_schema(then, schema))
-        };
-        let lapse = if !is_listed {
-            None
-        } else if is_stale {
-            Some(CONTEXT_HAS_CHANGED)
-        } else if has_changed_kind {
-            Some("the tool has changed")
-        } else if state.is_some_and(has_gained) {
-            Some("the tool has gained a parameter")
-        } else {
+        let lapse = state.filter(|_| is_listed).and_then(|it| self.lapse(tool, it, &arguments));
+        if is_listed && lapse.is_none() {
             return Ok(Admission::Run(arguments));
-        };
+        }
         match (call.state().has_started(), lapse) {
             (true, None) => Ok(Admission::Run(arguments)),
             (true, lapse) => Ok(Admission::List(arguments, lapse)),
             (false, lapse) => self.admit_or_list(tool, call, arguments, lapse),
+        }
+    }
+
+    /// Why a listing no longer holds for the call as it would run now.
+    pub(super) fn lapse(
+        &self,
+        tool: ToolId,
+        listed: &ToolState,
+        arguments: &Arguments,
+    ) -> Option<&'static str> {
+        let (declared, code) = self.program.tool(tool);
+        let schema = code.parameters.schema();
+        let has_gained = *listed.arguments != *arguments
+            || listed.schema.as_ref().is_some_and(|then| !is_same_schema(then, schema));
+        if listed.stale {
+            Some(CONTEXT_HAS_CHANGED)
+        } else if listed.external != declared.external {
+            Some("the tool has changed")
+        } else {
+            has_gained.then_some("the tool has gained a parameter")
         }
     }
 
@@ -118,7 +126,7 @@ impl Engine<'_> {
     }
 
     /// The call's arguments as this program reads them, unless that changes what the model meant.
-    fn current_arguments(
+    pub(super) fn current_arguments(
         &self,
         tool: ToolId,
         call: &OpenCall<'_>,

@@ -5,6 +5,7 @@ mod approval;
 mod decision;
 mod deferred;
 mod id;
+mod lapse;
 mod nested_chat;
 mod open_reply;
 mod pending;
@@ -18,6 +19,7 @@ pub(super) use admission::{Admission, TOOL_HAS_CHANGED};
 use approval::tool_is_gone;
 pub use decision::Decision;
 pub(crate) use id::CallIds;
+pub use lapse::Lapse;
 pub(super) use nested_chat::add_result;
 pub(super) use open_reply::{CallState, OpenCall, OpenReply, ToolState};
 pub use pending::{PendingCall, Preview};
@@ -163,6 +165,11 @@ impl Engine<'_> {
     }
 
     fn refuse_unknown(&mut self, agent: usize, call: &mut OpenCall<'_>) -> Result<(), Blocked> {
+        // It was listed under an earlier version, and its lapse or rejection says more.
+        if let Some(result) = call.state().declined(call.record()) {
+            self.skip_call(call, result);
+            return Ok(());
+        }
         let offers = self.offers(call.place, agent)?;
         let names: Vec<&str> =
             offers.iter().map(|offer| self.program.offer_name(agent, *offer)).collect();

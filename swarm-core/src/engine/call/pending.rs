@@ -32,7 +32,12 @@ impl PendingCall {
     /// `None` unless the call is listed and undecided.
     pub(super) fn new(place: Place<'_>, reply: &OpenReply, index: usize) -> Option<Self> {
         let (call, state) = reply.iter().nth(index)?;
-        let state = state.undecided(call)?;
+        state.undecided(call).and_then(|_| Self::listed(place, reply, index))
+    }
+
+    /// The call as it was last listed, whether or not it has been decided since.
+    pub(super) fn listed(place: Place<'_>, reply: &OpenReply, index: usize) -> Option<Self> {
+        let (call, CallState::Tool(state)) = reply.iter().nth(index)? else { return None };
         Some(Self {
             id: state.pending_id.clone()?,
             call_id: call.id.clone(),

@@ -32,7 +32,10 @@ impl State {
         }
 
         let head = &mut self.head;
-        head.active.iter_mut().chain(&mut head.senders).for_each(|it| aliases.rename(&mut it.agent));
+        head.active
+            .iter_mut()
+            .chain(&mut head.senders)
+            .for_each(|it| aliases.rename(&mut it.agent));
         head.turn.answer.iter_mut().for_each(|answer| aliases.rename(&mut answer.author));
         for (usage, ledger) in
             [(&mut head.usage, &mut head.ledger), (&mut head.turn.usage, &mut head.turn.ledger)]

@@ -99,7 +99,9 @@ impl FlowState {
     fn fit(&mut self, program: &Program, typed: Typed) -> Result<(), String> {
         let (name, shape, swarm) = (&self.name, &self.shape, &program.graph.name);
         let Some(flow) = program.flow_named(name) else {
-            return Err(format!("it stopped inside the flow `{name}`, which `{swarm}` lacks{IF_RENAMED}"));
+            return Err(format!(
+                "it stopped inside the flow `{name}`, which `{swarm}` lacks{IF_RENAMED}"
+            ));
         };
         let (now, steps) = (&program.flows[flow].shape, program.graph.flows[flow].steps.len());
         let running = self.running.iter().map(|step| step.position());

@@ -50,7 +50,9 @@ impl Billed {
             request.report_progress(usage);
         };
         let on_delta = |delta: Delta<'_>| {
-            if let Delta::Text(text) = delta {
+            if let Delta::Text(text) | Delta::Reasoning(text) | Delta::Arguments { text, .. } =
+                delta
+            {
                 attempt.update(|seen| seen.written_bytes += text.len());
             }
             request.emit(delta);
@@ -77,7 +79,7 @@ impl Billed {
 
 impl Seen {
     fn finish(&mut self, outcome: &Result<Box<Reply>, ModelError>) {
-        use ModelErrorKind::{Connection, Cut, Length, Timeout};
+        use ModelErrorKind::{Connection, Cut, Length, Malformed, Refusal, Timeout};
         match outcome {
             Ok(reply) => {
                 let calls = reply.calls.iter().map(|call| call.name.len() + call.arguments.len());
@@ -90,7 +92,8 @@ impl Seen {
                 // A request that was turned away before the model began is not billed.
                 let has_run = self.has_begun
                     || self.written_bytes > 0
-                    || matches!(error.kind(), Cut | Length | Timeout);
+                    || matches!(error.kind(), Cut | Length | Timeout)
+                    || (matches!(error.kind(), Malformed | Refusal) && error.status().is_none());
                 let broke_off = matches!(error.kind(), Connection | Cut | Timeout);
                 self.is_final = !has_run || (has_counts && !broke_off);
                 if has_counts {

@@ -20,7 +20,7 @@ use swarm_core::serde_json;
 use swarm_core::store::StoreError;
 use tokio::sync::{Mutex, mpsc, oneshot};
 
-use super::{Answer, Schema, Value};
+use super::{Access, Answer, Schema, Value};
 use crate::error::failed;
 
 const READERS: u32 = 4;
@@ -48,7 +48,7 @@ struct Write {
 
 impl Sqlite {
     /// `address` is the URL after its scheme and colon.
-    pub async fn connect(address: &str) -> Result<Self, StoreError> {
+    pub async fn connect(address: &str, access: Access) -> Result<Self, StoreError> {
         let options: SqliteConnectOptions = format!("sqlite:{address}")
             .parse()
             .map_err(|error| failed("the SQLite URL is not valid", error))?;
@@ -56,15 +56,16 @@ impl Sqlite {
         if options.get_filename().as_os_str().is_empty() {
             return Err(StoreError::failed("the SQLite URL names no file; try `sqlite://desk.db`"));
         }
+        let options = if access == Access::Read { options.read_only(true) } else { options };
         let options = options
-            .create_if_missing(true)
+            .create_if_missing(access == Access::Write)
             .foreign_keys(true)
             .synchronous(SqliteSynchronous::Full)
             // Without it, a sync on macOS stops at the drive's cache.
             .pragma("fullfsync", "ON")
             .busy_timeout(BUSY_TIMEOUT)
             .disable_statement_logging();
-        let (writer, journal) = open_writer(&options).await.map_err(|error| {
+        let (writer, journal) = open_writer(&options, access).await.map_err(|error| {
             let file = options.get_filename().display();
             failed(format!("cannot open the SQLite file `{file}`"), error)
         })?;
@@ -123,11 +124,16 @@ impl Sqlite {
 
 /// Gives the connection and its journal mode. A switch to the write-ahead log does not wait for
 /// the file's lock as other statements do, so it is tried again.
-async fn open_writer(options: &SqliteConnectOptions) -> sqlx::Result<(SqliteConnection, String)> {
+async fn open_writer(
+    options: &SqliteConnectOptions,
+    access: Access,
+) -> sqlx::Result<(SqliteConnection, String)> {
     let mut writer = options.connect().await?;
     let started = Instant::now();
+    let pragma =
+        if access == Access::Read { "PRAGMA journal_mode" } else { "PRAGMA journal_mode = WAL" };
     loop {
-        match sqlx::query_scalar("PRAGMA journal_mode = WAL").fetch_one(&mut writer).await {
+        match sqlx::query_scalar(pragma).fetch_one(&mut writer).await {
             Err(error) if is_busy(&error) && started.elapsed() < BUSY_TIMEOUT => {
                 tokio::time::sleep(Duration::from_millis(10)).await;
             }
