@@ -1,11 +1,27 @@
-//! A typed pipeline: plan, answer each question in parallel, then write until a critic approves.
+//! A typed pipeline: plan, answer each question in parallel, then write it up as the plan says.
+//! One question that fails does not lose the answers to the others.
 //!
 //! `cargo run --example research`
 
 mod tour;
 
+use swarm_core::StepError;
 use swarm_core::models::Reply;
 use swarm_core::prelude::*;
+
+#[data]
+struct Plan {
+    questions: Vec<String>,
+    depth: Depth,
+}
+
+#[data]
+enum Depth {
+    /// A first draft will do.
+    Brief,
+    /// A critic should check the report.
+    Thorough,
+}
 
 #[data]
 #[derive(Debug, PartialEq)]
@@ -22,9 +38,9 @@ struct Verdict {
 }
 
 /// Breaks a topic into questions.
-#[agent(output = Vec<String>)]
+#[agent(output = Plan)]
 fn plan() -> &'static str {
-    "List two or three questions that together cover the topic."
+    "List two or three questions that together cover the topic, and say how deep to go."
 }
 
 /// Answers one question.
@@ -35,11 +51,9 @@ fn answer(question: String) -> String {
 
 /// Writes the report.
 #[agent(output = Report)]
-fn writer(findings: Vec<String>) -> String {
-    format!(
-        "Write a short report from these findings, heeding any advice:\n{}",
-        findings.join("\n")
-    )
+fn writer(findings: Vec<Result<String, StepError>>) -> String {
+    let answers: Vec<_> = findings.into_iter().flatten().collect();
+    format!("Write a short report from these findings, heeding any advice:\n{}", answers.join("\n"))
 }
 
 /// Judges the report.
@@ -52,7 +66,10 @@ swarm! {
     Study() {
         agents: [plan, answer, writer, critic];
         flow polish = writer -> critic repeat 3 until critic.approved yield writer;
-        flow research = plan -> each answer -> polish;
+        flow research = plan -> each try answer(plan.questions) -> match plan.depth {
+            Depth::Brief => writer,
+            Depth::Thorough => polish,
+        };
     }
 }
 
@@ -63,7 +80,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let run = Study::new(model).conversation(()).run(Study::research, topic).await?;
     for step in run.steps() {
-        println!("  {} is done", step.path);
+        println!("  {} {}", step.path, if step.output.is_ok() { "is done" } else { "failed" });
     }
     let report: Report = run.into_result()?;
     println!("{report:#?}");
@@ -75,7 +92,9 @@ fn script() -> tour::Script {
     tour::Script {
         user: &["Heat pumps in cold climates"],
         model: vec![
-            Reply::answer(json!(["Do they work in frost?", "What do they cost?"])),
+            Reply::answer(
+                json!({ "questions": ["Do they work in frost?", "What do they cost?"], "depth": "Thorough" }),
+            ),
             Reply::text("Modern ones still heat at -25 °C."),
             Reply::text("More to buy than a boiler, and less to run."),
             report("They work in frost."),

@@ -118,7 +118,9 @@ def run(server: Server) -> bool:
     problems = server.problems()
     report("a valid swarm has no error", not problems, problems)
 
-    for before, name in [("agents: [triage, ", "billing"), ("triage -> ", "billing"), ("research = ", "split")]:
+    places = [("agents: [triage, ", "billing"), ("triage -> ", "billing"), ("research = ", "split")]
+    places += [("true => each try ", "critic"), (") or ", "critic"), ("try critic(", "planner")]
+    for before, name in places:
         offset = SOURCE.index(before + name) + len(before)
         found = [line_of(place) for place in server.ask("definition", SOURCE, offset) or []]
         report(f"go to `{name}` from `{before}`", bool(found) and all(f"fn {name}(" in line for line in found), found)
@@ -135,6 +137,22 @@ def run(server: Server) -> bool:
         items = server.ask("completion", text, SOURCE.index(line) + len(typed) - 1)["items"]
         labels = [item["label"] for item in items]
         report(f"complete `{typed.strip()}` in a tool", "customer" in labels, labels[:9])
+
+    server.edit(SOURCE)
+    for before, field in [("critic(planner.", "steps"), ("match critic.", "approved")]:
+        change = server.ask("rename", SOURCE, SOURCE.index(before + field) + len(before), newName="other")
+        edits = change.get("changes", {}).get(DOCUMENT["uri"]) or change["documentChanges"][0]["edits"]
+        expected = re.sub(rf"(?<=\.){field}\b|\b{field}(?=:)", "other", SOURCE)
+        missed = set(renamed(edits).split("\n")) - set(expected.split("\n"))
+        report(f"rename the field `{field}` from `{before}`", not missed, missed)
+
+    for before, field in [("critic(planner.", "steps"), ("match critic.", "approved")]:
+        for typed in [field[:2], ""]:
+            text = SOURCE.replace(before + field, before + typed, 1)
+            server.edit(text)
+            found = server.ask("completion", text, SOURCE.index(before + field) + len(before + typed))
+            labels = [item["label"] for item in (found or {}).get("items", [])]
+            report(f"complete `{before}{typed}`", field in labels, labels[:9])
 
     server.edit(SOURCE.replace("triage -> billing", "triage -> biling"))
     problems = server.problems()

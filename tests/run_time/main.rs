@@ -2,6 +2,7 @@
 
 mod argument_types;
 mod arguments;
+mod branch_specs;
 mod building;
 mod diagrams;
 mod flow_specs;

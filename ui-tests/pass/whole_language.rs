@@ -168,6 +168,10 @@ swarm! {
         flow research = split -> each researcher -> count, refine -> user -> supervisor;
         flow refine = planner -> critic(planner) repeat 3 until critic.approved || ctx.trusted yield planner;
         flow both = split, researcher;
+        flow route = planner -> critic -> match critic.approved {
+            true => each try critic(planner.steps) or critic,
+            false => each try critic(planner.steps),
+        };
     }
 }
 

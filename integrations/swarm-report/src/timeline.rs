@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use serde::Serialize;
 use serde_json::Value;
-use swarm_core::graph::{Callee, Flow};
+use swarm_core::graph::{Branch, Callee, Flow};
 use swarm_core::history::{Call, Role, Transfer};
 use swarm_core::{Graph, Image, Message, PendingCall, Segment, State, Usage};
 
@@ -181,21 +181,33 @@ impl<'s> Builder<'s> {
 
     /// The steps of the flow `name`, or the items of the `each` step at `place`, stage by stage.
     fn children(&mut self, parent: &Step<'_>, name: &str, place: &Place) -> Vec<Item> {
-        let flow = flow_named(self.graph, name);
-        let stage = |it: &Segment| {
-            let declared = flow.zip(it.index).and_then(|(flow, at)| flow.steps.get(at));
-            (it.round, declared.filter(|_| it.item.is_none()).map(|step| step.stage).or(it.index))
+        // An `each` step is the parent of its items, which are steps of the flow around it.
+        let flow_name = if let Some(Segment { item: Some(_), .. }) = parent.children.keys().next()
+            && let Place::Step(flow, _) = place
+        {
+            flow
+        } else {
+            name
         };
-        let children: Vec<_> = parent.children.iter().collect();
+        let flow = flow_named(self.graph, flow_name);
+        // Steps run side by side in a stage, but a fallback only after the steps before it.
+        let turn = |it: &Segment| {
+            let declared = flow.zip(it.index).and_then(|(flow, at)| flow.steps.get(..=at));
+            let before = declared.unwrap_or_default().iter().rev();
+            let failures = before.take_while(|step| step.branch == Branch::Fallback).count();
+            (it.round, declared.and_then(<[_]>::last).map(|step| step.stage).or(it.index), failures)
+        };
+        let mut children: Vec<_> = parent.children.iter().collect();
+        children.sort_by_key(|(segment, _)| turn(segment));
         let mut items = Vec::new();
-        for together in children.chunk_by(|(a, _), (b, _)| stage(a) == stage(b)) {
+        for together in children.chunk_by(|(a, _), (b, _)| turn(a) == turn(b)) {
             let steps = together.iter().map(|(segment, child)| {
                 let own = &segment.name;
-                let own_place = Place::Step(name.into(), segment.index.unwrap_or_default());
-                let (title, place) = match (segment.item, segment.round) {
-                    (Some(item), _) => (format!("{own}[{item}]"), place.clone()),
-                    (None, Some(round)) => (format!("{own}, round {round}"), own_place),
-                    (None, None) => (own.to_string(), own_place),
+                let place = Place::Step(flow_name.into(), segment.index.unwrap_or_default());
+                let title = match (segment.item, segment.round) {
+                    (Some(item), _) => format!("{own}[{item}]"),
+                    (None, Some(round)) => format!("{own}, round {round}"),
+                    (None, None) => own.to_string(),
                 };
                 self.step(child, own, title, place, None)
             });

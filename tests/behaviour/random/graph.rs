@@ -1,11 +1,14 @@
 //! Random graphs. They skip the validator, so they also hold loops that it would refuse.
 
+use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
 
 use fastrand::Rng;
+use serde_json::Value;
 use swarm_core::__private::{AgentCode, AgentItem, Arguments, Code, Environment, Scope};
 use swarm_core::graph::{
-    Agent, Callee, Carry, Flow, Graph, Guard, Handoff, Member, Redirect, Repeat, Step, Target, Then,
+    Agent, Branch, Callee, Carry, Expression, Field, Flow, Graph, Guard, Handoff, Member, Redirect,
+    Repeat, Step, Target, Then, Try,
 };
 use swarm_core::{Declaration, hooks};
 
@@ -25,6 +28,8 @@ const READER: Callee = Callee::Agent(5);
 const LISTER: Callee = Callee::Agent(6);
 const ITEM: Callee = Callee::Agent(7);
 const PAIR: [Callee; 2] = [Callee::Agent(8), Callee::Agent(9)];
+const ARM: Expression = Expression { id: 0, source: Cow::Borrowed("a flag") };
+const REVERSED: Expression = Expression { id: 1, source: Cow::Borrowed("reversed") };
 const INNER: usize = 0;
 pub const OUTER: usize = 1;
 
@@ -55,6 +60,13 @@ pub fn swarm(seed: u64, slow_tools: bool) -> (Swarm<Random>, Arc<Watch>) {
             move |scope: Scope<'_>, _: &Arguments| Ok(scope.context::<World>().satisfies(id));
         code.guards.push(Arc::new(holds));
     }
+    let arm = |scope: Scope<'_>, _: &Arguments| {
+        Ok(Value::from(u8::from(scope.context::<World>().flags[2])))
+    };
+    let reversed = |_: Scope<'_>, outputs: &Arguments| {
+        Ok(outputs.get::<Vec<u8>>("lister")?.into_iter().rev().collect())
+    };
+    code.expressions = vec![vec![Arc::new(arm), Arc::new(reversed)]; 2];
     let (started, approved, faults, seen) = Default::default();
     let watch =
         Arc::new(Watch { graph: graph.clone(), slow_tools, started, approved, faults, seen });
@@ -95,28 +107,55 @@ fn member(rng: &mut Rng, index: usize, agent: Agent) -> Member {
 
 fn inner_flow(rng: &mut Rng) -> Flow {
     let mut steps = Vec::new();
-    PAIR.into_iter().for_each(|callee| add(&mut steps, callee, rng.bool()));
+    for callee in PAIR {
+        add(&mut steps, callee, rng.bool());
+        vary(rng, &mut steps);
+    }
     flow(rng, "inner", steps)
 }
 
 fn outer_flow(rng: &mut Rng) -> Flow {
     let (mut steps, mut callees) = (Vec::new(), [WRITER, READER, Callee::Flow(INNER)]);
     rng.shuffle(&mut callees);
-    callees.into_iter().for_each(|callee| add(&mut steps, callee, rng.u8(..4) > 0));
+    for callee in callees {
+        add(&mut steps, callee, rng.u8(..4) > 0);
+        vary(rng, &mut steps);
+    }
     if rng.u8(..4) == 0 {
         add(&mut steps, Callee::User, false);
     }
     if rng.bool() {
         add(&mut steps, LISTER, false);
         add(&mut steps, ITEM, false);
+        if let Some(each) = steps.last_mut().filter(|_| rng.bool()) {
+            (each.fields, each.named) = (vec![Field { input: 0, path: REVERSED }].into(), true);
+        }
+        vary(rng, &mut steps);
     }
     flow(rng, "outer", steps)
 }
 
 fn add(steps: &mut Vec<Step>, callee: Callee, parallel: bool) {
     let stage = steps.last().map_or(0, |last| last.stage + usize::from(!parallel));
-    let inputs = (0..steps.len()).filter(|step| steps[*step].stage + 1 == stage).collect();
+    let is_input = |step: &Step| step.stage + 1 == stage && !step.is_alternative();
+    let inputs = (0..steps.len()).filter(|step| is_input(&steps[*step])).collect();
     steps.push(Step { each: callee == ITEM, ..Step::new(callee, stage, inputs) });
+}
+
+/// Perhaps gives the last step a `try`, a fallback or a second arm.
+fn vary(rng: &mut Rng, steps: &mut Vec<Step>) {
+    let Some(mut step) = steps.pop() else { return };
+    let whole = if step.each { Try::List } else { Try::Run };
+    step.tries = rng.choice([Try::Never, Try::Never, Try::Run, whole]).unwrap();
+    let mut branches = Vec::from_iter((rng.u8(..3) == 0).then_some(Branch::Fallback));
+    if rng.u8(..3) == 0 {
+        step.branch = Branch::Match { subject: ARM, pattern: "false".into() };
+        branches.push(Branch::Arm { pattern: "true".into() });
+    }
+    steps.push(step.clone());
+    for branch in branches {
+        steps.push(Step { callee: rng.choice(PAIR).unwrap(), branch, ..step.clone() });
+    }
 }
 
 fn flow(rng: &mut Rng, name: &'static str, steps: Vec<Step>) -> Flow {

@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use serde_json::Value;
+use swarm_core::graph::Branch;
 use swarm_core::{Flow, OpenStep, Turn};
 
 use crate::memory_store::{Fault, Memory};
@@ -113,6 +114,44 @@ impl Player {
         history.transfers().iter().for_each(|t| self.watch.seen.push(t.cause.to_string()));
     }
 
+    /// A `match` runs one arm, and a fallback follows a failure whose outcome is known.
+    fn assert_valid_branches(&self) {
+        let (graph, records) = (self.chat.graph(), self.chat.state().steps());
+        for record in records {
+            let [.., flow, own] = record.path.segments() else { continue };
+            let flow = graph.flows.iter().find(|it| it.name == flow.name);
+            let Some((flow, index)) = flow.zip(own.index) else { continue };
+            let tries_of = |index| {
+                records.iter().filter(move |other| {
+                    let it = other.path.segments().last().unwrap();
+                    (other.parent, it.round, it.item, it.index)
+                        == (record.parent, own.round, own.item, Some(index))
+                })
+            };
+            match flow.steps[index].branch {
+                Branch::Arm { .. } if own.item.is_none() => {
+                    assert_eq!(tries_of(flow.alternatives(index).start).count(), 0);
+                    self.watch.seen.push("a second arm");
+                }
+                Branch::Fallback => {
+                    assert!(tries_of(index - 1).next_back().unwrap().output.is_err());
+                    let messages = tries_of(index - 1).flat_map(|it| &it.messages);
+                    let mut statuses = messages.flat_map(|it| &it.calls).map(|call| call.status);
+                    assert!(
+                        statuses.all(
+                            |it| ![CallStatus::TimedOut, CallStatus::Interrupted].contains(&it)
+                        )
+                    );
+                    self.watch.seen.push("a fallback");
+                }
+                _ => {}
+            }
+            if record.output.as_ref().is_ok_and(|it| it.to_string().contains("outcome_unknown")) {
+                self.watch.seen.push("a caught failure");
+            }
+        }
+    }
+
     /// The conversation without its ids, times and serial numbers.
     fn story(&self) -> Vec<String> {
         let messages = self.chat.history().messages().iter().map(|message| model::gist(message));
@@ -159,12 +198,19 @@ async fn histories_stay_valid_guards_hold_and_no_tool_starts_twice() {
             }
         }
         player.assert_valid_history();
+        player.assert_valid_branches();
         seen.extend(player.watch.seen.entries());
     }
     // The runs are worth something only if they get to all of these.
     let calls = "Ok Failed Invalid Refused Rejected NotRun TimedOut Interrupted";
     let causes = "handoff jump redirect then manager requires escalation";
-    let rare = ["a save in a parallel stage", "a keyed repeat"];
+    let rare = [
+        "a save in a parallel stage",
+        "a keyed repeat",
+        "a second arm",
+        "a fallback",
+        "a caught failure",
+    ];
     for wanted in calls.split(' ').chain(causes.split(' ')).chain(rare) {
         assert!(seen.contains(wanted), "no run had {wanted}");
     }

@@ -11,7 +11,7 @@ pub fn report<S: Declaration>(chat: &Conversation<S>) -> String {
     swarm_report::html(chat.graph(), chat.state()).unwrap()
 }
 
-fn data(html: &str) -> Value {
+pub fn data(html: &str) -> Value {
     let (_, rest) = html.split_once(r#"id="data">"#).unwrap();
     serde_json::from_str(rest.split_once("</script>").unwrap().0).unwrap()
 }
@@ -38,7 +38,7 @@ fn outline(items: &Value) -> Vec<String> {
     items.as_array().unwrap().iter().map(brief).collect()
 }
 
-fn timeline<S: Declaration>(chat: &Conversation<S>) -> String {
+pub fn timeline<S: Declaration>(chat: &Conversation<S>) -> String {
     outline(&data(&report(chat))["items"]).join(" ")
 }
 

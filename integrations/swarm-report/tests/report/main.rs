@@ -1,5 +1,6 @@
 //! The run report: its data, and the page in a real browser.
 
+mod branches;
 mod browser;
 mod chromium;
 mod data;

@@ -97,7 +97,16 @@ impl Adversary {
         Some(Move::Flow { name: self.rng.choice(&self.flows)?.clone(), task: text })
     }
 
-    pub fn reply(&mut self, request: &Request<'_>) -> Reply {
+    /// A request fails only where the swarm goes on after that. Elsewhere it just ends the turn.
+    pub fn answer(&mut self, request: &Request<'_>, is_guarded: bool) -> Move {
+        let agent = request.agent.to_owned();
+        if is_guarded && self.rng.u8(..6) == 0 {
+            return Move::Outage { agent };
+        }
+        Move::Model { agent, reply: self.reply(request) }
+    }
+
+    fn reply(&mut self, request: &Request<'_>) -> Reply {
         let Some(agent) = self.agents.iter().position(|(name, _)| name == request.agent) else {
             // The `auto` manager, which may name anybody.
             let pick = self.agents.get(self.rng.usize(..=self.agents.len()));

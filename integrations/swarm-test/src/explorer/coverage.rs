@@ -27,6 +27,7 @@ pub(super) enum Kind {
     Edge,
     Tool,
     Flow,
+    Branch,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +55,7 @@ impl Coverage {
 
     /// The agents that never spoke, the edges never taken, and the tools and flows that never ran
     /// or never succeeded: `billing`, `triage -> billing`, `billing.refund`, `flow status`.
+    /// An arm or a fallback that was never taken is `handle: Kind::Bug => fix` or `look_up: or ask`.
     pub fn missed(&self) -> Vec<&str> {
         let missed = self.parts.iter().filter(|part| part.reach != Reach::Reached);
         missed.map(|part| &*part.name).collect()
@@ -71,6 +73,7 @@ impl fmt::Display for Coverage {
             (Kind::Edge, "edges"),
             (Kind::Tool, "tools"),
             (Kind::Flow, "flows"),
+            (Kind::Branch, "branches"),
         ] {
             let parts = || self.parts.iter().filter(|part| part.kind == kind);
             let names = |reach| -> Vec<_> {

@@ -12,6 +12,9 @@ use super::player::Player;
 /// The model's error once it has no move left.
 pub(super) const SCRIPT_IS_OVER: &str = "the script is over";
 
+/// Its error in a `Move::Outage`.
+pub(super) const OUTAGE: &str = "the model is down";
+
 /// A handle on the player, with the invariants that it checks.
 #[allow(missing_debug_implementations, reason = "public only for a hidden method of `Subject`")]
 pub struct Harness<C>(Arc<Parts<C>>);
@@ -45,8 +48,9 @@ impl<C> Clone for Harness<C> {
 impl<C: Context> Provider for Harness<C> {
     async fn reply(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
         let next = self.player().reply(request);
+        let reason = if next.is_some() { OUTAGE } else { SCRIPT_IS_OVER };
         next.and_then(|next| next.reply().cloned())
-            .ok_or_else(|| ModelError::new(ModelErrorKind::Other, SCRIPT_IS_OVER))
+            .ok_or_else(|| ModelError::new(ModelErrorKind::Other, reason))
     }
 }
 

@@ -36,6 +36,10 @@ pub(super) struct Player {
     pub guide: Option<Guide>,
     pub played: Vec<Arc<Move>>,
     pub fault: Option<Fault>,
+    /// The agents whose failure a `try` or an `or` catches.
+    pub guarded: HashSet<String>,
+    /// The swarm took the end of the moves for a failure and went on, which no move asked for.
+    is_off_script: bool,
     is_over: bool,
     patience: usize,
     setback: usize,
@@ -67,7 +71,7 @@ impl Player {
     }
 
     pub fn blame(&mut self, fault: Option<Fault>) {
-        self.fault = self.fault.take().or(fault);
+        self.fault = self.fault.take().or(fault.filter(|_| !self.is_off_script));
     }
 
     /// What a person or the application does next.
@@ -78,7 +82,7 @@ impl Player {
         self.observe(waiting, context);
         let decides = waiting == Waiting::Decision;
         let fits = |it: &Move| match it {
-            Move::Model { .. } => false,
+            Move::Model { .. } | Move::Outage { .. } => false,
             Move::Approve | Move::Reject => decides,
             Move::User(_) | Move::Flow { .. } => !decides,
         };
@@ -87,11 +91,11 @@ impl Player {
 
     /// What the model does next.
     pub fn reply(&mut self, request: &Request<'_>) -> Option<Arc<Move>> {
-        let agent = request.agent;
-        self.next(
-            |it| it.speaker() == Some(agent),
-            |adversary| Some(Move::Model { agent: agent.into(), reply: adversary.reply(request) }),
-        )
+        let (agent, is_guarded) = (request.agent, self.guarded.contains(request.agent));
+        let improvise = |adversary: &mut Adversary| Some(adversary.answer(request, is_guarded));
+        let next = self.next(|it| it.speaker() == Some(agent), improvise);
+        self.is_off_script |= is_guarded && next.is_none();
+        next
     }
 
     /// A tool may have changed the context.

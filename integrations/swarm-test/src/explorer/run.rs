@@ -1,8 +1,9 @@
 //! One conversation with a fresh swarm.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use swarm_core::graph::{Callee, Graph};
+use swarm_core::graph::{Branch, Callee, Graph, Try};
 use swarm_core::{Conversation, Declaration, Event, Events, Flow, PendingCall};
 
 use super::adversary::Waiting;
@@ -37,6 +38,7 @@ impl<S: Declaration> Explorer<'_, S> {
     ) -> Player {
         let harness = Harness::new(Player::new(script, guide), &self.invariants);
         let mut chat = (self.start)(harness.clone()).chat;
+        harness.player().guarded = guarded_agents(chat.graph());
         loop {
             harness.check(chat.context(), None);
             let pending = chat.pending();
@@ -80,7 +82,7 @@ impl<S: Declaration> Explorer<'_, S> {
                 decided.ok()?;
                 (pending.len() == 1).then(|| chat.stream_proceed())
             }
-            Move::Model { .. } => None,
+            Move::Model { .. } | Move::Outage { .. } => None,
         }
     }
 
@@ -99,4 +101,29 @@ impl<S: Declaration> Explorer<'_, S> {
         }
         names
     }
+}
+
+/// The agents whose failure a `try` or an `or` catches.
+fn guarded_agents(graph: &Graph) -> HashSet<String> {
+    let mut unvisited = Vec::new();
+    for flow in graph.flows.iter() {
+        for (position, step) in flow.steps.iter().enumerate() {
+            let next = flow.steps.get(position + 1);
+            if step.tries != Try::Never || next.is_some_and(|next| next.branch == Branch::Fallback)
+            {
+                unvisited.push(step.callee);
+            }
+        }
+    }
+    let (mut agents, mut flows) = (HashSet::new(), HashSet::new());
+    while let Some(callee) = unvisited.pop() {
+        match callee {
+            Callee::Agent(_) => _ = agents.insert(graph.step_name(callee).to_owned()),
+            Callee::Flow(index) if flows.insert(index) => {
+                unvisited.extend(graph.flows[index].steps.iter().map(|step| step.callee));
+            }
+            _ => {}
+        }
+    }
+    agents
 }

@@ -16,6 +16,7 @@ pub struct Script(pub(super) Vec<Arc<Move>>);
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Move {
     Model { agent: String, reply: Reply },
+    Outage { agent: String },
     User(String),
     Flow { name: String, task: String },
     Approve,
@@ -38,6 +39,11 @@ impl Script {
         self.then(Move::Model { agent: agent.into(), reply })
     }
 
+    /// The model's request fails when `agent` next asks.
+    pub fn outage(self, agent: impl Into<String>) -> Self {
+        self.then(Move::Outage { agent: agent.into() })
+    }
+
     /// The application runs the flow of this name.
     pub fn flow(self, name: impl Into<String>, task: impl Into<String>) -> Self {
         self.then(Move::Flow { name: name.into(), task: task.into() })
@@ -58,7 +64,7 @@ impl Script {
         self
     }
 
-    /// The model's replies, in order, as a `ScriptedModel` takes them.
+    /// The model's replies, in order, as a `ScriptedModel` takes them. Outages are left out.
     pub fn replies(&self) -> impl Iterator<Item = &Reply> {
         self.0.iter().filter_map(|played| played.reply())
     }
@@ -70,7 +76,11 @@ impl Move {
     }
 
     pub fn speaker(&self) -> Option<&str> {
-        if let Self::Model { agent, .. } = self { Some(agent) } else { None }
+        if let Self::Model { agent, .. } | Self::Outage { agent } = self {
+            Some(agent)
+        } else {
+            None
+        }
     }
 }
 
@@ -84,6 +94,7 @@ impl fmt::Display for Script {
         f.write_str("swarm_test::Script::new()")?;
         self.0.iter().try_for_each(|played| match &**played {
             Move::Model { agent, reply } => write!(f, "\n    .model({agent:?}, {})", spell(reply)),
+            Move::Outage { agent } => write!(f, "\n    .outage({agent:?})"),
             Move::User(text) => write!(f, "\n    .user({text:?})"),
             Move::Flow { name, task } => write!(f, "\n    .flow({name:?}, {task:?})"),
             Move::Approve => f.write_str("\n    .approve()"),

@@ -137,7 +137,9 @@ pub(super) async fn replay<S: Declaration>(
     };
     for played in &script.0 {
         let (kind, name) = match &**played {
-            Move::Model { agent, .. } if !has_speaker(agent) => ("agent", agent),
+            Move::Model { agent, .. } | Move::Outage { agent } if !has_speaker(agent) => {
+                ("agent", agent)
+            }
             Move::Flow { name, .. } if !has_flow(name) => ("flow", name),
             _ => continue,
         };

@@ -65,7 +65,7 @@ fn weight(moves: &[Arc<Move>]) -> (usize, usize) {
                 + reply.calls.len().saturating_sub(1)
         }
         Move::User(text) | Move::Flow { task: text, .. } => unusual(text, GREETING),
-        Move::Approve | Move::Reject => 0,
+        Move::Outage { .. } | Move::Approve | Move::Reject => 0,
     });
     (length(moves), detail.sum())
 }
@@ -138,7 +138,7 @@ fn plainer(played: &Move) -> Vec<Vec<Move>> {
         Move::Flow { name, .. } => {
             return vec![vec![Move::Flow { name: name.clone(), task: GREETING.into() }]];
         }
-        Move::Approve | Move::Reject => return Vec::new(),
+        Move::Outage { .. } | Move::Approve | Move::Reject => return Vec::new(),
     };
     let edited = |edit: &dyn Fn(&mut Reply)| {
         let mut reply = reply.clone();

@@ -6,7 +6,7 @@ use serde_json::Value;
 use swarm_core::history::{Cause, Change};
 use swarm_core::{Event, EventKind, PendingCall};
 
-use super::harness::SCRIPT_IS_OVER;
+use super::harness::{OUTAGE, SCRIPT_IS_OVER};
 use super::run::Observer;
 use super::script::Move;
 use crate::terminal::one_line;
@@ -23,7 +23,7 @@ impl Observer for Story {
             Move::Flow { name, task } => format!("the application runs {name} on {task:?}"),
             Move::Approve => format!("a person approves {tool}"),
             Move::Reject => format!("a person rejects {tool}"),
-            Move::Model { .. } => return,
+            Move::Model { .. } | Move::Outage { .. } => return,
         };
         self.0.push((line, Vec::new()));
     }
@@ -46,6 +46,11 @@ impl Observer for Story {
                 details.extend((!result.is_empty()).then(|| format!("-> {result}")));
                 details.extend(call.changes.iter().map(change));
                 format!("{path} calls {} {}", call.name, call.arguments)
+            }
+            EventKind::StepFinished(step)
+                if step.output.as_ref().is_err_and(|reason| reason.ends_with(OUTAGE)) =>
+            {
+                format!("{path} fails, as {OUTAGE}")
             }
             // A handoff's own result tells of it.
             EventKind::Transfer(transfer) if transfer.cause != Cause::Handoff => {

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use swarm_core::graph::{Callee, Graph, Target, Then};
+use swarm_core::graph::{Branch, Callee, Graph, Target, Then};
 use swarm_core::history::{CallStatus, Cause};
-use swarm_core::{Event, EventKind};
+use swarm_core::{Event, EventKind, Segment};
 
 use super::coverage::{Coverage, Kind, Part, Reach};
 use super::run::Observer;
@@ -20,6 +20,8 @@ enum Milestone<'a> {
     /// An agent's tool or nested chat ran. A tool step is its own caller.
     Called(&'a str, &'a str),
     Flow(&'a str),
+    /// The step at this position of a flow started.
+    Step(&'a str, usize),
     Escalated,
 }
 
@@ -39,7 +41,8 @@ impl CoverageTracker {
 
     pub fn count(&mut self, conversation: &[Arc<Move>]) {
         self.conversations += 1;
-        for agent in conversation.iter().filter_map(|played| played.speaker()) {
+        let replies = conversation.iter().filter(|played| played.reply().is_some());
+        for agent in replies.filter_map(|played| played.speaker()) {
             self.steps += 1;
             self.seen.insert((fingerprint(Milestone::Spoke(agent)), true));
         }
@@ -83,6 +86,12 @@ impl Observer for CoverageTracker {
             EventKind::StepFinished(step) => {
                 (Milestone::Flow(step.path.name()), step.output.is_ok())
             }
+            EventKind::StepStarted => match event.path.segments() {
+                [.., flow, Segment { index: Some(index), .. }] => {
+                    (Milestone::Step(&flow.name, *index), true)
+                }
+                _ => return,
+            },
             _ => return,
         };
         self.seen.insert((fingerprint(milestone), went_well));
@@ -140,6 +149,15 @@ fn declared(graph: &Graph) -> Vec<(Kind, String, u64)> {
     }
     for flow in graph.flows.iter() {
         add(Kind::Flow, format!("flow {}", flow.name), Milestone::Flow(&flow.name));
+        for (index, step) in flow.steps.iter().enumerate() {
+            let lead = match &step.branch {
+                Branch::Match { pattern, .. } | Branch::Arm { pattern } => format!("{pattern} =>"),
+                Branch::Fallback => "or".to_owned(),
+                _ => continue,
+            };
+            let name = format!("{}: {lead} {}", flow.name, graph.step_name(step.callee));
+            add(Kind::Branch, name, Milestone::Step(&flow.name, index));
+        }
     }
     parts
 }

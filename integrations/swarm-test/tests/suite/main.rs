@@ -1,5 +1,6 @@
 //! The explorer, and record and replay.
 
+mod branches;
 mod desk;
 mod finding;
 mod kinds_of_swarm;

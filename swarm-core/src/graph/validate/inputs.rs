@@ -37,7 +37,7 @@ impl Fit {
 
     /// `same_output` says whether the step gives the same type as its first alternative.
     pub const fn and_output(self, same_output: bool) -> Self {
-        if matches!(self, Self::Good) && !same_output { Self::OtherOutput } else { self }
+        if same_output { self } else { Self::OtherOutput }
     }
 }
 
@@ -102,7 +102,7 @@ const fn output_problem(graph: &Graph, flow: &Flow, position: usize) -> ConstStr
     };
     ConstString::new(
         "`{}` gives `{}`, but `{}` gives `{}`\n\
-         help: {} must give the same type; change one, or end it with a tool that converts it, in a flow of its own",
+         help: {} must give the same type, so change one, or put it in a flow with a tool that converts it",
         &[
             step_name(graph, step.callee),
             output(graph, step).as_str(),

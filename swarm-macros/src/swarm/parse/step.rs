@@ -132,8 +132,13 @@ impl Parser<'_> {
             }
             choice
         } else {
+            let (start, mut number) = (input.fork(), Literal::usize_suffixed(first));
             arms.push((text, self.attempts(input, stage, prefix)?));
-            Literal::usize_suffixed(first).into_token_stream()
+            // The compiler suggests a missing arm after this, so it must end where the step does.
+            while start.cursor() < input.cursor() {
+                number.set_span(start.parse::<TokenTree>()?.span());
+            }
+            number.into_token_stream()
         };
         if input.peek(Token![->]) {
             let help = "put these steps in a flow of their own, and name that flow here";

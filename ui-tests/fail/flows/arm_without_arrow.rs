@@ -1,0 +1,13 @@
+//! An arm without `=>`
+
+use swarm_core::prelude::*;
+use swarm_ui_tests::{billing, orders, writer};
+
+swarm! {
+    Desk() {
+        agents: [writer, billing, orders];
+        flow handle = writer -> match writer.len() { 0 -> billing, _ => orders };
+    }
+}
+
+fn main() {}

@@ -1,0 +1,13 @@
+//! `or` after a `match`
+
+use swarm_core::prelude::*;
+use swarm_ui_tests::{billing, orders, writer};
+
+swarm! {
+    Desk() {
+        agents: [writer, billing, orders];
+        flow handle = writer -> match writer.len() { _ => billing } or orders;
+    }
+}
+
+fn main() {}
