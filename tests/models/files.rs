@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use swarm_core::history::{Call, FileError, Message, Role};
 use swarm_core::models::{Api, ModelErrorKind, Reply};
-use swarm_core::{File, json};
+use swarm_core::{File, agent, json, swarm, tool};
 use swarm_tests::mock::{Answer, Item, MockServer, Raw};
 
 use crate::{FORMATS, request, step, user};
@@ -154,7 +154,6 @@ async fn a_result_that_the_server_refuses_becomes_a_note() {
     let refusals = [
         (400, "Invalid content."),
         (413, "Request Entity Too Large"),
-        (400, "prompt is too long: 300000 tokens > 200000 maximum"),
         (404, "No endpoints found that support image input"),
         (500, "image input is not supported"),
     ];
@@ -181,5 +180,35 @@ async fn an_outage_does_not_cost_a_result_its_files() {
     let messages = [user("Go."), fetched("desk", [png()])];
     let model = server.model(Api::Anthropic).retries(0);
     assert_eq!(model.reply(&request(&messages)).await.unwrap_err().kind(), ModelErrorKind::Server);
+    server.finish();
+}
+
+/// Fetch the manual.
+#[tool]
+fn manual() -> File {
+    File::from_bytes(format!("%PDF-1.4{}", "page ".repeat(100_000))).unwrap()
+}
+
+/// Helps.
+#[agent(tools = [manual])]
+fn desk() -> &'static str {
+    "Help."
+}
+
+swarm! { Desk() { agents: [desk]; start: desk; } }
+
+#[tokio::test]
+async fn a_result_that_overflows_the_context_is_left_out() {
+    let too_long = json!({ "error": { "message": "prompt is too long: 300000 tokens > 200000" } });
+    let server = MockServer::answering(move |request| match request.items().len() {
+        1 => Answer::from(Reply::call("manual", json!({}))),
+        _ if request.result_files().is_empty() => Reply::text("It is too long.").into(),
+        _ => Raw::json(400, &too_long).into(),
+    })
+    .await;
+    let mut chat = Desk::new(server.model(Api::Anthropic)).conversation(());
+    assert_eq!(chat.send("Read the manual.").await.unwrap().text(), "It is too long.");
+    assert_eq!(chat.send("And now?").await.unwrap().text(), "It is too long.");
+    assert_eq!(chat.history().calls().next().unwrap().files.len(), 1);
     server.finish();
 }

@@ -72,15 +72,10 @@ impl Attempt<'_> {
         let guessed = [Bridge, NoOldFiles, NoToolFiles].map(|it| (it, false));
         let mut candidates = hinted_by(error).map(|it| (it, true)).chain(guessed);
         let (found, is_hinted) = candidates.find(|&(workaround, is_hinted)| {
-            let for_files = is_for_files(workaround);
-            let rejected = match error.kind() {
-                ModelErrorKind::BadRequest => true,
-                ModelErrorKind::ContextOverflow => for_files,
-                // llama.cpp passes on a template's error, or its lack of vision, as a 500.
-                _ => {
-                    error.status() == Some(500) && is_hinted && (for_files || workaround == Bridge)
-                }
-            };
+            // llama.cpp passes on a template's error, or its lack of vision, as a 500.
+            let explains_500 = is_hinted && (workaround == Bridge || is_for_files(workaround));
+            let rejected = error.kind() == ModelErrorKind::BadRequest
+                || error.status() == Some(500) && explains_500;
             let other = Self { workarounds: self.workarounds.with(workaround), ..*self };
             rejected && !self.uses(workaround) && other.differs_from(self)
         })?;
