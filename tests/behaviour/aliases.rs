@@ -15,7 +15,7 @@ macro_rules! version {
 
             /// Pays out.
             #[tool(approval, $($d)*)]
-            fn $pay(euros: u32, log: &Log) -> &'static str {
+            pub fn $pay(euros: u32, log: &Log) -> &'static str {
                 log.push(format!("paid {euros}"));
                 "Done."
             }
@@ -179,6 +179,66 @@ async fn without_an_alias_the_error_says_to_add_one() {
     assert_has!(swarm.check_upgrade(reloaded(&chat)).unwrap_err(), "`old_billing`", "`alias`");
 }
 
+/// The first version's `old_billing` and `old_cashier` have moved into a swarm of their own.
+mod split {
+    use super::v2::pay;
+    use crate::support::*;
+
+    /// Handles a bill.
+    #[agent(alias = "::old_billing")]
+    fn old_billing(invoice: String) -> String {
+        format!("Handle {invoice}.")
+    }
+
+    /// Has the till.
+    #[agent(tools = [pay], alias = "::old_cashier", alias = "till")]
+    fn cashier(claim: String) -> String {
+        format!("Take {claim}.")
+    }
+
+    agents!(entry, old_front);
+
+    swarm! {
+        /// Deals with money.
+        pub Accounts(ctx: (), log: Log) {
+            agents: [entry, old_billing, cashier];
+            start: entry;
+            entry -> old_billing;
+            old_billing -> cashier;
+            cashier then back;
+        }
+    }
+
+    swarm! {
+        pub Desk(ctx: (), log: Log) {
+            agents: [old_front];
+            swarms: [Accounts];
+            start: old_front;
+            old_front -> Accounts;
+        }
+    }
+}
+
+#[tokio::test]
+async fn agents_can_move_into_a_subswarm_and_be_renamed_there() {
+    let old = script([
+        call("transfer_to_old_billing", json!({ "invoice": "R-7" })),
+        call("transfer_to_old_cashier", json!({ "claim": "A-1" })),
+        pay("old_pay"),
+    ]);
+    let mut chat = v1::Desk::new(old.model(), Log::default()).conversation(());
+    let pending = chat.send("Refund me.").await.unwrap().pending()[0].clone();
+    for state in [saved(&chat), saved(&chat).replace("\"old_cashier", "\"Accounts::till")] {
+        let (log, new) = (Log::default(), script([say("Paid."), say("Anything else?")]));
+        let swarm = split::Desk::new(new.model(), log.clone());
+        let mut chat = swarm.resume(serde_json::from_str(&state).unwrap()).unwrap();
+        chat.approve(pending.id()).unwrap();
+        chat.proceed().await.unwrap();
+        assert_eq!(speakers(&new), "Accounts::cashier Accounts::old_billing");
+        assert_eq!(log.entries(), ["paid 40"]);
+    }
+}
+
 /// Waits for a person.
 #[tool(approval)]
 fn sign() {}
@@ -222,6 +282,9 @@ async fn a_built_swarm_has_aliases_too_and_they_excuse_no_other_change() {
 
     let mut clash = SwarmBuilder::<()>::new("Office");
     clash.add_agent(AgentSpec::new("a", "A.")).flow("f", "a").flow_alias("f", "a");
+    assert_has!(clash.graph().unwrap_err(), "`f` has the alias `a`");
+    let mut clash = SwarmBuilder::<()>::new("Office");
+    clash.add_agent(AgentSpec::new("a", "A.")).flow("f", "a").flow_alias("f", "::a");
     assert_has!(clash.graph().unwrap_err(), "`f` has the alias `a`");
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::graph::{Callee, Graph, HANDOFF_PREFIX, Spelling, Target, Tool};
+use crate::graph::{Callee, Graph, HANDOFF_PREFIX, NAME_SEPARATOR, Spelling, Target, Tool};
 
 /// Each old name, with the present one.
 type Renames = HashMap<String, String>;
@@ -34,6 +34,7 @@ impl Aliases {
                     Target::Flow(flow, _) => (Callee::Flow(flow), ""),
                 };
                 for old in graph.aliases(callee) {
+                    let old = old.trim_start_matches(NAME_SEPARATOR);
                     // The builder offers `Front Desk` as `front_desk`.
                     for old in [old.to_string(), old.to_lowercase().replace([' ', '-'], "_")] {
                         offers.insert(format!("{prefix}{old}"), graph.offered_name(edge).into());
@@ -54,9 +55,10 @@ impl Aliases {
 
     fn add_callee(&mut self, graph: &Graph, callee: Callee, old: &str) {
         let name = graph.step_name(callee);
-        let full = match callee {
-            Callee::Tool(_) => old.to_owned(),
-            _ => graph.full_name(callee, old),
+        let full = match (callee, old.strip_prefix(NAME_SEPARATOR)) {
+            (_, Some(whole)) => whole.to_owned(),
+            (Callee::Tool(_), None) => old.to_owned(),
+            (_, None) => graph.full_name(callee, old),
         };
         for (old, name) in [(&*full, name), (old, graph.local_name(callee, name))] {
             self.spellings.push((Spelling(old).to_string(), Spelling(name).to_string()));

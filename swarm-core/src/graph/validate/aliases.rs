@@ -3,7 +3,7 @@
 use super::names::is_reserved;
 use super::read::{list, same, step_name, text};
 use super::{Location, Report};
-use crate::graph::{Callee, Graph, Member, Text};
+use crate::graph::{Callee, Graph, Member, NAME_SEPARATOR, Text};
 
 /// All that one agent, flow or tool answers to.
 #[derive(Clone, Copy)]
@@ -57,6 +57,21 @@ const fn check_callee(graph: &Graph, callee: Callee, location: Location, report:
             is_earlier &= !same(own.name, other.name);
             compare(own, other, is_earlier, location, report);
         }
+        // An alias such as `::billing` is a whole name, which can lie in any of the swarms.
+        each!(_, alias in own.aliases => {
+            if let Some((start, whole)) = text(alias).split_at_checked(NAME_SEPARATOR.len())
+                && same(start, NAME_SEPARATOR)
+                && !same(step_name(graph, callee), step_name(graph, other))
+            {
+                let (local, names) = (graph.local_name(other, whole), names_of(graph, other));
+                if local.len() < whole.len() || graph.swarm_of(other).is_none() {
+                    compare_one(own.name, local, names, true, location, report);
+                }
+                if !is_colleague && is_earlier {
+                    compare_one(own.name, text(alias), names, true, location, report);
+                }
+            }
+        });
     }
 }
 
@@ -93,25 +108,35 @@ const fn compare(
     report: &mut Report,
 ) {
     each!(_, alias in own.aliases => {
-        let alias = text(alias);
-        if same(alias, other.name) {
+        compare_one(own.name, text(alias), other, is_earlier, location, report);
+    });
+}
+
+const fn compare_one(
+    name: &str,
+    alias: &str,
+    other: Names<'_>,
+    is_earlier: bool,
+    location: Location,
+    report: &mut Report,
+) {
+    if same(alias, other.name) {
+        report.add_once(
+            location,
+            "`{}` has the alias `{}`, and that name is still in use\n\
+                 help: an alias is a name that has been given up, so remove it",
+            &[name, alias],
+        );
+    }
+    each!(_, taken in other.aliases => {
+        if is_earlier && same(alias, text(taken)) {
             report.add_once(
                 location,
-                "`{}` has the alias `{}`, and that name is still in use\n\
-                 help: an alias is a name that has been given up, so remove it",
-                &[own.name, alias],
+                "`{}` and `{}` both have the alias `{}`\n\
+                 help: keep it on the one that older conversations should go on with",
+                &[other.name, name, alias],
             );
         }
-        each!(_, taken in other.aliases => {
-            if is_earlier && same(alias, text(taken)) {
-                report.add_once(
-                    location,
-                    "`{}` and `{}` both have the alias `{}`\n\
-                     help: keep it on the one that older conversations should go on with",
-                    &[other.name, own.name, alias],
-                );
-            }
-        });
     });
 }
 
