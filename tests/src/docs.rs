@@ -21,6 +21,9 @@ mod files {}
 #[doc = include_str!("../../docs/costs.md")]
 mod costs {}
 
+#[doc = include_str!("../../docs/untrusted-text.md")]
+mod untrusted_text {}
+
 #[doc = include_str!("../../docs/flows.md")]
 mod flows {}
 

@@ -113,6 +113,9 @@ impl Console {
         for call in chat.pending() {
             let arguments = serde_json::Value::from(call.arguments().clone());
             self.screen.line(&format!("{} wants to call {} {arguments}", call.path(), call.tool()));
+            if call.could_be_steered() {
+                self.screen.line("careful: a stranger's text could have steered this call");
+            }
             let prompt = match call.is_external() {
                 true => "answer? [JSON or text, or n and a reason]",
                 false => "approve? [y, or n and a reason]",

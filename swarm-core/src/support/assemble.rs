@@ -36,8 +36,11 @@ pub fn blocking_body(body: fn(Invocation<'_>) -> ToolResult) -> Body {
     Body::Blocking(Arc::new(body))
 }
 
-pub fn external_body(answer: fn(&'static str, &'static str) -> Parameter) -> Body {
-    Body::External(Parameters::new(vec![answer("answer", "")]))
+pub fn external_body(
+    answer: fn(&'static str, &'static str) -> Parameter,
+    rewrite: Option<fn(&Value) -> Option<Value>>,
+) -> Body {
+    Body::External(Parameters::new(vec![answer("answer", "")]).rewritten_by(rewrite))
 }
 
 pub fn awaited<T: 'static>(

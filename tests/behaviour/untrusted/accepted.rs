@@ -218,3 +218,35 @@ async fn what_was_kept_out_of_the_history_stays_out_when_that_is_edited() {
     chat.send("Hi.").await.unwrap();
     assert_payer_is_clean(&model);
 }
+
+#[data]
+struct Claim {
+    euros: u32,
+    reason: String,
+}
+
+/// Finds a claim.
+#[agent(output = Claim)]
+fn claimant() -> &'static str {
+    "Find the claim."
+}
+
+/// Refund.
+#[tool(sensitive)]
+fn refund(euros: u32) -> u32 {
+    euros
+}
+
+swarm! {
+    Claims() {
+        agents: [claimant];
+        flow settle = read_mail -> claimant -> refund(claimant.euros);
+    }
+}
+
+#[tokio::test]
+async fn a_closed_field_of_an_open_output_can_fill_a_sensitive_step() {
+    let model = script([Reply::answer(json!({ "euros": 9, "reason": PLANTED }))]);
+    let run = Claims::new(model.model()).conversation(()).run(Claims::settle, "Go.").await;
+    assert_eq!(run.unwrap().into_result().unwrap(), 9);
+}

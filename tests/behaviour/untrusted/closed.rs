@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
+use swarm_core::Decision;
 use swarm_core::builder::{AnyTool, SwarmBuilder};
 use swarm_core::schemars::JsonSchema;
 
@@ -232,4 +233,22 @@ async fn no_text_survives_in_a_closed_answer() {
         }
     }
     assert!(accepted > 5, "only {accepted} answers were accepted");
+}
+
+/// Asks a stranger.
+#[tool(untrusted, external)]
+fn ask() -> Nothing;
+
+swarm! {
+    Survey() {
+        flow poll = ask;
+    }
+}
+
+#[tokio::test]
+async fn nor_in_a_strangers_answer_to_an_external_call() {
+    let mut chat = Survey::new(script([]).model()).conversation(());
+    let run = chat.run(Survey::poll, "Go.").await.unwrap();
+    chat.decide(run.pending()[0].id(), Decision::answer(json!({ "XX99": 1 }))).unwrap();
+    assert_eq!(chat.proceed().await.unwrap().text(), "{}");
 }

@@ -113,3 +113,41 @@ fn for_user_needs_a_flow() {
     let error = builder.route(Route::new("payer", "summariser").for_user()).graph().unwrap_err();
     assert_has!(error, "`for_user` is for nested chats");
 }
+
+swarm! {
+    Post() {
+        agents: [careful, summariser];
+        start: careful;
+        untrusted: [incoming];
+        careful -> summary for user;
+        flow summary = read_mail -> summariser;
+        flow incoming = summariser;
+    }
+}
+
+#[test]
+fn the_check_sees_into_subswarms() {
+    let mut chat = builder();
+    chat.add_agent(spec("desk", &[])).swarm::<Post>().swarm::<Bank>().start("desk");
+    chat.handoffs("desk", ["Post", "Bank"]);
+    assert_has!(refusal(&chat).0, "read_mail -> Post::careful -> Bank::payer -> pay");
+
+    // Only a flow of `Post` is used, so its reading agent never speaks.
+    chat.handoffs("desk", ["Bank"]).route(Route::new("desk", "Post::summary").for_user());
+    chat.graph().unwrap();
+    chat.flow("forward", "Post::incoming -> pay");
+    assert_has!(refusal(&chat).0, "text from `Post::incoming` can reach `pay`");
+}
+
+/// Fetch an attachment.
+#[tool(untrusted)]
+fn attachment() -> Option<swarm_core::File> {
+    None
+}
+
+#[test]
+fn a_file_in_a_result_is_text() {
+    let mut builder = builder();
+    builder.tool::<attachment>().add_agent(spec("desk", &["attachment", "pay"])).start("desk");
+    assert_has!(refusal(&builder).0, "attachment -> desk -> pay");
+}

@@ -121,3 +121,17 @@ async fn forks_and_rewinds_keep_the_mark_and_an_import_is_checked() {
     assert_has!(chat.import(messages).await.unwrap_err(), "`read_mail` could reach `pay`");
     assert!(chat.history().messages().is_empty());
 }
+
+#[tokio::test]
+async fn a_renamed_flow_keeps_its_marks() {
+    let model = script([calls(["read_mail"])]).then_error(outage());
+    let swarm = version(&model, &[], &["read_mail"]);
+    let mut chat = swarm.conversation(Desk::default());
+    chat.run(swarm.flow("errand").unwrap(), "Go.").await.unwrap_err();
+
+    let mut builder = SwarmBuilder::<Desk>::new("Mail");
+    builder.tool::<pay>().add_agent(AgentSpec::new("clerk", "Work.").tools(["pay"]));
+    builder.flow("chore", "clerk -> user").flow_alias("chore", "errand");
+    let later = builder.build(model.model()).unwrap();
+    assert_has!(later.resume(reloaded(&chat)).unwrap_err(), "`read_mail` could reach `pay`");
+}

@@ -71,7 +71,8 @@ fn diagnostic(error: &str) -> Diagnostic {
     let message = lines.next().and_then(|line| line.split_once(": ")).unwrap().1;
     let message = message.trim_start_matches("evaluation panicked: ").to_owned();
     // An unmet trait bound has our fix in its label.
-    let help = lines.next().and_then(|line| line.trim().strip_prefix("help: "));
+    let mut own = lines.clone().map(str::trim).take_while(|line| !line.starts_with("-->"));
+    let help = own.find_map(|line| line.strip_prefix("help: "));
     let label = || Some(lines.find(|line| line.contains('^'))?.rsplit_once("^ ")?.1);
     Diagnostic { message, help: help.or_else(label).map(str::to_owned) }
 }

@@ -116,6 +116,12 @@ impl Decision {
                 };
                 let answer =
                     decoded.map_err(|error| format!("the answer does not fit: {error}"))?;
+                let answer = match parameters.rewrite {
+                    Some(rewrite) => {
+                        rewrite(&answer).ok_or("the answer cannot be written as JSON")?
+                    }
+                    None => answer,
+                };
                 match (into_text(answer.clone()).len(), policy.result_bytes) {
                     (bytes, most) if bytes > most => {
                         Err(format!("the answer of {bytes} bytes is over the limit of {most}"))

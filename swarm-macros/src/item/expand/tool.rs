@@ -120,7 +120,12 @@ fn body(item: &Item, declared: &Type) -> TokenStream {
     }
     if item.options.external.is_some() {
         let answer = probe(&described(&types::owned(declared)), "PARAMETER");
-        return quote!(__swarm::external_body(#answer));
+        // Only a stranger's answer is worth writing afresh.
+        let rewrite = match item.options.untrusted {
+            true => probe(&types::owned(declared), "REWRITE"),
+            false => quote!(__swarm::None),
+        };
+        return quote!(__swarm::external_body(#answer, #rewrite));
     }
     let [invocation, scope, arguments, returned, result] =
         ["invocation", "scope", "arguments", "returned", "result"].map(local);

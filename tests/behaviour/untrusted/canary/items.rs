@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock, Mutex};
 
-use swarm_core::builder::{AnyAgent, AnyTool};
+use swarm_core::builder::{AnyAgent, AnySwarm, AnyTool};
 
 use crate::support::*;
 
@@ -182,6 +182,23 @@ macro_rules! paying_tools {
             #[tool($($mark)?)]
             pub async fn pay_by_verdict(_verdict: Verdict) {}
 
+            /// Works.
+            #[agent(tools = [pay])]
+            pub fn teller() -> &'static str {
+                "Pay."
+            }
+
+            // The builder has no `when` that quotes the context, so this swarm brings one.
+            swarm! {
+                pub Bank(ctx: Notes, leaks: Leaks) {
+                    agents: [teller, greeter];
+                    start: teller;
+                    teller -> greeter when "the notes say {ctx.text}";
+                    greeter then end;
+                    flow pay_out = pay;
+                }
+            }
+
             pub fn all() -> [AnyTool<Notes>; 5] {
                 [
                     AnyTool::of::<pay>(),
@@ -238,6 +255,26 @@ fn speller() -> &'static str {
 #[agent]
 fn clerk(verdict: Verdict) -> String {
     verdict.urgent.to_string()
+}
+
+agents!(greeter, postman[read_mail]);
+
+swarm! {
+    Post() {
+        agents: [postman];
+        start: postman;
+        postman then end;
+        flow read_post = postman;
+    }
+}
+
+/// The swarm that is called `Bank` or `Post`.
+pub fn subswarm(name: &str, is_marked: bool) -> AnySwarm<Notes> {
+    match name {
+        "Post" => AnySwarm::of::<Post>(),
+        _ if is_marked => AnySwarm::of::<marked::Bank>(),
+        _ => AnySwarm::of::<unmarked::Bank>(),
+    }
 }
 
 pub fn tools(is_marked: bool) -> &'static [AnyTool<Notes>] {

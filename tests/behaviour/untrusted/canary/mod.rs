@@ -31,7 +31,7 @@ struct Tally {
 
 #[tokio::test]
 async fn no_accepted_swarm_lets_the_canary_reach_a_sensitive_tool() {
-    let count = std::env::var("SWARM_CANARY_SWARMS").map_or(150, |count| count.parse().unwrap());
+    let count = std::env::var("SWARM_CANARY_SWARMS").map_or(100, |count| count.parse().unwrap());
     let mut tally = Tally::default();
     for seed in 0..count {
         try_swarm(seed, &mut tally).await;

@@ -202,6 +202,8 @@ impl Plan {
             0..4 => rng.choice(SINKS),
             4..8 => rng.choice(RELAYS),
             8..12 => rng.choice(FUNCTIONS),
+            17 if rng.bool() => Some(("Post::read_post", Type::Nothing, Type::Text)),
+            17 => Some(("Bank::pay_out", Type::Text, Type::Other)),
             12 => Some(("user", Type::Nothing, Type::Text)),
             13..17 if inner.is_some() => inner,
             _ => rng.choice(WORKERS).map(|name| (name, Type::Nothing, Type::Text)),
@@ -228,6 +230,11 @@ impl Plan {
                 self.thens.push((to, rng.choice(["end", "back", "auto", "desk0"]).unwrap()));
             }
         }
+        for (to, odds) in [("Bank", 8), ("Post", 32)] {
+            if let Some(from) = rng.choice(&speakers).filter(|_| one_in(rng, odds)) {
+                self.edges.push(Edge { from, to, nested: None });
+            }
+        }
         for flow in &self.flows {
             if let Some(from) = rng.choice(&speakers).filter(|_| !one_in(rng, 3)) {
                 let carry = rng.choice([Carry::Recent, Carry::All, Carry::Nothing]).unwrap();
@@ -250,18 +257,22 @@ impl Plan {
     }
 
     pub fn paying_flows(&self) -> Vec<String> {
-        let pays =
-            |flow: &&FlowPlan| self.names_in(flow.name).iter().any(|it| it.starts_with("pay"));
+        let pays = |flow: &&FlowPlan| self.names_in(flow.name).iter().any(|it| it.contains("pay"));
         self.flows.iter().filter(pays).map(|flow| flow.name.into()).collect()
+    }
+
+    /// Every name that a flow, an agent or an edge uses.
+    fn names(&self) -> Vec<&'static str> {
+        let all = self.flows.iter().map(|flow| flow.name).chain(self.agents.iter().map(|it| it.0));
+        all.flat_map(|name| self.names_in(name)).chain(self.edges.iter().map(|it| it.to)).collect()
     }
 
     /// A swarm without both marks would prove nothing.
     pub fn has_both_marks(&self) -> bool {
-        let all = self.flows.iter().map(|flow| flow.name).chain(self.agents.iter().map(|it| it.0));
-        let names: Vec<_> = all.flat_map(|name| self.names_in(name)).collect();
+        let names = self.names();
         let is_given = self.untrusted_notices || self.flows.iter().any(|flow| flow.is_untrusted);
-        names.iter().any(|name| name.starts_with("pay"))
-            && (is_given || names.iter().any(|name| name.starts_with("read_")))
+        names.iter().any(|name| name.contains("pay") || *name == "Bank")
+            && (is_given || names.iter().any(|name| name.contains("read_") || *name == "Post"))
     }
 
     /// Without `is_marked`, the paying tools are not `sensitive`.
@@ -275,6 +286,11 @@ impl Plan {
         builder.provide(leaks.clone());
         for tool in items::tools(is_marked) {
             builder.add_tool(tool.clone());
+        }
+        for swarm in ["Bank", "Post"] {
+            if self.names().iter().any(|name| name.starts_with(swarm)) {
+                builder.add_swarm(items::subswarm(swarm, is_marked));
+            }
         }
         for (name, tools) in &self.agents {
             let spec = || AgentSpec::new(*name, "Work.").tools(tools.iter().copied()).into();

@@ -71,6 +71,9 @@ pub(super) const fn check(graph: &Graph, scratch: &mut [usize], report: &mut Rep
     message.write(help, &[tool, tool]);
     message.write(
         match origin {
+            _ if comes_by_context(&spread, breach.through) => {
+                "keep the text out of the context, or take only a closed part of that"
+            }
             Node::Notices => "keep a stranger's text out of notices",
             Node::Flow(_, Part::Given) => "let only closed types from `{}` go on to it",
             _ => "call `{}` in a flow that returns only closed types",
@@ -115,6 +118,16 @@ const fn write_path(spread: &Spread<'_>, mut node: Node, path: &mut ConstString)
         }
         written += 1;
     }
+}
+
+const fn comes_by_context(spread: &Spread<'_>, mut node: Node) -> bool {
+    while let Some(previous) = spread.previous(node) {
+        if let Node::Context = previous {
+            return true;
+        }
+        node = previous;
+    }
+    false
 }
 
 /// The caller and the flow of a nested chat whose result lies on the way to `node`.
