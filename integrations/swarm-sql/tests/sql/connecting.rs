@@ -123,7 +123,7 @@ async fn postgres_is_held_to_what_conversations_need() {
     assert!(!format!("{:?}", error.kind()).contains("CANARY"));
 
     let store = database.store().await;
-    assert_eq!(format!("{store:?}"), "Store { database: PostgreSQL }");
+    assert_eq!(format!("{store:?}"), "Store { database: PostgreSQL, owner: None }");
     open(&store, "t", &Journal(database.file("t"))).await.send("hello").await.unwrap();
     assert_eq!(database.count("pg_extension WHERE extname = 'vector'").await, 0);
 }
