@@ -98,6 +98,15 @@ async fn a_flow_that_is_called_after_steering_is_given_both_messages() {
 }
 
 #[tokio::test]
+async fn a_window_keeps_the_notice_that_is_being_answered() {
+    let model = script([say("Hello."), calls(["unknown"]), say("Sorry.")]);
+    let mut chat = Shop::new(model.model()).window_for::<desk>(1).conversation(signed_in());
+    chat.send("Hi.").await.unwrap();
+    chat.notify("LH400 is cancelled.").await.unwrap();
+    assert!(shown(&model.requests()[2]).starts_with("Hi.\nLH400 is cancelled.\n"));
+}
+
+#[tokio::test]
 async fn a_notice_that_cannot_be_taken_changes_nothing() {
     let mut chat = shop(&script([say("Your name?")]));
     assert_has!(chat.notify(" \n").await.unwrap_err(), "needs some text");

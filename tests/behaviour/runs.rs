@@ -31,6 +31,14 @@ async fn hang() {
 #[tool(approval)]
 fn refund() {}
 
+/// Pays out once staff agree.
+#[tool(approval, deferred)]
+async fn pay(log: &Log) -> &'static str {
+    log.push("pay");
+    sleep(200).await;
+    "Paid."
+}
+
 /// Counts to 500.
 #[tool]
 async fn count(progress: &ToolProgress) {
@@ -40,13 +48,14 @@ async fn count(progress: &ToolProgress) {
     }
 }
 
-agents!(desk[look, hang, refund, count], left, right);
+agents!(desk[look, hang, refund, count, pay], left, right);
 
 swarm! {
     Desk(ctx: (), log: Log) {
         agents: [desk, left, right];
         start: desk;
         flow both = left, right;
+        flow either = left or right;
     }
 }
 
@@ -60,7 +69,7 @@ impl Provider for Typist {
     async fn reply(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
         self.0.push(shown(&request.into()));
         let last = request.messages.last().unwrap();
-        if let name @ ("look" | "hang" | "refund" | "count" | "fail") = &*last.text {
+        if let name @ ("look" | "hang" | "refund" | "count" | "pay" | "fail") = &*last.text {
             sleep(100).await;
             return if name == "fail" { Err(outage()) } else { Ok(calls([name])) };
         }
@@ -273,6 +282,11 @@ async fn a_stopped_flow_counts_every_request_and_fails_no_step() {
     assert_eq!((chat.usage().requests, chat.usage().output_tokens), (2, 4));
     assert_eq!((texts(&chat), chat.state().steps().len()), (vec!["Go."], 0));
     assert_eq!(chat.proceed().await.unwrap().outputs().len(), 2);
+
+    let run = Site::new().run_for(250, Command::run(Desk::either, "Go.")).await;
+    let mut chat = run.stop().await.unwrap();
+    let turn = chat.proceed().await.unwrap();
+    assert_eq!(Vec::from_iter(turn.usage_by_agent().keys()), ["left"]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -362,6 +376,29 @@ async fn a_steering_message_outlives_a_pause_a_failure_a_stop_and_a_crash() {
         assert!(site.requests.entries().pop().unwrap().ends_with("In red."), "{opening}");
         copy.send("Hello?").await.unwrap();
         assert!(texts(&copy).ends_with(&["In red.", "Hello?", ANSWER]), "{opening}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_turn_of_a_deferred_call_can_be_steered_and_stopped() {
+    for (stops, status) in [(false, CallStatus::Ok), (true, CallStatus::Interrupted)] {
+        let site = Site::new();
+        let mut chat = site.open().await;
+        chat.send("pay").await.unwrap();
+        chat.approve(chat.pending()[0].id()).unwrap();
+        let run = chat.start(Command::proceed());
+        sleep(50).await;
+        run.steer("Any news?").await.unwrap();
+        if stops {
+            assert!(run.stop().await.unwrap().state().is_stopped());
+            site.open().await.proceed().await.unwrap();
+        } else {
+            run.wait().await.1.unwrap();
+        }
+        let chat = site.open().await;
+        assert_eq!(statuses(&chat), [CallStatus::Deferred, status]);
+        assert!(texts(&chat).ends_with(&["Any news?", ANSWER]));
+        assert_eq!(site.tools.entries(), ["pay"]);
     }
 }
 

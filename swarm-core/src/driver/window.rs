@@ -68,12 +68,16 @@ fn select<'a>(
             _ => Cow::Owned([history, own].concat()),
         };
     }
-    // The user's newest message always stays, and so do a step's task and brief.
+    // The user's newest message always stays, and so do a notice since, and a step's task and brief.
     let is_users = |message: &Arc<Message>| message.role == Role::User;
-    let newest = history.iter().rposition(is_users).filter(|position| *position < left_out);
+    let is_notice =
+        |message: &Arc<Message>| message.role == Role::Notice && message.calls.is_empty();
+    let newest = history.iter().rposition(is_users);
+    let notice = history.iter().rposition(|it| is_users(it) || is_notice(it));
+    let kept = newest.into_iter().chain(notice.filter(|_| notice != newest));
     let (opening, rest) = own.split_at(own.iter().take_while(|it| is_users(it)).count());
     (summary.map(|summary| &summary.message).into_iter())
-        .chain(newest.map(|position| &history[position]))
+        .chain(kept.filter(|position| *position < left_out).map(|position| &history[position]))
         .chain(history.get(left_out..).unwrap_or_default())
         .chain(opening)
         .chain(rest.iter().skip(left_out.saturating_sub(history.len() + opening.len())))

@@ -48,7 +48,8 @@ impl Engine<'_> {
         self.now = now;
         let head = &self.state.head;
         let opening = head.queued.back().map(|queued| queued.recipient.is_agent());
-        let is_chat = opening.unwrap_or(!matches!(head.work, Some(Work::Flow(_))));
+        let is_chat = opening.unwrap_or(!matches!(head.work, Some(Work::Flow(_))))
+            && self.program.graph.start.is_some();
         let refuse = |reason: &str| Err(ErrorKind::Input(reason.into()).into());
         if head.queued.len() >= MAX_QUEUED {
             return refuse(&format!("{MAX_QUEUED} messages wait for the agent already"));
