@@ -109,8 +109,8 @@ impl RunHandle {
     /// Adds a message of the user's to the running turn, and gives its id once it is saved. The
     /// agent reads it before its next request, and answers it even if it was about to finish.
     ///
-    /// Fails with [`ErrorKind::RunEnded`] if the turn is over, so that the message has to be sent in
-    /// the usual way. Dropping the future does not take the message back.
+    /// Fails with [`ErrorKind::RunEnded`] if the turn is over, in which case nothing is stored:
+    /// send the message in the usual way. Dropping the future does not take the message back.
     pub async fn steer(&self, message: impl Into<UserMessage>) -> Result<MessageId, Error> {
         self.control.steer(Command::Send(message.into())).await
     }

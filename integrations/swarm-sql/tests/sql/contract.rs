@@ -122,7 +122,7 @@ async fn listing_is_paged_and_filtered(database: &Database) {
     let age = swarm_core::history::Timestamp::from(std::time::SystemTime::now());
     assert!(age.since(page.conversations[0].created) < HOUR);
     store.delete("5").await.unwrap();
-    store.commit(&first("9", "a")).await.unwrap();
+    store.commit(&first("9", "b")).await.unwrap();
     store.commit(&after(&first("1", "a"), "a")).await.unwrap();
     let rest = store.list(Listing::all().after(page.next)).await.unwrap().conversations;
     assert_eq!(rest.iter().map(|summary| &*summary.id).collect::<String>(), "43210");
