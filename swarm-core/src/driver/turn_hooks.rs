@@ -12,11 +12,12 @@ use crate::engine::{ErrorKind, State, Turn};
 use crate::hooks::Point;
 
 type Hooks = BoxFuture<'static, Result<(), ErrorKind>>;
+type Queue = Mutex<Vec<(u64, Hooks)>>;
 
 /// The hooks that have not started, each with the first revision that holds its turn. Without a
 /// store, that is 0. Clones share the queue, so that a save in the background can run them.
 #[derive(Clone, Default)]
-pub(super) struct TurnHooks(Option<Arc<Mutex<Vec<(u64, Hooks)>>>>);
+pub(super) struct TurnHooks(Option<Arc<Queue>>);
 
 impl TurnHooks {
     /// They own all that they read, since they may outlive the turn's future.
