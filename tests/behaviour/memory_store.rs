@@ -9,6 +9,12 @@ use tokio::time::Instant;
 
 use crate::support::sleep;
 
+/// An id that no other running test has. Opening waits for any save of the same id in the process,
+/// and on a paused clock that wait would let the lease lapse.
+pub fn own_id() -> String {
+    format!("{:?}", std::thread::current().id())
+}
+
 #[derive(Clone, Default)]
 pub struct Memory(Arc<Mutex<Shelf>>);
 

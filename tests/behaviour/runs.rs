@@ -6,9 +6,9 @@ use futures_util::{Stream, StreamExt};
 use swarm_core::hooks::{self, At, Hook, Point, Refusal};
 use swarm_core::models::Delta;
 use swarm_core::store::{Status, Store};
-use swarm_core::{Command, Event, Provider, Run, ToolProgress, Usage};
+use swarm_core::{Command, Event, Provider, Run, ToolProgress};
 
-use crate::memory_store::{Fault, Memory};
+use crate::memory_store::{Fault, Memory, own_id};
 use crate::support::*;
 
 /// Takes four steps of 50 ms.
@@ -73,8 +73,7 @@ impl Provider for Typist {
             sleep(100).await;
             return if name == "fail" { Err(outage()) } else { Ok(calls([name])) };
         }
-        let mut usage = Usage::default();
-        usage.input_tokens = 50;
+        let mut usage = say("").with_usage(50, 0).usage;
         for word in ANSWER.split_inclusive(' ') {
             sleep(100).await;
             usage.output_tokens += 1;
@@ -109,7 +108,7 @@ impl Site {
     }
 
     async fn open(&self) -> Conversation<Desk> {
-        self.swarm.open(&self.store, "r", ()).await.unwrap()
+        self.swarm.open(&self.store, own_id(), ()).await.unwrap()
     }
 
     /// A run that has gone on for this long.
@@ -190,7 +189,7 @@ async fn a_pause_in_a_borrowed_stream_costs_no_timeout_and_no_lease() {
     for (tool, status) in [("look", CallStatus::Ok), ("hang", CallStatus::TimedOut)] {
         let site = Site::new();
         let swarm = site.swarm.clone().lease(Duration::from_millis(300));
-        let mut chat = swarm.open(&site.store, "r", ()).await.unwrap();
+        let mut chat = swarm.open(&site.store, own_id(), ()).await.unwrap();
         let mut events = chat.stream(tool);
         while let Some(event) = events.next().await {
             if matches!(event.unwrap().kind, EventKind::Call { .. }) {
@@ -223,7 +222,7 @@ async fn a_stop_keeps_the_text_and_the_tokens_and_frees_the_lease() {
     let mut other = site.open().await;
     assert_eq!(saved(&other), saved(&chat));
     assert!(other.state().is_stopped());
-    assert_eq!(site.store.status("r"), Status::Stopped);
+    assert_eq!(site.store.status(&own_id()), Status::Stopped);
     assert_eq!(other.proceed().await.unwrap().text(), ANSWER);
     assert!(!other.state().is_stopped());
 }
@@ -306,18 +305,18 @@ async fn a_stop_is_an_error_only_if_the_store_has_not_taken_the_turn() {
 #[tokio::test(start_paused = true)]
 async fn the_store_stops_any_running_turn_and_no_later_one() {
     let site = Site::new();
-    assert!(!site.store.stop("r").await.unwrap());
+    assert!(!site.store.stop(&own_id()).await.unwrap());
     let mut chat = site.open().await;
     let stop = async {
         sleep(50).await;
-        assert!(site.store.stop("r").await.unwrap());
+        assert!(site.store.stop(&own_id()).await.unwrap());
         site.open().await
     };
     let ((events, error), other) = tokio::join!(drain(chat.stream("Hi.")), stop);
     assert_kind!(error.unwrap(), ErrorKind::Stopped);
     assert_eq!(texts(&other), ["Hi.", &streamed(&events, "desk")]);
 
-    assert!(!site.store.stop("r").await.unwrap());
+    assert!(!site.store.stop(&own_id()).await.unwrap());
     assert_eq!(chat.send("Again.").await.unwrap().text(), ANSWER);
 }
 
@@ -415,7 +414,7 @@ async fn hooks_see_a_steering_message_and_a_refusal_spares_the_turn() {
     let run = site.run_for(150, "look").await;
     assert_kind!(run.steer("darn").await.unwrap_err(), ErrorKind::Refused(_));
     run.steer("It is hunter2.").await.unwrap();
-    assert_lacks!(site.store.text("r").unwrap(), "hunter2", "darn");
+    assert_lacks!(site.store.text(&own_id()).unwrap(), "hunter2", "darn");
     let (chat, _) = run.wait().await;
     assert_eq!(texts(&chat), ["look", "", "It is [password].", ANSWER]);
 }

@@ -2,13 +2,13 @@
 
 use swarm_core::store::Store;
 
-use crate::memory_store::{Fault, Memory};
+use crate::memory_store::{Fault, Memory, own_id};
 use crate::support::*;
 
 /// Works for a while, once the store knows of it.
 #[tool]
 async fn work(name: &str, ms: u64, ctx: &mut u32, log: &Log, store: &Memory) {
-    let state = store.load("s9").await.unwrap().unwrap().state().unwrap();
+    let state = store.load(&own_id()).await.unwrap().unwrap().state().unwrap();
     let recorded = state.open_reply().unwrap().calls.iter().find(|c| c.arguments.contains(name));
     log.push(if recorded.unwrap().started.is_some() { name } else { "unrecorded" });
     sleep(ms).await;
@@ -50,7 +50,7 @@ impl Site {
     }
 
     async fn open(&self) -> Conversation<Shop> {
-        self.swarm.open(&self.store, "s9", 0).await.unwrap()
+        self.swarm.open(&self.store, own_id(), 0).await.unwrap()
     }
 }
 
@@ -200,7 +200,7 @@ async fn a_turn_that_finishes_after_a_failed_write_is_saved_whole() {
     let model = Paced::new(|request| (request.agent.len() as u64 * 10, Ok(say("Done."))));
     let (swarm, store) = (Pair::new(model.model()), Memory::default());
     store.set_fault(Some((2, Fault::Fails)));
-    let mut chat = swarm.open(&store, "s9", ()).await.unwrap();
+    let mut chat = swarm.open(&store, own_id(), ()).await.unwrap();
     assert_eq!(chat.run(Pair::both, "Go.").await.unwrap().outputs().len(), 2);
-    assert_eq!(saved(&swarm.open(&store, "s9", ()).await.unwrap()), saved(&chat));
+    assert_eq!(saved(&swarm.open(&store, own_id(), ()).await.unwrap()), saved(&chat));
 }

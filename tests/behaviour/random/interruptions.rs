@@ -8,7 +8,7 @@ use swarm_core::history::MessageId;
 
 use super::items::World;
 use super::{Player, seeds};
-use crate::memory_store::{Fault, Memory};
+use crate::memory_store::{Fault, Memory, own_id};
 use crate::support::*;
 
 #[tokio::test(start_paused = true)]
@@ -18,7 +18,7 @@ async fn no_accepted_message_is_lost_repeated_or_reordered_and_guards_hold() {
         let (mut player, mut rng) = (Player::new(seed.0, true, false), Rng::with_seed(seed.0));
         let (store, mut accepted) = (Memory::default(), Vec::<MessageId>::new());
         let swarm = player.swarm.clone();
-        let open = async || swarm.open(&store, "id", World::default()).await.unwrap();
+        let open = async || swarm.open(&store, own_id(), World::default()).await.unwrap();
         for round in 0..10 {
             player.chat = open().await;
             let command = match (player.decide(), rng.u8(..5)) {
