@@ -154,6 +154,12 @@ def run(server: Server) -> bool:
             labels = [item["label"] for item in (found or {}).get("items", [])]
             report(f"complete `{before}{typed}`", field in labels, labels[:9])
 
+    guard = "triage => supervisor if ctx.tr"
+    text = SOURCE.replace(guard + "usted", guard)
+    server.edit(text)
+    labels = [item["label"] for item in server.ask("completion", text, SOURCE.index(guard) + len(guard))["items"]]
+    report("complete `ctx.tr` in a condition", "trusted" in labels, labels[:9])
+
     server.edit(SOURCE.replace("triage -> billing", "triage -> biling"))
     problems = server.problems()
     report("a misspelt agent has one error", len(problems) == 1 and "did you mean" in problems[0], problems)

@@ -16,7 +16,7 @@ pub const TREE_DEPTH: usize = 4;
 /// Wraps generated items so that they add no name and no warning to the user's module.
 pub fn anonymous(krate: &TokenStream, items: TokenStream) -> TokenStream {
     quote! {
-        #[allow(dead_code, deprecated, private_interfaces, unreachable_code, unused_imports)]
+        #[allow(dead_code, deprecated, private_interfaces, unexpected_cfgs, unreachable_code, unused_imports)]
         #[allow(unused_mut, unused_parens, unused_qualifications, unused_variables, clippy::all, clippy::pedantic, clippy::nursery)]
         const _: () = {
             use #krate::__private::{self as __swarm, resolution::*};

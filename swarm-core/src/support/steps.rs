@@ -42,3 +42,8 @@ impl<Head: Feeds<First>, Tail: FeedsAll<Rest>, First, Rest> FeedsAll<(First, Res
     for (Head, Tail)
 {
 }
+
+/// A value of any type, in code that only an editor reads.
+pub fn any<T>() -> T {
+    super::rejected()
+}

@@ -226,6 +226,20 @@ async fn a_flow_whose_arms_have_changed_refuses_a_saved_run() {
 }
 
 #[tokio::test]
+async fn the_flows_of_a_subswarm_branch_and_are_arms() {
+    swarm! {
+        Outer(ctx: Desk, open: bool) {
+            swarms: [Help];
+            flow main = match *open { true => Help::nested or canned, false => canned };
+        }
+    }
+    let model = script([bug(1), say("Logged.")]);
+    let mut chat = Outer::new(model.model(), true).conversation(Desk::default());
+    let run = chat.run(Outer::main, "It jams.").await.unwrap();
+    assert_eq!(run.text(), "the printer+the printer+Logged.");
+}
+
+#[tokio::test]
 async fn a_panic_in_a_match_fails_the_run_and_chooses_nothing() {
     let model = script([say("Logged."), say("Answered.")]);
     let mut chat = Help::new(model.model()).conversation(Desk { vip: false, broken: true });

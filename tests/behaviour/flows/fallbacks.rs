@@ -1,6 +1,6 @@
 //! `try` and `or` in a flow.
 
-use swarm_core::StepError;
+use swarm_core::{Command, StepError};
 
 use crate::memory_store::{Fault, Memory};
 use crate::support::*;
@@ -266,6 +266,16 @@ async fn a_failed_store_is_not_caught() {
     store.set_fault(None);
     let text = chat.proceed().await.unwrap().text().to_owned();
     assert_eq!(text, "a | step `research` failed: its model request failed | c");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stop_is_not_caught() {
+    let model = moody();
+    let run = office(&model).0.conversation(()).start(Command::run(Office::look_up, "Go."));
+    sleep(5).await;
+    let chat = run.stop().await.unwrap();
+    assert_eq!(model.requests().len(), 1);
+    assert!(chat.state().steps().iter().all(|step| step.output.is_err()));
 }
 
 #[tokio::test(start_paused = true)]

@@ -75,14 +75,18 @@ fn parameters(index: usize, flow: &Flow) -> TokenStream {
     steps.rfold(quote!(()), |later, inputs| quote!(<#inputs as __swarm::Pairs>::Or<#later>))
 }
 
-/// The output of the `yield` step, or else of the last stage.
-fn result(index: usize, flow: &Flow) -> TokenStream {
-    let steps = match (flow.yields, flow.steps.last()) {
+/// The `yield` step, or else the last stage.
+pub fn result_steps(flow: &Flow) -> Vec<usize> {
+    match (flow.yields, flow.steps.last()) {
         (Some(position), _) => vec![position],
         (None, last) => stage(flow, last.map_or(0, |step| step.stage))
             .filter(|position| !flow.steps[*position].is_alternative())
             .collect(),
-    };
+    }
+}
+
+fn result(index: usize, flow: &Flow) -> TokenStream {
+    let steps = result_steps(flow);
     let outputs = steps.iter().map(|position| alias::step_output(index, *position));
     if steps.len() == 1 { quote!(#(#outputs)*) } else { quote!((#(#outputs),*)) }
 }

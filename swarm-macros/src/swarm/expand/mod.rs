@@ -1,6 +1,7 @@
 //! What `swarm!` generates: the swarm's type, its constructor, and the run of the validator.
 
 mod alias;
+mod editor;
 mod flow_types;
 mod graph;
 mod header;
@@ -30,10 +31,11 @@ pub fn swarm(swarm: &Swarm) -> TokenStream {
     let (methods, code, checks) = (methods(swarm), code(swarm, &emitter), &emitter.checks);
     let (mentions, listing) = (&swarm.mentions, rustdoc::swarm(swarm));
     let paths: Vec<_> = swarm.members.iter().map(|member| &member.path).chain(mentions).collect();
-    let flow_mentions = &swarm.flow_mentions;
+    let (flow_mentions, for_editor) = (&swarm.flow_mentions, editor::expressions(swarm));
     let generated = anonymous(
         &header.krate,
         quote! {
+            #for_editor
             #header_items #items #(#flow_aliases)*
             #graph
             const __SWARM_FACTS: &__swarm::SwarmFacts = &#swarm_facts;
@@ -44,7 +46,6 @@ pub fn swarm(swarm: &Swarm) -> TokenStream {
             impl #name { #methods }
 
             // Lets an editor follow and rename each name. The compiler would repeat its errors.
-            #[allow(unexpected_cfgs)]
             const _: () = {
                 #[cfg(rust_analyzer)]
                 fn __swarm_names() {
@@ -56,12 +57,12 @@ pub fn swarm(swarm: &Swarm) -> TokenStream {
     );
     let conditions = attributes.iter().filter(|attribute| attribute.path().is_ident("cfg"));
     quote! {
+        #(#conditions)*
+        #generated
         #(#attributes)*
         #[doc = #listing]
         #[allow(dead_code, missing_debug_implementations, clippy::doc_markdown)]
         #visibility struct #name;
-        #(#conditions)*
-        #generated
     }
 }
 

@@ -3,6 +3,7 @@
 use proc_macro2::{Delimiter, Group, Ident, Literal, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
+use syn::parse::discouraged::Speculative;
 use syn::parse::{ParseStream, Parser as _};
 use syn::{Expr, ExprField, Pat, Path, Result, Token, token};
 
@@ -91,7 +92,7 @@ impl Parser<'_> {
         let keyword: Token![match] = input.parse()?;
         let example = "write `match classify.kind { Kind::Bug => fix, _ => answer }`";
         let malformed = || error(keyword, "`match` needs a value, and then its arms", example);
-        let subject = condition(input).map_err(|_| malformed())?;
+        let subject = subject(input).map_err(|_| malformed())?;
         let body = group(input, Delimiter::Brace).filter(|body| !body.stream().is_empty());
         let body = body.ok_or_else(malformed)?;
         let parse = |input: ParseStream<'_>| {
@@ -195,6 +196,7 @@ fn argument(input: ParseStream<'_>) -> Result<Input> {
     while !input.is_empty() && !input.peek(Token![,]) {
         field.extend([input.parse::<TokenTree>()?]);
     }
+    field.extend(missing_field(&field));
     if !field.is_empty() && !is_field_path(&field) {
         let problem = "a step's argument is an earlier output, or a field of one";
         let help =
@@ -202,6 +204,26 @@ fn argument(input: ParseStream<'_>) -> Result<Input> {
         return Err(error(quote!(#name #field), problem, help));
     }
     Ok(Input { name, field })
+}
+
+fn subject(input: ParseStream<'_>) -> Result<Expr> {
+    let (ahead, mut tokens) = (input.fork(), TokenStream::new());
+    while !ahead.is_empty() && !ahead.peek(token::Brace) {
+        tokens.extend([ahead.parse::<TokenTree>()?]);
+    }
+    let Some(field) = missing_field(&tokens) else { return condition(input) };
+    input.advance_to(&ahead);
+    syn::parse2(quote!(#tokens #field))
+}
+
+/// A name to follow a last `.`. An editor can then complete the field, and the compiler lists them.
+fn missing_field(tokens: &TokenStream) -> Option<TokenTree> {
+    match tokens.clone().into_iter().last()? {
+        TokenTree::Punct(dot) if dot.as_char() == '.' => {
+            Some(Ident::new("__name_a_field", dot.span()).into())
+        }
+        _ => None,
+    }
 }
 
 /// Whether the tokens are like `.a.0.b`.
