@@ -27,7 +27,8 @@ impl<S: Declaration, D> Swarm<S, D> {
     ) -> Result<Self, BuildError> {
         let (mut graph, mut code) = (self.graph().clone(), self.program().code.clone());
         for added in tools {
-            if let Some(fault) = added.code.parameters.fault() {
+            added.check_options()?;
+            if let Some(fault) = added.code.fault() {
                 let message = format!("{} cannot be used, because {fault}", describe(&added.tool));
                 return Err(BuildError::new(BuildErrorKind::Schema, message));
             }

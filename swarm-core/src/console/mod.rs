@@ -123,7 +123,9 @@ impl Console {
             loop {
                 let Some(line) = self.read(prompt).await? else { return Ok(false) };
                 let (word, reason) = line.split_once([' ', ',', ':']).unwrap_or((&line, ""));
-                let decision = match (yes_or_no(word), reason.trim()) {
+                // An answer in plain text may well begin with "No".
+                let choice = yes_or_no(word).filter(|_| !call.is_external() || word == "n");
+                let decision = match (choice, reason.trim()) {
                     (Some(false), "") => Decision::reject("no reason was given"),
                     (Some(false), reason) => Decision::reject(reason),
                     _ if call.is_external() => Decision::answer(

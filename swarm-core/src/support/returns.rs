@@ -157,17 +157,16 @@ impl<T: Into<String>> Text for Returned<T> {
 /// What a tool's `check` may give.
 #[diagnostic::on_unimplemented(
     message = "a `check` must give a `Result<(), ToolError>`, not `{Self}`",
-    label = "give `Ok(())`, or an error that tells the model why not",
-    note = "if this calls an `async fn`, add `.await`"
+    label = "give `Ok(())` or an `Err(ToolError::new(..))`, and `.await` any `async fn`"
 )]
 pub trait Checked {
     fn into_result(self) -> Result<(), ToolError>;
 }
 
 #[diagnostic::do_not_recommend]
-impl<E: Into<ToolError>> Checked for Result<(), E> {
-    fn into_result(self) -> Result<(), ToolError> {
-        self.map_err(Into::into)
+impl Checked for Result<(), ToolError> {
+    fn into_result(self) -> Self {
+        self
     }
 }
 

@@ -56,16 +56,13 @@ impl Code {
         let agents = || graph.members.iter().map(|member| &member.agent).zip(&self.agents);
         let tools = agents().flat_map(|(agent, code)| agent.tools.iter().zip(&code.tools));
         let tools = tools.chain(graph.step_tools.iter().zip(&self.step_tools));
-        let tools = tools.flat_map(|(tool, code)| {
-            let answer = if let Body::External(answer) = &code.body { Some(answer) } else { None };
-            answer.into_iter().chain([&code.parameters]).map(|it| (&tool.name, it))
-        });
+        let tools = tools.map(|(tool, code)| (&tool.name, code.fault()));
         let agents = agents().flat_map(|(agent, code)| {
-            code.output.iter().chain([&code.parameters]).map(|it| (&agent.key.name, it))
+            code.output.iter().chain([&code.parameters]).map(|it| (&agent.key.name, it.fault()))
         });
-        tools.chain(agents).find_map(|(name, parameters)| {
-            Some(format!("`{name}` cannot be used, because {}", parameters.fault()?))
-        })
+        tools
+            .chain(agents)
+            .find_map(|(name, fault)| Some(format!("`{name}` cannot be used, because {}", fault?)))
     }
 }
 
@@ -101,6 +98,14 @@ pub struct ToolCode {
     pub check: Option<Awaited<()>>,
     /// What it reads of the context, which an approval is bound to.
     pub context: ContextUse,
+}
+
+impl ToolCode {
+    /// Why the schema of its parameters, or of its answer, cannot be used.
+    pub(crate) fn fault(&self) -> Option<&str> {
+        let answer = if let Body::External(answer) = &self.body { answer.fault() } else { None };
+        self.parameters.fault().or(answer)
+    }
 }
 
 /// How much of the context a tool takes.

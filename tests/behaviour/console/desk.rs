@@ -13,6 +13,10 @@ fn refund(amount: u32) -> String {
     format!("Refunded {amount}.")
 }
 
+/// Asks for a row.
+#[tool(external, deferred)]
+fn pick_row() -> u8;
+
 /// Takes its time.
 #[tool]
 async fn wait(seconds: u64) -> &'static str {
@@ -21,7 +25,7 @@ async fn wait(seconds: u64) -> &'static str {
 }
 
 /// Serves.
-#[agent(tools = [refund, wait])]
+#[agent(tools = [refund, pick_row, wait])]
 fn desk() -> &'static str {
     "Serve."
 }

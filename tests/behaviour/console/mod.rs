@@ -51,6 +51,12 @@ fn input_works_as_people_save_it_and_its_end_ends_the_session() {
 }
 
 #[test]
+fn it_asks_for_the_answer_to_an_external_call_until_one_fits() {
+    let output = chat("pick_row\nNo idea\n14\npick_row\nn, full\n");
+    assert_has!(output, "the answer does not fit", "pick_row gives 14", "by a person: full");
+}
+
+#[test]
 fn after_an_error_it_offers_to_try_again() {
     for yes in ["y", "Yes.", ""] {
         assert_has!(

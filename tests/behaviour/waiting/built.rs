@@ -65,8 +65,15 @@ async fn an_approval_does_not_carry_over_to_a_tool_that_has_become_external() {
 
 #[test]
 fn options_that_contradict_each_other_do_not_build() {
-    for (tool, cause) in [(refund().deferred(), "never wait"), (pick().approval(), "wait already")]
-    {
-        assert_has!(build(tool, script([]).model()).unwrap_err(), cause);
+    let unusable = AnyTool::external("ask", "Asks.", json!({}), json!({ "$ref": "#/$defs/None" }));
+    let cases = [
+        (refund().deferred(), "never wait"),
+        (pick().approval(), "wait already"),
+        (unusable, "cannot be used"),
+    ];
+    for (tool, cause) in cases {
+        assert_has!(build(tool.clone(), script([]).model()).unwrap_err(), cause);
+        let swarm = build(refund().named("other"), script([]).model()).unwrap();
+        assert_has!(swarm.tools_for_agent("desk", [tool]).unwrap_err(), cause);
     }
 }

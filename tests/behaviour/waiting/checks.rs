@@ -68,7 +68,7 @@ async fn look_up(how: &str) -> Result<bool, ToolError> {
 }
 
 /// Acts.
-#[tool(timeout = "1s", check = look_up(how).await.map(drop))]
+#[tool(timeout = "1s", check = { look_up(how).await?; Ok(()) })]
 fn checked(how: &str, log: &Log) {
     log.push(how);
 }

@@ -201,6 +201,8 @@ fn what_cannot_be_served_is_refused_at_start_up() {
         server().tools(SwarmBuilder::new("more").add_tool(tool), visit).unwrap_err().to_string()
     };
     assert_eq!(tool(AnyTool::of::<refund>()), format!("cannot serve the tool `refund` {approval}"));
+    let external = AnyTool::external("pick", "Picks.", json!({}), json!({}));
+    assert!(tool(external).ends_with("`pick` is `external`, and there is nobody to answer it"));
     assert!(tool(AnyTool::of::<stock>()).contains("Shelves`, and none was provided"));
     let clash = "the tool `slogan` over MCP: the flow `slogan` is already served under that name";
     assert!(tool(AnyTool::of::<orders>().named("slogan")).ends_with(clash));

@@ -1,0 +1,22 @@
+//! A `check` with no expression
+
+use swarm_core::prelude::*;
+
+/// Refund an order.
+#[tool(check)]
+fn refund(_euros: u32) {}
+
+/// Helps customers.
+#[agent(tools = [refund])]
+fn clerk() -> &'static str {
+    "Help."
+}
+
+swarm! {
+    Desk() {
+        agents: [clerk];
+        start: clerk;
+    }
+}
+
+fn main() {}

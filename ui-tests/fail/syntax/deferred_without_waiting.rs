@@ -1,0 +1,22 @@
+//! `deferred` on a tool whose calls never wait
+
+use swarm_core::prelude::*;
+
+/// Refund an order.
+#[tool(deferred)]
+fn refund(_euros: u32) {}
+
+/// Helps customers.
+#[agent(tools = [refund])]
+fn clerk() -> &'static str {
+    "Help."
+}
+
+swarm! {
+    Desk() {
+        agents: [clerk];
+        start: clerk;
+    }
+}
+
+fn main() {}
