@@ -32,6 +32,7 @@ mod real_model;
 mod real_model_files;
 mod real_model_flows;
 mod real_model_notices;
+mod real_model_waiting;
 mod records;
 mod recovery;
 mod redeployed;

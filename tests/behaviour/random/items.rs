@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use serde_json::Value;
 use swarm_core::Graph;
 use swarm_core::graph::{Guard, Member, Target};
 
@@ -121,6 +122,29 @@ async fn risky(order: Order, ctx: &World, watch: &Arc<Watch>) {
     watch.runs("risky", &order, ctx, None).await;
 }
 
+/// The context with an order, as its approver saw them.
+pub fn as_shown(order: &Value, context: &Value) -> String {
+    format!("{order} {context}")
+}
+
+async fn is_allowed(order: &Order) -> Result<(), ToolError> {
+    sleep(order.n % 4).await;
+    if order.n.is_multiple_of(7) { Err(ToolError::new("Not allowed.")) } else { Ok(()) }
+}
+
+/// Waits for a person while the conversation goes on.
+#[tool(check = is_allowed(&order).await, approval, deferred)]
+async fn later(order: Order, ctx: &mut World, watch: &Arc<Watch>) {
+    let approved = watch.approved.entries().contains(&as_shown(&json!(order), &json!(ctx)));
+    watch.check(approved && !order.n.is_multiple_of(7), || "later did not run as shown".into());
+    watch.runs("later", &order, ctx, None).await;
+    ctx.flips += 1;
+}
+
+/// Is performed elsewhere.
+#[tool(check = is_allowed(&order).await, external, deferred)]
+fn ask(order: Order) -> u64;
+
 /// Is safe to repeat.
 #[tool(concurrent)]
 async fn keyed(order: Order, ctx: &World, key: &CallKey, watch: &Arc<Watch>) {
@@ -164,8 +188,8 @@ macro_rules! watched_agents {
 }
 
 watched_agents! {
-    desk0(tools = [flip, peek, risky, keyed]);
-    desk1(tools = [flip, broken, jump]);
+    desk0(tools = [flip, peek, risky, keyed, later]);
+    desk1(tools = [flip, broken, jump, later, ask]);
     desk2(tools = [flip, peek, risky, keyed, broken, jump]);
     desk3(tools = [flip, risky], output = Vec<u8>);
     writer(tools = [flip, risky, keyed]);
@@ -173,5 +197,5 @@ watched_agents! {
     lister(tools = [peek], output = Vec<u8>);
     item(tools = [peek, risky, keyed]);
     left(tools = [keyed, broken]);
-    right(tools = [peek, risky]);
+    right(tools = [peek, risky, ask]);
 }

@@ -13,7 +13,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use serde_json::Value;
 use swarm_core::graph::Branch;
-use swarm_core::{Flow, OpenStep, Turn};
+use swarm_core::{Decision, Flow, OpenStep, Turn};
 
 use crate::memory_store::{Fault, Memory};
 use crate::support::*;
@@ -86,17 +86,25 @@ impl Player {
         }
     }
 
-    /// Approves or rejects each waiting call by its arguments. True if there were any.
+    /// Decides on each waiting call by its arguments. True if there were any.
     fn decide(&mut self) -> bool {
         let pending = self.chat.pending();
         for call in &pending {
-            let order = &call.arguments()["order"];
-            if order["n"].as_u64().unwrap() % 3 == 0 {
-                self.chat.reject(call.id(), "no").unwrap();
+            let mut order = call.arguments()["order"].clone();
+            let n = order["n"].as_u64().unwrap();
+            let decision = if n.is_multiple_of(3) {
+                Decision::reject("no")
+            } else if call.is_external() {
+                Decision::answer(n)
             } else {
+                // The model is told of an edit with its serial number, which no two runs share.
+                order["n"] = (n + u64::from(self.watch.slow_tools) * (n % 2)).into();
+                let context = self.chat.preview(call.id()).unwrap().context.unwrap();
                 self.watch.approved.push(order["serial"].to_string());
-                self.chat.approve(call.id()).unwrap();
-            }
+                self.watch.approved.push(items::as_shown(&order, &context));
+                Decision::approve().arguments(json!({ "order": order }))
+            };
+            self.chat.decide(call.id(), decision).unwrap();
         }
         !pending.is_empty()
     }
@@ -104,11 +112,17 @@ impl Player {
     fn assert_valid_history(&self) {
         let history = self.chat.history();
         let mut ids = HashSet::new();
-        assert!(history.calls().all(|call| !call.id.is_empty() && ids.insert(&call.id)));
+        let waiting = self.chat.state().deferred().flat_map(|notice| &notice.calls);
+        let (deferred, others): (Vec<_>, Vec<_>) =
+            history.calls().chain(waiting).partition(|call| call.status == CallStatus::Deferred);
+        assert!(others.iter().all(|call| !call.id.is_empty() && ids.insert(&call.id)));
+        // Each deferred call has its one outcome, or still waits.
+        assert!(deferred.iter().all(|call| ids.remove(&call.id)));
         for call in history.calls() {
             assert!(serde_json::from_str::<Value>(&call.arguments).unwrap().is_object());
             assert!(call.finished.is_some() && !call.result.is_empty(), "{call:?}");
             self.watch.seen.push(format!("{:?}", call.status));
+            call.decisions.iter().for_each(|it| self.watch.seen.push(it.verdict.as_str()));
         }
         assert!(history.messages().iter().all(|m| !m.text.is_empty() || !m.calls.is_empty()));
         history.transfers().iter().for_each(|t| self.watch.seen.push(t.cause.to_string()));
@@ -202,7 +216,7 @@ async fn histories_stay_valid_guards_hold_and_no_tool_starts_twice() {
         seen.extend(player.watch.seen.entries());
     }
     // The runs are worth something only if they get to all of these.
-    let calls = "Ok Failed Invalid Refused Rejected NotRun TimedOut Interrupted";
+    let calls = "Ok Failed Invalid Refused Rejected NotRun TimedOut Interrupted Deferred";
     let causes = "handoff jump redirect then manager requires escalation";
     let rare = [
         "a save in a parallel stage",
@@ -210,6 +224,9 @@ async fn histories_stay_valid_guards_hold_and_no_tool_starts_twice() {
         "a second arm",
         "a fallback",
         "a caught failure",
+        "edited",
+        "answered",
+        "lapsed",
     ];
     for wanted in calls.split(' ').chain(causes.split(' ')).chain(rare) {
         assert!(seen.contains(wanted), "no run had {wanted}");

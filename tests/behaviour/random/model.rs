@@ -8,13 +8,18 @@ use swarm_core::Message;
 
 use crate::support::*;
 
-const NAMES: &str = "flip peek risky keyed broken jump inner outer final_answer transfer_to_desk0 \
+const NAMES: &str = "flip peek risky keyed later ask broken jump inner outer final_answer transfer_to_desk0 \
                      transfer_to_desk1 transfer_to_desk2 transfer_to_desk3 transfer_to_writer 💥 ";
 const JUNK: [&str; 6] = ["", "null", "[1]", r#"{"order":{"serial":1,"#, r#"{"order":7}"#, "\0"];
 
 /// A message without its ids, its times and the serial numbers in its arguments.
 pub fn gist(message: &Message) -> String {
-    let calls = message.calls.iter().map(|call| (&call.name, call.status, &call.result));
+    let calls = message.calls.iter().map(|call| {
+        // Which steps had finished when another failed is a matter of timing.
+        let is_failure = call.status == CallStatus::Failed;
+        let cause = call.result.split_once("\n\n[result of").filter(|_| is_failure);
+        (&call.name, call.status, cause.map_or(&*call.result, |(cause, _)| cause))
+    });
     format!("{}: {} {:?}", message.author, message.text, calls.collect::<Vec<_>>())
 }
 

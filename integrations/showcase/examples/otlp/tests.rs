@@ -12,12 +12,14 @@ use opentelemetry_proto::tonic::trace::v1::{Span, span::SpanKind, status::Status
 use opentelemetry_sdk::trace::SdkTracerProvider;
 use prost::Message;
 use serde_json::Value;
-use swarm_core::models::{ModelError, ModelErrorKind, Provider, Reply, Request};
+use swarm_core::Decision;
+use swarm_core::builder::AnyTool;
+use swarm_core::models::{ModelError, ModelErrorKind, Provider, Reply, Request, ScriptedModel};
 use swarm_core::prelude::*;
 use tracing::Instrument;
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
-use crate::travel::{QUESTION, Travel, scripted};
+use crate::travel::{QUESTION, Travel, reception, scripted};
 
 static RECEIVED: Mutex<Vec<Span>> = Mutex::new(Vec::new());
 
@@ -144,6 +146,22 @@ request
     let said = ["from", "to", "cause"].map(|key| attribute(&transfer.attributes, key));
     assert_eq!(transfer.name, "transfer");
     assert_eq!(said, ["reception", "planner", "handoff"]);
+}
+
+#[tokio::test]
+async fn a_decision_is_an_event_that_says_who_made_it_and_not_why() {
+    let book = AnyTool::new("book", "Books.", json!({}), |_| async { Ok(json!("Booked.")) });
+    let model = ScriptedModel::new([Reply::call("book", json!({})), Reply::text("Sorry.")]);
+    let swarm = Travel::new(model.model()).tools_for::<reception>([book.approval()]).unwrap();
+    let mut chat = swarm.conversation(());
+    let id = chat.send(QUESTION).await.unwrap().pending()[0].id().to_owned();
+    chat.decide(&id, Decision::reject("A stolen card.").by("kim")).unwrap();
+    let trace = trace(chat.proceed()).await;
+    let decision = &trace.first("invoke_workflow Travel").events[0];
+    let said = ["tool", "call_id", "verdict", "by"].map(|key| attribute(&decision.attributes, key));
+    assert_eq!(decision.name, "decision");
+    assert_eq!(said, ["book", &id, "rejected", "kim"]);
+    assert!(!trace.mentions("stolen"));
 }
 
 struct Named;

@@ -16,7 +16,7 @@ fn fare(city: &str) -> Result<String, ToolError> {
 
 /// Greets the traveller.
 #[agent]
-fn reception() -> &'static str {
+pub fn reception() -> &'static str {
     "Find the right colleague."
 }
 

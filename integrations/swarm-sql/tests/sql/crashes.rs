@@ -4,15 +4,18 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use swarm_core::history::CallStatus;
+use swarm_core::store::Status;
 use swarm_sql::{Listing, Store};
 
 use crate::database::Database;
 use crate::desk::{self, Journal, assert_worked_through, user_texts};
+use crate::staff;
 use crate::worker::{Job, Worker};
 
 on_both!(
     a_kill_at_each_commit_point_loses_and_repeats_nothing,
     a_kill_at_a_random_moment_loses_and_repeats_nothing,
+    a_kill_at_each_commit_point_loses_no_decision_and_repeats_no_deferred_call,
     one_of_eight_workers_wins_a_conversation,
     one_of_eight_workers_wins_an_approval,
     eight_workers_start_at_once_on_a_new_database,
@@ -80,6 +83,41 @@ async fn recover(database: &Database, store: &Store, id: &str) {
         assert_eq!(journal.count(tool), runs, "{id}: `{tool}` had finished, and ran again");
     }
     assert_worked_through(&state, &journal, id);
+}
+
+async fn a_kill_at_each_commit_point_loses_no_decision_and_repeats_no_deferred_call(
+    database: &Database,
+) {
+    let job = |stop_at| Job::Decide { stop_at };
+    let points = Worker::start(database, "whole", job(None)).finish().await.len();
+    assert!(points >= 24, "only {points} points");
+    assert_eq!(Journal(database.file("whole")).count("compensate"), 2);
+    let store = &database.store().await;
+    let trial = async |point| {
+        let id = format!("point-{point}");
+        let journal = Journal(database.file(&id));
+        let mut worker = Worker::start(database, &id, job(Some(point)));
+        worker.wait_for("ready").await;
+        worker.kill().await;
+
+        let left = store.read(&id).await.unwrap();
+        let kept: Vec<_> = left.iter().flat_map(staff::decisions).collect();
+        assert!(kept.starts_with(&journal.lines("decided")), "{id}: a decision is lost");
+        assert!(journal.count("compensate") <= kept.len(), "{id}: a call ran on no saved decision");
+        let listed = store.list(Listing::all()).await.unwrap().conversations;
+        assert_eq!(
+            listed.iter().any(|it| it.id == id && it.status == Status::AwaitingApproval),
+            left.is_some_and(|state| state.deferred().next().is_some()),
+            "{id}: the listing does not match"
+        );
+
+        Worker::start(database, &id, job(None)).finish().await;
+        let state = store.read(&id).await.unwrap().unwrap();
+        assert!(staff::decisions(&state).starts_with(&kept), "{id}: a decision has changed");
+        staff::assert_worked_through(&state, &journal, &id);
+    };
+    stream::iter(0..points).for_each_concurrent(4, trial).await;
+    println!("killed at {points} points");
 }
 
 async fn race(database: &Database, job: Job) -> Vec<String> {

@@ -10,6 +10,8 @@ use swarm_core::prelude::*;
 use swarm_core::store::Store;
 use swarm_core::{ErrorKind, State};
 
+use crate::staff::CLAIMS;
+
 pub const MESSAGES: [&str; 3] = ["hello", "order", "thanks"];
 pub const UNKEYED_TOOLS: [&str; 4] = ["charge", "refund", "label", "weigh"];
 
@@ -30,6 +32,11 @@ impl Journal {
 
     pub fn count(&self, start: &str) -> usize {
         self.lines(start).len()
+    }
+
+    async fn check(&self) -> Result<(), ToolError> {
+        self.act("looked").await;
+        Ok(())
     }
 
     async fn act(&self, line: &str) -> &'static str {
@@ -64,6 +71,12 @@ async fn refund(euros: u32, journal: &Journal) -> &'static str {
     journal.act(&format!("refund {euros}")).await
 }
 
+/// Make up for a delay.
+#[tool(check = journal.check().await, approval, deferred)]
+async fn compensate(euros: u32, journal: &Journal) -> &'static str {
+    journal.act(&format!("compensate {euros}")).await
+}
+
 /// Print a label.
 #[tool]
 async fn label(journal: &Journal) -> &'static str {
@@ -87,7 +100,7 @@ async fn linger(journal: &Journal) -> &'static str {
 }
 
 /// Serves the customer.
-#[agent(tools = [charge, ship, refund, linger])]
+#[agent(tools = [charge, ship, refund, compensate, linger])]
 fn clerk() -> &'static str {
     "Serve."
 }
@@ -114,6 +127,9 @@ pub fn desk(journal: &Journal) -> Swarm<Desk> {
                 call("charge").and_call("ship", json!({})).and_call("refund", json!({ "euros": 4 }))
             }
             ("order", 1) => call(request.tool_names().iter().find(|n| n.contains("pack")).unwrap()),
+            ("complain", 0) => CLAIMS.iter().fold(Reply::default(), |reply, (euros, _)| {
+                reply.and_call("compensate", json!({ "euros": euros }))
+            }),
             ("pay", 0) => call("charge"),
             ("wait, then pay", 0) => call("linger").and_call("charge", json!({})),
             ("two refunds", 0) => call("charge")

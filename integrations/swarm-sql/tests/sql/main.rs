@@ -40,5 +40,6 @@ mod interruptions;
 mod memory;
 mod owners;
 mod poolers;
+mod staff;
 mod upgrades;
 mod worker;

@@ -29,6 +29,10 @@ pub enum Job {
     Interrupt {
         stop_at: Option<usize>,
     },
+    /// Decides on deferred calls while the customer chats, with the same points.
+    Decide {
+        stop_at: Option<usize>,
+    },
     Connect,
     Send(String),
     Approve,
@@ -158,6 +162,12 @@ async fn carry_out(Orders { url, id, journal, job }: Orders) {
             let store = Watched { store: connect().await, points: Arc::default(), stop_at };
             let swarm = desk(&journal).lease(Duration::from_millis(100));
             crate::interruptions::interrupt(&swarm, &store, &id, &journal).await;
+        }
+        Job::Decide { stop_at } => {
+            let store = Watched { store: connect().await, points: Arc::default(), stop_at };
+            let swarm = desk(&journal).lease(Duration::from_millis(100));
+            let name = std::process::id().to_string();
+            crate::staff::work(&swarm, &store, &id, &journal, &name).await;
         }
         Job::Connect => {
             wait_for_go();
