@@ -24,7 +24,7 @@ function showTotals() {
     requests: count(sum(costs, ([, cost]) => cost.requests)),
     tokens: count(sum(costs, ([, cost]) => tokensOf(cost))),
     calls: count(calls.length),
-    "call errors": count(calls.filter(({ item }) => item.status !== "ok" && item.end !== null).length),
+    "call errors": count(calls.filter(({ item }) => !["ok", "deferred"].includes(item.status) && item.end !== null).length),
   };
   fill(byId("totals"), Object.entries(totals).filter(([, value]) => value).map(([name, value]) =>
     el("div", "", el("dt", "", name), el("dd", "", value))));
@@ -44,9 +44,9 @@ function showCosts() {
 
 /** @type {() => string[]} */
 function unfinished() {
-  if (report.pending.length > 0) return report.pending.map(call => `Waiting for approval: ${call}`);
+  if (report.pending.length > 0) return report.pending.map(call => `Waiting for a decision: ${call}`);
   if (report.awaits_user) return ["Waiting for the user's answer to a flow."];
-  if (report.is_open) return ["The last turn is unfinished: it failed, was cut short or is still running."];
+  if (report.is_open) return ["A turn is unfinished: it failed, was cut short, is still running or has a decision to act on."];
   return entries.length > 0 ? [] : ["Nothing has been said yet."];
 }
 

@@ -29,6 +29,12 @@ function image(url) {
   return Object.assign(el("img"), { src: url, alt: "An image that the user sent" });
 }
 
+/** @type {(decision: { verdict: string, by: ?string, time: number, detail: string }) => HTMLElement} */
+function decisionRow({ verdict, by, time, detail }) {
+  const line = el("div", "bar", badge(verdict), by && `by ${by}`, el("span", "figures", clock(time)));
+  return el("div", "decision", line, prose(detail, "code"));
+}
+
 /** @type {Record<string, (item: Item) => HTMLElement>} */
 const ENTRIES = {
   message(item) {
@@ -41,10 +47,11 @@ const ENTRIES = {
     return role === "agent" ? tint(element, who) : element;
   },
   call(item) {
-    const { name, result, status, changes } = item;
+    const { name, result, status, decisions, changes } = item;
     const element = el("div", `call ${status}`,
       el("div", "bar", el("span", "tool", name), badge(status), figures(item)),
       item.arguments !== "{}" && prose(item.arguments, "code arguments"),
+      ...decisions.map(decisionRow),
       prose(result, "code result"));
     return tint(fill(element, changes.map(changeRow)), item.who);
   },

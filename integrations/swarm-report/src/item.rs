@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use serde_json::Value;
-use swarm_core::history::{Cause, Role, Timestamp};
+use swarm_core::history::{Cause, DecisionRecord, Role, Timestamp, Verdict};
 
 use crate::context::Change;
 use crate::map::Place;
@@ -27,6 +27,7 @@ pub enum Item {
         arguments: String,
         result: String,
         status: Value,
+        decisions: Vec<Decision>,
         changes: Vec<Change>,
     },
     Transfer {
@@ -55,6 +56,28 @@ pub enum Item {
     Parallel {
         items: Vec<Item>,
     },
+}
+
+/// What became of one listing of a call.
+#[derive(Serialize)]
+pub struct Decision {
+    verdict: &'static str,
+    by: Option<String>,
+    time: Timestamp,
+    /// The edit, the answer or the reason.
+    detail: String,
+}
+
+impl Decision {
+    pub fn new(DecisionRecord { verdict, by, time, .. }: &DecisionRecord) -> Self {
+        let detail = match verdict {
+            Verdict::Edited(arguments) => Value::from(arguments.clone()).to_string(),
+            Verdict::Answered(answer) => answer.to_string(),
+            Verdict::Rejected(reason) | Verdict::Lapsed(reason) => reason.clone(),
+            _ => String::new(),
+        };
+        Self { verdict: verdict.as_str(), by: by.clone(), time: *time, detail }
+    }
 }
 
 /// Who acted, where on the map, and when.

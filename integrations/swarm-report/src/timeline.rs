@@ -12,7 +12,7 @@ use swarm_core::history::{Call, Role, Transfer};
 use swarm_core::{Graph, Image, Message, PendingCall, Segment, State, Usage};
 
 use crate::context::Change;
-use crate::item::{At, Item};
+use crate::item::{At, Decision, Item};
 use crate::jobs::{Job, Step, jobs};
 use crate::map::Place;
 
@@ -43,8 +43,12 @@ impl Timeline {
         };
         let mut items = Vec::new();
         let mut transfers = history.transfers().iter().peekable();
-        let messages =
-            history.messages().iter().map(|message| &**message).chain(state.open_reply());
+        let messages = history
+            .messages()
+            .iter()
+            .map(|message| &**message)
+            .chain(state.open_reply())
+            .chain(state.deferred());
         for (position, message) in messages.enumerate() {
             while let Some(next) = transfers.next_if(|next| next.position <= position) {
                 items.push(transfer(next));
@@ -56,7 +60,9 @@ impl Timeline {
             while let Some(job) = builder.jobs.pop_front_if(comes_first) {
                 items.push(builder.job(&job));
             }
-            let place = (message.role == Role::Agent).then(|| Place::Agent(message.author.clone()));
+            // The notice that holds a deferred call has the name of that call's agent.
+            let is_agents = message.role == Role::Agent || !message.calls.is_empty();
+            let place = is_agents.then(|| Place::Agent(message.author.clone()));
             builder.message(message, place, Some(position), &mut items);
         }
         items.extend(transfers.map(transfer));
@@ -96,7 +102,7 @@ impl<'s> Builder<'s> {
         if message.asked.is_some() {
             self.cost(&at).model_millis += at.millis();
         }
-        // A tool step's message is only a wrapper for its call.
+        // The message of a tool step, or of a deferred call, is only a wrapper for that call.
         if message.asked.is_some() || !message.text.is_empty() || message.calls.is_empty() {
             items.push(Item::Message {
                 at: at.clone(),
@@ -143,6 +149,7 @@ impl<'s> Builder<'s> {
             arguments: call.malformed_arguments.as_ref().unwrap_or(&call.arguments).clone(),
             result: call.result.clone(),
             status,
+            decisions: call.decisions.iter().map(Decision::new).collect(),
             changes: call.changes.iter().map(Change::new).collect(),
         }
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use swarm_core::models::Reply;
-use swarm_core::{Image, UserMessage, json};
+use swarm_core::{Decision, Image, UserMessage, json};
 
 use crate::chromium::Chromium;
 use crate::data::report;
@@ -40,13 +40,14 @@ async fn clicking_a_step_shows_where_the_conversation_stood() {
     browser.emulate((1280, 900), "light");
     show(browser, "paused", &report(&chat));
     assert!(
-        browser.texts(".notice")[0].starts_with("Waiting for approval: orders/delivery/goodwill")
+        browser.texts(".notice")[0].starts_with("Waiting for a decision: orders/delivery/goodwill")
     );
     browser.screenshot(&scratch("paused.png"));
 
-    chat.approve(chat.pending()[0].id()).unwrap();
+    chat.decide(chat.pending()[0].id(), Decision::approve().by("<b>kim</b>")).unwrap();
     chat.proceed().await.unwrap();
     show(browser, "approved", &report(&chat));
+    assert!(browser.texts(".decision")[0].contains("by <b>kim</b>"));
     let (ada, order, refunds) = ("\"ada\"", "\"A-1\"", &*format!("[{TOO_BIG_FOR_A_DOUBLE}]"));
     for (step, context, changed, here, arrows) in [
         ("This is Ada", ["null", "null", "[]"], None, Some("triage"), 0),
@@ -182,7 +183,7 @@ async fn it_fits_wide_and_narrow_windows_in_light_and_dark_with_parallel_steps_s
     browser.emulate((1200, 1500), "light");
     show(browser, "failed", &report(&failed_check().await));
     browser.screenshot(&scratch("failed.png"));
-    assert!(browser.texts(".notice")[0].starts_with("The last turn is unfinished"));
+    assert!(browser.texts(".notice")[0].starts_with("A turn is unfinished"));
     show(
         browser,
         "empty",

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use swarm_core::{Conversation, Declaration, State};
+use swarm_core::{Conversation, Decision, Declaration, State};
 
-use crate::shop::{Depot, Support, failed_check, late_parcel};
+use crate::shop::{Depot, Support, failed_check, late_parcel, waiting_voucher};
 
 pub fn report<S: Declaration>(chat: &Conversation<S>) -> String {
     swarm_report::html(chat.graph(), chat.state()).unwrap()
@@ -68,6 +68,20 @@ async fn a_pause_inside_a_flow_shows_what_has_been_said_and_what_waits() {
     chat.reject(chat.pending()[0].id(), "Too much.").unwrap();
     chat.proceed().await.unwrap();
     assert!(timeline(&chat).contains("{goodwill:ok(goodwill refund:rejected goodwill) |"));
+}
+
+#[tokio::test]
+async fn a_deferred_call_is_shown_where_it_was_made_and_again_with_its_decision() {
+    let mut chat = waiting_voucher().await;
+    let opening = "user vouchers voucher:deferred vouchers";
+    assert_eq!(timeline(&chat), format!("{opening} voucher:awaiting_approval"));
+    let less = Decision::approve().by("kim").arguments(json!({ "amount": 20 }));
+    chat.decide(chat.pending()[0].id(), less).unwrap();
+    chat.proceed().await.unwrap();
+    assert_eq!(timeline(&chat), format!("{opening} voucher:ok vouchers"));
+    let decision = &data(&report(&chat))["items"][4]["decisions"][0];
+    let shown = ["verdict", "by", "detail"].map(|field| &decision[field]);
+    assert_eq!(shown, ["edited", "kim", r#"{"amount":20}"#]);
 }
 
 #[tokio::test]

@@ -175,3 +175,30 @@ pub async fn failed_check() -> Conversation<Depot> {
     chat.send("Go on.").await.unwrap_err();
     chat
 }
+
+/// Give a voucher.
+#[tool(approval, deferred)]
+async fn voucher(amount: u64) -> String {
+    format!("Gave {amount}.")
+}
+
+/// Gives vouchers.
+#[agent(tools = [voucher])]
+fn vouchers() -> &'static str {
+    "Be generous."
+}
+
+swarm! { pub Counter() { agents: [vouchers]; start: vouchers; } }
+
+/// A conversation in which a deferred call waits, and whose model has one more thing to say.
+pub async fn waiting_voucher() -> Conversation<Counter> {
+    let replies = [
+        Reply::call("voucher", json!({ "amount": 50 })),
+        Reply::text("Soon."),
+        Reply::text("Here."),
+    ];
+    let model = cast(replies.map(|reply| ("vouchers", reply)), Duration::ZERO);
+    let mut chat = Counter::new(model).conversation(());
+    chat.send("A voucher, please.").await.unwrap();
+    chat
+}
