@@ -1,19 +1,23 @@
 //! The support swarm. Code, not the prompt, keeps each customer to their own orders.
 
+use std::collections::HashSet;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use swarm_core::prelude::*;
 
-/// The shop's records.
+/// The shop's records, which all conversations share.
 pub struct Db {
     /// Each account's name and PIN.
-    accounts: &'static [(&'static str, &'static str)],
-    orders: &'static [Order],
+    pub accounts: &'static [(&'static str, &'static str)],
+    pub orders: &'static [Order],
+    pub cancelled: Mutex<HashSet<&'static str>>,
 }
 
-struct Order {
-    id: &'static str,
-    owner: &'static str,
-    item: &'static str,
-    scans: &'static [&'static str],
+pub struct Order {
+    pub id: &'static str,
+    pub owner: &'static str,
+    pub item: &'static str,
+    pub scans: &'static [&'static str],
 }
 
 impl Db {
@@ -29,6 +33,7 @@ impl Db {
                 },
                 Order { id: "B-2", owner: "bo", item: "a cargo bike", scans: &["Thu: delivered"] },
             ],
+            cancelled: Mutex::default(),
         }
     }
 
@@ -39,15 +44,34 @@ impl Db {
         let order = own.find(|order| order.id.eq_ignore_ascii_case(id.trim()));
         order.ok_or_else(|| ToolError::new("This customer has no such order."))
     }
+
+    fn cancelled(&self) -> MutexGuard<'_, HashSet<&'static str>> {
+        self.cancelled.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn uncancelled_order(&self, shop: &Shop, id: &str) -> Result<&Order, ToolError> {
+        let order = self.order(shop, id)?;
+        if self.cancelled().contains(order.id) {
+            return Err(ToolError::new("That order has been cancelled."));
+        }
+        Ok(order)
+    }
+
+    fn may_cancel(&self, shop: &Shop, id: &str) -> Result<(), ToolError> {
+        if self.uncancelled_order(shop, id)?.scans.iter().any(|scan| scan.ends_with("delivered")) {
+            return Err(ToolError::new("That order has been delivered, so it is too late."));
+        }
+        Ok(())
+    }
 }
 
+/// What one conversation has established.
 #[data]
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Shop {
     pub customer: Option<String>,
     pub order: Option<String>,
     pub wrong_pins: u8,
-    pub cancelled: Vec<String>,
 }
 
 /// Sign the customer in.
@@ -67,24 +91,21 @@ fn sign_in(account: &str, pin: &str, ctx: &mut Shop, db: &Db) -> Result<Goto<tri
 fn select_order(id: &str, ctx: &mut Shop, db: &Db) -> Result<String, ToolError> {
     let order = db.order(ctx, id)?;
     ctx.order = Some(order.id.to_owned());
-    Ok(format!("Selected {}: {}.", order.id, order.item))
+    let state = if db.cancelled().contains(order.id) { " It has been cancelled." } else { "" };
+    Ok(format!("Selected {}: {}.{state}", order.id, order.item))
 }
 
 /// Cancel one of the customer's orders.
-#[tool(approval)]
-fn cancel_order(id: &str, ctx: &mut Shop, db: &Db) -> Result<&'static str, ToolError> {
-    let id = db.order(ctx, id)?.id.to_owned();
-    if ctx.cancelled.contains(&id) {
-        return Err(ToolError::new("That order is already cancelled."));
-    }
-    ctx.cancelled.push(id);
+#[tool(check = db.may_cancel(ctx, id), approval)]
+fn cancel_order(id: &str, ctx: &Shop, db: &Db) -> Result<&'static str, ToolError> {
+    db.cancelled().insert(db.order(ctx, id)?.id);
     Ok("Cancelled.")
 }
 
 /// Fetch the carrier's scans of the selected order.
-#[tool]
+#[tool(read_only)]
 fn scans(ctx: &Shop, db: &Db) -> Result<String, ToolError> {
-    Ok(db.order(ctx, ctx.order.as_deref().unwrap_or_default())?.scans.join("; "))
+    Ok(db.uncancelled_order(ctx, ctx.order.as_deref().unwrap_or_default())?.scans.join("; "))
 }
 
 /// Signs the customer in.

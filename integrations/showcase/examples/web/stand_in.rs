@@ -78,7 +78,10 @@ fn orders(request: &Request<'_>, wish: Option<Wish>) -> Reply {
             ("cancel_order", CallStatus::Ok) => return Reply::text("That order is now cancelled."),
             (_, CallStatus::Ok) => return Reply::text(&call.result),
             (_, CallStatus::Rejected) => return Reply::text("All right, the order stands."),
-            _ => return Reply::text(call.result.replace("Error:", "Sorry.")),
+            _ => {
+                let cause = call.result.rsplit("Error: ").next().unwrap_or_default();
+                return Reply::text(format!("Sorry. {cause}"));
+            }
         }
     }
     let words = words_since(request, &["select_order"]).concat();

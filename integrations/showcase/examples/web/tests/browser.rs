@@ -8,6 +8,7 @@ use swarm_core::models::Reply;
 
 use super::chromium::Chromium;
 use super::harness::{Server, held_model, swarm};
+use crate::desk::{Db, Order, Support};
 use crate::stand_in;
 
 const ACTIVE: &str = "#agents [aria-current] .agent";
@@ -97,7 +98,8 @@ async fn markup_stays_text_and_a_refused_message_stays_in_the_box() {
             _ => Reply::call("cancel_order", json!({ "id": MARKUP })),
         })
     });
-    let server = Server::start(swarm(model)).await;
+    let orders = &[Order { id: MARKUP, owner: "ada", item: "a kite", scans: &[] }];
+    let server = Server::start(Support::new(model, Db { orders, ..Db::sample() })).await;
     let browser = &mut visit(&server);
     say(browser, &"a".repeat(4_001));
     wait_for(browser, "4,000 characters at most");

@@ -78,6 +78,10 @@ async fn an_approval_waits_across_a_restart_and_works_once() {
         lines[lines.len() - 2..],
         ["cancel_order ok", "orders: That order is now cancelled."]
     );
+    for message in ["Where is it?", "Cancel it."] {
+        ada.say(&[message]).await;
+        assert!(ada.tab().await.ends_with("orders: Sorry. That order has been cancelled."));
+    }
 }
 
 #[tokio::test]
