@@ -24,6 +24,9 @@ mod costs {}
 #[doc = include_str!("../../docs/untrusted-text.md")]
 mod untrusted_text {}
 
+#[doc = include_str!("../../docs/approvals.md")]
+mod approvals {}
+
 #[doc = include_str!("../../docs/flows.md")]
 mod flows {}
 
