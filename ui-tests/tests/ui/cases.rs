@@ -7,11 +7,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each folder, and its heading in the catalogue.
-pub const GROUPS: [(&str, &str); 6] = [
+pub const GROUPS: [(&str, &str); 7] = [
     ("names", "Names"),
     ("syntax", "Syntax"),
     ("graph", "Graph"),
     ("flows", "Flows"),
+    ("swarms", "Swarms of swarms"),
     ("types", "Types"),
     ("safety", "Safety"),
 ];

@@ -1,0 +1,14 @@
+//! A subswarm with the name of a flow
+
+use swarm_core::prelude::*;
+use swarm_ui_tests::{Billing, Db, Shop, triage};
+
+swarm! {
+    Desk(ctx: Shop, db: Db) {
+        agents: [triage];
+        swarms: [Billing];
+        flow Billing = triage;
+    }
+}
+
+fn main() {}

@@ -1,0 +1,14 @@
+//! A subswarm that nothing leads to
+
+use swarm_core::prelude::*;
+use swarm_ui_tests::{Billing, Db, Shop, triage};
+
+swarm! {
+    Desk(ctx: Shop, db: Db) {
+        agents: [triage];
+        swarms: [Billing];
+        start: triage;
+    }
+}
+
+fn main() {}
