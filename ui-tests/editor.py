@@ -154,6 +154,20 @@ def run(server: Server) -> bool:
             labels = [item["label"] for item in (found or {}).get("items", [])]
             report(f"complete `{before}{typed}`", field in labels, labels[:9])
 
+    server.edit(SOURCE)
+    for before, name in [("swarms: [", "Support"), ("supervisor -> ", "Support"), ("-> Support::", "both")]:
+        change = server.ask("rename", SOURCE, SOURCE.index(before + name) + len(before), newName="Other")
+        edits = change.get("changes", {}).get(DOCUMENT["uri"]) or change["documentChanges"][0]["edits"]
+        missed = set(renamed(edits).split("\n")) - set(re.sub(rf"\b{name}\b", "Other", SOURCE).split("\n"))
+        report(f"rename `{name}` from `{before}`", not missed, missed)
+
+    for before, name in [("swarms: [", "Support"), ("-> Support::", "both")]:
+        text = SOURCE.replace(before + name, before + name[:2], 1)
+        server.edit(text)
+        found = server.ask("completion", text, SOURCE.index(before + name) + len(before) + 2)
+        labels = [item["label"] for item in (found or {}).get("items", [])]
+        report(f"complete `{before}{name[:2]}`", name in labels, labels[:9])
+
     guard = "triage => supervisor if ctx.tr"
     text = SOURCE.replace(guard + "usted", guard)
     server.edit(text)

@@ -175,6 +175,20 @@ swarm! {
     }
 }
 
+swarm! {
+    /// The same desk, inside a larger swarm.
+    Mall(ctx: Shop, db: Db, auth: Auth) {
+        agents: [supervisor];
+        swarms: [Support];
+        start: supervisor;
+
+        supervisor -> Support if !ctx.trusted;
+        supervisor -> Support::both concurrent;
+        Support requires std::mem::size_of_val(db) == 0;
+        flow wrapped = supervisor -> Support::both;
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use swarm_core::models::{Reply, ScriptedModel};

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::chat::ActiveAgent;
 use super::command::Recipient;
 use super::{Engine, Error, ErrorKind, Event, EventKind, Place, StepPath, ToolId};
-use crate::graph::{Target, Then};
+use crate::graph::{Callee, Target, Then};
 use crate::history::{Cause, Message, Notice, Timestamp, Transfer};
 
 /// Names the agent that [`hand_to`](crate::Conversation::hand_to) gives the conversation to.
@@ -110,7 +110,9 @@ impl Engine<'_> {
     ) -> Result<ActiveAgent, Error> {
         let refuse = |why: &str| ErrorKind::Input(format!("cannot hand over to `{name}`: {why}"));
         let program = self.program;
-        let index = program.agent_named(name).ok_or_else(|| refuse("there is no such agent"))?;
+        let entrance = || program.graph.swarms.iter().find(|swarm| swarm.name == *name)?.start;
+        let index = program.agent_named(name).or_else(entrance);
+        let index = index.ok_or_else(|| refuse("there is no such agent"))?;
         if !self.may_speak(Place::outside_flows(&program.agents[index].path), index)? {
             return Err(refuse("its `requires` does not hold").into());
         }
@@ -145,6 +147,7 @@ impl Engine<'_> {
             if std::mem::replace(&mut seen[agent], true) || !self.may_speak(place, agent)? {
                 continue;
             }
+            next.extend(graph.subswarm(Callee::Agent(agent)).and_then(|swarm| swarm.escalate));
             let handoffs = member.handoffs.iter().filter_map(|edge| match edge.to {
                 Target::Agent(to) => Some((to, &edge.guard)),
                 Target::Flow(..) => None,

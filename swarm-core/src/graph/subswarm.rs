@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::validate::{each, list, same, text};
-use super::{AgentKey, Callee, Flow, Graph, Guard, Text, Then};
+use super::{AgentKey, Callee, Flow, Graph, Guard, Member, Text, Then};
 
 /// Joins a swarm's name to those of its agents and flows, as in `Billing::triage`.
 pub const NAME_SEPARATOR: &str = "::";
@@ -74,14 +74,25 @@ impl Graph {
         }
     }
 
-    /// Whether the outermost swarm declares the agent at this index.
-    pub(crate) const fn is_own(&self, agent: usize) -> bool {
-        !matches!(list(&self.swarms), [first, ..] if agent >= first.members.start)
+    /// The agents that the outermost swarm declares.
+    pub(crate) const fn own_members(&self) -> &[Member] {
+        match list(&self.swarms) {
+            [first, ..] => list(&self.members).split_at(first.members.start).0,
+            [] => list(&self.members),
+        }
     }
 
     /// The flows that the outermost swarm declares.
-    pub(crate) fn own_flows(&self) -> &[Flow] {
-        &self.flows[..self.swarms.first().map_or(self.flows.len(), |first| first.flows.start)]
+    pub(crate) const fn own_flows(&self) -> &[Flow] {
+        match list(&self.swarms) {
+            [first, ..] => list(&self.flows).split_at(first.flows.start).0,
+            [] => list(&self.flows),
+        }
+    }
+
+    /// Whether the outermost swarm declares the agent at this index.
+    pub(crate) const fn is_own(&self, agent: usize) -> bool {
+        !matches!(list(&self.swarms), [first, ..] if agent >= first.members.start)
     }
 
     /// Whether one swarm declares both of these agents.

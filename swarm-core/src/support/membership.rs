@@ -127,13 +127,13 @@ impl SwarmFacts {
                      help: use one type in both places",
                     &[item, wanted, swarm],
                 ),
-                Some(context) => report.add(
+                Some(context) if !same(context.text, "()") => report.add(
                     location,
                     "`{}` is written for the context `{}`, but the context of `{}` is `{}`\n\
                      help: use one type in both places, or implement `Contains<{}>` for `{}`",
                     &[item, wanted, swarm, context.text, wanted, context.text],
                 ),
-                None => report.add(
+                _ => report.add(
                     location,
                     "`{}` is written for the context `{}`, but `{}` has no context\n\
                      help: start the header with it: `{}(ctx: {})`",

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use fastrand::Rng;
 use serde_json::Value;
-use swarm_core::__private::{AgentCode, AgentItem, Arguments, Code, Environment, Scope};
+use swarm_core::__private::{AgentCode, AgentItem, Arguments, Code, Scope};
 use swarm_core::graph::{
     Agent, Branch, Callee, Carry, Expression, Field, Flow, Graph, Guard, Handoff, Member, Redirect,
     Repeat, Step, Target, Then, Try,
@@ -13,6 +13,7 @@ use swarm_core::graph::{
 use swarm_core::{Declaration, hooks};
 
 use super::items::*;
+use super::nested;
 use crate::support::*;
 
 pub struct Random;
@@ -22,7 +23,7 @@ impl Declaration for Random {
     type ConversationDependencies = ();
 }
 
-const DESKS: usize = 4;
+pub const DESKS: usize = 4;
 const WRITER: Callee = Callee::Agent(4);
 const READER: Callee = Callee::Agent(5);
 const LISTER: Callee = Callee::Agent(6);
@@ -30,7 +31,7 @@ const ITEM: Callee = Callee::Agent(7);
 const PAIR: [Callee; 2] = [Callee::Agent(8), Callee::Agent(9)];
 const ARM: Expression = Expression { id: 0, source: Cow::Borrowed("a flag") };
 const REVERSED: Expression = Expression { id: 1, source: Cow::Borrowed("reversed") };
-const INNER: usize = 0;
+pub const INNER: usize = 0;
 pub const OUTER: usize = 1;
 
 static AGENTS: LazyLock<(Vec<Agent>, Vec<AgentCode>)> = LazyLock::new(|| {
@@ -40,8 +41,9 @@ static AGENTS: LazyLock<(Vec<Agent>, Vec<AgentCode>)> = LazyLock::new(|| {
     built![desk0, desk1, desk2, desk3, writer, reader, lister, item, left, right]
 });
 
-pub fn swarm(seed: u64, slow_tools: bool) -> (Swarm<Random>, Arc<Watch>) {
-    let (rng, (agents, code)) = (&mut Rng::with_seed(seed), AGENTS.clone());
+/// One swarm, with no other inside it.
+pub fn declare(rng: &mut Rng) -> (Graph, Code) {
+    let (agents, code) = AGENTS.clone();
     let graph = Graph {
         name: "Random".into(),
         description: "".into(),
@@ -67,10 +69,16 @@ pub fn swarm(seed: u64, slow_tools: bool) -> (Swarm<Random>, Arc<Watch>) {
         Ok(outputs.get::<Vec<u8>>("lister")?.into_iter().rev().collect())
     };
     code.expressions = vec![vec![Arc::new(arm), Arc::new(reversed)]; 2];
+    (graph, code)
+}
+
+pub fn swarm(seed: u64, slow_tools: bool) -> (Swarm<Random>, Arc<Watch>) {
+    let rng = &mut Rng::with_seed(seed);
+    let depth = if seed < nested::FIRST_SEED { 0 } else { 1 + seed % 2 };
+    let (graph, code, mut environment) = nested::declare(rng, depth, String::new());
     let (started, approved, faults, seen) = Default::default();
     let watch =
         Arc::new(Watch { graph: graph.clone(), slow_tools, started, approved, faults, seen });
-    let mut environment = Environment::default();
     environment.provide(Arc::clone(&watch));
 
     let swarm = Swarm::assemble(graph, code, environment, super::model::hostile(seed))
@@ -84,7 +92,7 @@ pub fn swarm(seed: u64, slow_tools: bool) -> (Swarm<Random>, Arc<Watch>) {
     (if rng.bool() { swarm.hook(hooks::from_fn(|_, _| Ok(()))) } else { swarm }, watch)
 }
 
-fn guard(rng: &mut Rng, percent: u8) -> Option<Guard> {
+pub fn guard(rng: &mut Rng, percent: u8) -> Option<Guard> {
     (rng.u8(..100) < percent).then(|| Guard { id: rng.usize(..6), source: "a flag".into() })
 }
 

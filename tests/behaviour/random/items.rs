@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 use swarm_core::Graph;
-use swarm_core::graph::{Guard, Member, Target};
+use swarm_core::graph::{Callee, Guard, Member, Target};
 
 use crate::support::*;
 
@@ -17,9 +17,9 @@ pub struct World {
 }
 
 impl World {
-    /// Guards 0 to 2 ask for a flag to be set, and 3 to 5 for it to be clear.
+    /// Guards 0 to 2 ask for a flag to be set, and 3 to 5 for it to be clear. A subswarm has the next six.
     pub fn satisfies(&self, guard: usize) -> bool {
-        self.flags[guard % 3] == (guard < 3)
+        self.flags[guard % 3] == (guard % 6 < 3)
     }
 
     fn passes(&self, guard: &Option<Guard>) -> bool {
@@ -36,6 +36,9 @@ pub struct Order {
     /// Decides what it does.
     n: u64,
 }
+
+/// What stands before the names of one swarm's agents.
+pub struct Prefix(pub String);
 
 pub struct Watch {
     pub graph: Graph,
@@ -54,14 +57,25 @@ impl Watch {
         }
     }
 
+    pub fn index(&self, name: &str) -> usize {
+        self.graph.members.iter().position(|member| member.agent.key.name == name).unwrap()
+    }
+
     fn member(&self, name: &str) -> &Member {
-        self.graph.members.iter().find(|member| member.agent.key.name == name).unwrap()
+        &self.graph.members[self.index(name)]
+    }
+
+    /// Whether the agent's `requires` holds, and that of each swarm around it.
+    fn admits(&self, agent: &str, world: &World) -> bool {
+        let callee = Callee::Agent(self.index(agent));
+        let mut around = self.graph.swarms.iter().filter(|swarm| swarm.contains(callee));
+        world.passes(&self.member(agent).requires) && around.all(|it| world.passes(&it.requires))
     }
 
     async fn runs(&self, tool: &str, order: &Order, world: &World, key: Option<&CallKey>) {
         let caller = self.member(&order.by);
         let has_tool = caller.agent.tools.iter().any(|own| own.name == tool);
-        self.check(has_tool && world.passes(&caller.requires), || {
+        self.check(has_tool && self.admits(&order.by, world), || {
             format!("{} ran {tool}", order.by)
         });
         if let Some(earlier) = self.started.lock().unwrap().insert(order.serial, key.cloned()) {
@@ -74,9 +88,9 @@ impl Watch {
     }
 
     fn speaks(&self, agent: &str, world: &World, history: &History) -> String {
-        self.check(world.passes(&self.member(agent).requires), || format!("{agent} spoke"));
+        self.check(self.admits(agent, world), || format!("{agent} spoke"));
         let latest = history.transfers().iter().filter(|t| t.position == history.messages().len());
-        for transfer in latest.filter(|_| agent.starts_with("desk")) {
+        for transfer in latest.filter(|_| agent.contains("desk")) {
             let from = self.member(&transfer.from);
             let leads_there = |to: usize| self.graph.members[to].agent.key.name == transfer.to;
             let declared = match transfer.cause {
@@ -90,7 +104,7 @@ impl Watch {
                     .any(|edge| leads_there(edge.to) && world.passes(&edge.guard)),
                 _ => true,
             };
-            let admitted = world.passes(&self.member(&transfer.to).requires);
+            let admitted = self.admits(&transfer.to, world);
             self.check(declared && admitted, || format!("{transfer:?}"));
         }
         format!("{world:?}")
@@ -102,7 +116,7 @@ impl Watch {
 async fn flip(order: Order, ctx: &mut World, watch: &Arc<Watch>) {
     watch.runs("flip", &order, ctx, None).await;
     // An approved call reads the live context, so beside this writer its guards would race.
-    ctx.flags[order.n as usize % 3] ^= watch.slow_tools || order.by != "writer";
+    ctx.flags[order.n as usize % 3] ^= watch.slow_tools || !order.by.ends_with("writer");
     ctx.flips += 1;
 }
 
@@ -181,8 +195,8 @@ macro_rules! watched_agents {
     ($($name:ident($($option:tt)*);)*) => {$(
         /// A colleague.
         #[agent($($option)*)]
-        pub fn $name(ctx: &World, history: &History, watch: &Arc<Watch>) -> String {
-            watch.speaks(stringify!($name), ctx, history)
+        pub fn $name(ctx: &World, history: &History, watch: &Arc<Watch>, prefix: &Prefix) -> String {
+            watch.speaks(&format!("{}{}", prefix.0, stringify!($name)), ctx, history)
         }
     )*};
 }

@@ -4,6 +4,7 @@ mod graph;
 mod interruptions;
 mod items;
 mod model;
+mod nested;
 mod redeploys;
 
 use std::collections::{BTreeSet, HashSet};
@@ -181,7 +182,8 @@ struct Seed(u64);
 
 /// Set `SEEDS` for a longer search.
 fn seeds(usual: u64) -> impl Iterator<Item = Seed> {
-    (0..std::env::var("SEEDS").map_or(usual, |count| count.parse().unwrap())).map(Seed)
+    let count = std::env::var("SEEDS").map_or(usual, |count| count.parse().unwrap());
+    (0..count).chain((0..count / 3).map(|seed| nested::FIRST_SEED + seed)).map(Seed)
 }
 
 impl Drop for Seed {
@@ -212,6 +214,7 @@ async fn histories_stay_valid_guards_hold_and_no_tool_starts_twice() {
             }
         }
         player.assert_valid_history();
+        nested::assert_valid_crossings(&player.watch, player.chat.history());
         player.assert_valid_branches();
         seen.extend(player.watch.seen.entries());
     }
@@ -228,7 +231,8 @@ async fn histories_stay_valid_guards_hold_and_no_tool_starts_twice() {
         "answered",
         "lapsed",
     ];
-    for wanted in calls.split(' ').chain(causes.split(' ')).chain(rare) {
+    let nested = ["a way into a subswarm", "a return from a subswarm"];
+    for wanted in calls.split(' ').chain(causes.split(' ')).chain(rare).chain(nested) {
         assert!(seen.contains(wanted), "no run had {wanted}");
     }
 }

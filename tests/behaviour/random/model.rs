@@ -48,7 +48,7 @@ fn reply(
     // A step that has run out of retries gets new ones when it is resumed, so none runs out.
     let own = request.messages.iter().rev().take_while(|message| message.role != Role::User);
     let own = own.count();
-    let must_answer = !agent.starts_with("desk") && (own > 1 || agent == "lister");
+    let must_answer = !agent.contains("desk") && (own > 1 || agent.ends_with("lister"));
     match rng.u8(..100) {
         roll if roll == 0 || own > 10 => return Err(outage()),
         1 => return Ok(say(" ")),

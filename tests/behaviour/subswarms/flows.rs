@@ -44,3 +44,41 @@ async fn a_step_that_waits_for_approval_is_saved_and_goes_on() {
     assert_eq!(chat.proceed().await.unwrap().text(), "Booked.");
     assert_eq!(log.entries(), ["booked"]);
 }
+
+mod expressions {
+    use super::*;
+
+    /// Say no.
+    #[tool]
+    fn refuse() -> String {
+        "Refused.".into()
+    }
+
+    swarm! {
+        Checks(ctx: Account, log: Log, caller: Caller) {
+            swarms: [Billing];
+            flow check = Billing::audit -> match audit.sound && ctx.verified {
+                true => report(audit.sound),
+                false => refuse,
+            };
+        }
+    }
+
+    swarm! {
+        Office(ctx: Customer, log: Log, caller: Caller) {
+            agents: [draft];
+            swarms: [Shipping, Checks];
+            flow check = draft -> try Shipping::weight -> Checks::check(draft);
+        }
+    }
+
+    #[tokio::test]
+    async fn a_match_and_a_field_read_their_own_swarms_outputs_and_context_two_levels_down() {
+        for (customer, expected) in [(verified(), "sound: true"), (Customer::default(), "Refused.")]
+        {
+            let model = script([say("INV-7"), finding(true)]).model();
+            let mut chat = Office::new(model, Log::default(), Caller("kim")).conversation(customer);
+            assert_eq!(chat.run(Office::check, "").await.unwrap().text(), expected);
+        }
+    }
+}

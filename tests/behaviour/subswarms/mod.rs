@@ -2,5 +2,7 @@
 
 mod building;
 mod flows;
+mod real_model;
 mod routing;
+mod seeing;
 mod shop;

@@ -185,6 +185,15 @@ async fn the_sender_is_remembered_however_long_the_visit() {
 }
 
 #[tokio::test]
+async fn the_application_can_hand_over_to_a_swarm_as_far_as_its_guards_allow() {
+    let (mut chat, _) = shop(&script([say("Which invoice?")]), Customer::default());
+    assert!(chat.hand_to("Billing::refunds").await.is_err());
+    assert_eq!(chat.hand_to("Billing").await.unwrap().agent(), "Billing::triage");
+    chat.context_mut().banned = true;
+    assert!(chat.hand_to("Billing::Fraud").await.is_err());
+}
+
+#[tokio::test]
 async fn an_inner_agent_can_have_its_own_model() {
     let (ours, theirs) =
         (script([to("Billing"), to("Fraud"), say("Yes?")]), script([say("Clean.")]));

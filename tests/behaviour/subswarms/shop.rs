@@ -111,7 +111,13 @@ pub mod billing {
         Goto::end("Written off.")
     }
 
-    agents!(triage[verify, barge_in, move_to], refunds[refund, sign_out, close, write_off], lead);
+    /// Finds the invoice.
+    #[agent(tools = [verify, barge_in, move_to])]
+    pub fn triage() -> &'static str {
+        "Find the invoice."
+    }
+
+    agents!(refunds[refund, sign_out, close, write_off], lead);
 
     /// Checks the books.
     #[agent(output = Finding)]

@@ -1,12 +1,12 @@
 //! A subswarm with the name of a flow
 
 use swarm_core::prelude::*;
-use swarm_ui_tests::{Billing, Db, Shop, triage};
+use swarm_ui_tests::{Db, Shop, triage};
 
 swarm! {
     Desk(ctx: Shop, db: Db) {
         agents: [triage];
-        swarms: [Billing];
+        swarms: [swarm_ui_tests::Billing];
         flow Billing = triage;
     }
 }

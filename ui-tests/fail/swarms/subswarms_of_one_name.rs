@@ -1,16 +1,17 @@
 //! Two subswarms of one name
 
 use swarm_core::prelude::*;
-use swarm_ui_tests::{Billing, Db, Shop, triage};
+use swarm_ui_tests::{Db, Shop, triage};
 
 mod other {
-    pub use swarm_ui_tests::Press as Billing;
+    #[allow(dead_code)]
+    pub type Billing = swarm_ui_tests::Press;
 }
 
 swarm! {
     Desk(ctx: Shop, db: Db) {
         agents: [triage];
-        swarms: [Billing, other::Billing];
+        swarms: [swarm_ui_tests::Billing, other::Billing];
         start: triage;
         triage -> Billing;
     }

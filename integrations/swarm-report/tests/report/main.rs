@@ -5,3 +5,4 @@ mod browser;
 mod chromium;
 mod data;
 mod shop;
+mod subswarms;

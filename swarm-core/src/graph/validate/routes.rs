@@ -43,22 +43,27 @@ const fn check_start(graph: &Graph, all_routes: bool, report: &mut Report) -> bo
         }
         return true;
     }
-    let mut converses = list(&graph.flows).is_empty() || graph.escalate.is_some();
-    each!(_, member in list(&graph.members) => {
+    let mut converses = graph.own_flows().is_empty() || graph.escalate.is_some();
+    each!(_, member in graph.own_members() => {
         converses |= !list(&member.handoffs).is_empty() || !list(&member.redirects).is_empty();
         converses |= member.then.is_some();
     });
     if converses && all_routes {
-        match list(&graph.members) {
-            [] => report.add(
+        let first = match (graph.own_members(), list(&graph.swarms)) {
+            ([member, ..], _) => Some(text(&member.agent.key.name)),
+            (_, [swarm, ..]) => Some(text(&swarm.name)),
+            _ => None,
+        };
+        match first {
+            None => report.add(
                 Location::Swarm,
                 "`{}` has no agents and no flows\nhelp: list its agents, as in `agents: [triage];`",
                 &[text(&graph.name)],
             ),
-            _ => report.add(
+            Some(first) => report.add(
                 Location::Swarm,
                 "`{}` has no start agent\nhelp: say who gets the first message, as in `start: {};`",
-                &[text(&graph.name), agent_name(graph, 0)],
+                &[text(&graph.name), first],
             ),
         }
     }

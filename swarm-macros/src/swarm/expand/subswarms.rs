@@ -140,19 +140,16 @@ fn entry(swarm: &Swarm, position: usize, Subswarm { path, entered, .. }: &Subswa
         ));
     }
     let (check, name) = (check(statements), &swarm.header.name);
-    let has_agent = quote!(__swarm::HasAgent<(#alias, __Agent)>);
-    let rest = quote! {
-        where
-            #alias: __swarm::HasAgent<__Agent>,
-        {
-            const INDEX: __swarm::primitive::usize =
-                __SWARM_LINK.at(#position).members + <#alias as __swarm::HasAgent<__Agent>>::INDEX;
-        }
+    let (agent, inner) = (quote!(__Agent), quote!(__swarm::HasAgent<__Agent>));
+    let outer = quote!(__swarm::HasAgent<(#alias, #agent)>);
+    let body = quote! {
+        const INDEX: __swarm::primitive::usize =
+            __SWARM_LINK.at(#position).members + <#alias as #inner>::INDEX;
     };
-    let generics = quote!(<__Agent>);
     // On the entry, where a conflict with the same swarm under another name belongs.
-    let agents =
-        quote_spanned!(short_name(path).span()=> impl #generics #has_agent for (#name) #rest);
+    let agents = quote_spanned! {short_name(path).span()=>
+        impl<#agent> #outer for (#name) where #alias: (#inner) { #body }
+    };
     quote!(type #alias = #path; #check #agents)
 }
 
