@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::driver::{Meter, Period};
 use crate::engine::{Error, StepPath, Turn};
-use crate::history::{Costs, History, MessageId, StepId, Transfer, Usage, UserMessage};
+use crate::history::{Costs, History, MessageId, Rewind, StepId, Transfer, Usage, UserMessage};
 use crate::models::{Model, Reply, Request};
 use crate::tools::{Context, Scope, ToolError};
 
@@ -74,6 +74,9 @@ pub enum Point<'p, 'r> {
     Transfer(&'p mut Transfer),
     /// A turn that has finished or paused, and is saved. A refusal is returned as its error.
     Turn(&'p Turn),
+    /// A `rewind` or a `regenerate` has taken these messages back, and is saved. A refusal is
+    /// returned as its error, and undoes nothing.
+    Rewind(&'p Rewind),
 }
 
 impl<'r> Point<'_, 'r> {
@@ -87,6 +90,7 @@ impl<'r> Point<'_, 'r> {
             Self::Result { tool, result } => Point::Result { tool, result },
             Self::Transfer(transfer) => Point::Transfer(transfer),
             Self::Turn(turn) => Point::Turn(turn),
+            Self::Rewind(rewind) => Point::Rewind(rewind),
         }
     }
 }

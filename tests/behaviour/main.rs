@@ -29,6 +29,7 @@ mod prompts;
 mod random;
 mod readme;
 mod real_model;
+mod real_model_edits;
 mod real_model_files;
 mod real_model_flows;
 mod real_model_notices;

@@ -27,6 +27,12 @@ mod untrusted_text {}
 #[doc = include_str!("../../docs/approvals.md")]
 mod approvals {}
 
+#[doc = include_str!("../../docs/editing.md")]
+mod editing {}
+
+#[doc = include_str!("../../docs/long-conversations.md")]
+mod long_conversations {}
+
 #[doc = include_str!("../../docs/flows.md")]
 mod flows {}
 

@@ -60,6 +60,10 @@ const ENTRIES = {
     const line = el("div", "bar", sender, "→", receiver, el("span", "badge", cause));
     return el("div", "transfer", line, note && prose(note, "text note"));
   },
+  rewind({ said }) {
+    const words = said.flatMap(([who, text]) => [el("span", "who", who), prose(text, "text")]);
+    return fill(el("details", "message brief", el("summary", "", "taken back by a rewind")), words);
+  },
   output({ text, failed }) {
     const line = el("div", "bar", failed ? badge("failed") : el("span", "who", "output"));
     return el("div", `output ${failed ? "failed" : ""}`, line, prose(text, "code result"));

@@ -38,6 +38,12 @@ pub enum Item {
         note: Option<String>,
         edge: (Place, Place),
     },
+    /// The words that a rewind took back, each under its author.
+    Rewind {
+        #[serde(flatten)]
+        at: At,
+        said: Vec<(String, String)>,
+    },
     /// What a step gave, or why it failed.
     Output {
         #[serde(flatten)]

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::Value;
 use swarm_core::graph::{Branch, Callee, Flow};
 use swarm_core::history::{Call, Role, Transfer};
-use swarm_core::{Graph, Image, Message, PendingCall, Segment, State, Usage};
+use swarm_core::{Graph, History, Image, Message, PendingCall, Segment, State, Usage};
 
 use crate::context::Change;
 use crate::item::{At, Decision, Item};
@@ -43,6 +43,7 @@ impl Timeline {
         };
         let mut items = Vec::new();
         let mut transfers = history.transfers().iter().peekable();
+        let mut rewinds = rewinds(history).into_iter().peekable();
         let messages = history
             .messages()
             .iter()
@@ -52,6 +53,9 @@ impl Timeline {
         for (position, message) in messages.enumerate() {
             while let Some(next) = transfers.next_if(|next| next.position <= position) {
                 items.push(transfer(next));
+            }
+            while let Some((_, item)) = rewinds.next_if(|next| next.0 <= position) {
+                items.push(item);
             }
             // Those at this position that have a caller go between the message's calls.
             let comes_first = |job: &mut Job<'_>| {
@@ -66,11 +70,27 @@ impl Timeline {
             builder.message(message, place, Some(position), &mut items);
         }
         items.extend(transfers.map(transfer));
+        items.extend(rewinds.map(|(_, item)| item));
         while let Some(job) = builder.jobs.pop_front() {
             items.push(builder.job(&job));
         }
         Self { items, costs: builder.costs }
     }
+}
+
+/// Each rewind with its position, which a later one that went further back has moved.
+fn rewinds(history: &History) -> Vec<(usize, Item)> {
+    let (mut items, mut position) = (Vec::new(), usize::MAX);
+    for rewind in history.rewinds().iter().rev() {
+        position = position.min(rewind.position);
+        let words =
+            rewind.messages.iter().filter(|it| it.role != Role::Notice && !it.text.is_empty());
+        let said = words.map(|message| (message.author.clone(), message.text.clone())).collect();
+        let at = At { who: "rewind".into(), place: None, start: None, end: Some(rewind.time) };
+        items.push((position, Item::Rewind { at, said }));
+    }
+    items.reverse();
+    items
 }
 
 fn transfer(Transfer { from, to, cause, note, time, .. }: &Transfer) -> Item {

@@ -15,7 +15,7 @@ use super::spans::Spans;
 use super::turn_hooks::TurnHooks;
 use super::writer::Writer;
 use crate::engine::{
-    Checkpoint, Command, EffectResult, Engine, Error, ErrorKind, Handover, State, Turn,
+    Checkpoint, Command, Edit, EffectResult, Engine, Error, ErrorKind, Handover, State, Turn,
 };
 use crate::history::MessageId;
 use crate::hooks::Point;
@@ -73,6 +73,7 @@ impl<'a> Driver<'a> {
         if let Command::HandTo(handover) = &mut command {
             Box::pin(self.review_handover(handover)).await?;
         }
+        let mut has_rewound = matches!(command, Command::Edit(Edit::Regenerate | Edit::Rewind(_)));
         self.engine.begin(command, now())?;
         self.running = true;
         if let Some(writer) = &mut self.writer {
@@ -80,10 +81,13 @@ impl<'a> Driver<'a> {
         }
         loop {
             let control = self.executor.control;
-            let result = match control {
+            let mut result = match control {
                 None => self.advance(),
                 Some(control) => Box::pin(self.advance_under(control)).await?,
             };
+            if std::mem::take(&mut has_rewound) {
+                Box::pin(self.announce_rewind(result.as_deref_mut())).await;
+            }
             for event in self.engine.poll_events() {
                 self.spans.observe(&event);
                 if let Some(events) = self.executor.events {
@@ -120,6 +124,20 @@ impl<'a> Driver<'a> {
         self.executor.run_hooks(Point::Transfer(&mut transfer), &site).await?;
         handover.note = transfer.note;
         Ok(())
+    }
+
+    /// Tells the hooks before a model is asked again, so that it cannot recall what was taken back.
+    async fn announce_rewind(&mut self, result: Option<&mut Result<Turn, Error>>) {
+        let is_saved =
+            self.writer.as_ref().is_none_or(|it| it.saved_revision() + 1 == it.next_revision());
+        let state = &*self.engine.state();
+        let Some(rewind) = state.history().rewinds().last().filter(|_| is_saved) else { return };
+        let site = self.executor.site(state.context(), state.history());
+        match (self.executor.run_hooks(Point::Rewind(rewind), &site).await, result) {
+            (Err(refusal), Some(result @ Ok(_))) => *result = Err(refusal.into()),
+            (Err(refusal), None) => self.engine.abort(refusal),
+            _ => {}
+        }
     }
 
     fn advance(&mut self) -> Option<Box<Result<Turn, Error>>> {

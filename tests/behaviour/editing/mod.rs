@@ -43,10 +43,11 @@ async fn ship(key: &CallKey, log: &Log) -> &'static str {
     "Shipped."
 }
 
-/// Locks the customer out.
-#[tool]
-fn lock() -> Goto<(guard,)> {
-    guard::goto("Locked.")
+/// Orders, once somebody has approved.
+#[tool(approval, deferred)]
+fn order(log: &Log) -> &'static str {
+    log.push("order");
+    "Ordered."
 }
 
 /// Handles one invoice.
@@ -55,7 +56,7 @@ fn billing(invoice: u32) -> String {
     format!("Invoice {invoice}.")
 }
 
-agents!(desk[refund, track, pay, ship, lock], guard, expert, clerk[refund, track, pay]);
+agents!(desk[refund, track, pay, ship, order], guard, expert, clerk[refund, track, pay]);
 
 swarm! {
     Shop(ctx: u32, log: Log) {
@@ -68,6 +69,7 @@ swarm! {
         expert then back;
         guard then end;
         flow errand = clerk;
+        flow survey = user -> clerk;
     }
 }
 

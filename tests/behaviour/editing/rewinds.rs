@@ -1,3 +1,4 @@
+use swarm_core::hooks::{self, Point, Refusal};
 use swarm_tests::mock::MockServer;
 
 use super::*;
@@ -110,6 +111,57 @@ async fn a_tools_jump_is_a_deed() {
 }
 
 #[tokio::test]
+async fn the_applications_notices_and_handovers_stay() {
+    let model = script(["Hello.", "Sorry.", "Expert here.", "Expert again.", "Yes."].map(say));
+    let (_, mut chat, _) = shop(model.model());
+    chat.send("Hi.").await.unwrap();
+    chat.notify("We close at five.").await.unwrap();
+    chat.hand_to("expert").await.unwrap();
+    assert_eq!(chat.regenerate().await.unwrap().agent(), "expert");
+    chat.rewind(id_of(&chat, "Hi.")).await.unwrap();
+    let roles: Vec<Role> = chat.history().messages().iter().map(|it| it.role).collect();
+    assert_eq!((roles, transfers(&chat).len()), (vec![Role::Notice; 2], 1));
+    assert_eq!(chat.send("Still there?").await.unwrap().agent(), "expert");
+}
+
+#[tokio::test]
+async fn the_outcome_of_a_deferred_call_is_told_again_by_the_same_agent() {
+    let model =
+        script([calls(["order"]), to_billing(7), say("It waits."), say("One."), say("Two.")]);
+    let (_, mut chat, log) = shop(model.model());
+    chat.send("Order it.").await.unwrap();
+    chat.approve(chat.pending()[0].id()).unwrap();
+    chat.proceed().await.unwrap();
+    assert_eq!(chat.regenerate().await.unwrap().agent(), "billing");
+    chat.rewind(id_of(&chat, "Order it.")).await.unwrap();
+    assert_eq!((results(&chat), log.entries().len()), (vec!["Ordered."], 1));
+}
+
+#[tokio::test]
+async fn hooks_hear_of_a_rewind_before_the_model_is_asked_again() {
+    let (model, heard) = (script(["One.", "Two."].map(say)), Log::default());
+    let log = heard.clone();
+    let hook = hooks::from_fn(move |point, _: hooks::At<u32>| match point {
+        Point::Rewind(rewind) if rewind.messages[0].text == "Two." => Err(Refusal::new("no")),
+        Point::Rewind(rewind) => {
+            log.push(&rewind.messages[0].text);
+            Ok(())
+        }
+        Point::Request(_) => {
+            log.push("request");
+            Ok(())
+        }
+        _ => Ok(()),
+    });
+    let mut chat = shop(model.model()).0.hook(hook).conversation(0);
+    chat.send("Hi.").await.unwrap();
+    chat.regenerate().await.unwrap();
+    assert_kind!(chat.regenerate().await.unwrap_err(), ErrorKind::Refused(_));
+    assert_eq!(heard.entries(), ["request", "One.", "request"]);
+    assert!(chat.state().is_open());
+}
+
+#[tokio::test]
 async fn a_pending_call_is_withdrawn_and_a_decision_is_kept() {
     let model = script([calls(["pay"]), calls(["pay"]), calls(["pay"]), say("Done.")]);
     let (_, mut chat, log) = shop(model.model());
@@ -179,6 +231,15 @@ async fn a_flow_is_run_again_only_if_it_has_done_nothing() {
     assert_eq!(story(chat.history()), ["<errand>", "Hi.", "Hello."]);
     assert_eq!(results(&chat), ["Two."]);
     assert_eq!(log.entries(), ["track", "refund"]);
+}
+
+#[tokio::test]
+async fn regenerate_does_not_throw_away_the_answer_to_a_user_step() {
+    let (_, mut chat, _) = shop(script([say("Thanks.")]).model());
+    chat.run(Shop::survey, "Go.").await.unwrap();
+    assert_eq!(chat.regenerate().await.unwrap().outcome(), Outcome::Paused);
+    chat.send("Five stars.").await.unwrap();
+    assert_has!(chat.regenerate().await.unwrap_err(), "`user` step");
 }
 
 #[tokio::test]

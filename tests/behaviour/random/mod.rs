@@ -1,5 +1,6 @@
 //! Random graphs meet random, hostile replies, cancellations and save points.
 
+mod edits;
 mod graph;
 mod interruptions;
 mod items;

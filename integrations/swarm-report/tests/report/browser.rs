@@ -228,3 +228,14 @@ async fn two_thousand_steps_open_and_can_be_clicked() {
     choose(browser, "Message 500.");
     assert_eq!(browser.texts("#context dd")[0], "\"account 499\"");
 }
+
+#[tokio::test]
+#[ignore = "needs Chromium: run .ci/browser"]
+async fn a_rewind_is_drawn_with_the_words_that_it_took_back() {
+    let mut chat = late_parcel(5, Duration::ZERO).await;
+    chat.rewind(chat.history().messages()[0].id).await.unwrap();
+    let browser = &mut Chromium::start();
+    show(browser, "rewound", &report(&chat));
+    browser.click(".entry summary");
+    assert!(browser.texts(".entry")[0].contains("This is Ada"));
+}

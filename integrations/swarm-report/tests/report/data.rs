@@ -25,6 +25,7 @@ fn outline(items: &Value) -> Vec<String> {
             "message" => text("who"),
             "call" => format!("{}:{}", text("name"), text("status")),
             "transfer" => format!("{}>{}", text("from"), text("who")),
+            "rewind" => format!("rewind{}", item["said"]),
             "output" => format!("={}", text("text")),
             "step" => format!(
                 "{}:{}({})",
@@ -54,6 +55,17 @@ async fn a_nested_chat_stands_among_its_callers_calls_with_parallel_steps_togeth
 
     let saved: State = serde_json::from_str(&serde_json::to_string(chat.state()).unwrap()).unwrap();
     assert_eq!(swarm_report::html(Support::graph(), &saved).unwrap(), report(&chat));
+}
+
+#[tokio::test]
+async fn a_rewind_shows_its_words_before_the_calls_that_stay() {
+    let mut chat = late_parcel(5, Duration::ZERO).await;
+    let first = chat.history().messages()[0].clone();
+    chat.rewind(first.id).await.unwrap();
+    let timeline = timeline(&chat);
+    assert!(timeline.starts_with(&format!(r#"rewind[["user",{}],"#, json!(first.text))));
+    assert!(timeline.contains("sign_in:ok") && timeline.contains("refund:ok"), "{timeline}");
+    assert!(timeline.ends_with("delivery:ok") && !timeline.contains("triage>"), "{timeline}");
 }
 
 #[tokio::test]

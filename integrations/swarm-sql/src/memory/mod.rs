@@ -18,10 +18,16 @@ pub use scope::MemoryScope;
 /// Apart from the conversations' tables, so that only memory needs pgvector.
 const TABLES: Schema = Schema {
     ledger: "swarm_memory_migrations",
-    migrations: &[Sql {
-        sqlite: include_str!("../../migrations/sqlite/memory-1.sql"),
-        postgres: include_str!("../../migrations/postgres/memory-1.sql"),
-    }],
+    migrations: &[
+        Sql {
+            sqlite: include_str!("../../migrations/sqlite/memory-1.sql"),
+            postgres: include_str!("../../migrations/postgres/memory-1.sql"),
+        },
+        Sql {
+            sqlite: include_str!("../../migrations/sqlite/memory-2.sql"),
+            postgres: include_str!("../../migrations/postgres/memory-2.sql"),
+        },
+    ],
 };
 
 const HAS_TABLES: Sql =

@@ -1,6 +1,6 @@
 //! Stores the text of each finished turn. A search embeds it, so no turn waits for an embedder.
 
-use swarm_core::history::Role;
+use swarm_core::history::{Rewind, Role};
 use swarm_core::hooks::{At, Hook, Point, Refusal};
 use swarm_core::store::StoreError;
 use swarm_core::{Contains, Context, History, Outcome, Turn};
@@ -12,21 +12,29 @@ use crate::database::{Sql, Value, sql};
 const FIND_CONVERSATION: Sql = sql!("SELECT key FROM swarm_conversations WHERE id = $1");
 
 const REMEMBER_DETACHED: Sql = sql!(
-    "INSERT INTO swarm_memories (scope, created, text)
-     SELECT $1," NOW ", value FROM" ["json_each($2)" | "unnest($2) AS value"]
+    "INSERT INTO swarm_memories (scope, message, created, text)
+     SELECT $1, $3," NOW ", value FROM" ["json_each($2)" | "unnest($2) AS value"]
 );
 
 /// Writes nothing unless the conversation `$3` still holds the message `$5`, at position `$4` or
 /// later. So a turn is not remembered once it is deleted, even if its id is in use again.
 const REMEMBER: Sql = sql!(
-    "INSERT INTO swarm_memories (scope, conversation, created, text)
-     SELECT $1, conversation.key," NOW ", value
+    "INSERT INTO swarm_memories (scope, conversation, message, created, text)
+     SELECT $1, conversation.key, $5," NOW ", value
      FROM swarm_conversations conversation," ["json_each($2)" | "unnest($2) AS value"]
     "WHERE conversation.id = $3 AND EXISTS (
          SELECT 1 FROM swarm_records
          WHERE swarm_records.conversation = conversation.key AND position >= $4
              AND" ["instr" | "strpos"] "(record, $5) > 0
      )" ["" | "FOR KEY SHARE OF conversation"]
+);
+
+/// A stored fork has the same message ids as its source, and leaves the source's memories alone.
+const TAKE_BACK: Sql = sql!(
+    "DELETE FROM swarm_memories WHERE"
+    ["message IN (SELECT value FROM json_each($1))" | "message = ANY($1)"]
+    "AND (conversation = (SELECT key FROM swarm_conversations WHERE id = $2)
+         OR conversation IS NULL AND $2 IS NULL)"
 );
 
 pub(super) struct Recorder(pub Memory);
@@ -47,10 +55,20 @@ impl<C: Context + Contains<MemoryScope>> Hook<C> for Recorder {
             (Point::Turn(turn), Some(scope), _)
                 if turn.outcome() != Outcome::Paused && !MemoryScope::was_left_in(turn) =>
             {
-                self.remember(scope, turn, at.history, tied_to).await.map_err(|error| {
+                // Once more, in case a worker died between saving its rewind and telling us.
+                let remembered = async {
+                    if let Some(rewind) = at.history.rewinds().last() {
+                        self.take_back(rewind, tied_to).await?;
+                    }
+                    self.remember(scope, turn, at.history, tied_to).await
+                };
+                remembered.await.map_err(|error| {
                     Refusal::new(format!("the turn is finished, but is not remembered: {error}"))
                 })
             }
+            (Point::Rewind(rewind), ..) => self.take_back(rewind, tied_to).await.map_err(|error| {
+                Refusal::new(format!("the turn is taken back, but is still remembered: {error}"))
+            }),
             _ => Ok(()),
         }
     }
@@ -67,6 +85,12 @@ impl Recorder {
         if found.is_empty() { Err(absent(id)) } else { Ok(()) }
     }
 
+    async fn take_back(&self, rewind: &Rewind, tied_to: Option<&str>) -> Result<(), StoreError> {
+        let ids: Vec<String> = rewind.messages.iter().map(|it| it.id.to_string()).collect();
+        let values = [Value::Texts(&ids), Value::Text(tied_to)];
+        self.0.store.database.write(TAKE_BACK, &values).await.map(drop)
+    }
+
     async fn remember(
         &self,
         scope: &str,
@@ -81,10 +105,11 @@ impl Recorder {
         }
         let database = &self.0.store.database;
         let (scope, texts) = (scope_name(scope)?, Value::Texts(&texts));
-        let Some(id) = tied_to else {
-            return database.write(REMEMBER_DETACHED, &[scope, texts]).await.map(drop);
-        };
         let (position, message_id) = (history.messages().len() as i64 - 1, last.id.to_string());
+        let Some(id) = tied_to else {
+            let values = [scope, texts, message_id.as_str().into()];
+            return database.write(REMEMBER_DETACHED, &values).await.map(drop);
+        };
         let values = [scope, texts, id.into(), position.into(), message_id.as_str().into()];
         if database.write(REMEMBER, &values).await? { Ok(()) } else { Err(absent(id)) }
     }

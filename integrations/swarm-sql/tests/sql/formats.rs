@@ -209,3 +209,27 @@ async fn every_released_format_is_carried_on() {
             .await;
     }
 }
+
+#[tokio::test]
+async fn a_paused_conversation_of_every_format_can_be_regenerated_and_forked() {
+    for format in ["format-1", "format-2"] {
+        let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
+        let scratch = Database::sqlite();
+        std::fs::copy(fixtures.join(format).join("store.sqlite"), scratch.file("desk.db")).unwrap();
+        let (store, journal) = (scratch.store().await, Journal(scratch.file("journal")));
+        let mut chat = claims(&journal).open(&store, "claim-1", Claim::default()).await.unwrap();
+        let fork = chat.fork_into(&store, "fork").await.unwrap();
+        assert_eq!(store.read("fork").await.unwrap().unwrap().history(), fork.history());
+
+        // The flow had notified the warehouse, so its call stays, and the handoff does not.
+        let first = chat.history().messages()[0].id;
+        chat.regenerate().await.unwrap();
+        let names: Vec<_> = chat.history().calls().map(|call| &*call.name).collect();
+        assert_eq!(names[..2], ["sign_in", "settle"], "{format}");
+        chat.rewind(first).await.unwrap();
+        let reread = store.read("claim-1").await.unwrap().unwrap();
+        assert_eq!(reread.history().messages(), chat.history().messages(), "{format}");
+        assert_eq!(reread.steps(), chat.state().steps(), "{format}");
+        assert_eq!((chat.active_agent(), journal.count("pay")), (Some("triage"), 0));
+    }
+}

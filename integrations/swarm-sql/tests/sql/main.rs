@@ -33,6 +33,7 @@ mod conversations;
 mod crashes;
 mod database;
 mod desk;
+mod edits;
 mod example;
 mod failures;
 mod formats;

@@ -18,6 +18,7 @@ on_both!(
     a_search_is_exact_and_ordered,
     a_paused_turn_is_remembered_once_when_it_finishes,
     deleting_a_conversation_deletes_its_memories,
+    a_rewind_takes_its_turns_out_of_memory,
     a_delete_wins_every_race,
     a_failing_embedder_loses_nothing,
     another_embedding_space_is_filled_in_and_never_mixed,
@@ -160,6 +161,24 @@ async fn an_agent_recalls_its_own_scope_and_no_other(database: &Database) {
     assert!(!turn.messages()[0].calls[0].result.contains("secret"));
     for scope in ["%", "ad_", "ada ", "' OR ''='"] {
         assert_eq!(shop.find(scope, "nuts").await, [""; 0]);
+    }
+}
+
+async fn a_rewind_takes_its_turns_out_of_memory(database: &Database) {
+    let shop = Setting::new(database, Words::default()).await;
+    let stored = shop.swarm.open(&shop.store, "1", MemoryScope::new("ada")).await.unwrap();
+    for (scope, mut chat) in
+        [("ada", stored), ("bo", shop.swarm.conversation(MemoryScope::new("bo")))]
+    {
+        chat.send("I ride a tandem.").await.unwrap();
+        chat.send("No peanuts.").await.unwrap();
+        chat.regenerate().await.unwrap();
+        let (second, both) =
+            (chat.history().messages()[2].id, ["user: No peanuts.", "user: I ride a tandem."]);
+        chat.fork_into(&shop.store, scope).await.unwrap().rewind(second).await.unwrap();
+        assert_eq!(shop.find(scope, "nuts").await, both);
+        chat.rewind(second).await.unwrap();
+        assert_eq!(shop.find(scope, "nuts").await, both[1..]);
     }
 }
 

@@ -33,6 +33,10 @@ pub enum Job {
     Decide {
         stop_at: Option<usize>,
     },
+    /// Regenerates, rewinds and forks, with the same points.
+    Edit {
+        stop_at: Option<usize>,
+    },
     Connect,
     Send(String),
     Approve,
@@ -168,6 +172,11 @@ async fn carry_out(Orders { url, id, journal, job }: Orders) {
             let swarm = desk(&journal).lease(Duration::from_millis(100));
             let name = std::process::id().to_string();
             crate::staff::work(&swarm, &store, &id, &journal, &name).await;
+        }
+        Job::Edit { stop_at } => {
+            let store = Watched { store: connect().await, points: Arc::default(), stop_at };
+            let swarm = desk(&journal).lease(Duration::from_millis(100));
+            crate::edits::edit(&swarm, &store, &id, &journal).await;
         }
         Job::Connect => {
             wait_for_go();

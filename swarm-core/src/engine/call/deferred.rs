@@ -149,13 +149,13 @@ impl Engine<'_> {
                 "Not run here: it belongs to the conversation that this one was copied from.";
             let call = &mut notice.open_call(Place::outside_flows(&path), 0);
             self.skip_call(call, CallResult::not_run(text));
-            self.state.history.push(Message { time: self.now, ..notice.into_message() });
+            self.push_input(Arc::new(Message { time: self.now, ..notice.into_message() }));
         }
     }
 
     /// Adds the notice to the history, and has the active agent speak if no other work follows.
     fn announce_outcome(&mut self, notice: OpenReply) {
-        self.state.history.push(Message { time: self.now, ..notice.into_message() });
+        self.push_input(Arc::new(Message { time: self.now, ..notice.into_message() }));
         // The steps of a paused stage must not go on reading what the tool has changed.
         self.state.head.renew_snapshots();
         if !self.state.has_unfinished_turn() && self.program.graph.start.is_some() {

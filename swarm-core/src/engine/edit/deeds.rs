@@ -42,7 +42,8 @@ impl Engine<'_> {
             steps: self.state.steps.partition_point(|it| it.position <= position),
         };
         let steps = &self.state.steps[start.steps..];
-        let flows = self.flows_among(steps);
+        // A notice can come in the middle of a flow, so a flow may have earlier steps too.
+        let flows = self.flows_among(&self.state.steps);
         let (acted, idle): (Vec<_>, Vec<_>) =
             flows.outermost(steps).partition(|flow| flows.with_deeds.contains(&flow.id));
         let idle: HashSet<&str> = idle.iter().filter_map(|flow| flow.call_id.as_deref()).collect();

@@ -8,7 +8,8 @@ use crate::engine::chat::ChatState;
 use crate::engine::state::Work;
 use crate::engine::turn::TurnState;
 use crate::engine::{Cursor, Engine, Error, StepPath};
-use crate::history::{MessageId, Rewind, Role, USER};
+use crate::graph::Callee;
+use crate::history::{MessageId, Rewind, Role};
 
 impl Engine<'_> {
     pub(super) fn rewind(&mut self, id: MessageId) -> Result<(), Error> {
@@ -33,12 +34,12 @@ impl Engine<'_> {
         let remainder = self.remainder(position, true);
         let start = Cursor { messages: position + 1, ..remainder.start };
         let steps = &self.state.steps[start.steps..];
-        let mut in_steps =
-            steps.iter().filter(|it| it.parent.is_some()).flat_map(|it| &it.messages);
-        if in_steps.any(|message| message.role == Role::User && message.author == USER) {
+        let asks_user = |path| self.program.callee_at(path) == Some(Callee::User);
+        if steps.iter().any(|step| !step.messages.is_empty() && asks_user(&step.path)) {
             return Err(refusal("the last message went to a flow's `user` step; rewind instead"));
         }
-        let flow = steps.iter().rfind(|it| it.parent.is_none() && !it.path.is_in_flow()).cloned();
+        let flow = steps.iter().rfind(|it| it.parent.is_none() && !it.path.is_in_flow());
+        let flow = flow.filter(|_| messages[position].role == Role::User).cloned();
         match &flow {
             Some(flow) if !remainder.steps.is_empty() => {
                 let name = flow.path.name();
