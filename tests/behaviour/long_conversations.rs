@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use swarm_core::history::Call;
 use swarm_core::models::Api;
-use swarm_core::{Declaration, Event, Image, Message, Usage, UserMessage};
+use swarm_core::{Declaration, Event, File, Image, Message, Usage, UserMessage};
 use swarm_tests::mock::{Answer, MockServer, Raw, Received};
 
 use crate::memory_store::{Fault, Memory};
@@ -192,6 +192,36 @@ async fn a_large_message_of_the_users_is_shortened_and_a_later_one_is_tried_whol
     let later = "y".repeat(17_000);
     chat.send(&later).await.unwrap();
     assert_has!(shown(&model.requests().pop().unwrap()), &later);
+}
+
+#[tokio::test]
+async fn a_text_file_is_shortened_for_a_server_that_limits_bytes() {
+    let server = MockServer::answering(|request: &Received| -> Answer {
+        match request.text.len() > WINDOW {
+            true => Raw::new(413, "text/html", "Request Entity Too Large").into(),
+            false => say("Done.").into(),
+        }
+    })
+    .await;
+    let mut chat = Office::new(server.model(Api::OpenAiChat), Log::default()).conversation(());
+    let file = File::from_bytes(format!("FIRST {} LAST", "x".repeat(500_000))).unwrap();
+    chat.send(UserMessage::new("Read it.").file(file.named("log.txt"))).await.unwrap();
+    assert_has!(server.last_request().text, "log.txt", "FIRST", "Shortened to fit", "LAST");
+    server.finish();
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_turn_that_is_stopped_while_it_summarises_carries_on() {
+    let model = small(20_000, |_| say("Done."));
+    let mut chat = office(&model).conversation(());
+    fill(&mut chat, 100).await;
+    let mut run = chat.start("Well?");
+    while !matches!(run.next().await.unwrap().unwrap().kind, EventKind::Compacted { .. }) {}
+    let mut chat = run.stop().await.unwrap();
+    assert!(chat.state().is_stopped());
+    chat.proceed().await.unwrap();
+    assert_eq!(facts(&model.requests().pop().unwrap()).len(), 100);
+    assert_eq!(chat.history().messages().len(), 102);
 }
 
 #[tokio::test(start_paused = true)]

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use super::settings::Settings;
 use crate::engine::{Cap, Error, ErrorKind, Overflow, Prompt, Speaker};
 use crate::history::{History, Message, Role};
-use crate::models::ModelErrorKind;
 
 pub(super) fn messages<'a>(
     history: &'a History,
@@ -42,7 +41,7 @@ pub(super) fn overflow(
     let ErrorKind::Model(error) = error.kind() else { return None };
     // A reply that fills most of the window by itself would fill a larger part too.
     let is_endless = error.usage().output_tokens > error.usage().input_tokens;
-    let may_help = error.kind() == ModelErrorKind::ContextOverflow
+    let may_help = error.is_overflow()
         && settings.policy.recovers_from_overflow
         && !is_endless
         && !matches!(prompt.speaker, Speaker::Summariser);

@@ -73,7 +73,7 @@ impl File {
         }
     }
 
-    fn holding(media_type: &str, bytes: &[u8]) -> Self {
+    pub(super) fn holding(media_type: &str, bytes: &[u8]) -> Self {
         let mut url = format!("data:{media_type};base64,");
         BASE64_STANDARD.encode_string(bytes, &mut url);
         Self { name: None, media_type: media_type.into(), url: url.into() }

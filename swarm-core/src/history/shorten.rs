@@ -29,8 +29,9 @@ pub(crate) fn fair_share(sizes: impl IntoIterator<Item = usize>, mut room: usize
     usize::MAX
 }
 
+/// A text file counts among the texts instead.
 fn file_size(file: &File) -> usize {
-    IMAGE_SIZE.max(file.url.len() / 4)
+    if file.is_text() { 0 } else { IMAGE_SIZE.max(file.size() / 4) }
 }
 
 impl Message {
@@ -57,6 +58,14 @@ impl Message {
 
         let share = fair_share(self.text_sizes(), room).max(2 * MARK_SIZE);
         let mut is_own_changed = cut(&mut short.text, share);
+        let in_results = short.calls.iter_mut().flat_map(|call| &mut call.files);
+        for file in short.files.iter_mut().chain(in_results) {
+            if let Some(mut text) = file.text()
+                && cut(&mut text, share)
+            {
+                file.url = File::holding(&file.media_type, text.as_bytes()).url;
+            }
+        }
         let attached = |message: &Self| message.images.len() + message.files.len();
         let left_out = attached(self) - attached(&short);
         note_attachments(&mut short.text, left_out);
@@ -83,12 +92,16 @@ impl Message {
 
     fn text_sizes(&self) -> impl Iterator<Item = usize> {
         let of_call = |call: &Call| [call.arguments.len(), call.result.len()];
-        self.calls.iter().flat_map(of_call).chain([self.text.len()])
+        let in_files = self.all_files().filter(|file| file.is_text()).map(File::size);
+        self.calls.iter().flat_map(of_call).chain([self.text.len()]).chain(in_files)
     }
 
     fn attachments_size(&self) -> usize {
-        let files = self.files.iter().chain(self.calls.iter().flat_map(|call| &call.files));
-        self.images.len() * IMAGE_SIZE + files.map(file_size).sum::<usize>()
+        self.images.len() * IMAGE_SIZE + self.all_files().map(file_size).sum::<usize>()
+    }
+
+    fn all_files(&self) -> impl Iterator<Item = &File> {
+        self.files.iter().chain(self.calls.iter().flat_map(|call| &call.files))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Call, CallStatus, Image, Message, Role, USER};
+use super::{Call, CallStatus, File, Image, Message, Role, USER};
 
 /// Why a transcript cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -60,6 +60,7 @@ impl Reader {
                     self.answer(|it| it.id == text(&part["tool_use_id"]), part)?
                 }
                 Some("image_url" | "image") => message.images.push(image(part)?),
+                Some("file" | "document") => message.files.push(file(part)?),
                 Some("thinking" | "redacted_thinking") => {}
                 _ => add_text(&mut message.text, part)?,
             }
@@ -150,4 +151,19 @@ fn image(part: &Value) -> Result<Image, String> {
         }
     };
     Image::from_url(url).map_err(|error| error.to_string())
+}
+
+/// One that is known only by a provider's id for it cannot be read.
+fn file(part: &Value) -> Result<File, String> {
+    let (given, source) = (&part["file"], &part["source"]);
+    let data = given["file_data"].as_str().or(source["data"].as_str());
+    let file = match (data, source["url"].as_str()) {
+        (Some(text), _) if source["type"] == "text" => File::from_bytes(text),
+        (Some(url), _) if url.starts_with("data:") => File::from_url(url),
+        (Some(data), _) => File::from_url(format!("data:;base64,{data}")),
+        (None, Some(url)) => File::link(url, "application/pdf"),
+        (None, None) => return Err("one of its files has no content".into()),
+    };
+    let name = given["filename"].as_str().or(part["title"].as_str()).unwrap_or_default();
+    file.map(|file| file.named(name)).map_err(|error| error.to_string())
 }

@@ -119,6 +119,11 @@ impl ModelError {
         self.0.retryable && !matches!(self.0.kind, ModelErrorKind::Quota | ModelErrorKind::Refusal)
     }
 
+    /// Whether the request was too large: for the model's window, or in bytes for a server.
+    pub(crate) fn is_overflow(&self) -> bool {
+        self.0.kind == ModelErrorKind::ContextOverflow || self.0.status == Some(413)
+    }
+
     /// How long the server asked us to wait before another attempt.
     pub fn retry_after(&self) -> Option<Duration> {
         self.0.retry_after

@@ -83,6 +83,23 @@ fn anthropics_blocks_and_the_older_function_calls_are_read() {
 }
 
 #[test]
+fn files_are_read_where_the_transcript_holds_them() {
+    let pdf =
+        json!({ "filename": "a.pdf", "file_data": "data:application/pdf;base64,JVBERi0xLjQ=" });
+    let parts = json!([
+        { "type": "file", "file": pdf },
+        { "type": "document", "source": { "type": "text", "data": "Terms." } },
+    ]);
+    let messages = parse_transcript(&json!({ "role": "user", "content": parts }).to_string());
+    let files = &messages.unwrap()[0].files;
+    assert_eq!(
+        (files[0].name.as_deref(), &*files[0].media_type),
+        (Some("a.pdf"), "application/pdf")
+    );
+    assert_eq!(files[1].text().unwrap(), "Terms.");
+}
+
+#[test]
 fn what_a_history_cannot_hold_is_refused_by_its_number() {
     let cases = [
         ("", "it is empty"),
@@ -92,6 +109,7 @@ fn what_a_history_cannot_hold_is_refused_by_its_number() {
         (r#"[{"role":"user","parts":[{"text":"a"}]}]"#, "no `content`"),
         (r#"[{"role":"tool","tool_call_id":"x","content":"a"}]"#, "no earlier call"),
         (r#"[{"role":"user","content":[{"type":"input_audio"}]}]"#, "`input_audio`"),
+        (r#"[{"role":"user","content":[{"type":"file","file":{"file_id":"f"}}]}]"#, "no content"),
         (r#"[{"role":"assistant","tool_calls":[{"id":"x"}]}]"#, "names no function"),
     ];
     for (text, cause) in cases {

@@ -74,10 +74,15 @@ async fn edits_keep_every_deed_and_a_store_gives_back_what_memory_holds() {
                 }
                 (2, _) => seen.extend(chat.regenerate().await.ok().map(|_| "a regeneration")),
                 (3, _) => {
-                    id = format!("fork {number}");
-                    seen.extend(chat.state().is_open().then_some("a fork of an open turn"));
-                    *chat = chat.fork_into(&store, &id).await.unwrap();
-                    assert!(!chat.state().is_open() && chat.pending().is_empty());
+                    let new_id = format!("fork {number}");
+                    match chat.fork_into(&store, &new_id).await {
+                        Ok(fork) => {
+                            seen.extend(chat.state().is_open().then_some("a fork of an open turn"));
+                            assert!(!fork.state().is_open() && fork.pending().is_empty());
+                            (*chat, id) = (fork, new_id);
+                        }
+                        Err(error) => assert_has!(error, "jump is yet to be carried out"),
+                    }
                 }
                 _ => _ = seen.insert("a refusal"),
             }

@@ -140,10 +140,10 @@ impl Engine<'_> {
 
     /// Arranges the next try, after a failure that the same piece would meet again.
     fn can_get_past(&mut self, error: &Error, id: MessageId, piece: Piece) -> bool {
-        use ModelErrorKind::{ContextOverflow, Empty, Length, Refusal, TooLarge};
+        use ModelErrorKind::{Empty, Length, Refusal, TooLarge};
         let ErrorKind::Model(error) = error.kind() else { return false };
         match error.kind() {
-            ContextOverflow if self.policy.recovers_from_overflow => {
+            _ if error.is_overflow() && self.policy.recovers_from_overflow => {
                 let smaller = Some(piece.size / 2).filter(|size| *size >= SMALLEST_CAP);
                 self.state.head.fit.get_or_insert_default().piece = smaller;
                 smaller.is_some()

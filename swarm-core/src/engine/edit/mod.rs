@@ -55,7 +55,7 @@ impl Engine<'_> {
                 Err(_) => {
                     return Err(refusal(
                         "an approved call or a tool's jump is yet to be carried out; \
-                         call `proceed` first",
+                         decide any pending calls and call `proceed` first",
                     ));
                 }
             }
