@@ -1,6 +1,7 @@
 //! Code that runs around every turn, model request, tool call and transfer.
 
 use std::marker::PhantomData;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use futures_util::future::BoxFuture;
 use serde_json::{Map, Value};
@@ -9,7 +10,7 @@ use crate::driver::{Meter, Period};
 use crate::engine::{Error, StepPath, Turn};
 use crate::history::{Costs, History, MessageId, Rewind, StepId, Transfer, Usage, UserMessage};
 use crate::models::{Model, Reply, Request};
-use crate::tools::{Context, Scope, ToolError};
+use crate::tools::{Context, Scope, ToolError, panic_text};
 
 /// Observes, changes or refuses what a swarm with the context `C` is about to do.
 ///
@@ -62,7 +63,8 @@ pub enum Point<'p, 'r> {
         /// Its decoded arguments.
         arguments: &'p mut Map<String, Value>,
     },
-    /// What a tool returned, with the context as it left it. A refusal replaces the result.
+    /// What a tool returned, with the context as it left it. The answer to an external call and the
+    /// error of a `check` are results too. A refusal replaces the result.
     Result {
         /// The tool's name.
         tool: &'p str,
@@ -200,6 +202,7 @@ pub fn from_fn<C: Sync>(
 }
 
 /// A hook that can neither change nor refuse anything, so text is still streamed as it is written.
+/// If it panics, the panic is logged and the turn goes on.
 pub fn watch<C: Sync>(
     watcher: impl Fn(&Point<'_, '_>, At<'_, C>) + Send + Sync + 'static,
 ) -> impl Hook<C> {
@@ -207,7 +210,10 @@ pub fn watch<C: Sync>(
 
     impl<C: Sync, F: Fn(&Point<'_, '_>, At<'_, C>) + Send + Sync + 'static> Hook<C> for Watch<F> {
         async fn on(&self, point: Point<'_, '_>, at: At<'_, C>) -> Result<(), Refusal> {
-            (self.0)(&point, at);
+            if let Err(panic) = catch_unwind(AssertUnwindSafe(|| (self.0)(&point, at))) {
+                // Outside any span, since a panic can quote what traces must not hold.
+                tracing::error!(parent: None, panic = panic_text(&*panic), "a watcher panicked");
+            }
             Ok(())
         }
 

@@ -9,8 +9,8 @@ use tokio::time::Instant;
 
 use crate::support::sleep;
 
-/// An id that no other running test has. Opening waits for any save of the same id in the process,
-/// and on a paused clock that wait would let the lease lapse.
+/// An id that no other running test has. Opening a new conversation waits for a cancelled first
+/// commit of the same id in any store, and on a paused clock that wait would take a whole lease.
 pub fn own_id() -> String {
     format!("{:?}", std::thread::current().id())
 }

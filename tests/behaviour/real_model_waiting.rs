@@ -48,3 +48,16 @@ async fn it_tells_the_user_the_outcome_with_the_edited_amount() {
     assert_has!(chat.proceed().await.unwrap().text(), "65");
     assert!(chat.pending().is_empty());
 }
+
+#[tokio::test]
+#[ignore = "needs Ollama on 127.0.0.1:11434, with the model that SWARM_OLLAMA_MODEL names"]
+async fn after_a_stop_it_tells_the_outcome_and_leaves_the_stopped_request_alone() {
+    let model = script([asks_for_a_refund(), say("It waits for approval.")]).model();
+    let mut chat = Desk::new(model).conversation(());
+    let id = chat.send(REQUEST).await.unwrap().pending()[0].id().to_owned();
+    let mut chat = chat.start("Refund me another 30 euros.").stop().await.unwrap();
+    chat.approve(&id).unwrap();
+    let mut chat = Desk::new(real_model()).max_requests(2).resume(reloaded(&chat)).unwrap();
+    assert_has!(chat.proceed().await.unwrap().text(), "80");
+    assert!(chat.pending().is_empty());
+}

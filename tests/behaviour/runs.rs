@@ -39,6 +39,17 @@ async fn pay(log: &Log) -> &'static str {
     "Paid."
 }
 
+/// Is checked for as long as `look` runs.
+#[tool(check = patience().await, timeout = "1s")]
+async fn checked() {}
+
+async fn patience() -> Result<(), ToolError> {
+    for _ in 0..4 {
+        sleep(50).await;
+    }
+    Ok(())
+}
+
 /// Counts to 500.
 #[tool]
 async fn count(progress: &ToolProgress) {
@@ -48,7 +59,7 @@ async fn count(progress: &ToolProgress) {
     }
 }
 
-agents!(desk[look, hang, refund, count, pay], left, right);
+agents!(desk[look, hang, refund, count, pay, checked], left, right);
 
 swarm! {
     Desk(ctx: (), log: Log) {
@@ -444,4 +455,45 @@ async fn a_watcher_sees_each_reply_and_leaves_text_flowing_unless_a_guardrail_is
     let mut guarded = site.swarm.hook(hooks::from_fn(|_, _| Ok(()))).conversation(());
     assert_eq!(pieces(guarded.stream("Hi.")).await, [ANSWER]);
     assert_eq!(seen.entries(), [ANSWER; 2]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_watcher_that_panics_refuses_nothing() {
+    let site = Site::hooked(hooks::watch(|_, _| panic!("the log is full")));
+    let mut chat = site.open().await;
+    assert_eq!(chat.send("look").await.unwrap().text(), ANSWER);
+    assert_eq!(results(&chat), ["Found."]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pause_in_a_borrowed_stream_does_not_make_a_check_time_out() {
+    let model = script([calls(["checked"]), say("Done.")]).model();
+    let mut chat = Desk::new(model, Log::default()).conversation(());
+    let mut events = chat.stream("Go.");
+    while events.next().await.is_some() {
+        sleep(1500).await;
+    }
+    drop(events);
+    assert_eq!(statuses(&chat), [CallStatus::Ok]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stop_drops_the_tools_while_a_slow_hook_still_looks_at_a_steering_message() {
+    struct Slow;
+    impl Hook<()> for Slow {
+        async fn on(&self, point: Point<'_, '_>, _: At<'_, ()>) -> Result<(), Refusal> {
+            if matches!(point, Point::Message(message) if message.text == "In red.") {
+                sleep(500).await;
+            }
+            Ok(())
+        }
+    }
+    let run = Site::hooked(Slow).run_for(150, "look").await;
+    let steering = tokio::spawn(run.steer("In red."));
+    sleep(10).await;
+    let mut chat = run.stop().await.unwrap();
+    steering.await.unwrap().unwrap();
+    chat.proceed().await.unwrap();
+    assert_eq!(statuses(&chat), [CallStatus::Interrupted]);
+    assert_eq!(texts(&chat), ["look", "", "In red.", ANSWER]);
 }

@@ -204,3 +204,14 @@ async fn a_turn_that_finishes_after_a_failed_write_is_saved_whole() {
     assert_eq!(chat.run(Pair::both, "Go.").await.unwrap().outputs().len(), 2);
     assert_eq!(saved(&swarm.open(&store, own_id(), ()).await.unwrap()), saved(&chat));
 }
+
+#[tokio::test(start_paused = true)]
+async fn opening_waits_for_the_save_of_a_cancelled_turn_only_in_the_same_store() {
+    let (site, elsewhere) = (Site::new(), Site::new());
+    elsewhere.open().await.send(job("one", 5)).await.unwrap();
+    cancel_after(100, site.open().await.send(job("one", 500))).await;
+    let cancelled = tokio::time::Instant::now();
+    elsewhere.open().await;
+    assert!(cancelled.elapsed().is_zero());
+    site.open().await.proceed().await.unwrap();
+}

@@ -1,6 +1,6 @@
 //! Work that outlives the turn which started it, so that later work in this process can wait.
 
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use tokio::sync::Notify;
 
@@ -8,8 +8,9 @@ use crate::tools::CallKey;
 
 #[derive(Clone, PartialEq)]
 pub(super) enum Task {
-    /// Saving a cancelled turn of the conversation with this id.
-    Save(String),
+    /// Saving a cancelled turn, in a store whose latest commit may be this writer's. An id alone
+    /// would also match a conversation in another store.
+    Save { id: Arc<str>, writer: Option<String> },
     /// The thread of a sync tool that may be repeated.
     Tool(CallKey),
 }
@@ -37,6 +38,12 @@ impl Drop for Running {
 pub(super) fn start(job: Task) -> Running {
     running().push(job.clone());
     Running(job)
+}
+
+/// The saves of conversations with this id that are under way, in any store.
+pub(super) fn saves_of(id: &str) -> Vec<Task> {
+    let is_its = |job: &&Task| matches!(job, Task::Save { id: saved, .. } if **saved == *id);
+    running().iter().filter(is_its).cloned().collect()
 }
 
 pub(super) async fn wait_for(job: &Task) {

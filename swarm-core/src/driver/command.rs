@@ -2,8 +2,9 @@
 
 use std::marker::PhantomData;
 
+use super::session::Session;
 use super::{Flow, Runnable};
-use crate::engine::{self, Error, Handover, Program};
+use crate::engine::{self, Decision, Error, Handover};
 use crate::history::{Notice, UserMessage};
 
 /// A turn for a conversation with the swarm `S` to take. Text and a [`UserMessage`] convert to one.
@@ -17,6 +18,7 @@ enum Kind<S> {
     Ready(engine::Command, PhantomData<fn(S)>),
     /// Only the swarm can tell which flow a name stands for.
     Flow(Flow<S, (), ()>, UserMessage),
+    Decide(String, Decision),
 }
 
 impl<S> Command<S> {
@@ -28,6 +30,11 @@ impl<S> Command<S> {
     /// As [`Conversation::proceed`](crate::Conversation::proceed).
     pub fn proceed() -> Self {
         Self::ready(engine::Command::Proceed)
+    }
+
+    /// As [`Conversation::decide`](crate::Conversation::decide), and then `proceed`.
+    pub fn decide(pending_id: impl Into<String>, decision: Decision) -> Self {
+        Self(Kind::Decide(pending_id.into(), decision))
     }
 
     /// As [`Conversation::regenerate`](crate::Conversation::regenerate).
@@ -58,11 +65,24 @@ impl<S> Command<S> {
         Self(Kind::Ready(command, PhantomData))
     }
 
-    pub(super) fn resolve(self, program: &Program) -> Result<engine::Command, Error> {
+    pub(super) fn resolve(self, session: &mut Session) -> Result<engine::Command, Error> {
         match self.0 {
             Kind::Ready(command, _) => Ok(command),
-            Kind::Flow(flow, task) => flow.command(program, task),
+            Kind::Flow(flow, task) => flow.command(&session.shared.program, task),
+            Kind::Decide(id, decision) => {
+                session.decide(&id, decision).map(|()| engine::Command::Proceed)
+            }
         }
+    }
+}
+
+impl<S> Clone for Command<S> {
+    fn clone(&self) -> Self {
+        Self(match &self.0 {
+            Kind::Ready(command, _) => Kind::Ready(command.clone(), PhantomData),
+            Kind::Flow(flow, task) => Kind::Flow(flow.clone(), task.clone()),
+            Kind::Decide(id, decision) => Kind::Decide(id.clone(), decision.clone()),
+        })
     }
 }
 

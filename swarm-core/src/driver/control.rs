@@ -69,6 +69,13 @@ impl Control {
         }
     }
 
+    /// Finishes when there is a stop to receive.
+    pub async fn stopping(&self) {
+        while !self.is_stopping() {
+            self.arrived.notified().await;
+        }
+    }
+
     pub fn close(&self) {
         *lock(&self.inbox) = Inbox { signals: VecDeque::new(), is_closed: true };
     }

@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 
@@ -10,8 +11,10 @@ use super::meter::Meter;
 use super::session::Session;
 use super::swarm::Shared;
 use super::writer::Writer;
-use super::{Declaration, Events, Flow, FlowRun, Run, Runnable, now};
-use crate::engine::{Command, Decision, Error, Handover, PendingCall, Preview, State, Turn};
+use super::{Declaration, Events, Flow, FlowRun, Run, Runnable};
+use crate::engine::{
+    Command, Decision, Error, ErrorKind, Handover, PendingCall, Preview, State, Turn,
+};
 use crate::history::{Costs, History, Notice, Usage, UserMessage};
 use crate::store::Store;
 use crate::tools::Environment;
@@ -57,15 +60,42 @@ impl<S: Declaration> Conversation<S> {
     pub(super) async fn attach(mut self, store: &impl Store, id: &str) -> Result<Self, Error> {
         let session = &mut self.session;
         let lease = session.shared.settings.lease;
-        // A turn that this process has just cancelled is still being saved.
-        _ = tokio::time::timeout(lease, background::wait_for(&Task::Save(id.into()))).await;
-        let stored = store.load(id).await?;
+        let saves = background::saves_of(id);
+        let mut stored = store.load(id).await?;
+        let writer = stored.as_ref().map(|stored| stored.revision.writer.clone());
+        let save = Task::Save { id: id.into(), writer };
+        if saves.contains(&save) {
+            // A turn that this process has just cancelled is still being saved.
+            _ = tokio::time::timeout(lease, background::wait_for(&save)).await;
+            stored = store.load(id).await?;
+        }
         if let Some(stored) = &stored {
             session.state = stored.state()?.resume::<S::Context>(&session.shared.program)?;
         }
         let writer = Writer::new(Arc::new(store.clone()), id, stored, session.state.logs(), lease);
         session.writer = Some(Box::new(writer));
         Ok(self)
+    }
+
+    /// Takes the turn in the stored conversation with this id, for which this one is the start.
+    pub(super) async fn deliver(
+        self,
+        store: &impl Store,
+        id: &str,
+        command: super::Command<S>,
+    ) -> Result<Turn, Error> {
+        let mut pause = Duration::from_millis(25);
+        loop {
+            match self.copy().attach(store, id).await?.perform(command.clone()).await {
+                // An error that has a turn came after the store had taken the command.
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::Busy | ErrorKind::Conflict)
+                        && error.turn().is_none() => {}
+                result => return result,
+            }
+            tokio::time::sleep(pause).await;
+            pause = (pause * 2).min(Duration::from_secs(1));
+        }
     }
 
     /// Gives the user's message to the active agent, or to a flow's waiting `user` step, and runs
@@ -106,13 +136,13 @@ impl<S: Declaration> Conversation<S> {
 
     /// Takes any kind of turn, and waits for its end.
     pub async fn perform(&mut self, command: impl Into<super::Command<S>>) -> Result<Turn, Error> {
-        let command = command.into().resolve(&self.session.shared.program)?;
+        let command = command.into().resolve(&mut self.session)?;
         self.session.run(command, None).await
     }
 
     /// Sends a message, or takes any other kind of turn, reporting each event as it happens.
     pub fn stream(&mut self, command: impl Into<super::Command<S>>) -> Events<'_> {
-        let command = command.into().resolve(&self.session.shared.program);
+        let command = command.into().resolve(&mut self.session);
         Events::new(&mut self.session, command)
     }
 
@@ -136,8 +166,8 @@ impl<S: Declaration> Conversation<S> {
     /// # Panics
     ///
     /// Outside a tokio runtime.
-    pub fn start(self, command: impl Into<super::Command<S>>) -> Run<S> {
-        let command = command.into().resolve(&self.session.shared.program);
+    pub fn start(mut self, command: impl Into<super::Command<S>>) -> Run<S> {
+        let command = command.into().resolve(&mut self.session);
         Run::new(self.session, command)
     }
 
@@ -180,8 +210,7 @@ impl<S: Declaration> Conversation<S> {
     /// [`proceed`](Self::proceed) or a message. A call takes one decision, and one that does not
     /// fit is refused and changes nothing.
     pub fn decide(&mut self, id: &str, decision: Decision) -> Result<(), Error> {
-        let Session { shared, state, .. } = &mut self.session;
-        state.decide(&shared.program, &shared.settings.policy, id, decision, now())
+        self.session.decide(id, decision)
     }
 
     /// Short for [`decide`](Self::decide) with [`Decision::approve`].

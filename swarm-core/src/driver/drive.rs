@@ -163,7 +163,7 @@ impl<'a> Driver<'a> {
     ) -> Result<Option<Box<Result<Turn, Error>>>, Error> {
         while let Some(signal) = control.receive() {
             match signal {
-                Signal::Steer(command, receipt) => match self.steer(*command).await {
+                Signal::Steer(command, receipt) => match self.steer(*command, control).await {
                     Ok(id) => self.receipts.push((id, receipt)),
                     Err(refusal) => _ = receipt.send(Err(refusal)),
                 },
@@ -193,15 +193,26 @@ impl<'a> Driver<'a> {
         Ok(result)
     }
 
-    async fn steer(&mut self, mut command: Command) -> Result<MessageId, Error> {
+    async fn steer(&mut self, mut command: Command, control: &Control) -> Result<MessageId, Error> {
         if !self.is_turn {
             return Err(ErrorKind::RunEnded.into());
         }
         let state = self.engine.state();
         let (context, history) = (state.context().clone(), state.history().clone());
         let site = self.executor.site(&context, &history);
-        let screening = self.executor.screen(&mut command, &site);
-        beside_effects(&mut self.engine, &mut self.in_flight, screening).await?;
+        {
+            let mut screening = pin!(self.executor.screen(&mut command, &site));
+            let stopping = pin!(control.stopping());
+            let either = select(screening.as_mut(), stopping);
+            match beside_effects(&mut self.engine, &mut self.in_flight, either).await {
+                Either::Left((screened, _)) => screened?,
+                // A slow hook must neither keep a stopped tool running nor lose the message.
+                Either::Right(((), screening)) => {
+                    self.drop_effects();
+                    screening.await?;
+                }
+            }
+        }
         self.engine.steer(command, now())
     }
 

@@ -12,7 +12,7 @@ use super::meter::Meter;
 use super::swarm::Shared;
 use super::turn_hooks::{Due, TurnHooks};
 use super::writer::Writer;
-use crate::engine::{Command, Error, ErrorKind, State, Turn};
+use crate::engine::{Command, Decision, Error, ErrorKind, State, Turn};
 use crate::hooks::{Point, Site};
 use crate::tools::Environment;
 
@@ -46,7 +46,9 @@ impl Session {
         Box::pin(async move {
             let is_turn = command.is_turn();
             let result = match (self.writer.as_deref_mut(), &command) {
-                (Some(writer), Command::Proceed) if writer.unsaved.is_some() => {
+                (Some(writer), Command::Proceed)
+                    if writer.unsaved.is_some() && !self.state.is_open() =>
+                {
                     writer.save_finished_turn(&mut self.state).await
                 }
                 _ => self.drive(command, events.as_ref(), control.as_ref()).await,
@@ -84,6 +86,9 @@ impl Session {
         let mut executor = Executor::new(shared, environment, id.as_deref(), state.call_ids());
         (executor.events, executor.control, executor.meter) = (events, control, meter.as_ref());
         if executor.has_hooks() {
+            if state.awaits_decisions() {
+                Box::pin(executor.review_answers(state)).await;
+            }
             let site = executor.site(state.context(), state.history());
             Box::pin(executor.screen(&mut command, &site)).await?;
         }
@@ -99,7 +104,22 @@ impl Session {
         }
     }
 
+    pub fn decide(&mut self, id: &str, decision: Decision) -> Result<(), Error> {
+        let Shared { program, settings, .. } = &*self.shared;
+        self.state.decide(program, &settings.policy, id, decision, super::now())
+    }
+
     pub async fn save(&mut self) -> Result<(), Error> {
+        let Self { shared, environment, state, writer, meter, .. } = self;
+        if let (Some(writer), Some(meter)) = (writer, meter) {
+            let environment = environment.as_ref().unwrap_or(&shared.environment);
+            let mut executor =
+                Executor::new(shared, environment, Some(&writer.id), state.call_ids());
+            executor.meter = Some(meter);
+            meter.show(state);
+            executor.review_answers(state).await;
+            meter.book(state, false);
+        }
         self.commit().await?;
         // Dropping them lets them run in the background.
         drop(self.due_hooks());

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::catalogue::Catalogue;
 use super::settings::Settings;
-use super::{Batch, Conversation, Declaration, Flow, Runnable};
-use crate::engine::{Engine, Error, Lapse, Program, State, StepPath};
+use super::{Batch, Command, Conversation, Declaration, Flow, Runnable};
+use crate::engine::{Engine, Error, Lapse, Program, State, StepPath, Turn};
 use crate::graph::Graph;
 use crate::history::{MessageId, UserMessage};
 use crate::models::{Model, ToolSpec};
@@ -15,8 +15,8 @@ use crate::tools::{Code, Environment, SharedContext};
 
 /// A swarm with its model, dependencies and settings. Immutable and cheap to clone.
 ///
-/// `Support::new(..)` gives a `Swarm<Support>`. Its `conversation`, `resume`, `open` and `batch`
-/// also take the dependencies that follow the semicolon in the header, if there are any.
+/// `Support::new(..)` gives a `Swarm<Support>`. Its `conversation`, `resume`, `open`, `deliver` and
+/// `batch` also take the dependencies that follow the semicolon in the header, if there are any.
 pub struct Swarm<S: Declaration, D = <S as Declaration>::ConversationDependencies> {
     pub(super) shared: Arc<Shared>,
     types: PhantomData<fn(D) -> S>,
@@ -128,6 +128,21 @@ macro_rules! with_conversation_dependencies {
                 $($name: $Type),*
             ) -> Result<Conversation<S>, Error> {
                 self.conversation(context, $($name),*).attach(store, id.as_ref()).await
+            }
+
+            /// Opens the conversation as [`open`](Self::open) does, and takes one turn in it. If
+            /// another turn is running or gets in first, it waits and opens the conversation again,
+            /// for as long as that takes. The command is taken at most once.
+            pub async fn deliver(
+                &self,
+                store: &impl Store,
+                id: impl AsRef<str>,
+                context: S::Context,
+                $($name: $Type,)*
+                command: impl Into<Command<S>>,
+            ) -> Result<Turn, Error> {
+                let start = self.conversation(context, $($name),*);
+                start.deliver(store, id.as_ref(), command.into()).await
             }
 
             /// Runs a flow once for each task, each in a conversation of its own that starts

@@ -43,7 +43,8 @@ impl Executor<'_> {
         let scope = Scope { key: call.key.as_ref(), ..site.scope };
         let returned = match (&call.purpose, &code.body) {
             (Purpose::Answer(answer), _) => {
-                Ok((Ok(ToolOutput::new(Value::clone(answer), None)), scope.context.clone()))
+                let answer = Result::clone(answer).map_err(ToolError::new);
+                Ok((answer.map(|value| ToolOutput::new(value, None)), scope.context.clone()))
             }
             (_, Body::External(_)) => Err(ToolOutcome::NeverStarted),
             (_, Body::Async(body)) => {
@@ -65,7 +66,7 @@ impl Executor<'_> {
         let outcome = match returned {
             Ok((result, context)) => {
                 let mut result = result.map_err(|error| settings.shown_errors.apply(error));
-                if self.has_hooks() {
+                if self.has_hooks() && matches!(call.purpose, Purpose::Run) {
                     result = Box::pin(self.review_result(site, &context, &tool.name, result)).await;
                 }
                 let update = tool.writes.then(|| self.context_update(scope.context, context));
@@ -126,7 +127,7 @@ impl Executor<'_> {
     }
 
     /// Shows a result to the hooks. A jump survives unless they turn the result into an error.
-    async fn review_result(
+    pub async fn review_result(
         &self,
         site: &Site<'_>,
         context: &SharedContext,

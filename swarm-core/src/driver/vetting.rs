@@ -1,14 +1,16 @@
 //! What stands between a call and its tool, or its listing: hooks, its `check` and its `approval`.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::timeout;
-
 use super::executor::{Executor, catching};
-use crate::engine::{EffectId, ErrorKind, EventKind, Execution, Purpose, ToolOutcome, Vetting};
+use crate::engine::{
+    EffectId, ErrorKind, EventKind, Execution, Purpose, State, ToolOutcome, Vetting,
+};
 use crate::hooks::{Point, Site};
-use crate::tools::{Arguments, Awaited, ToolError, panic_text};
+use crate::tools::json::into_text;
+use crate::tools::{Arguments, Awaited, ToolError, ToolOutput, panic_text};
 
 impl Executor<'_> {
     /// `None` if the tool is to start now. The hooks may have changed `arguments`.
@@ -51,15 +53,20 @@ impl Executor<'_> {
         let name = |option| format!("the `{option}` of `{}`", tool.name);
         let mut declined = None;
         if let Some(check) = &code.check {
-            let checked = judge(check, site, arguments, limit).await.unwrap_or_else(|message| {
-                let error = ToolError::internal(format!("{} panicked: {message}", name("check")));
-                self.report(site, EventKind::Panic { source_code: name("check"), message });
-                Err(error)
-            });
+            let checked =
+                self.judge(check, site, arguments, limit).await.unwrap_or_else(|message| {
+                    let error =
+                        ToolError::internal(format!("{} panicked: {message}", name("check")));
+                    self.report(site, EventKind::Panic { source_code: name("check"), message });
+                    Err(error)
+                });
             declined = checked.err().map(|error| settings.shown_errors.apply(error));
             if let Some(error) = declined.as_ref().and_then(ToolError::hidden) {
                 // Outside any span, since an error can quote what traces must not hold.
                 tracing::error!(parent: None, tool = &*tool.name, error, "a check failed");
+            }
+            if let Some(error) = declined.take() {
+                declined = Some(self.review_refusal(site, &tool.name, error).await);
             }
         }
         let Purpose::Vet { is_listed } = call.purpose else {
@@ -67,7 +74,9 @@ impl Executor<'_> {
         };
         let waits = match (declined, &code.awaited_approval) {
             (Some(error), _) => return Some(ToolOutcome::Vetted(Vetting::Declined(error))),
-            (None, Some(approval)) if !is_listed => judge(approval, site, arguments, limit).await,
+            (None, Some(approval)) if !is_listed => {
+                self.judge(approval, site, arguments, limit).await
+            }
             (None, _) => Ok(Ok(false)),
         };
         let failed = |error: ErrorKind| Vetting::Failed(error.into());
@@ -80,17 +89,47 @@ impl Executor<'_> {
             Err(message) => failed(ErrorKind::Panic { source_code: name("approval"), message }),
         }))
     }
-}
 
-/// The outer error is the message of a panic.
-async fn judge<T>(
-    code: &Awaited<T>,
-    site: &Site<'_>,
-    arguments: &Arguments,
-    limit: Duration,
-) -> Result<Result<T, ToolError>, String> {
-    match timeout(limit, catching(async { code(site.scope, arguments).await })).await {
-        Ok(judged) => judged.map_err(|panic| panic_text(&*panic)),
-        Err(_) => Ok(Err(ToolError::internal(format!("it was not judged within {limit:?}")))),
+    /// The outer error is the message of a panic.
+    async fn judge<T>(
+        &self,
+        code: &Awaited<T>,
+        site: &Site<'_>,
+        arguments: &Arguments,
+        limit: Duration,
+    ) -> Result<Result<T, ToolError>, String> {
+        let judging = pin!(catching(async { code(site.scope, arguments).await }));
+        match self.attended_timeout(limit, judging).await {
+            Ok(judged) => judged.map_err(|panic| panic_text(&*panic)),
+            Err(_) => Ok(Err(ToolError::internal(format!("it was not judged within {limit:?}")))),
+        }
+    }
+
+    /// A check's error is the call's result, so the hooks can redact it. The call stays refused.
+    async fn review_refusal(&self, site: &Site<'_>, tool: &str, error: ToolError) -> ToolError {
+        let mut result = Err(error);
+        match self.run_hooks(Point::Result { tool, result: &mut result }, site).await {
+            Ok(()) => result.map_or_else(|error| error, |value| ToolError::new(into_text(value))),
+            Err(refusal) => ToolError::new(self.reason_for_model(site, refusal)),
+        }
+    }
+
+    /// Shows the hooks each new answer to an external call, before any commit can store it.
+    pub async fn review_answers(&self, state: &mut State) {
+        for (call, message_id, answer) in state.unreviewed_answers() {
+            let site = Site {
+                path: call.path(),
+                step_id: call.step_id(),
+                message_id: Some(message_id),
+                call_id: Some(call.call_id()),
+                ..self.site(state.context(), state.history())
+            };
+            let answer = Ok(ToolOutput::new(answer, None));
+            let reviewed = self.review_result(&site, state.context(), call.tool(), answer).await;
+            let reviewed = reviewed.map(|output| output.value).map_err(|error| {
+                error.hidden().map_or_else(|| error.to_string(), |_| "the tool failed.".into())
+            });
+            state.replace_answer(call.id(), reviewed);
+        }
     }
 }

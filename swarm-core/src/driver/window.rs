@@ -69,10 +69,8 @@ fn select<'a>(
     }
     // The user's newest message always stays, and so do a notice since, and a step's task and brief.
     let is_users = |message: &Arc<Message>| message.role == Role::User;
-    let is_notice =
-        |message: &Arc<Message>| message.role == Role::Notice && message.calls.is_empty();
     let newest = history.iter().rposition(is_users);
-    let notice = history.iter().rposition(|it| is_users(it) || is_notice(it));
+    let notice = history.iter().rposition(|it| is_users(it) || it.role == Role::Notice);
     let kept = newest.into_iter().chain(notice.filter(|_| notice != newest));
     let (opening, rest) = own.split_at(own.iter().take_while(|it| is_users(it)).count());
     (summary.map(|summary| &summary.message).into_iter())

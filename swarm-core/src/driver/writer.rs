@@ -103,7 +103,11 @@ impl Writer {
         // With a base, it cannot create a conversation that has been deleted meanwhile.
         let base = self.confirmed.clone().unwrap_or_else(|| self.attempted.clone());
         let commit = self.prepare(state, false);
-        let (mut writer, job) = (self.clone(), background::start(Task::Save(self.id.to_string())));
+        let jobs = [self.confirmed.as_ref(), Some(&self.attempted)].map(|revision| {
+            let writer = revision.map(|revision| revision.writer.clone());
+            background::start(Task::Save { id: Arc::clone(&self.id), writer })
+        });
+        let mut writer = self.clone();
         background::spawn(async move {
             let saved = async {
                 let mut commit = commit?;
@@ -117,7 +121,7 @@ impl Writer {
                 }
                 Err(_) => {}
             }
-            drop(job);
+            drop(jobs);
             if let Some(due) = hooks.take_due(writer.saved_revision()) {
                 _ = due.await;
             }

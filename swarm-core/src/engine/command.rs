@@ -13,6 +13,7 @@ use crate::graph::Callee;
 use crate::history::{APPLICATION, File, Message, Notice, Role, Timestamp, USER, UserMessage};
 use crate::tools::json::check_depth;
 
+#[derive(Clone)]
 pub(crate) enum Command {
     Send(UserMessage),
     Run {
@@ -67,7 +68,14 @@ pub(super) struct QueuedMessage {
     pub message: Arc<Message>,
     pub recipient: Recipient,
     /// Where the logs stood when it came.
-    came: Cursor,
+    pub came: Cursor,
+}
+
+impl QueuedMessage {
+    /// Whether it holds the outcome of a deferred call.
+    pub fn is_outcome(&self) -> bool {
+        !self.message.calls.is_empty()
+    }
 }
 
 /// Who takes a message up.

@@ -73,8 +73,8 @@ pub(crate) enum Purpose {
     Vet {
         is_listed: bool,
     },
-    /// Show the hooks this result of an external call.
-    Answer(Box<serde_json::Value>),
+    /// Report this result of an external call, which the hooks have seen already.
+    Answer(Box<Result<serde_json::Value, String>>),
 }
 
 /// What came of judging a call before anybody is asked about it.

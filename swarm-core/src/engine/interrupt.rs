@@ -27,12 +27,13 @@ impl State {
     /// The messages that are saved, but have not joined the history: those that steer a turn, until
     /// its agent is next asked.
     pub fn queued_messages(&self) -> impl Iterator<Item = &Message> {
-        self.head.queued.iter().map(|queued| &*queued.message)
+        self.head.queued.iter().filter(|it| !it.is_outcome()).map(|queued| &*queued.message)
     }
 
     /// Whether the open turn was stopped on purpose, rather than by a failure or a crash.
+    /// A later decision on a deferred call ends that, since the call then waits for a `proceed`.
     pub fn is_stopped(&self) -> bool {
-        self.is_open() && self.head.turn.stopped
+        self.is_open() && self.head.turn.stopped && !self.head.turn.decided_since_stop
     }
 
     /// Whether a queued message will close the unfinished work, as all but steering ones do.
@@ -68,13 +69,17 @@ impl Engine<'_> {
         Ok(id)
     }
 
-    /// Adds the steering messages to the history. No reply may be open, and no request in flight.
+    /// Adds the queued messages to the history, just before an agent reads it. No reply may be
+    /// open, and no request in flight.
     pub(super) fn take_steering(&mut self, place: Place<'_>) {
+        self.state.head.turn.has_unread_outcome = false;
         while let Some(queued) = self.state.head.queued.pop_front() {
-            self.emit(|| Event {
-                message_id: Some(queued.message.id),
-                ..Event::at(place, EventKind::Steered(Arc::clone(&queued.message)))
-            });
+            if !queued.is_outcome() {
+                self.emit(|| Event {
+                    message_id: Some(queued.message.id),
+                    ..Event::at(place, EventKind::Steered(Arc::clone(&queued.message)))
+                });
+            }
             self.push_input(queued.message);
         }
     }

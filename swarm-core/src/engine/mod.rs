@@ -182,7 +182,9 @@ impl<'a> Engine<'a> {
             }
         };
         if self.compaction.is_none() {
-            self.state.head.turn.stopped = self.failure.as_ref().is_some_and(Error::is_stop);
+            let turn = &mut self.state.head.turn;
+            turn.stopped = self.failure.as_ref().is_some_and(Error::is_stop);
+            turn.decided_since_stop = false;
         }
         (self.in_flight == 0).then(|| match self.failure.take() {
             Some(error) if self.compaction.is_some() => Err(error),
@@ -208,8 +210,9 @@ impl<'a> Engine<'a> {
             Work::Chat(chat) => engine.advance_chat(chat),
             Work::Flow(flow) => engine.advance_direct_flow(flow),
         })?;
-        if !self.state.head.queued.is_empty() {
-            // A steering message came after the last request, and is still to be answered.
+        let head = &self.state.head;
+        if !head.queued.is_empty() || (head.turn.has_unread_outcome && self.is_turn) {
+            // A steering message or an outcome came after the last request, and is still unanswered.
             (self.state.head.work, self.state.head.turn.answer) =
                 (Some(Work::Chat(Default::default())), None);
             return self.advance_work();

@@ -171,6 +171,12 @@ pub(super) struct TurnState {
     pub escalated: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub stopped: bool,
+    /// A deferred call has been decided since it was stopped.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub decided_since_stop: bool,
+    /// A deferred call has ended since an agent was last asked.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_unread_outcome: bool,
     pub answer: Option<Answer>,
     /// What the `for user` edges of the open reply have given, which will end the turn.
     #[serde(default, skip_serializing_if = "Option::is_none")]

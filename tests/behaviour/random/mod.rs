@@ -120,7 +120,10 @@ impl Player {
         assert!(others.iter().all(|call| !call.id.is_empty() && ids.insert(&call.id)));
         // Each deferred call has its one outcome, or still waits.
         assert!(deferred.iter().all(|call| ids.remove(&call.id)));
+        let mut seen = HashSet::new();
         for call in history.calls() {
+            let is_first = seen.insert(&call.id);
+            assert!(is_first || call.status != CallStatus::Deferred, "it follows its own outcome");
             assert!(serde_json::from_str::<Value>(&call.arguments).unwrap().is_object());
             assert!(call.finished.is_some() && !call.result.is_empty(), "{call:?}");
             self.watch.seen.push(format!("{:?}", call.status));

@@ -119,3 +119,23 @@ async fn an_approval_that_cannot_be_judged_fails_the_turn_and_runs_nothing() {
         assert_eq!(chat.send("Never mind.").await.unwrap().text(), "Done.");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_hook_can_redact_the_error_of_a_check_but_cannot_let_the_call_run() {
+    use swarm_core::hooks::{self, Point};
+
+    let (shop, _) = shop([calls([r#"pay {"euros":5000}"#]), say("Sorry.")]);
+    let swarm = shop.swarm.hook(hooks::from_fn(|point, _| {
+        if let Point::Result { result, .. } = point {
+            *result = Ok("[hidden]".into());
+        }
+        Ok(())
+    }));
+    let mut chat = swarm.conversation(visit());
+    chat.send("Pay.").await.unwrap();
+    assert_eq!(
+        (results(&chat), statuses(&chat)),
+        (vec!["Error: [hidden]"], vec![CallStatus::Refused])
+    );
+    assert!(shop.log.entries().is_empty());
+}

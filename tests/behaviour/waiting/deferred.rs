@@ -196,6 +196,105 @@ async fn another_answer_to_its_outcome_does_not_run_it_again() {
     assert_eq!((shop.log.entries().len(), statuses(&chat)), (1, vec![Deferred, Ran]));
 }
 
+#[tokio::test(start_paused = true)]
+async fn its_outcome_follows_the_reply_that_made_it_even_if_that_reply_is_still_open() {
+    for sends in [false, true] {
+        let (shop, mut chat) = shop([calls([REFUND, PAY]), say("Both done.")]);
+        let turn = chat.send("Refund and pay.").await.unwrap();
+        let [refund, pay] = turn.pending() else { panic!("{:?}", turn.pending()) };
+        chat.approve(refund.id()).unwrap();
+        assert_eq!(chat.proceed().await.unwrap().outcome(), Outcome::Paused);
+        assert_eq!(chat.state().deferred().next().unwrap().calls[0].result, "Sent 80.");
+        assert_eq!(chat.state().queued_messages().count(), 0);
+
+        let mut chat = shop.swarm.resume(reloaded(&chat)).unwrap();
+        chat.approve(pay.id()).unwrap();
+        let command = if sends { Command::send("Well?") } else { Command::proceed() };
+        let (events, error) = drain(chat.stream(command)).await;
+        assert!(error.is_none(), "{error:?}");
+        assert!(!events.iter().any(|event| matches!(event.kind, EventKind::Steered(_))));
+        assert_eq!(statuses(&chat), [Deferred, Ran, Ran]);
+        assert_has!(shown(&shop.model.requests()[1]), "the outcome.\nPaid 80.\nSent 80.");
+        assert_eq!(shop.log.entries(), ["refund 80 to DE1", "pay 80"]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_agent_reads_its_outcome_even_if_the_open_turn_would_end_without_a_request() {
+    let (_, mut chat) = waiting([calls(["hang_up"]), say("Your refund is sent.")]).await;
+    chat.send("Bye.").await.unwrap();
+    chat.pending().iter().for_each(|call| chat.approve(call.id()).unwrap());
+    assert_eq!(chat.proceed().await.unwrap().text(), "Your refund is sent.");
+    assert!(!chat.state().is_open());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_decision_does_not_carry_on_a_turn_that_the_customer_has_stopped() {
+    let stopped = calls([r#"refund {"euros":5}"#, r#"pay {"euros":5}"#]);
+    let (shop, chat) = waiting([stopped, say("Your refund is sent.")]).await;
+    let run = chat.start("Do two small things.");
+    sleep(50).await;
+    let mut chat = run.stop().await.unwrap();
+    assert!(chat.state().is_stopped());
+    decide(&mut chat, Decision::approve());
+    let mut chat = shop.swarm.resume(reloaded(&chat)).unwrap();
+    assert!(chat.state().is_open() && !chat.state().is_stopped());
+
+    assert_eq!(chat.proceed().await.unwrap().text(), "Your refund is sent.");
+    assert_eq!(shop.log.entries(), ["refund 5 to DE1", "refund 80 to DE1"]);
+    assert_eq!(statuses(&chat), [Deferred, Ran, Interrupted, NotRun]);
+    assert_has!(shown(&shop.model.requests()[3]), "stopped on purpose");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_window_keeps_the_outcome_that_is_being_answered() {
+    let (shop, mut chat) = waiting([calls(["click"]), say("Sent.")]).await;
+    decide(&mut chat, Decision::approve());
+    let mut chat = shop.swarm.window_for::<desk>(1).resume(reloaded(&chat)).unwrap();
+    chat.proceed().await.unwrap();
+    assert_has!(shown(&shop.model.requests()[3]), "Sent 80.");
+}
+
+mod gifts {
+    use super::*;
+
+    /// Refunds a gift card.
+    #[tool(approval, deferred)]
+    fn refund(euros: u32) -> String {
+        format!("Put {euros} on the card.")
+    }
+
+    agents!(clerk[refund]);
+
+    swarm! { pub Gifts() { agents: [clerk]; start: clerk; } }
+}
+
+agents!(teller[refund]);
+
+swarm! {
+    Branch(ctx: Visit, bank: Bank, log: Log) {
+        agents: [cashier, teller];
+        swarms: [gifts::Gifts];
+        start: cashier;
+        cashier -> teller;
+        teller -> Gifts;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_a_call_of_the_same_tool_counts_as_already_waiting() {
+    let refund = || calls([REFUND]);
+    let replies =
+        [refund(), to("teller"), refund(), to("Gifts"), refund(), say("Wait."), say("Ok.")];
+    let swarm = Branch::new(script(replies).model(), Bank::default(), Log::default());
+    let mut chat = swarm.conversation(visit());
+    chat.send("Refund me.").await.unwrap();
+    assert_eq!(statuses(&chat), [Deferred, Ran, NotRun, Ran, Deferred]);
+    let mut chat = swarm.resume(reloaded(&chat)).unwrap();
+    chat.perform(Command::decide(chat.pending()[1].id(), Decision::approve())).await.unwrap();
+    assert_eq!(last_call(&chat).result, "Put 80 on the card.");
+}
+
 /// Settles a claim.
 #[agent(output = bool, tools = [refund])]
 fn settler() -> &'static str {

@@ -3,6 +3,7 @@
 use swarm_core::hooks::{self, Point, Refusal};
 
 use super::*;
+use crate::memory_store::Memory;
 
 const PICK: &str = r#"pick_seat {"flight":"LH400"}"#;
 
@@ -69,4 +70,33 @@ async fn hooks_see_the_call_before_it_is_listed_and_the_answer_before_the_model_
     decide(&mut chat, Decision::answer(json!({ "row": 14, "letter": "C" })));
     chat.proceed().await.unwrap();
     assert_eq!(results(&chat), ["Refused: no such flight", "withheld"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_a_hook_takes_out_of_an_answer_never_reaches_the_store() {
+    for (refuses, saves) in [(false, false), (false, true), (true, false), (true, true)] {
+        let ((shop, _), store) = (shop([calls([PICK]), say("Done.")]), Memory::default());
+        let log = shop.log.clone();
+        let swarm = shop.swarm.hook(hooks::from_fn(move |point, at| {
+            if let Point::Result { result: Ok(seat), .. } = point {
+                log.push(format!("{} {}", at.path, at.call_id.unwrap()));
+                seat["letter"] = "?".into();
+                return if refuses { Err(Refusal::new("a secret")) } else { Ok(()) };
+            }
+            Ok(())
+        }));
+        let open = async || swarm.open(&store, "c1", visit()).await.unwrap();
+        let mut chat = open().await;
+        let id = chat.send("A seat.").await.unwrap().pending()[0].id().to_owned();
+        decide(&mut chat, Decision::answer(json!({ "row": 14, "letter": "hunter2" })));
+        if saves {
+            chat.save().await.unwrap();
+            assert_lacks!(store.text("c1").unwrap(), "hunter2");
+            chat = open().await;
+        }
+        chat.proceed().await.unwrap();
+        assert_lacks!(store.text("c1").unwrap(), "hunter2");
+        assert_has!(results(&chat)[0], if refuses { "withheld: a secret" } else { r#""?""# });
+        assert_eq!(shop.log.entries(), [format!("desk {id}")]);
+    }
 }

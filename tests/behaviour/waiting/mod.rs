@@ -6,12 +6,13 @@ mod decisions;
 mod deferred;
 mod external;
 mod stored;
+mod wires;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use swarm_core::history::{Call, Verdict};
-use swarm_core::{Decision, Declaration};
+use swarm_core::{Command, Decision, Declaration};
 
 use crate::support::*;
 
@@ -107,7 +108,14 @@ fn pick_seat(flight: &str) -> Seat;
 #[tool(external, deferred, check = bank.allows(0).await)]
 fn sign(bank: &Bank);
 
-agents!(door, front, desk[refund, pay, set_iban, click, pick_seat, sign], cashier[refund]);
+/// Ends the conversation.
+#[tool(approval)]
+fn hang_up() -> Goto {
+    Goto::end("Bye.")
+}
+
+agents!(door, front, cashier[refund]);
+agents!(desk[refund, pay, set_iban, click, pick_seat, sign, hang_up]);
 
 swarm! {
     Shop(ctx: Visit, bank: Bank, log: Log) {

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use swarm_core::Turn;
+
 use super::*;
 use crate::memory_store::{Fault, Memory};
 
@@ -29,12 +31,8 @@ impl Site {
         self.swarm.open(&self.store, "c1", visit()).await.unwrap()
     }
 
-    /// Opens the conversation afresh until the store takes the change.
-    async fn insist(&self, change: impl AsyncFn(&mut Conversation<Shop>) -> Result<(), Error>) {
-        while let Err(error) = change(&mut self.open().await).await {
-            assert_kind!(error, ErrorKind::Busy | ErrorKind::Conflict);
-            sleep(7).await;
-        }
+    async fn deliver(&self, command: impl Into<Command<Shop>>) -> Result<Turn, Error> {
+        self.swarm.deliver(&self.store, "c1", visit(), command).await
     }
 }
 
@@ -44,17 +42,13 @@ async fn neither_a_decision_nor_a_message_is_lost_whenever_they_meet() {
         let (site, id) = Site::new().await;
         let customer = async {
             for _ in 0..3 {
-                site.insist(async |chat| chat.send("click").await.map(drop)).await;
+                site.deliver("click").await.unwrap();
                 sleep(10).await;
             }
         };
         let staff = async {
             sleep(delay).await;
-            site.insist(async |chat| {
-                chat.decide(&id, Decision::approve().by("kim"))?;
-                chat.proceed().await.map(drop)
-            })
-            .await;
+            site.deliver(Command::decide(&id, Decision::approve().by("kim"))).await.unwrap();
         };
         tokio::join!(customer, staff);
         let chat = site.open().await;
@@ -84,8 +78,41 @@ async fn a_worker_may_die_at_any_commit_after_the_decision_is_saved() {
         site.store.set_fault(Some((commit, Fault::Dies)));
         staff.proceed().await.unwrap_err();
         site.store.set_fault(None);
-        site.insist(async |chat| chat.proceed().await.map(drop)).await;
+        site.deliver(Command::proceed()).await.unwrap();
         assert_eq!(site.log.entries(), ["refund 80 to DE1"]);
         assert_eq!(last_call(&site.open().await).decisions[0].by.as_deref(), Some("kim"));
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn of_two_decisions_that_are_delivered_together_one_stands() {
+    let (site, id) = Site::new().await;
+    let deliver = |name| site.deliver(Command::decide(&id, Decision::approve().by(name)));
+    let (first, second) = tokio::join!(deliver("kim"), deliver("lee"));
+    let (won, lost) = if first.is_ok() { (first, second) } else { (second, first) };
+    assert_eq!(won.unwrap().text(), "Done.");
+    assert_kind!(lost.unwrap_err(), ErrorKind::NotPending(_));
+    assert_eq!(site.log.entries(), ["refund 80 to DE1"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_delivery_that_the_store_has_taken_is_not_made_again() {
+    let (site, _) = Site::new().await;
+    let delete = async {
+        sleep(10).await;
+        site.store.delete("c1");
+    };
+    let (delivered, ()) = tokio::join!(site.deliver("click"), delete);
+    assert_kind!(delivered.unwrap_err(), ErrorKind::Conflict);
+    assert_eq!(site.store.text("c1"), None);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_decision_is_acted_on_even_if_the_turn_before_it_was_not_saved() {
+    let (site, id) = Site::new().await;
+    let mut chat = site.open().await;
+    site.store.set_fault(Some((2, Fault::Fails)));
+    assert_kind!(chat.notify("News.").await.unwrap_err(), ErrorKind::Store(_));
+    chat.perform(Command::decide(id, Decision::approve())).await.unwrap();
+    assert_eq!(site.log.entries(), ["refund 80 to DE1"]);
 }

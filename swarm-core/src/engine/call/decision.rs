@@ -5,9 +5,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{CallState, PendingCall, tool_is_gone};
+use super::{CallState, PendingCall, ToolState, tool_is_gone};
 use crate::engine::{Error, ErrorKind, Policy, Program, State};
-use crate::history::{DecisionRecord, Timestamp, Verdict};
+use crate::history::{Call, DecisionRecord, MessageId, Timestamp, Verdict};
 use crate::tools::json::into_text;
 use crate::tools::{ArgumentError, Arguments, Body, parse_arguments};
 
@@ -152,17 +152,50 @@ impl State {
         let verdict =
             decision.verdict(&call, program, policy).map_err(ErrorKind::InvalidDecision)?;
         let record = DecisionRecord { by, ..DecisionRecord::new(id, verdict, now) };
-        self.head.for_each_reply_mut(|_, reply| {
-            let found = reply.iter().position(|(call, state)| {
-                state.undecided(call).is_some_and(|state| state.pending_id.as_deref() == Some(id))
-            });
-            if let Some((call, CallState::Tool(state))) = found.map(|index| reply.edit(index)) {
-                if let Verdict::Edited(arguments) = &record.verdict {
-                    state.arguments = Arc::new(Arguments(arguments.clone()));
+        self.edit_listed(id, |call, state| {
+            if let Verdict::Edited(arguments) = &record.verdict {
+                state.arguments = Arc::new(Arguments(arguments.clone()));
+            }
+            call.decisions.push(record.clone());
+        });
+        self.head.turn.decided_since_stop |= self.head.turn.stopped && call.is_deferred();
+        Ok(())
+    }
+
+    /// The answers to external calls that no hook has seen, each with the id of its call's reply.
+    pub(crate) fn unreviewed_answers(&self) -> Vec<(PendingCall, MessageId, Value)> {
+        let mut answers = Vec::new();
+        self.head.for_each_reply(|place, reply| {
+            for (index, (call, state)) in reply.iter().enumerate() {
+                if let CallState::Tool(state @ ToolState { review: None, .. }) = state
+                    && let Some(Verdict::Answered(answer)) = state.verdict(call)
+                    && let Some(listed) = PendingCall::listed(place, reply, index)
+                {
+                    answers.push((listed, reply.message().id, answer.clone()));
                 }
-                call.decisions.push(record.clone());
             }
         });
-        Ok(())
+        answers
+    }
+
+    /// Puts what the hooks have left of an answer in its place, so that no record holds the original.
+    pub(crate) fn replace_answer(&mut self, id: &str, reviewed: Result<Value, String>) {
+        self.edit_listed(id, |call, state| {
+            if let Some(decision) = call.decisions.last_mut() {
+                decision.verdict = Verdict::Answered(reviewed.clone().unwrap_or_default());
+            }
+            state.review = Some(Box::new(reviewed.clone().map(drop)));
+        });
+    }
+
+    fn edit_listed(&mut self, id: &str, mut edit: impl FnMut(&mut Call, &mut ToolState)) {
+        self.head.for_each_reply_mut(|_, reply| {
+            let found = reply.iter().position(|(_, state)| {
+                matches!(state, CallState::Tool(state) if state.pending_id.as_deref() == Some(id))
+            });
+            if let Some((call, CallState::Tool(state))) = found.map(|index| reply.edit(index)) {
+                edit(call, state);
+            }
+        });
     }
 }

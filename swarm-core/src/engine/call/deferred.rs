@@ -8,10 +8,12 @@ use std::sync::Arc;
 
 use super::{CONTEXT_HAS_CHANGED, CallResult, CallState, OpenCall, OpenReply, ToolState};
 use crate::engine::chat::ChatState;
+use crate::engine::command::{QueuedMessage, Recipient};
 use crate::engine::state::Work;
 use crate::engine::turn::TurnState;
 use crate::engine::{Blocked, Engine, Place, State, StepPath, ToolId};
-use crate::history::{Call, CallStatus, Message, Role, Verdict};
+use crate::graph::Callee;
+use crate::history::{APPLICATION, Call, CallStatus, Message, Role, Verdict};
 use crate::tools::Arguments;
 
 /// How many may wait in one conversation. A store rewrites them with every commit.
@@ -21,6 +23,8 @@ const WAITS_FOR_APPROVAL: &str = "Not done yet: it waits for a person's approval
     so, and do not call it again. You will be told the outcome.";
 const WAITS_FOR_ANSWER: &str = "Not done yet: it waits for an answer. Tell the user so, and do not \
     call it again. You will be told the outcome.";
+const STAYS_STOPPED: &str = "Your last turn was stopped on purpose, so do not carry it on. Only \
+    tell the user how the call that waited has ended.";
 
 impl OpenReply {
     /// Whether it is the notice that holds a deferred call.
@@ -34,10 +38,12 @@ impl OpenReply {
 }
 
 impl State {
-    /// The deferred calls that have no outcome yet, decided or not, oldest first. Each is the one
-    /// call of a notice, which joins the history with the outcome.
+    /// The deferred calls whose outcome is not in the history yet, decided or not. Each is the one
+    /// call of a notice, which joins the history with that outcome.
     pub fn deferred(&self) -> impl Iterator<Item = &Message> {
-        self.head.deferred.iter().map(OpenReply::message)
+        let finished = self.head.queued.iter().filter(|queued| queued.is_outcome());
+        let finished = finished.map(|queued| &*queued.message);
+        finished.chain(self.head.deferred.iter().map(OpenReply::message))
     }
 
     /// Forgets those that a rewind has taken out of the history, unless a person has decided.
@@ -69,9 +75,12 @@ impl Engine<'_> {
     ) {
         let (author, record) = (&call.reply.message().author, call.record());
         let waiting = &self.state.head.deferred;
-        let is_twin = waiting.iter().flat_map(OpenReply::iter).any(|(other, state)| {
-            other.name == record.name
-                && matches!(state, CallState::Tool(state) if state.arguments == arguments)
+        let is_twin = waiting.iter().any(|notice| {
+            notice.iter().any(|(other, state)| {
+                matches!(state, CallState::Tool(state) if state.arguments == arguments)
+                    && self.identify(&notice.message().author, &other.name)
+                        == self.identify(author, &record.name)
+            })
         });
         let result = if is_twin {
             CallResult::not_run("Not run: the same call is already waiting. Do not repeat it.")
@@ -91,11 +100,23 @@ impl Engine<'_> {
         self.finish_call(call, result);
     }
 
-    /// Opens a turn for the decided calls, unless one is unfinished and can take them in.
+    /// Agents can share a tool, and two different tools can share a name.
+    fn identify(&self, agent: &str, tool: &str) -> Option<impl PartialEq> {
+        let (graph, agent) = (&self.program.graph, self.program.agent_named(agent)?);
+        let tool = graph.members[agent].agent.tools.iter().find(|it| it.name == tool)?;
+        let swarm = graph.subswarm(Callee::Agent(agent)).map(|swarm| &*swarm.name);
+        Some((swarm, &*tool.name, &*tool.description))
+    }
+
+    /// Opens a turn for the decided calls, unless one is unfinished and can take them in. A turn
+    /// that was stopped before the decision is closed, since whoever decided did not ask for it.
     pub(in crate::engine) fn begin_proceeding(&mut self) {
         if !self.state.has_unfinished_turn() {
             let turn = TurnState::starting_at(self.state.cursor());
             self.state.head.turn = TurnState { has_no_opening: true, ..turn };
+        } else if self.state.head.turn.decided_since_stop && self.program.graph.start.is_some() {
+            let notice = self.new_message(Role::Notice, APPLICATION, STAYS_STOPPED.into());
+            self.enqueue(notice, Recipient::ActiveAgent);
         }
     }
 
@@ -153,13 +174,28 @@ impl Engine<'_> {
         }
     }
 
-    /// Adds the notice to the history, and has the active agent speak if no other work follows.
+    /// Adds the notice to the history, and sees to it that an agent reads it. A flow that is run
+    /// directly has its own result to give, so then the agent reads it in the next turn.
     fn announce_outcome(&mut self, notice: OpenReply) {
-        self.push_input(Arc::new(Message { time: self.now, ..notice.into_message() }));
+        let notice = Arc::new(Message { time: self.now, ..notice.into_message() });
+        let is_same = |made: &Call| notice.calls.iter().any(|call| call.id == made.id);
+        if self.state.open_reply().is_some_and(|reply| reply.calls.iter().any(is_same)) {
+            // It follows the reply that says that it waits, or the model would believe that reply.
+            let (came, queue) = (self.state.cursor(), &mut self.state.head.queued);
+            let place = queue.iter().take_while(|queued| queued.is_outcome()).count();
+            let recipient = Recipient::RunningTurn;
+            queue.insert(place, QueuedMessage { message: notice, recipient, came });
+        } else {
+            self.push_input(notice);
+        }
         // The steps of a paused stage must not go on reading what the tool has changed.
         self.state.head.renew_snapshots();
-        if !self.state.has_unfinished_turn() && self.program.graph.start.is_some() {
-            self.state.head.work = Some(Work::Chat(ChatState::default()));
+        if self.program.graph.start.is_some() {
+            if !self.state.has_unfinished_turn() {
+                self.state.head.work = Some(Work::Chat(ChatState::default()));
+            }
+            let head = &mut self.state.head;
+            head.turn.has_unread_outcome = !matches!(head.work, Some(Work::Flow(_)));
         }
     }
 }

@@ -55,6 +55,9 @@ pub(in crate::engine) struct ToolState {
     /// Untrusted text could have steered it, as of its latest listing.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub steered: bool,
+    /// The hooks have seen its answer, and have either passed it or put this error in its place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub review: Option<Box<Result<(), String>>>,
     /// How often it has started.
     pub attempts: u32,
     #[serde(skip)]
@@ -74,6 +77,7 @@ impl ToolState {
             stale: false,
             external: false,
             steered: false,
+            review: None,
             attempts: 0,
             effect: None,
             vetted: None,

@@ -62,8 +62,12 @@ impl Engine<'_> {
         let owner = call.place.step.filter(|_| matches!(tool, ToolId::Step(_)));
         let key =
             || CallKey::new(format!("{}-{}", owner.map_or(message_id, |it| it.0), call.index));
-        let purpose = match call.record().decisions.last().map(|decision| &decision.verdict) {
-            Some(Verdict::Answered(answer)) => Purpose::Answer(Box::new(answer.clone())),
+        let verdict = call.record().decisions.last().map(|decision| &decision.verdict);
+        let purpose = match (verdict, call.state()) {
+            (Some(Verdict::Answered(answer)), CallState::Tool(state)) => {
+                let review = state.review.as_deref().cloned().unwrap_or(Ok(()));
+                Purpose::Answer(Box::new(review.map(|()| answer.clone())))
+            }
             _ => Purpose::Run,
         };
         let key = self.program.tool(tool).0.repeatable.then(key);

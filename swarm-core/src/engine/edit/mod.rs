@@ -11,6 +11,7 @@ use super::{Blocked, Engine, Error, ErrorKind};
 use crate::history::{Message, MessageId, Timestamp};
 
 /// A command that changes the history. Each is done at once, and needs no effect.
+#[derive(Clone)]
 pub(crate) enum Edit {
     /// Takes back the answer to the last message, and opens that message's turn again.
     Regenerate,

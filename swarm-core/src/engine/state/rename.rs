@@ -36,6 +36,7 @@ impl State {
             .iter_mut()
             .chain(&mut head.senders)
             .for_each(|it| aliases.rename(&mut it.agent));
+        head.queued.iter_mut().for_each(|queued| aliases.rename_shared(&mut queued.message));
         head.turn.answer.iter_mut().for_each(|answer| aliases.rename(&mut answer.author));
         for (usage, ledger) in
             [(&mut head.usage, &mut head.ledger), (&mut head.turn.usage, &mut head.turn.ledger)]
