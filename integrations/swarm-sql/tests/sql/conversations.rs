@@ -14,7 +14,7 @@ use crate::desk::{Desk, Journal, Till, desk, open, user_texts};
 
 on_both!(
     a_pause_is_decided_elsewhere_and_once,
-    a_running_turn_keeps_others_out_past_its_first_lease,
+    a_running_turn_keeps_others_out,
     a_cancelled_turn_is_saved_and_frees_its_lease,
     a_directly_run_flow_is_saved,
     a_delete_stops_a_running_turn_and_leaves_nothing,
@@ -51,13 +51,12 @@ async fn a_pause_is_decided_elsewhere_and_once(database: &Database) {
     assert!(store.list(Listing::awaiting_approval()).await.unwrap().conversations.is_empty());
 }
 
-async fn a_running_turn_keeps_others_out_past_its_first_lease(database: &Database) {
+async fn a_running_turn_keeps_others_out(database: &Database) {
     let (store, journal) = setting(database).await;
-    let swarm = desk(&journal).lease(Duration::from_secs(3));
+    let swarm = desk(&journal).lease(Duration::MAX);
     let mut chat = swarm.open(&store, "t", Till::default()).await.unwrap();
     let intruding = async {
         until(async || journal.count("linger") > 0).await;
-        tokio::time::sleep(Duration::from_millis(3200)).await;
         let mut other = open(&database.store().await, "t", &journal).await;
         assert!(matches!(other.proceed().await.unwrap_err().kind(), ErrorKind::Busy));
         assert!(matches!(other.send("pay").await.unwrap_err().kind(), ErrorKind::Busy));

@@ -142,6 +142,15 @@ pub async fn until(mut holds: impl AsyncFnMut() -> bool) {
     tokio::time::timeout(std::time::Duration::from_secs(60), waiting).await.unwrap();
 }
 
+/// Waits for the lease of a killed worker to lapse.
+pub async fn until_free(store: &Store, id: &str) {
+    until(async || {
+        let all = store.list(swarm_sql::Listing::all()).await.unwrap().conversations;
+        !all.iter().any(|conversation| conversation.id == id && conversation.running)
+    })
+    .await;
+}
+
 #[track_caller]
 pub fn assert_says(error: impl std::fmt::Display, words: &str) {
     assert!(error.to_string().contains(words), "expected `{words}` in: {error}");

@@ -1,13 +1,11 @@
 //! Regenerating, rewinding and forking, across kills.
 
-use std::time::Duration;
-
 use futures_util::{StreamExt, stream};
 use swarm_core::Swarm;
 use swarm_core::history::CallStatus;
 use swarm_core::store::Store;
 
-use crate::database::Database;
+use crate::database::{Database, until_free};
 use crate::desk::{self, Desk, Journal, Till, user_texts};
 use crate::worker::{Job, Worker};
 
@@ -36,7 +34,7 @@ async fn a_kill_at_each_commit_point_of_an_edit_loses_and_repeats_no_deed(databa
         let mut worker = start(&id, Some(point));
         assert_eq!(worker.prints("ready").await, point < points);
         worker.kill().await;
-        tokio::time::sleep(Duration::from_millis(150)).await;
+        until_free(store, &id).await;
 
         let journal = Journal(database.file(&id));
         let charges = journal.count("charge");

@@ -1,14 +1,12 @@
 //! Notices, steering and stops, across processes and kills.
 
-use std::time::Duration;
-
 use futures_util::{StreamExt, stream};
 use swarm_core::Swarm;
 use swarm_core::history::{CallStatus, Role};
 use swarm_core::store::{Status, Store};
 use swarm_sql::Listing;
 
-use crate::database::{Database, until};
+use crate::database::{Database, until, until_free};
 use crate::desk::{self, Desk, Journal, Till};
 use crate::worker::{Job, Worker};
 
@@ -63,7 +61,7 @@ async fn a_kill_at_each_commit_point_loses_no_notice_steering_or_stop(database: 
 
         let journal = Journal(database.file(&id));
         journal.note("go on");
-        tokio::time::sleep(Duration::from_millis(150)).await;
+        until_free(store, &id).await;
         let mut chat = desk::open(store, &id, &journal).await;
         // The last commit is the stop's, and the points before and after it are the last two.
         assert_eq!(chat.state().is_stopped(), point + 1 >= points, "{id}");
