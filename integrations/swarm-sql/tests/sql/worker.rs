@@ -41,6 +41,8 @@ pub enum Job {
     Send(String),
     Approve,
     Example(Option<String>),
+    /// Runs that example with these arguments, and with its bookings in place of the journal.
+    Airline(Vec<String>),
 }
 
 #[data]
@@ -197,6 +199,11 @@ async fn carry_out(Orders { url, id, journal, job }: Orders) {
             report(chat.proceed().await);
         }
         Job::Example(argument) => crate::example::refunds::run(argument.as_deref()).await.unwrap(),
+        Job::Airline(arguments) => {
+            if let Err(error) = crate::example::airline::run(&arguments, &journal.0).await {
+                println!("{error}");
+            }
+        }
     }
 }
 
