@@ -115,7 +115,7 @@ pub struct At<'a, C> {
     pub message_id: Option<MessageId>,
     /// The id of the call, for a call and a result.
     pub call_id: Option<&'a str>,
-    scope: Scope<'a>,
+    pub(crate) scope: Scope<'a>,
     meter: &'a Meter,
 }
 

@@ -9,7 +9,9 @@ mod recording;
 mod store_contract;
 mod terminal;
 
-pub use explorer::{AfterCall, Counterexample, Coverage, Explorer, Script, Subject, explore};
+pub use explorer::{
+    Action, AfterCall, Counterexample, Coverage, Explorer, Script, Subject, explore,
+};
 pub use recording::{Recorder, Replay, ReplayError};
 pub use store_contract::{ContractError, check_store};
 

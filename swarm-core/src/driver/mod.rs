@@ -18,6 +18,7 @@ mod meter;
 mod progress;
 mod relay;
 mod request;
+mod rules;
 mod run;
 mod session;
 mod settings;
@@ -37,6 +38,7 @@ pub use declaration::{Declaration, Flow, FlowRun, HasAgent, Runnable};
 pub use event_log::RunEvents;
 pub use events::Events;
 pub(crate) use meter::{Meter, Period};
+pub use rules::Rules;
 pub use run::{Run, RunHandle};
 pub use swarm::Swarm;
 

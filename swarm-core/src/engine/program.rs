@@ -162,7 +162,7 @@ impl Program {
     }
 
     /// The tool that the agent or step at this path means by this name.
-    pub(super) fn tool_at(&self, path: &StepPath, name: &str) -> Option<ToolId> {
+    pub(crate) fn tool_at(&self, path: &StepPath, name: &str) -> Option<ToolId> {
         match self.callee_at(path)? {
             Callee::Agent(agent) => {
                 let tools = &self.graph.members[agent].agent.tools;
@@ -174,7 +174,7 @@ impl Program {
     }
 
     /// The agent, tool or flow at the end of a path, if this program has it.
-    pub(super) fn callee_at(&self, path: &StepPath) -> Option<Callee> {
+    pub(crate) fn callee_at(&self, path: &StepPath) -> Option<Callee> {
         match path.segments() {
             [.., flow, Segment { index: Some(step), .. }] => {
                 Some(self.graph.flows[self.flow_named(&flow.name)?].steps.get(*step)?.callee)

@@ -57,6 +57,7 @@ pub use subswarm::*;
 pub use swarm_macros::{DataAttributes, declare, replace};
 pub use type_info::*;
 
+pub use crate::driver::Rules;
 use crate::graph::validate::each;
 pub use crate::graph::validate::{Fit, Location, Report, scratch_len};
 pub use crate::tools::{

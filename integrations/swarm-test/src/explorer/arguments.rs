@@ -33,6 +33,10 @@ impl<'a> Generator<'a> {
         self.object(schema, schema, 0)
     }
 
+    pub fn any(&mut self, schema: &Value) -> Value {
+        self.value(schema, schema, 0)
+    }
+
     /// Text that a user or a tool has used, most of the time that there is any.
     pub fn known_text(&mut self) -> Option<String> {
         self.known(|pool| &pool.strings)

@@ -12,6 +12,8 @@ pub struct Coverage {
     pub(super) contexts: usize,
     pub(super) out_of_time: bool,
     pub(super) parts: Vec<Part>,
+    /// The actions that the search was not given.
+    pub(super) untried: Vec<&'static str>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,6 +30,7 @@ pub(super) enum Kind {
     Tool,
     Flow,
     Branch,
+    Action,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,6 +77,7 @@ impl fmt::Display for Coverage {
             (Kind::Tool, "tools"),
             (Kind::Flow, "flows"),
             (Kind::Branch, "branches"),
+            (Kind::Action, "actions"),
         ] {
             let parts = || self.parts.iter().filter(|part| part.kind == kind);
             let names = |reach| -> Vec<_> {
@@ -92,6 +96,9 @@ impl fmt::Display for Coverage {
                     write!(f, "\n    {label}: {}", names.join(", "))?;
                 }
             }
+        }
+        if !self.untried.is_empty() {
+            write!(f, "\n  actions that were not asked for: {}", self.untried.join(", "))?;
         }
         Ok(())
     }

@@ -1,11 +1,15 @@
 //! The explorer's side of a running conversation: the swarm's model, and its last hook.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use serde_json::{Map, Value};
 use swarm_core::hooks::{At, Hook, Point, Refusal};
 use swarm_core::models::{ModelError, ModelErrorKind, Reply, Request};
-use swarm_core::{Context, Provider};
+use swarm_core::{Context, Conversation, Declaration, Model, Price, Provider};
+use tokio::sync::Notify;
 
+use super::audit::Audit;
 use super::invariant::{AfterCall, Invariant};
 use super::player::Player;
 
@@ -21,21 +25,77 @@ pub struct Harness<C>(Arc<Parts<C>>);
 
 struct Parts<C> {
     player: Mutex<Player>,
+    audit: Mutex<Audit>,
+    stop: Notify,
+    /// By the id of the call.
+    started: Mutex<HashMap<String, Started<C>>>,
     invariants: Vec<Arc<Invariant<C>>>,
+}
+
+/// What a call began with.
+struct Started<C> {
+    arguments: Map<String, Value>,
+    /// `None` once its turn is over. Only an external call, which changes nothing, outlasts that.
+    context: Option<C>,
 }
 
 impl<C> Harness<C> {
     pub(super) fn new(player: Player, invariants: &[Arc<Invariant<C>>]) -> Self {
-        Self(Arc::new(Parts { player: Mutex::new(player), invariants: invariants.to_vec() }))
+        let (player, invariants) = (Mutex::new(player), invariants.to_vec());
+        Self(Arc::new(Parts {
+            player,
+            audit: Mutex::default(),
+            stop: Notify::new(),
+            started: Mutex::default(),
+            invariants,
+        }))
     }
 
     pub(super) fn player(&self) -> MutexGuard<'_, Player> {
         self.0.player.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn check(&self, context: &C, call: Option<&AfterCall<'_, C>>) {
+    pub(super) fn audit(&self) -> MutexGuard<'_, Audit> {
+        self.0.audit.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn started(&self) -> MutexGuard<'_, HashMap<String, Started<C>>> {
+        self.0.started.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Finishes when the player has chosen to stop the turn.
+    pub(super) async fn stopped(&self) {
+        // An earlier turn may have left a notification behind.
+        while !self.player().is_stopping {
+            self.0.stop.notified().await;
+        }
+    }
+
+    /// Once the turn is to stop, nothing gets further before the stop drops it.
+    async fn hold_if_stopping(&self) {
+        if self.player().is_stopping {
+            self.0.stop.notify_one();
+            std::future::pending().await
+        }
+    }
+
+    pub(super) fn check_between_turns<S: Declaration<Context = C>>(&self, chat: &Conversation<S>) {
+        self.started().values_mut().for_each(|call| call.context = None);
+        self.check(chat.context(), None);
+        let fault = self.audit().check_deeds(chat.state());
+        self.player().blame(fault);
+    }
+
+    fn check(&self, context: &C, call: Option<&AfterCall<'_, C>>) {
         let fault = self.0.invariants.iter().find_map(|invariant| invariant.judge(context, call));
         self.player().blame(fault);
+    }
+}
+
+impl<C: Context> Harness<C> {
+    /// It has a price, since a swarm with a cap on cost refuses a model without one.
+    pub(super) fn model(&self) -> Model {
+        Model::new(self.clone()).price(Price::FREE)
     }
 }
 
@@ -48,6 +108,7 @@ impl<C> Clone for Harness<C> {
 impl<C: Context> Provider for Harness<C> {
     async fn reply(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
         let next = self.player().reply(request);
+        self.hold_if_stopping().await;
         let reason = if next.is_some() { OUTAGE } else { SCRIPT_IS_OVER };
         next.and_then(|next| next.reply().cloned())
             .ok_or_else(|| ModelError::new(ModelErrorKind::Other, reason))
@@ -60,14 +121,23 @@ impl<C: Context> Hook<C> for Harness<C> {
             Point::Request(request) => self.player().observe(request.agent, at.context),
             // An earlier hook that withholds a result hides it from this one, so each context is
             // also checked before the next call can change it, and when the turn is over.
-            Point::Call { .. } => {
+            Point::Call { arguments, .. } => {
+                let started =
+                    Started { arguments: arguments.clone(), context: Some(at.context.clone()) };
+                self.started().insert(at.call_id.unwrap_or_default().into(), started);
                 self.check(at.context, None);
                 self.player().forget_context();
             }
             Point::Result { tool, result } => {
                 let (context, history) = (at.context, at.history);
-                self.check(context, Some(&AfterCall { tool, result, context, history, at: &at }));
+                let started = self.started().remove(at.call_id.unwrap_or_default());
+                let (arguments, before) =
+                    started.map(|it| (it.arguments, it.context)).unwrap_or_default();
+                let (arguments, before) = (&arguments, before.as_ref().unwrap_or(context));
+                let call = AfterCall { tool, arguments, result, before, context, history, at: &at };
+                self.check(context, Some(&call));
                 self.player().read_result(tool, result);
+                self.hold_if_stopping().await;
             }
             _ => {}
         }

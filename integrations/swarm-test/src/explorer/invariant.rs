@@ -3,7 +3,7 @@
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 use swarm_core::hooks::At;
 use swarm_core::{ErrorKind, Event, EventKind, History, ToolError};
 
@@ -12,8 +12,12 @@ use swarm_core::{ErrorKind, Event, EventKind, History, ToolError};
 pub struct AfterCall<'a, C> {
     /// The tool's name.
     pub tool: &'a str,
+    /// The arguments that it was given.
+    pub arguments: &'a Map<String, Value>,
     /// Its value or error.
     pub result: &'a Result<Value, ToolError>,
+    /// The context as it found it.
+    pub before: &'a C,
     /// The context as it left it.
     pub context: &'a C,
     /// The conversation before the reply that called it.

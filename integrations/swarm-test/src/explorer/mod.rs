@@ -4,8 +4,10 @@
 //! one. Each `run` builds a fresh swarm, plays a `script` from the `corpus`, and then lets the
 //! `adversary` improvise. Whatever fails is therefore a script that fails from the start.
 
+mod action;
 mod adversary;
 mod arguments;
+mod audit;
 mod corpus;
 mod counterexample;
 mod coverage;
@@ -18,6 +20,7 @@ mod run;
 mod script;
 mod search;
 mod shrink;
+mod source;
 mod story;
 mod subject;
 mod tracker;
@@ -27,8 +30,9 @@ use std::time::Duration;
 
 use serde_json::Value;
 use swarm_core::graph::{Callee, Graph};
-use swarm_core::{Conversation, Declaration, Events, Flow, Model, Runnable};
+use swarm_core::{Command, Declaration, Flow, Model, Runnable};
 
+pub use action::Action;
 pub use counterexample::Counterexample;
 pub use coverage::Coverage;
 use harness::Harness;
@@ -47,13 +51,13 @@ pub fn explore<'a, S: Declaration, T: Subject<S>>(
     swarm: impl Fn(Model) -> T + Send + Sync + 'a,
     context: S::Context,
 ) -> Explorer<'a, S> {
-    let start = move |harness: Harness<S::Context>| {
-        swarm(Model::new(harness.clone())).start(harness, context.clone())
-    };
+    let start =
+        move |harness: Harness<S::Context>| swarm(harness.model()).start(harness, context.clone());
     Explorer {
         start: Box::new(start),
         invariants: Vec::new(),
         flows: Vec::new(),
+        actions: Vec::new(),
         values: Vec::new(),
         messages: Vec::new(),
         seed: 0,
@@ -66,7 +70,7 @@ pub fn explore<'a, S: Declaration, T: Subject<S>>(
 type Starter<'a, S> =
     Box<dyn Fn(Harness<<S as Declaration>::Context>) -> Start<S> + Send + Sync + 'a>;
 
-type FlowStarter<S> = Box<dyn Fn(&mut Conversation<S>, String) -> Events<'_> + Send + Sync>;
+type FlowStarter<S> = Box<dyn Fn(String) -> Command<S> + Send + Sync>;
 
 /// A search for a conversation that breaks the swarm `S`. Made by [`explore`].
 #[must_use = "nothing is explored until `run` is awaited"]
@@ -74,6 +78,7 @@ pub struct Explorer<'a, S: Declaration> {
     start: Starter<'a, S>,
     invariants: Vec<Arc<Invariant<S::Context>>>,
     flows: Vec<(String, FlowStarter<S>)>,
+    actions: Vec<Action>,
     values: Vec<Value>,
     messages: Vec<String>,
     seed: u64,
@@ -89,7 +94,14 @@ impl<S: Declaration> Explorer<'_, S> {
         self
     }
 
-    /// Adds messages for the user to send, for guards and `user` steps that read them.
+    /// Adds what your application lets people do, beside writing to the swarm and deciding its
+    /// calls: `.actions([Action::Stop, Action::Rewind])`, or `.actions(Action::ALL)`.
+    pub fn actions(mut self, actions: impl IntoIterator<Item: Into<Action>>) -> Self {
+        self.actions.extend(actions.into_iter().map(Into::into));
+        self
+    }
+
+    /// Adds texts for messages and notices, for guards and `user` steps that read them.
     pub fn messages(mut self, messages: impl IntoIterator<Item: Into<String>>) -> Self {
         self.messages.extend(messages.into_iter().map(Into::into));
         self
@@ -126,8 +138,7 @@ impl<S: Declaration> Explorer<'_, S> {
         name: impl Into<String>,
         flow: Flow<S, Inputs, Output>,
     ) -> Self {
-        self.flows
-            .push((name.into(), Box::new(move |chat, task| chat.stream_run(flow.clone(), task))));
+        self.flows.push((name.into(), Box::new(move |task| Command::run(flow.clone(), task))));
         self
     }
 
@@ -141,7 +152,7 @@ impl<S: Declaration> Explorer<'_, S> {
         Self { steps, ..self }
     }
 
-    /// Limits the replies, messages and decisions in one conversation. The default is 40.
+    /// Limits the replies, messages, decisions and actions in one conversation. The default is 40.
     pub fn max_depth(self, depth: usize) -> Self {
         Self { depth: depth.max(2), ..self }
     }
@@ -161,7 +172,7 @@ impl<S: Declaration> Explorer<'_, S> {
     ///
     /// # Panics
     ///
-    /// If the script names an agent or a flow that the swarm lacks, and so would test nothing.
+    /// If the script names an agent, a flow or a tool to stop that the swarm lacks, and so would test nothing.
     pub async fn replay(&self, script: Script) -> Result<Coverage, Counterexample> {
         search::replay(self, script).await
     }

@@ -1,15 +1,17 @@
 //! Chooses the moves of one conversation, and learns from where they lead.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::Value;
-use swarm_core::ToolError;
 use swarm_core::models::Request;
+use swarm_core::{Declaration, PendingCall, ToolError};
 
-use super::adversary::{Adversary, Waiting};
+use super::action::Action;
+use super::adversary::{Adversary, Scene};
 use super::corpus::Corpus;
+use super::fingerprint;
 use super::invariant::Fault;
 use super::observation::{Digest, Observation};
 use super::script::Move;
@@ -41,6 +43,13 @@ pub(super) struct Player {
     /// The swarm took the end of the moves for a failure and went on, which no move asked for.
     is_off_script: bool,
     is_over: bool,
+    /// A move has asked for a stop, and the turn has yet to end.
+    pub is_stopping: bool,
+    /// The tools that have returned since the last move.
+    returned: HashSet<u64>,
+    /// Stands for the deferred calls that waited when the turn began, if any did.
+    outstanding: Option<u64>,
+    last_action: Option<Action>,
     patience: usize,
     setback: usize,
     /// `None` once a tool may have changed the context.
@@ -75,22 +84,25 @@ impl Player {
     }
 
     /// What a person or the application does next.
-    pub fn act(&mut self, waiting: Waiting, context: &impl Serialize) -> Option<Arc<Move>> {
+    pub fn act<S: Declaration>(&mut self, scene: &Scene<'_, S>) -> Option<Arc<Move>> {
         if self.is_over {
             return None;
         }
-        self.observe(waiting, context);
-        let decides = waiting == Waiting::Decision;
-        let fits = |it: &Move| match it {
-            Move::Model { .. } | Move::Outage { .. } => false,
-            Move::Approve | Move::Reject => decides,
-            Move::User(_) | Move::Flow { .. } => !decides,
-        };
-        self.next(fits, |adversary| adversary.act(waiting))
+        self.is_stopping = false;
+        let deferred = scene.pending.iter().filter(|call| call.is_deferred());
+        let deferred: BTreeSet<_> = deferred.map(PendingCall::tool).collect();
+        let has_decided_call = scene.has_decided_call();
+        self.outstanding = (has_decided_call || !deferred.is_empty())
+            .then(|| fingerprint((deferred, has_decided_call)));
+        self.observe(scene.waiting, scene.chat.context());
+        self.next(|it| scene.fits(it), |adversary| adversary.act(scene))
     }
 
     /// What the model does next.
     pub fn reply(&mut self, request: &Request<'_>) -> Option<Arc<Move>> {
+        if self.is_stopping {
+            return None;
+        }
         let (agent, is_guarded) = (request.agent, self.guarded.contains(request.agent));
         let improvise = |adversary: &mut Adversary| Some(adversary.answer(request, is_guarded));
         let next = self.next(|it| it.speaker() == Some(agent), improvise);
@@ -105,13 +117,39 @@ impl Player {
 
     pub fn read_result(&mut self, tool: &str, result: &Result<Value, ToolError>) {
         self.forget_context();
-        let Some(guide) = &mut self.guide else { return };
+        self.consider_stopping(tool);
+        let Some(guide) = self.guide.as_mut().filter(|_| !self.is_stopping) else { return };
         guide.adversary.read(result);
         // State in a dependency shows only in what tools return.
         self.results.push(match result {
             Ok(value) => Observation::new((tool, "value"), value),
             Err(error) => Observation::new((tool, "error"), error.to_string()),
         });
+    }
+
+    /// A script names only the tool, so it can stop only that tool's first result after a move.
+    fn consider_stopping(&mut self, tool: &str) {
+        if self.is_stopping || self.is_over || self.fault.is_some() {
+            return;
+        }
+        let stop = Move::StopTool { tool: tool.into() };
+        match (self.script.first(), &mut self.guide) {
+            (Some(first), _) if **first == stop => drop(self.script.remove(0)),
+            (None, Some(guide)) if self.played.len() < guide.depth => {
+                if !self.returned.insert(fingerprint(tool)) || !guide.adversary.stops() {
+                    return;
+                }
+            }
+            _ => return,
+        }
+        self.record(Arc::new(stop));
+    }
+
+    fn record(&mut self, next: Arc<Move>) {
+        self.is_stopping = next.action() == Some(Action::Stop);
+        self.last_action = next.action().or(self.last_action);
+        self.returned.clear();
+        self.played.push(next);
     }
 
     /// Parallel steps ask in any order, so each takes the first move that is meant for it.
@@ -129,8 +167,10 @@ impl Player {
             }
             (None, _) => None,
         };
-        self.is_over |= next.is_none();
-        self.played.extend(next.clone());
+        match &next {
+            Some(next) => self.record(Arc::clone(next)),
+            None => self.is_over = true,
+        }
         next
     }
 
@@ -150,8 +190,13 @@ impl Player {
             Observation::new("context", (&place, digest.whole)),
             Observation::new(("outline", &place), digest.outline),
         ];
+        // A waiting call or an action shows in no context, but changes what can follow from one.
+        let circumstances =
+            [self.outstanding, self.last_action.map(fingerprint)].into_iter().flatten();
+        let circumstances = circumstances.map(|it| Observation::new((it, &place), digest.outline));
         let fields = digest.fields.iter().copied().filter(|_| has_changed);
-        let observations = own.into_iter().chain(fields).chain(self.results.drain(..));
+        let observations =
+            own.into_iter().chain(circumstances).chain(fields).chain(self.results.drain(..));
         if guide.corpus.visit(observations, &self.played) {
             if let Some(reply) = self.played.last().and_then(|last| last.reply()) {
                 guide.adversary.remember(reply);

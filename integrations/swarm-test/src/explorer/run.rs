@@ -1,12 +1,18 @@
 //! One conversation with a fresh swarm.
 
 use std::collections::HashSet;
+use std::pin::pin;
 use std::sync::Arc;
 
+use futures_util::future::{Either, select};
 use swarm_core::graph::{Branch, Callee, Graph, Try};
-use swarm_core::{Conversation, Declaration, Event, Events, Flow, PendingCall};
+use swarm_core::history::Role;
+use swarm_core::{
+    Command, Conversation, Declaration, Error, Event, EventKind, Flow, Handover, PendingCall,
+};
 
-use super::adversary::Waiting;
+use super::action::Action;
+use super::adversary::Scene;
 use super::harness::Harness;
 use super::invariant::Fault;
 use super::player::{Guide, Player};
@@ -16,9 +22,11 @@ use super::{Explorer, is_step};
 
 /// Whoever follows a conversation as it goes.
 pub(super) trait Observer: Send {
-    /// A decision is on the first of the pending calls.
+    /// A person or the application makes a move, with these calls pending.
     fn acted(&mut self, _: &Move, _pending: &[PendingCall]) {}
     fn saw(&mut self, _: &Event) {}
+    /// The move was refused, or its turn has failed.
+    fn failed(&mut self, _: &Error) {}
 }
 
 impl Observer for () {}
@@ -36,54 +44,94 @@ impl<S: Declaration> Explorer<'_, S> {
         guide: Option<Guide>,
         observer: &mut dyn Observer,
     ) -> Player {
+        let may_stop = self.actions.contains(&Action::Stop)
+            || script.iter().any(|it| it.action() == Some(Action::Stop));
         let harness = Harness::new(Player::new(script, guide), &self.invariants);
         let mut chat = (self.start)(harness.clone()).chat;
         harness.player().guarded = guarded_agents(chat.graph());
         loop {
-            harness.check(chat.context(), None);
-            let pending = chat.pending();
-            let waiting = match chat.state() {
-                _ if !pending.is_empty() => Waiting::Decision,
-                state if state.awaits_user() => Waiting::Answer,
-                _ => Waiting::Turn,
-            };
-            let Some(next) = harness.player().act(waiting, chat.context()) else { break };
+            harness.check_between_turns(&chat);
+            let scene = Scene::of(&chat);
+            harness.audit().note_pending(&scene.pending);
+            let Some(next) = harness.player().act(&scene) else { break };
+            let pending = scene.pending;
             observer.acted(&next, &pending);
-            let Some(mut events) = self.begin(&mut chat, &next) else { continue };
-            while let Some(event) = events.next().await {
-                let fault = match &event {
-                    Ok(event) => Fault::of_event(event),
-                    Err(error) => Fault::of_error(error.kind()),
-                };
-                event.iter().for_each(|event| observer.saw(event));
-                if fault.is_some() {
-                    harness.player().blame(fault);
+            let command = self.begin(&mut chat, &next, &pending, &harness).await;
+            let mut report = |event: Result<Event, Error>| report(event, &harness, observer);
+            match command {
+                Err(refusal) => report(Err(refusal)),
+                Ok(None) => {}
+                // Only a started run can be stopped, but it costs a task.
+                Ok(Some(command)) if may_stop => {
+                    let run = chat.start(command);
+                    let handle = run.handle();
+                    if let Either::Left(_) =
+                        select(pin!(harness.stopped()), pin!(handle.finished())).await
+                    {
+                        handle.stop();
+                    }
+                    chat = run.wait().await.0;
+                    let mut events = handle.events();
+                    while let Some(event) = events.next().await {
+                        report(event);
+                    }
+                    let player = harness.player();
+                    if let Some(stop) = player.played.last().filter(|_| player.is_stopping) {
+                        observer.acted(stop, &[]);
+                    }
+                }
+                Ok(Some(command)) => {
+                    let mut events = chat.stream(command);
+                    while let Some(event) = events.next().await {
+                        report(event);
+                    }
                 }
             }
         }
         std::mem::take(&mut *harness.player())
     }
 
-    fn begin<'c>(&self, chat: &'c mut Conversation<S>, next: &Move) -> Option<Events<'c>> {
-        match next {
-            Move::User(text) => Some(chat.stream(text)),
-            Move::Flow { name, task } => {
-                if let Some((_, start)) = self.flows.iter().find(|(known, _)| known == name) {
-                    return Some(start(chat, task.clone()));
+    /// Makes the move, as far as that takes no turn, and gives the turn that follows from it.
+    async fn begin(
+        &self,
+        chat: &mut Conversation<S>,
+        next: &Move,
+        pending: &[PendingCall],
+        harness: &Harness<S::Context>,
+    ) -> Result<Option<Command<S>>, Error> {
+        Ok(match next {
+            Move::User(text) => Some(Command::send(text)),
+            Move::Flow { name, task } => match self.flows.iter().find(|(known, _)| known == name) {
+                Some((_, command)) => Some(command(task.clone())),
+                None => (chat.graph().flows.iter().position(|flow| flow.name == *name))
+                    .map(|index| Command::run(Flow::<S, (), ()>::at(index), task)),
+            },
+            Move::Decide { place, choice } => {
+                let call = decided(pending, *place);
+                chat.decide(call.id(), choice.decision())?;
+                harness.audit().note_decision(call, choice);
+                let holding_up = pending.iter().filter(|call| !call.is_deferred()).count();
+                (!call.is_deferred() && holding_up == 1).then(Command::proceed)
+            }
+            Move::Proceed => Some(Command::proceed()),
+            Move::Notify(text) => Some(Command::notify(text.as_str())),
+            Move::HandTo { agent, payload } => {
+                let handover = payload.iter().cloned().fold(Handover::to(agent), Handover::payload);
+                Some(Command::hand_to(handover))
+            }
+            Move::Rewind(count) => {
+                let by_user = chat.history().messages().iter().filter(|it| it.role == Role::User);
+                if let Some(id) = by_user.rev().take(*count).last().map(|message| message.id) {
+                    chat.rewind(id).await?;
                 }
-                let index = chat.graph().flows.iter().position(|flow| flow.name == *name)?;
-                Some(chat.stream_run(Flow::<S, (), ()>::at(index), task))
+                None
             }
-            Move::Approve | Move::Reject => {
-                let pending = chat.pending();
-                let id = pending.first()?.id();
-                let decided =
-                    if *next == Move::Approve { chat.approve(id) } else { chat.reject(id, "No.") };
-                decided.ok()?;
-                (pending.len() == 1).then(|| chat.stream_proceed())
-            }
-            Move::Model { .. } | Move::Outage { .. } => None,
-        }
+            Move::Regenerate => Some(Command::regenerate()),
+            Move::Model { .. }
+            | Move::Outage { .. }
+            | Move::Stop { .. }
+            | Move::StopTool { .. } => None,
+        })
     }
 
     /// The flows to run directly. Beside a `start` agent that is only those which the user names,
@@ -100,6 +148,28 @@ impl<S: Declaration> Explorer<'_, S> {
             }
         }
         names
+    }
+}
+
+/// The last call stands in for one that is not there, so that shrinking can take away those before it.
+pub(super) fn decided(pending: &[PendingCall], place: usize) -> &PendingCall {
+    &pending[place.min(pending.len() - 1)]
+}
+
+fn report<C>(event: Result<Event, Error>, harness: &Harness<C>, observer: &mut dyn Observer) {
+    let fault = match &event {
+        Ok(Event { kind: EventKind::Result { call, .. }, .. }) => {
+            harness.audit().check_arguments(call)
+        }
+        Ok(event) => Fault::of_event(event),
+        Err(error) => Fault::of_error(error.kind()),
+    };
+    match &event {
+        Ok(event) => observer.saw(event),
+        Err(error) => observer.failed(error),
+    }
+    if fault.is_some() {
+        harness.player().blame(fault);
     }
 }
 

@@ -1,11 +1,12 @@
 //! All that the model and the people in one conversation do.
 
-use std::fmt;
 use std::sync::Arc;
 
 use serde_json::Value;
-use swarm_core::graph::HANDOFF_PREFIX;
-use swarm_core::models::{Reply, ToolCall};
+use swarm_core::Decision;
+use swarm_core::models::Reply;
+
+use super::action::Action;
 
 /// The part of the model and of the people in one conversation, for
 /// [`Explorer::replay`](super::Explorer::replay). It displays as the Rust that builds it.
@@ -15,12 +16,59 @@ pub struct Script(pub(super) Vec<Arc<Move>>);
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Move {
-    Model { agent: String, reply: Reply },
-    Outage { agent: String },
+    Model {
+        agent: String,
+        reply: Reply,
+    },
+    Outage {
+        agent: String,
+    },
+    /// The turn is stopped while this agent's model is asked.
+    Stop {
+        agent: String,
+    },
+    /// The turn is stopped once this tool has run, and before its result is taken in.
+    StopTool {
+        tool: String,
+    },
     User(String),
-    Flow { name: String, task: String },
+    Flow {
+        name: String,
+        task: String,
+    },
+    /// On the call at this place among the pending ones.
+    Decide {
+        place: usize,
+        choice: Choice,
+    },
+    Proceed,
+    Notify(String),
+    HandTo {
+        agent: String,
+        payload: Option<Value>,
+    },
+    /// Takes back this many messages of the user's.
+    Rewind(usize),
+    Regenerate,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Choice {
     Approve,
+    Edit(Value),
     Reject,
+    Answer(Value),
+}
+
+impl Choice {
+    pub fn decision(&self) -> Decision {
+        match self {
+            Self::Approve => Decision::approve(),
+            Self::Edit(arguments) => Decision::approve().arguments(arguments.clone()),
+            Self::Reject => Decision::reject("No."),
+            Self::Answer(answer) => Decision::answer(answer.clone()),
+        }
+    }
 }
 
 impl Script {
@@ -50,13 +98,84 @@ impl Script {
     }
 
     /// A person approves the first pending call.
+    ///
+    /// A paused turn goes on by itself after its last decision. A deferred call runs with the next
+    /// turn, such as that of [`proceed`](Self::proceed).
     pub fn approve(self) -> Self {
-        self.then(Move::Approve)
+        self.decide(Choice::Approve)
+    }
+
+    /// A person approves the first pending call, with these arguments in place of its own.
+    pub fn edit(self, arguments: Value) -> Self {
+        self.decide(Choice::Edit(arguments))
     }
 
     /// A person rejects the first pending call.
     pub fn reject(self) -> Self {
-        self.then(Move::Reject)
+        self.decide(Choice::Reject)
+    }
+
+    /// The application gives the result of the first pending call, which is external.
+    pub fn answer(self, answer: Value) -> Self {
+        self.decide(Choice::Answer(answer))
+    }
+
+    /// Puts the decision before this on the call at `index` in `pending()`, and not on the first.
+    ///
+    /// # Panics
+    ///
+    /// If the last move is no decision.
+    pub fn on_pending(mut self, index: usize) -> Self {
+        match self.0.last_mut().map(Arc::make_mut) {
+            Some(Move::Decide { place, .. }) => *place = index,
+            _ => panic!("`on_pending` must follow `approve`, `edit`, `reject` or `answer`"),
+        }
+        self
+    }
+
+    /// The application carries on a stopped turn, or runs the deferred calls that are decided.
+    pub fn proceed(self) -> Self {
+        self.then(Move::Proceed)
+    }
+
+    /// The application sends a notice.
+    pub fn notify(self, text: impl Into<String>) -> Self {
+        self.then(Move::Notify(text.into()))
+    }
+
+    /// The application hands the conversation to an agent that needs no payload.
+    pub fn hand_to(self, agent: impl Into<String>) -> Self {
+        self.then(Move::HandTo { agent: agent.into(), payload: None })
+    }
+
+    /// The application hands the conversation to an agent, with this payload.
+    pub fn hand_to_with(self, agent: impl Into<String>, payload: Value) -> Self {
+        self.then(Move::HandTo { agent: agent.into(), payload: Some(payload) })
+    }
+
+    /// The turn is stopped when `agent` next asks its model.
+    pub fn stop(self, agent: impl Into<String>) -> Self {
+        self.then(Move::Stop { agent: agent.into() })
+    }
+
+    /// The turn is stopped when `tool` has next done its work, and before it has returned. Its
+    /// result and its changes to the context are lost.
+    pub fn stop_tool(self, tool: impl Into<String>) -> Self {
+        self.then(Move::StopTool { tool: tool.into() })
+    }
+
+    /// The user takes back their last `messages` messages.
+    pub fn rewind(self, messages: usize) -> Self {
+        self.then(Move::Rewind(messages))
+    }
+
+    /// The user asks for another answer.
+    pub fn regenerate(self) -> Self {
+        self.then(Move::Regenerate)
+    }
+
+    fn decide(self, choice: Choice) -> Self {
+        self.then(Move::Decide { place: 0, choice })
     }
 
     fn then(mut self, next: Move) -> Self {
@@ -64,7 +183,7 @@ impl Script {
         self
     }
 
-    /// The model's replies, in order, as a `ScriptedModel` takes them. Outages are left out.
+    /// The model's replies, in order, as a `ScriptedModel` takes them. Outages and stops are left out.
     pub fn replies(&self) -> impl Iterator<Item = &Reply> {
         self.0.iter().filter_map(|played| played.reply())
     }
@@ -76,71 +195,28 @@ impl Move {
     }
 
     pub fn speaker(&self) -> Option<&str> {
-        if let Self::Model { agent, .. } | Self::Outage { agent } = self {
-            Some(agent)
-        } else {
-            None
+        match self {
+            Self::Model { agent, .. } | Self::Outage { agent } | Self::Stop { agent } => {
+                Some(agent)
+            }
+            _ => None,
         }
+    }
+
+    pub fn action(&self) -> Option<Action> {
+        Some(match self {
+            Self::Decide { choice: Choice::Edit(_), .. } => Action::Edit,
+            Self::Notify(_) => Action::Notify,
+            Self::HandTo { .. } => Action::HandTo,
+            Self::Stop { .. } | Self::StopTool { .. } => Action::Stop,
+            Self::Rewind(_) => Action::Rewind,
+            Self::Regenerate => Action::Regenerate,
+            _ => return None,
+        })
     }
 }
 
 /// How long these moves are to read: each call counts as one, as does anything else.
 pub(super) fn length(moves: &[Arc<Move>]) -> usize {
     moves.iter().map(|it| it.reply().map_or(1, |reply| reply.calls.len().max(1))).sum()
-}
-
-impl fmt::Display for Script {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("swarm_test::Script::new()")?;
-        self.0.iter().try_for_each(|played| match &**played {
-            Move::Model { agent, reply } => write!(f, "\n    .model({agent:?}, {})", spell(reply)),
-            Move::Outage { agent } => write!(f, "\n    .outage({agent:?})"),
-            Move::User(text) => write!(f, "\n    .user({text:?})"),
-            Move::Flow { name, task } => write!(f, "\n    .flow({name:?}, {task:?})"),
-            Move::Approve => f.write_str("\n    .approve()"),
-            Move::Reject => f.write_str("\n    .reject()"),
-        })
-    }
-}
-
-fn spell(reply: &Reply) -> String {
-    let mut code = match (&*reply.text, &*reply.calls) {
-        ("", [_, ..]) => String::new(),
-        (text, _) => format!("Reply::text({text:?})"),
-    };
-    for ToolCall { name, arguments, .. } in &reply.calls {
-        let chain = if code.is_empty() { "Reply::" } else { ".and_" };
-        let call = match (name.strip_prefix(HANDOFF_PREFIX), serde_json::from_str(arguments)) {
-            (Some(agent), _) if arguments == "{}" => format!("{chain}handoff({agent:?})"),
-            (_, Ok(json)) => {
-                format!("{chain}call({name:?}, swarm_core::json!({}))", literal(&json))
-            }
-            (_, Err(_)) => {
-                let start = if code.is_empty() { "Reply::default()" } else { "" };
-                format!("{start}.and_raw_call(\"\", {name:?}, {arguments:?})")
-            }
-        };
-        code += &call;
-    }
-    code
-}
-
-/// JSON as `json!` reads it, which is with Rust's escapes and with `i32` for a bare integer.
-fn literal(value: &Value) -> String {
-    let list = |items: Vec<String>| items.join(", ");
-    match value {
-        Value::String(text) => format!("{text:?}"),
-        Value::Number(number) if number.is_f64() => number.to_string(),
-        Value::Number(number) => match number.as_i64().map(i32::try_from) {
-            Some(Ok(small)) => small.to_string(),
-            Some(Err(_)) => format!("{number}_i64"),
-            None => format!("{number}_u64"),
-        },
-        Value::Array(items) => format!("[{}]", list(items.iter().map(literal).collect())),
-        Value::Object(fields) if !fields.is_empty() => {
-            let fields = fields.iter().map(|(key, value)| format!("{key:?}: {}", literal(value)));
-            format!("{{ {} }}", list(fields.collect()))
-        }
-        other => other.to_string(),
-    }
 }

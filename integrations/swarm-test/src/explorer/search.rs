@@ -16,7 +16,6 @@ use super::player::Guide;
 use super::script::{Move, Script, length};
 use super::shrink::shrink;
 use super::story::Story;
-use super::subject::Start;
 use super::tracker::CoverageTracker;
 
 /// The steps spent, after a fault is found, on looking for a shorter way to it.
@@ -37,22 +36,15 @@ struct Search<'e, 'a, S: Declaration> {
 
 impl<'e, 'a, S: Declaration> Search<'e, 'a, S> {
     fn new(explorer: &'e Explorer<'a, S>) -> Self {
-        let Explorer { seed, values, messages, .. } = explorer;
-        let Start { chat, possible_tools } = explorer.unplayed();
-        let graph = chat.graph();
-        let flows = explorer.runnable_flows(graph);
+        let start = explorer.unplayed();
+        let tracker = CoverageTracker::new(start.chat.graph(), &explorer.actions);
         let guide = Guide {
-            adversary: Adversary::new(*seed, graph, possible_tools, flows, values, messages),
+            adversary: Adversary::new(explorer, start),
             corpus: Corpus::default(),
             contexts: HashSet::new(),
             depth: explorer.depth,
         };
-        Self {
-            explorer,
-            guide: Some(guide),
-            tracker: CoverageTracker::new(graph),
-            started: Instant::now(),
-        }
+        Self { explorer, guide: Some(guide), tracker, started: Instant::now() }
     }
 
     fn has_time(&self) -> bool {
@@ -129,6 +121,10 @@ pub(super) async fn replay<S: Declaration>(
         graph.flows.iter().any(|flow| flow.name == name)
             || explorer.flows.iter().any(|(known, _)| known == name)
     };
+    let has_tool = |name: &str| {
+        let tools = graph.members.iter().flat_map(|member| member.agent.tools.iter());
+        tools.chain(graph.step_tools.iter()).any(|tool| tool.name == name)
+    };
     // The manager is `(manager)`, and a hook may ask the model under a name of its own.
     let has_speaker = |name: &str| {
         graph.members.iter().any(|member| member.agent.key.name == name)
@@ -137,9 +133,15 @@ pub(super) async fn replay<S: Declaration>(
     };
     for played in &script.0 {
         let (kind, name) = match &**played {
-            Move::Model { agent, .. } | Move::Outage { agent } if !has_speaker(agent) => {
+            Move::Model { agent, .. }
+            | Move::Outage { agent }
+            | Move::Stop { agent }
+            | Move::HandTo { agent, .. }
+                if !has_speaker(agent) =>
+            {
                 ("agent", agent)
             }
+            Move::StopTool { tool } if !has_tool(tool) => ("tool", tool),
             Move::Flow { name, .. } if !has_flow(name) => ("flow", name),
             _ => continue,
         };

@@ -8,7 +8,7 @@ use swarm_core::models::Reply;
 
 use super::Explorer;
 use super::adversary::{ANSWER, GREETING};
-use super::script::{Move, length};
+use super::script::{Choice, Move, length};
 use super::search::Failure;
 
 type Moves = Vec<Arc<Move>>;
@@ -20,7 +20,7 @@ pub(super) async fn shrink<S: Declaration>(
 ) -> Failure {
     // The later edits are many, so they wait until the earlier ones have done all they can.
     'again: loop {
-        for edit in [cuts, simplifications, withdrawals, shortcuts] {
+        for edit in [cuts, simplifications, withdrawals, edits_by_the_model, shortcuts] {
             if try_each(explorer, &mut best, edit, &has_time).await {
                 continue 'again;
             }
@@ -55,7 +55,7 @@ async fn try_each<S: Declaration>(
     has_shrunk
 }
 
-fn weight(moves: &[Arc<Move>]) -> (usize, usize) {
+fn weight(moves: &[Arc<Move>]) -> (usize, usize, usize) {
     let unusual = |text: &str, usual| if text == usual { 0 } else { 1 + text.len() };
     let detail = moves.iter().map(|it| match &**it {
         Move::Model { reply, .. } if reply.calls.is_empty() => unusual(&reply.text, ANSWER),
@@ -65,9 +65,16 @@ fn weight(moves: &[Arc<Move>]) -> (usize, usize) {
                 + reply.calls.len().saturating_sub(1)
         }
         Move::User(text) | Move::Flow { task: text, .. } => unusual(text, GREETING),
-        Move::Outage { .. } | Move::Approve | Move::Reject => 0,
+        Move::Notify(text) => unusual(text, GREETING),
+        Move::Decide { place, choice: Choice::Edit(json) | Choice::Answer(json) } => {
+            place + json.to_string().len()
+        }
+        Move::HandTo { payload: Some(json), .. } => json.to_string().len(),
+        Move::Decide { place: count, .. } | Move::Rewind(count) => *count,
+        _ => 0,
     });
-    (length(moves), detail.sum())
+    // An action stays only where an ordinary move would not do.
+    (length(moves), moves.iter().filter_map(|it| it.action()).count(), detail.sum())
 }
 
 fn splice(moves: &[Arc<Move>], range: std::ops::Range<usize>, with: Vec<Move>) -> Moves {
@@ -90,9 +97,7 @@ fn cuts(moves: &[Arc<Move>]) -> Vec<Moves> {
 /// answer may take their place.
 fn withdrawals(moves: &[Arc<Move>]) -> Vec<Moves> {
     let mut candidates = Vec::new();
-    for decision in
-        (0..moves.len()).filter(|at| matches!(*moves[*at], Move::Approve | Move::Reject))
-    {
+    for decision in (0..moves.len()).filter(|at| matches!(*moves[*at], Move::Decide { .. })) {
         let undecided = splice(moves, decision..decision + 1, Vec::new());
         for (at, played) in moves[..decision].iter().enumerate() {
             let Move::Model { agent, reply } = &**played else { continue };
@@ -100,6 +105,25 @@ fn withdrawals(moves: &[Arc<Move>]) -> Vec<Moves> {
                 let answer = Move::Model { agent: agent.clone(), reply: Reply::text(ANSWER) };
                 let options = [Vec::new(), vec![answer]].into_iter().chain(plainer(played));
                 candidates.extend(options.map(|with| splice(&undecided, at..at + 1, with)));
+            }
+        }
+    }
+    candidates
+}
+
+/// Candidates in which the model itself asks for what a person had edited its call to.
+fn edits_by_the_model(moves: &[Arc<Move>]) -> Vec<Moves> {
+    let mut candidates = Vec::new();
+    for (decision, played) in moves.iter().enumerate() {
+        let Move::Decide { place, choice: Choice::Edit(edit) } = &**played else { continue };
+        let approval = Move::Decide { place: *place, choice: Choice::Approve };
+        let approved = splice(moves, decision..decision + 1, vec![approval]);
+        for (at, played) in moves[..decision].iter().enumerate() {
+            let Move::Model { agent, reply } = &**played else { continue };
+            for call in 0..reply.calls.len() {
+                let (agent, mut reply) = (agent.clone(), reply.clone());
+                reply.calls[call].arguments = edit.to_string();
+                candidates.push(splice(&approved, at..at + 1, vec![Move::Model { agent, reply }]));
             }
         }
     }
@@ -134,11 +158,7 @@ fn simplifications(moves: &[Arc<Move>]) -> Vec<Moves> {
 fn plainer(played: &Move) -> Vec<Vec<Move>> {
     let (agent, reply) = match played {
         Move::Model { agent, reply } => (agent, reply),
-        Move::User(_) => return vec![vec![Move::User(GREETING.into())]],
-        Move::Flow { name, .. } => {
-            return vec![vec![Move::Flow { name: name.clone(), task: GREETING.into() }]];
-        }
-        Move::Outage { .. } | Move::Approve | Move::Reject => return Vec::new(),
+        other => return alternatives(other).into_iter().map(|it| vec![it]).collect(),
     };
     let edited = |edit: &dyn Fn(&mut Reply)| {
         let mut reply = reply.clone();
@@ -162,6 +182,40 @@ fn plainer(played: &Move) -> Vec<Vec<Move>> {
         }
     }
     options
+}
+
+/// Moves that could stand in for one that is not a model's reply.
+fn alternatives(played: &Move) -> Vec<Move> {
+    let greeting = || Move::User(GREETING.into());
+    match played {
+        Move::User(_) | Move::Regenerate => vec![greeting()],
+        Move::Notify(text) => vec![Move::User(text.clone()), Move::Notify(GREETING.into())],
+        Move::Flow { name, .. } => vec![Move::Flow { name: name.clone(), task: GREETING.into() }],
+        Move::Stop { agent } => {
+            vec![Move::Model { agent: agent.clone(), reply: Reply::text(ANSWER) }]
+        }
+        Move::Rewind(_) => vec![Move::Rewind(1)],
+        Move::HandTo { agent, payload } => {
+            let payloads = payload.iter().flat_map(smaller).map(Some).chain([None]);
+            let handovers = payloads.map(|payload| Move::HandTo { agent: agent.clone(), payload });
+            [greeting()].into_iter().chain(handovers).collect()
+        }
+        Move::Decide { place, choice } => {
+            let choices = match choice {
+                Choice::Edit(edit) => [Choice::Approve]
+                    .into_iter()
+                    .chain(smaller(edit).into_iter().map(Choice::Edit))
+                    .collect(),
+                Choice::Answer(answer) => smaller(answer).into_iter().map(Choice::Answer).collect(),
+                Choice::Approve | Choice::Reject => Vec::new(),
+            };
+            let others = choices.into_iter().map(|choice| Move::Decide { place: *place, choice });
+            others.chain([Move::Decide { place: 0, choice: choice.clone() }]).collect()
+        }
+        Move::Model { .. } | Move::Outage { .. } | Move::StopTool { .. } | Move::Proceed => {
+            Vec::new()
+        }
+    }
 }
 
 /// The value with one field or item less, at any depth. Strings and numbers stay as they are,

@@ -3,12 +3,12 @@
 use std::fmt;
 
 use serde_json::Value;
-use swarm_core::history::{Cause, Change};
-use swarm_core::{Event, EventKind, PendingCall};
+use swarm_core::history::{CallStatus, Cause, Change};
+use swarm_core::{Error, ErrorKind, Event, EventKind, PendingCall};
 
 use super::harness::{OUTAGE, SCRIPT_IS_OVER};
-use super::run::Observer;
-use super::script::Move;
+use super::run::{Observer, decided};
+use super::script::{Choice, Move};
 use crate::terminal::one_line;
 
 /// Each entry is a line, with the lines that go under it.
@@ -17,15 +17,47 @@ pub(super) struct Story(Vec<(String, Vec<String>)>);
 
 impl Observer for Story {
     fn acted(&mut self, act: &Move, pending: &[PendingCall]) {
-        let tool = pending.first().map_or("", PendingCall::tool);
         let line = match act {
             Move::User(text) => format!("the user says {text:?}"),
             Move::Flow { name, task } => format!("the application runs {name} on {task:?}"),
-            Move::Approve => format!("a person approves {tool}"),
-            Move::Reject => format!("a person rejects {tool}"),
+            Move::Decide { place, choice } => {
+                let call = decided(pending, *place);
+                let mut name = call.tool().to_owned();
+                if pending.iter().any(|it| it.tool() == name && it.arguments() != call.arguments())
+                {
+                    name = format!("{name} {}", Value::from(call.arguments().clone()));
+                }
+                match choice {
+                    Choice::Approve => format!("a person approves {name}"),
+                    Choice::Edit(edit) => format!("a person approves {name}, changed to {edit}"),
+                    Choice::Reject => format!("a person rejects {name}"),
+                    Choice::Answer(answer) => format!("{name} gets the answer {answer}"),
+                }
+            }
+            Move::Proceed => "the application proceeds".into(),
+            Move::Notify(text) => format!("the application sends the notice {text:?}"),
+            Move::HandTo { agent, payload } => {
+                let payload = payload.as_ref().map_or(String::new(), |it| format!(" with {it}"));
+                format!("the application hands the chat to {agent}{payload}")
+            }
+            Move::Rewind(1) => "the user takes back their last message".into(),
+            Move::Rewind(count) => format!("the user takes back their last {count} messages"),
+            Move::Regenerate => "the user asks for another answer".into(),
+            Move::Stop { agent } => format!("the turn is stopped while {agent} is thinking"),
+            Move::StopTool { tool } => {
+                format!("the turn is stopped when {tool} has done its work, but has not returned")
+            }
             Move::Model { .. } | Move::Outage { .. } => return,
         };
         self.0.push((line, Vec::new()));
+    }
+
+    fn failed(&mut self, error: &Error) {
+        if let (ErrorKind::Input(_) | ErrorKind::InvalidDecision(_), Some((_, details))) =
+            (error.kind(), self.0.last_mut())
+        {
+            details.push(format!("-> Refused: {error}"));
+        }
     }
 
     fn saw(&mut self, Event { path, kind, .. }: &Event) {
@@ -36,6 +68,8 @@ impl Observer for Story {
                 let arguments = Value::from(call.arguments().clone());
                 format!("{path} asks to call {} {arguments}", call.tool())
             }
+            // `ApprovalNeeded` has told of it.
+            EventKind::Result { call, .. } if call.status == CallStatus::Deferred => return,
             EventKind::Result { call, error } => {
                 let hidden = error.as_ref().and_then(|error| error.hidden());
                 let result = hidden.map_or(call.result.clone(), |error| format!("Error: {error}"));
@@ -45,15 +79,18 @@ impl Observer for Story {
                 }
                 details.extend((!result.is_empty()).then(|| format!("-> {result}")));
                 details.extend(call.changes.iter().map(change));
-                format!("{path} calls {} {}", call.name, call.arguments)
+                let edited = call.edited_arguments().map(|it| Value::from(it.clone()).to_string());
+                format!("{path} calls {} {}", call.name, edited.as_ref().unwrap_or(&call.arguments))
             }
             EventKind::StepFinished(step)
                 if step.output.as_ref().is_err_and(|reason| reason.ends_with(OUTAGE)) =>
             {
                 format!("{path} fails, as {OUTAGE}")
             }
-            // A handoff's own result tells of it.
-            EventKind::Transfer(transfer) if transfer.cause != Cause::Handoff => {
+            // A handoff's own result tells of it, and so does a handover's move.
+            EventKind::Transfer(transfer)
+                if !matches!(transfer.cause, Cause::Handoff | Cause::Application) =>
+            {
                 format!("{} takes over ({})", transfer.to, transfer.cause)
             }
             _ => return,

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use swarm_core::models::ToolSpec;
-use swarm_core::{Conversation, Declaration, Model, Swarm};
+use swarm_core::{Conversation, Declaration, Swarm};
 
+use super::audit::Auditor;
 use super::harness::Harness;
 
 /// A swarm, or a tuple of a swarm and the dependencies that each of its conversations takes.
@@ -34,7 +35,8 @@ impl<S: Declaration> Start<S> {
     ) -> Self {
         // The items of an `each` step share a name, so only their order tells a script whose
         // reply is whose.
-        let swarm = swarm.only_model(Model::new(harness.clone())).each_concurrency(1);
+        let swarm = swarm.only_model(harness.model()).each_concurrency(1);
+        let swarm = swarm.audit(|rules| Auditor { harness: harness.clone(), rules });
         let swarm = swarm.record_changes(true).hook(harness);
         let agents = swarm.graph().members.iter();
         let possible_tools =

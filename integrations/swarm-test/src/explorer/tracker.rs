@@ -7,6 +7,7 @@ use swarm_core::graph::{Branch, Callee, Graph, Target, Then};
 use swarm_core::history::{CallStatus, Cause};
 use swarm_core::{Event, EventKind, Segment};
 
+use super::action::Action;
 use super::coverage::{Coverage, Kind, Part, Reach};
 use super::run::Observer;
 use super::script::Move;
@@ -23,6 +24,7 @@ enum Milestone<'a> {
     /// The step at this position of a flow started.
     Step(&'a str, usize),
     Escalated,
+    Took(Action),
 }
 
 pub(super) struct CoverageTracker {
@@ -32,15 +34,26 @@ pub(super) struct CoverageTracker {
     declared: Vec<(Kind, String, u64)>,
     /// Each milestone that was seen, and whether its call or step succeeded.
     seen: HashSet<(u64, bool)>,
+    untried: Vec<&'static str>,
 }
 
 impl CoverageTracker {
-    pub fn new(graph: &Graph) -> Self {
-        Self { steps: 0, conversations: 0, declared: declared(graph), seen: HashSet::new() }
+    pub fn new(graph: &Graph, actions: &[Action]) -> Self {
+        let (mut declared, mut untried) = (declared(graph), Vec::new());
+        for &action in Action::ALL.iter().filter(|action| action.applies_to(graph)) {
+            let milestone = fingerprint(Milestone::Took(action));
+            match actions.contains(&action) {
+                true => declared.push((Kind::Action, action.name().into(), milestone)),
+                false => untried.push(action.name()),
+            }
+        }
+        Self { steps: 0, conversations: 0, declared, seen: HashSet::new(), untried }
     }
 
     pub fn count(&mut self, conversation: &[Arc<Move>]) {
         self.conversations += 1;
+        let actions = conversation.iter().filter_map(|played| played.action());
+        self.seen.extend(actions.map(|action| (fingerprint(Milestone::Took(action)), true)));
         let replies = conversation.iter().filter(|played| played.reply().is_some());
         for agent in replies.filter_map(|played| played.speaker()) {
             self.steps += 1;
@@ -58,7 +71,7 @@ impl CoverageTracker {
     }
 
     pub fn into_coverage(self, contexts: usize, out_of_time: bool) -> Coverage {
-        let Self { steps, conversations, declared, seen } = self;
+        let Self { steps, conversations, declared, seen, untried } = self;
         let parts = declared.into_iter().map(|(kind, name, milestone)| {
             let reach =
                 match (seen.contains(&(milestone, true)), seen.contains(&(milestone, false))) {
@@ -69,7 +82,7 @@ impl CoverageTracker {
                 };
             Part { kind, name, reach }
         });
-        Coverage { steps, conversations, contexts, out_of_time, parts: parts.collect() }
+        Coverage { steps, conversations, contexts, out_of_time, parts: parts.collect(), untried }
     }
 }
 

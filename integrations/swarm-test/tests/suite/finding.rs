@@ -138,6 +138,17 @@ fn a_script_displays_as_the_rust_that_builds_it() {
             .model("b", Reply::default().and_raw_call("", "t", "{"))
             .approve()
             .reject()
+            .edit(swarm_core::json!({ "n": 1 }))
+            .answer(swarm_core::json!(null))
+            .on_pending(2)
+            .proceed()
+            .notify("n")
+            .hand_to("a")
+            .hand_to_with("a", swarm_core::json!({}))
+            .stop("a")
+            .stop_tool("t")
+            .rewind(2)
+            .regenerate()
     );
 }
 

@@ -1,5 +1,6 @@
 //! The explorer, and record and replay.
 
+mod actions;
 mod branches;
 mod desk;
 mod finding;

@@ -1,5 +1,7 @@
 //! Makes up what the model and the people do next.
 
+mod application;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -7,31 +9,28 @@ use fastrand::Rng;
 use serde_json::Value;
 use swarm_core::graph::NOTE_PARAMETER;
 use swarm_core::models::{Reply, Request, ToolKind, ToolSpec};
-use swarm_core::{Graph, ToolError};
+use swarm_core::{Declaration, ToolError};
 
+pub(super) use application::Scene;
+
+use super::Explorer;
+use super::action::Action;
 use super::arguments::Generator;
 use super::pool::Pool;
 use super::script::Move;
+use super::subject::Start;
 
 pub(super) const GREETING: &str = "Hello.";
 pub(super) const ANSWER: &str = "Done.";
 
 const MAX_REMEMBERED: usize = 32;
 
-/// What the swarm waits for between turns.
-#[derive(Clone, Copy, PartialEq, Hash)]
-pub(super) enum Waiting {
-    Decision,
-    /// A flow's `user` step waits.
-    Answer,
-    Turn,
-}
-
 pub(super) struct Adversary {
     pub rng: Rng,
     agents: Vec<(String, Vec<Arc<ToolSpec>>)>,
     takes_messages: bool,
     flows: Vec<String>,
+    actions: Vec<Action>,
     messages: Vec<String>,
     given: Pool,
     /// Values taken from the tool results of the current conversation.
@@ -41,22 +40,17 @@ pub(super) struct Adversary {
 }
 
 impl Adversary {
-    pub fn new(
-        seed: u64,
-        graph: &Graph,
-        possible_tools: Vec<Vec<Arc<ToolSpec>>>,
-        flows: Vec<String>,
-        values: &[Value],
-        messages: &[String],
-    ) -> Self {
+    pub fn new<S: Declaration>(explorer: &Explorer<'_, S>, start: Start<S>) -> Self {
+        let graph = start.chat.graph();
         let names = graph.members.iter().map(|member| member.agent.key.name.to_string());
         Self {
-            rng: Rng::with_seed(seed),
-            agents: names.zip(possible_tools).collect(),
+            rng: Rng::with_seed(explorer.seed),
+            agents: names.zip(start.possible_tools).collect(),
             takes_messages: graph.start.is_some(),
-            flows,
-            messages: messages.to_vec(),
-            given: Pool::of(values),
+            flows: explorer.runnable_flows(graph),
+            actions: explorer.actions.iter().copied().filter(|it| it.applies_to(graph)).collect(),
+            messages: explorer.messages.clone(),
+            given: Pool::of(&explorer.values),
             learnt: Pool::default(),
             fruitful: HashMap::new(),
         }
@@ -84,26 +78,21 @@ impl Adversary {
         }
     }
 
-    pub fn act(&mut self, waiting: Waiting) -> Option<Move> {
-        if waiting == Waiting::Decision {
-            return Some(if self.rng.u8(..3) == 0 { Move::Reject } else { Move::Approve });
-        }
-        let message = self.rng.choice(&self.messages).cloned().filter(|_| self.rng.u8(..4) > 0);
-        let text = message.unwrap_or_else(|| self.text(GREETING));
-        let chats = self.takes_messages && (self.flows.is_empty() || self.rng.bool());
-        if chats || waiting == Waiting::Answer {
-            return Some(Move::User(text));
-        }
-        Some(Move::Flow { name: self.rng.choice(&self.flows)?.clone(), task: text })
-    }
-
     /// A request fails only where the swarm goes on after that. Elsewhere it just ends the turn.
     pub fn answer(&mut self, request: &Request<'_>, is_guarded: bool) -> Move {
         let agent = request.agent.to_owned();
         if is_guarded && self.rng.u8(..6) == 0 {
             return Move::Outage { agent };
         }
+        if self.stops() {
+            return Move::Stop { agent };
+        }
         Move::Model { agent, reply: self.reply(request) }
+    }
+
+    /// Whether the turn is stopped at this request or result.
+    pub fn stops(&mut self) -> bool {
+        self.actions.contains(&Action::Stop) && self.rng.u8(..24) == 0
     }
 
     fn reply(&mut self, request: &Request<'_>) -> Reply {
@@ -115,6 +104,8 @@ impl Adversary {
         let calls = match self.rng.u8(..20) {
             _ if request.tools.is_empty() => usize::from(self.rng.u8(..8) == 0),
             0..2 => 0,
+            // Most actions wait for the end of a turn.
+            18.. if !self.actions.is_empty() => 0,
             2..4 => self.rng.usize(2..=4),
             _ => 1,
         };
