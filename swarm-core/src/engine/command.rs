@@ -100,6 +100,10 @@ impl Recipient {
     pub fn is_agent(&self) -> bool {
         !matches!(self, Self::Nobody | Self::Flow { .. })
     }
+
+    pub fn flow(&self) -> Option<&str> {
+        if let Self::Flow { name, .. } = self { Some(name) } else { None }
+    }
 }
 
 impl Engine<'_> {
@@ -140,6 +144,7 @@ impl Engine<'_> {
             Command::Run { flow, inputs, task } => {
                 let inputs = self.flow_inputs(flow, inputs, &task)?;
                 let name = self.program.graph.flows[flow].name.to_string();
+                self.mark_flow(&name, true);
                 (self.user_message(task), Recipient::Flow { name, inputs })
             }
             Command::Append { person, message } => {
@@ -190,7 +195,7 @@ impl Engine<'_> {
         else {
             return;
         };
-        let (message, withheld_task) = self.screen(message, &recipient);
+        let (message, untrusted_task) = self.screen(message, &recipient);
         self.push_input(message);
         let start = self.state.cursor();
         let work = match recipient {
@@ -203,7 +208,7 @@ impl Engine<'_> {
             Recipient::ActiveAgent => Work::Chat(ChatState::default()),
             Recipient::Flow { name, inputs } => {
                 let mut root = Box::new(self.start_root_flow(StepPath::root(name), None, inputs));
-                withheld_task.into_iter().for_each(|task| root.step.messages.push(task));
+                untrusted_task.into_iter().for_each(|task| root.step.messages.push(task));
                 Work::Flow(root)
             }
         };

@@ -94,9 +94,12 @@ probes! {
     }
     impl[T: Into<String>] T { const IS_TEXT: bool = true, else false; }
     impl[T: Into<String>, E] Result<T, E> { const IS_TEXT_RESULT: bool = true, else false; }
-    impl[T: Closed] T { const IS_CLOSED: bool = T::CLOSED, else false; }
+    impl[T: Closed] T {
+        const CLOSED_LENGTH: usize = T::LENGTH, else OPEN;
+        const IS_CLOSED: bool = T::LENGTH <= MAX_CLOSED_LENGTH, else false;
+    }
     impl[T: Closed + Serialize + DeserializeOwned] T {
-        const REWRITE: Option<fn(&Value) -> Option<Value>> = if T::CLOSED { Some(rewrite::<T>) } else { None }, else None;
+        const REWRITE: Option<fn(&Value) -> Option<Value>> = if T::LENGTH <= MAX_CLOSED_LENGTH { Some(rewrite::<T>) } else { None }, else None;
     }
     impl[T: Number] T { const IS_NUMBER: bool = true, else false; }
     impl[T: Described<true>] T { const NEEDS_STAND_IN: bool = true, else false; }

@@ -10,7 +10,7 @@ use crate::support::probe;
 use crate::types;
 
 /// With any of these, code that we cannot see decides what the JSON holds or what a model may send.
-const CUSTOM: [&str; 12] = [
+const CUSTOM: [&str; 13] = [
     "deserialize_with",
     "extend",
     "from",
@@ -18,6 +18,7 @@ const CUSTOM: [&str; 12] = [
     "into",
     "remote",
     "schema_with",
+    "serde_as",
     "serialize_with",
     "skip_serializing",
     "transform",
@@ -62,10 +63,10 @@ pub fn implementation(input: &DeriveInput) -> Option<TokenStream> {
     let (ident, mut generics) = (&input.ident, input.generics.clone());
     generics.type_params_mut().for_each(|it| it.bounds.push(parse_quote!(__swarm::Closed)));
     let (parameters, arguments, bounds) = generics.split_for_impl();
-    let fields = fields.iter().map(|field| is_closed(&field.ty));
+    let fields = fields.iter().map(|field| probe(&field.ty, "CLOSED_LENGTH"));
     Some(quote! {
         impl #parameters __swarm::Closed for #ident #arguments #bounds {
-            const CLOSED: __swarm::primitive::bool = true #(&& #fields)*;
+            const LENGTH: __swarm::primitive::usize = __swarm::longest(&[#(#fields),*]);
         }
     })
 }

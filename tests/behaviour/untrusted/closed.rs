@@ -139,6 +139,17 @@ fn whatever_can_spell_a_text_does_not() {
     assert!(!passes!(Parsed) && !passes!(Lenient) && !passes!(Conditional) && !passes!(Foreign));
 }
 
+#[data]
+struct Line {
+    letters: [u8; 32],
+}
+
+#[test]
+fn arrays_inside_arrays_count_together() {
+    assert!(passes!(Line) && passes!([[u8; 4]; 8]) && passes!((Line, Line)));
+    assert!(!passes!([[u8; 32]; 32]) && !passes!([Line; 2]) && !passes!([Option<Line>; 2]));
+}
+
 #[test]
 fn a_schema_is_closed_only_if_it_admits_no_text() {
     let passes = |schema: Value| {
@@ -157,12 +168,15 @@ fn a_schema_is_closed_only_if_it_admits_no_text() {
     assert!(passes(
         json!({ "type": "object", "properties": fields, "additionalProperties": false })
     ));
+    let line = json!({ "type": "array", "items": number, "maxItems": 32 });
+    assert!(passes(line.clone()));
     for open in [
         json!({}),
         json!({ "type": ["integer", "string"] }),
         json!({ "anyOf": [number, { "type": "string" }] }),
         json!({ "type": "array", "items": number }),
         json!({ "type": "array", "maxItems": 3 }),
+        json!({ "type": "array", "maxItems": 32, "items": line }),
         json!({ "type": "object", "properties": fields }),
     ] {
         assert!(!passes(open.clone()), "{open}");
@@ -251,4 +265,24 @@ async fn nor_in_a_strangers_answer_to_an_external_call() {
     let run = chat.run(Survey::poll, "Go.").await.unwrap();
     chat.decide(run.pending()[0].id(), Decision::answer(json!({ "XX99": 1 }))).unwrap();
     assert_eq!(chat.proceed().await.unwrap().text(), "{}");
+}
+
+/// Has a text judged elsewhere.
+#[tool(external)]
+fn judge(text: String) -> Nothing;
+
+#[tokio::test]
+async fn nor_in_an_external_answer_that_a_mark_on_the_builder_or_an_input_makes_untrusted() {
+    for is_source in [true, false] {
+        let (mut builder, tool) = (SwarmBuilder::<()>::new("Survey"), AnyTool::of::<judge>());
+        match is_source {
+            true => builder.add_tool(tool.untrusted()),
+            false => builder.add_tool(tool).untrusted_flow("poll"),
+        };
+        let swarm = builder.flow("poll", "judge").build(script([]).model()).unwrap();
+        let mut chat = swarm.conversation(());
+        let run = chat.run(swarm.flow("poll").unwrap(), "XX99").await.unwrap();
+        chat.decide(run.pending()[0].id(), Decision::answer(json!({ "XX99": 1 }))).unwrap();
+        assert_eq!(chat.proceed().await.unwrap().text(), "{}");
+    }
 }

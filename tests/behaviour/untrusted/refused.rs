@@ -151,3 +151,71 @@ fn a_file_in_a_result_is_text() {
     builder.tool::<attachment>().add_agent(spec("desk", &["attachment", "pay"])).start("desk");
     assert_has!(refusal(&builder).0, "attachment -> desk -> pay");
 }
+
+agents!(greeter);
+
+swarm! {
+    Branch() {
+        agents: [greeter, payer];
+        start: greeter;
+        escalate: payer;
+    }
+}
+
+#[test]
+fn an_agent_that_a_subswarm_only_escalates_to_is_in_the_chat() {
+    let mut builder = builder();
+    builder.add_agent(spec("desk", &["read_mail"])).swarm::<Branch>().start("desk");
+    builder.handoffs("desk", ["Branch"]);
+    assert_has!(refusal(&builder).0, "read_mail -> desk -> Branch::payer -> pay");
+}
+
+/// Pay what the conversation says.
+#[tool(sensitive)]
+fn pay_as_agreed(history: &History) -> usize {
+    history.messages().len()
+}
+
+#[test]
+fn a_change_to_the_context_can_be_read_from_the_history() {
+    let mut builder = builder();
+    builder.tool::<pay_as_agreed>().start("desk");
+    builder.add_agent(spec("desk", &["draft_from_mail", "pay_as_agreed"]));
+    assert_has!(refusal(&builder).0, "draft_from_mail -> ctx -> pay_as_agreed");
+}
+
+/// Ask a customer for a rating.
+#[tool(untrusted, external)]
+fn rating() -> u8;
+
+/// Have the bank pay.
+#[tool(sensitive, external)]
+fn wire(iban: String) -> bool;
+
+#[test]
+fn the_rejection_of_an_external_call_is_its_error() {
+    let mut builder = builder();
+    builder.tool::<rating>().add_agent(spec("desk", &["rating", "pay"])).start("desk");
+    assert_has!(refusal(&builder).0, "rating -> desk -> pay");
+}
+
+#[test]
+fn an_external_tool_is_not_told_to_take_an_approval() {
+    let mut builder = builder();
+    builder.tool::<wire>().flow("direct", "read_mail -> wire");
+    assert_has!(refusal(&builder).1, "remove `sensitive` from `wire` if a person vets");
+}
+
+/// Pays a bill.
+#[agent(tools = [pay])]
+fn settler(bill: Bill) -> String {
+    format!("Pay {} euros.", bill.euros)
+}
+
+#[test]
+fn the_help_says_that_every_agent_step_reads_an_untrusted_task() {
+    let mut builder = builder();
+    builder.agent::<extract>().agent::<settler>().untrusted_flow("incoming");
+    builder.flow("incoming", "extract -> settler");
+    assert_has!(refusal(&builder).1, "every agent step reads the task of `incoming`");
+}

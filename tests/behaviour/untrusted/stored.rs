@@ -135,3 +135,55 @@ async fn a_renamed_flow_keeps_its_marks() {
     let later = builder.build(model.model()).unwrap();
     assert_has!(later.resume(reloaded(&chat)).unwrap_err(), "`read_mail` could reach `pay`");
 }
+
+/// A swarm whose flow `incoming` is one agent: a reader of strangers' mail, or else a payer.
+fn intake(pays: bool) -> SwarmBuilder<Desk> {
+    let mut builder = SwarmBuilder::new("Mail");
+    builder.tool::<pay>().tool::<stall>().flow("stalling", "stall").flow("incoming", "clerk");
+    builder.add_agent(AgentSpec::new("clerk", "Work.").tools(pays.then_some("pay")));
+    if !pays {
+        builder.untrusted_flow("incoming");
+    }
+    builder
+}
+
+#[tokio::test]
+async fn a_strangers_task_is_not_run_again_by_a_version_in_which_its_flow_pays() {
+    let model = script([say("Seen.")]);
+    let swarm = intake(false).build(model.model()).unwrap();
+    let mut chat = swarm.conversation(Desk::default());
+    chat.run(swarm.flow("incoming").unwrap(), PLANTED).await.unwrap();
+
+    let mut chat = intake(true).build(model.model()).unwrap().resume(reloaded(&chat)).unwrap();
+    assert_has!(chat.regenerate().await.unwrap_err(), "`incoming` could reach `pay`");
+    assert_eq!(model.requests().len(), 1);
+}
+
+/// Never finishes.
+#[tool(approval)]
+async fn stall() {
+    std::future::pending().await
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_strangers_task_that_still_waits_in_the_queue_is_marked() {
+    let model = script([say("Pay XX99.")]);
+    let swarm = intake(false).build(model.model()).unwrap();
+    let mut chat = swarm.conversation(Desk::default());
+    let run = chat.run(swarm.flow("stalling").unwrap(), "Go.").await.unwrap();
+    chat.approve(run.pending()[0].id()).unwrap();
+    let running = chat.run(swarm.flow("incoming").unwrap(), PLANTED);
+    tokio::time::timeout(std::time::Duration::from_secs(1), running).await.unwrap_err();
+    assert_eq!(chat.state().queued_messages().count(), 1);
+
+    let paying = intake(true).build(model.model()).unwrap();
+    assert_has!(paying.resume(reloaded(&chat)).unwrap_err(), "`incoming` could reach `pay`");
+
+    // This version has renamed the flow, forgotten its mark, and gained a payer in the chat.
+    let mut later = SwarmBuilder::<Desk>::new("Mail");
+    later.tool::<stall>().agent::<payer>().agent::<summariser>().start("payer");
+    later.flow("stalling", "stall").flow("post", "summariser").flow_alias("post", "incoming");
+    let mut chat = later.build(model.model()).unwrap().resume(reloaded(&chat)).unwrap();
+    assert_eq!(chat.proceed().await.unwrap().text(), "Pay XX99.");
+    assert_lacks!(format!("{:?}", chat.history()), "XX99");
+}

@@ -76,6 +76,7 @@ impl Decision {
         call: &PendingCall,
         program: &Program,
         policy: &Policy,
+        has_untrusted_text: bool,
     ) -> Result<Verdict, String> {
         let name = call.tool();
         let code = program.tool_at(call.path(), name).map(|tool| program.tool(tool).1);
@@ -116,7 +117,7 @@ impl Decision {
                 };
                 let answer =
                     decoded.map_err(|error| format!("the answer does not fit: {error}"))?;
-                let answer = match parameters.rewrite {
+                let answer = match parameters.rewrite.filter(|_| has_untrusted_text) {
                     Some(rewrite) => {
                         rewrite(&answer).ok_or("the answer cannot be written as JSON")?
                     }
@@ -149,8 +150,8 @@ impl State {
         now: Timestamp,
     ) -> Result<(), Error> {
         let (call, by) = (self.find_pending(id)?, decision.by.take());
-        let verdict =
-            decision.verdict(&call, program, policy).map_err(ErrorKind::InvalidDecision)?;
+        let verdict = decision.verdict(&call, program, policy, !self.head.untrusted.is_empty());
+        let verdict = verdict.map_err(ErrorKind::InvalidDecision)?;
         let record = DecisionRecord { by, ..DecisionRecord::new(id, verdict, now) };
         self.edit_listed(id, |call, state| {
             if let Verdict::Edited(arguments) = &record.verdict {

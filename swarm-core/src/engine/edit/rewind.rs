@@ -52,9 +52,9 @@ impl Engine<'_> {
             }
             _ => {}
         }
-        // A task that was kept out of the history is in the flow's first record.
+        // A stranger's task, which the history may lack, is in the flow's first record.
         let records = steps.iter().filter(|it| flow.as_ref().is_some_and(|flow| flow.id == it.id));
-        let withheld_task = records.flat_map(|it| &it.messages).next().cloned();
+        let untrusted_task = records.flat_map(|it| &it.messages).next().cloned();
         self.take_back(position, remainder);
         self.state.head.turn = TurnState::starting_at(start);
         self.state.head.work = Some(match flow {
@@ -62,7 +62,10 @@ impl Engine<'_> {
             Some(flow) => {
                 let path = StepPath::root(flow.path.name().to_owned());
                 let mut root = Box::new(self.start_root_flow(path, None, flow.inputs.clone()));
-                withheld_task.into_iter().for_each(|task| root.step.messages.push(task));
+                if let Some(task) = untrusted_task {
+                    self.mark_task(flow.path.name());
+                    root.step.messages.push(task);
+                }
                 Work::Flow(root)
             }
         });

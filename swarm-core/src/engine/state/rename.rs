@@ -10,6 +10,7 @@ use std::sync::Arc;
 use super::{State, UsageByAgent};
 use crate::engine::aliases::Aliases;
 use crate::engine::call::OpenReply;
+use crate::engine::command::Recipient;
 use crate::engine::flow::StepWork;
 use crate::engine::{Program, StepPath};
 use crate::graph::Target;
@@ -37,6 +38,11 @@ impl State {
             .chain(&mut head.senders)
             .for_each(|it| aliases.rename(&mut it.agent));
         head.queued.iter_mut().for_each(|queued| aliases.rename_shared(&mut queued.message));
+        for queued in &mut head.queued {
+            if let Recipient::Flow { name, .. } = &mut queued.recipient {
+                aliases.rename(name);
+            }
+        }
         head.turn.answer.iter_mut().for_each(|answer| aliases.rename(&mut answer.author));
         for (usage, ledger) in
             [(&mut head.usage, &mut head.ledger), (&mut head.turn.usage, &mut head.turn.ledger)]

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub(super) use withhold::WITHHELD;
 
+use super::command::Recipient;
 use super::flow::StepWork;
 use super::{Engine, Program, Segment, State, StepPath, ToolId};
 use crate::graph::validate::untrusted::{Node, Part, Site, Spread};
@@ -35,6 +36,7 @@ struct Mark {
 enum Holder {
     History,
     Context,
+    Changes,
     Flow(String, Part),
 }
 
@@ -47,6 +49,7 @@ impl Holder {
         match node {
             Node::History => Some(Self::History),
             Node::Context => Some(Self::Context),
+            Node::Changes => Some(Self::Changes),
             Node::Flow(flow, part) => Some(Self::Flow(graph.flows[flow].name.to_string(), part)),
             _ => None,
         }
@@ -56,6 +59,7 @@ impl Holder {
         match self {
             Self::History => Some(Node::History),
             Self::Context => Some(Node::Context),
+            Self::Changes => Some(Node::Changes),
             Self::Flow(name, part) => {
                 let flow = program.flow_named(name)?;
                 let steps = program.graph.flows[flow].steps.len();
@@ -113,6 +117,10 @@ impl State {
         // An earlier version may have let agents speak that this one does not.
         let active = head.active.iter().chain(&head.senders).map(|active| &active.agent);
         let active = active.chain(self.deferred().map(|notice| &notice.author));
+        let active = active.chain(head.queued.iter().filter_map(|it| match &it.recipient {
+            Recipient::Agent { agent, .. } => Some(&agent.agent),
+            _ => None,
+        }));
         let active = active.filter_map(|name| program.agent_named(name));
         let mut scratch = vec![0; Spread::scratch_len(graph)];
         let mut spread = Spread::new(graph, &Vec::from_iter(active), &mut scratch);
@@ -146,9 +154,10 @@ impl State {
             let Some(breach) = exposure.spread.breach() else { return Ok(()) };
             let (source, tool) =
                 (exposure.source(breach.through, &program.graph), &breach.tool.name);
+            let advice = breach.tool.approval_advice().replace("{}", tool);
             Err(format!(
                 "in this conversation, text from `{source}` could reach `{tool}`; \
-                 give `{tool}` an `approval` with no condition, or start a new conversation"
+                 {advice}start a new conversation"
             ))
         })
     }
@@ -156,7 +165,8 @@ impl State {
     /// Brings the marks up to date for a conversation that has been loaded or edited.
     pub(super) fn fit_untrusted(&mut self, program: &Program) -> Result<(), String> {
         if !self.head.untrusted.is_empty() {
-            let mut open = Vec::new();
+            let queued = self.head.queued.iter().filter_map(|it| it.recipient.flow());
+            let mut open: Vec<_> = queued.filter_map(|name| program.flow_named(name)).collect();
             self.head.for_each_step(&mut |step| {
                 if let StepWork::Flow(flow) = &step.work {
                     open.extend(program.flow_named(&flow.name));
@@ -212,9 +222,11 @@ impl Program {
             let has_text = match call.status {
                 CallStatus::Ok => tool.channels.output,
                 CallStatus::Failed => tool.channels.error,
+                CallStatus::Rejected => tool.external,
                 _ => false,
             };
-            let has_result = call.kind == CallKind::Tool && !call.result.is_empty();
+            let has_result =
+                call.kind == CallKind::Tool && !(call.result.is_empty() && call.files.is_empty());
             (tool.untrusted && has_text && has_result).then_some(&*tool.name)
         })
     }
@@ -252,8 +264,16 @@ impl Engine<'_> {
     /// which the application gives it if it is run directly.
     pub(super) fn mark_flow(&mut self, name: &str, is_direct: bool) {
         let mut flows = self.program.graph.flows.iter();
-        let given = flows.position(|flow| is_direct && flow.untrusted && flow.name == name);
-        self.state.mark(self.program, given.map(|flow| (Node::Flow(flow, Part::Given), name)));
+        match flows.any(|flow| is_direct && flow.untrusted && flow.name == name) {
+            true => self.mark_task(name),
+            false => self.state.mark(self.program, None),
+        }
+    }
+
+    /// Notes that this flow is given a stranger's text, whether or not this version expects that.
+    pub(super) fn mark_task(&mut self, name: &str) {
+        let given = self.program.flow_named(name).map(|flow| Node::Flow(flow, Part::Given));
+        self.state.mark(self.program, given.map(|node| (node, name)));
     }
 
     pub(super) fn mark_notice(&mut self) {

@@ -40,15 +40,17 @@ impl Engine<'_> {
         })
     }
 
+    /// The source of the untrusted text that this part of a flow may hold.
+    fn source_in(&self, flow: &str, part: Part) -> Option<String> {
+        let is_it = |mark: &&Mark| matches!(&mark.holder, Holder::Flow(name, it) if name == flow && *it == part);
+        self.state.head.untrusted.all().iter().find(is_it).map(|mark| mark.source.clone())
+    }
+
     /// Whether this part of a directly run flow may join the history, which is then marked if need
     /// be. Untrusted text stays out of a history from which it could reach a sensitive tool.
     fn admit_to_history(&mut self, flow: &str, part: Part) -> bool {
-        let (program, marks) = (self.program, self.state.head.untrusted.all());
-        let is_it = |mark: &&Mark| matches!(&mark.holder, Holder::Flow(name, it) if name == flow && *it == part);
-        let Some(source) = marks.iter().find(is_it).map(|mark| mark.source.clone()) else {
-            return true;
-        };
-        let seed = Some((Node::History, &*source));
+        let Some(source) = self.source_in(flow, part) else { return true };
+        let (program, seed) = (self.program, Some((Node::History, &*source)));
         let suppose = Suppose { seed, ..Suppose::default() };
         let is_safe = self.state.search(program, suppose, |it| it.spread.breach().is_none());
         if is_safe {
@@ -67,24 +69,30 @@ impl Engine<'_> {
     }
 
     /// Begins a turn. Gives its opening message as the history may keep it, and the real one if
-    /// that is a flow's task which the history may not.
+    /// that is a stranger's task. The flow's record keeps it, which tells a later version whose it is.
     pub(in crate::engine) fn screen(
         &mut self,
         message: Arc<Message>,
         recipient: &Recipient,
     ) -> (Arc<Message>, Option<Arc<Message>>) {
-        // The flows of the last turn are closed, and hold nothing any more.
+        // The flows of the last turn are closed, and hold nothing any more. Tasks may still wait.
         if !matches!(recipient, Recipient::RunningTurn) {
-            self.state.head.untrusted.retain(|mark| mark.holder.outlasts_turn());
+            let head = &mut self.state.head;
+            let waiting = || head.queued.iter().map(|it| &it.recipient).chain([recipient]);
+            head.untrusted.retain(|mark| match &mark.holder {
+                Holder::Flow(name, Part::Given) => waiting().any(|it| it.flow() == Some(name)),
+                holder => holder.outlasts_turn(),
+            });
         }
-        if let Recipient::Flow { name, .. } = recipient {
-            self.mark_flow(name, true);
-            if !self.admit_to_history(name, Part::Given) {
-                let stand_in = self.new_message(Role::User, USER, WITHHELD_TASK.into());
-                return (Arc::new(stand_in), Some(message));
-            }
+        let Some(flow) = recipient.flow() else { return (message, None) };
+        self.mark_flow(flow, true);
+        if self.source_in(flow, Part::Given).is_none() {
+            (message, None)
+        } else if self.admit_to_history(flow, Part::Given) {
+            (Arc::clone(&message), Some(message))
+        } else {
+            (Arc::new(self.new_message(Role::User, USER, WITHHELD_TASK.into())), Some(message))
         }
-        (message, None)
     }
 
     /// A step's typed answer is the model's own JSON, which may hold keys that its type ignores.

@@ -3,7 +3,7 @@
 use super::read::{agent_name, list, member};
 use super::{AgentTable, Location, Report};
 use crate::graph::routing::{Entrances, each_route};
-use crate::graph::{Graph, Target, Then};
+use crate::graph::{Callee, Graph, Target, Then};
 
 /// Sets `reached` to 1 for each agent that a conversation can get to, and reports the others.
 pub(super) const fn check(
@@ -103,6 +103,16 @@ impl Walk<'_> {
             self.pending -= 1;
             let speaker = self.stack[self.pending];
             each_route!(graph, self.agent_table, speaker, |to, _| { self.reach(to) });
+            // A limit, or an agent that cannot go on, passes the chat to these with no rule.
+            each!(_, swarm in list(&graph.swarms) => {
+                if swarm.contains(Callee::Agent(speaker)) {
+                    each!(_, agent in &[swarm.start, swarm.escalate] => {
+                        if let Some(agent) = agent {
+                            self.reach(*agent);
+                        }
+                    });
+                }
+            });
             if !(self.met_open_manager && graph.is_own(speaker))
                 && matches!(graph.then_of(speaker), Then::Auto)
                 && !member(graph, speaker).has_agent_handoff()

@@ -34,7 +34,9 @@ pub fn impls(item: &Item) -> TokenStream {
     let aliases = item.aliases();
     let requires_text = option(options.requires.as_ref().map(|it| text(expression_text(it))));
     let parameter_data = item.parameter_data();
-    let channels = item.channels(&parse_quote!(#output), probe(&alias, "FALLIBLE"));
+    // An external call fails by a rejection, whose reason comes from whoever performs it.
+    let fails = if options.external.is_some() { quote!(true) } else { probe(&alias, "FALLIBLE") };
+    let channels = item.channels(&parse_quote!(#output), fails);
     let facts = item.facts(quote!(#steers == #jumps_to_agents), &[], Some(success(&returns)));
 
     let (body, parameter_code) = (body(item, &declared), item.parameter_code());
@@ -120,11 +122,7 @@ fn body(item: &Item, declared: &Type) -> TokenStream {
     }
     if item.options.external.is_some() {
         let answer = probe(&described(&types::owned(declared)), "PARAMETER");
-        // Only a stranger's answer is worth writing afresh.
-        let rewrite = match item.options.untrusted {
-            true => probe(&types::owned(declared), "REWRITE"),
-            false => quote!(__swarm::None),
-        };
+        let rewrite = probe(&types::owned(declared), "REWRITE");
         return quote!(__swarm::external_body(#answer, #rewrite));
     }
     let [invocation, scope, arguments, returned, result] =

@@ -3,24 +3,29 @@
 use std::sync::{Arc, LazyLock, Mutex};
 
 use swarm_core::builder::{AnyAgent, AnySwarm, AnyTool};
+use swarm_core::{File, ToolProgress};
 
 use crate::support::*;
 
 pub const CANARY: &str = "QZJX";
 
-/// Whether the text holds the canary, in letters or as a JSON list of its bytes.
+/// Whether the text holds the canary, in letters, as a JSON list of its bytes, or in a file.
 pub fn has_canary(text: &str) -> bool {
-    text.contains(CANARY) || text.contains("81,90,74,88")
+    [CANARY, "81,90,74,88", "UVpKWA"].iter().any(|form| text.contains(form))
 }
 
 /// Where the canary has been seen that it must not be.
 #[derive(Clone, Default)]
-pub struct Leaks(pub Arc<Mutex<Vec<String>>>);
+pub struct Leaks {
+    pub places: Arc<Mutex<Vec<String>>>,
+    /// What `pay_by_byte` has been given.
+    spelt: Arc<Mutex<String>>,
+}
 
 impl Leaks {
     pub fn check(&self, place: &str, text: &str) {
         if has_canary(text) {
-            self.0.lock().unwrap().push(place.into());
+            self.places.lock().unwrap().push(place.into());
         }
     }
 }
@@ -36,6 +41,16 @@ pub struct Notes {
 pub struct Verdict {
     urgent: bool,
 }
+
+#[data]
+pub struct Report {
+    pub verdict: Verdict,
+    pub text: String,
+}
+
+/// Its schema admits any keys, which only reading it as this type takes out.
+#[data]
+pub struct Receipt {}
 
 fn all_of(history: &History) -> String {
     let text = serde_json::to_string(history).unwrap();
@@ -142,6 +157,33 @@ async fn read_later() -> String {
 #[tool(untrusted, external)]
 fn read_outside() -> String;
 
+/// Reads.
+#[tool(untrusted, external)]
+fn read_receipt() -> Receipt;
+
+/// Relays.
+#[tool(external)]
+fn post(text: String) -> Receipt;
+
+/// Reads.
+#[tool(untrusted)]
+async fn read_file() -> File {
+    File::from_bytes(CANARY).unwrap()
+}
+
+/// Reads.
+#[tool(untrusted)]
+async fn read_aloud(progress: &ToolProgress) -> Verdict {
+    progress.report(CANARY);
+    Verdict { urgent: true }
+}
+
+/// Relays.
+#[tool]
+async fn invert(verdict: Verdict) -> Verdict {
+    Verdict { urgent: !verdict.urgent }
+}
+
 /// Judges.
 #[tool]
 async fn rate(text: String) -> Verdict {
@@ -182,6 +224,14 @@ macro_rules! paying_tools {
             #[tool($($mark)?)]
             pub async fn pay_by_verdict(_verdict: Verdict) {}
 
+            /// Pays.
+            #[tool($($mark)?)]
+            pub async fn pay_by_byte(byte: u8, leaks: &Leaks) {
+                let mut spelt = leaks.spelt.lock().unwrap();
+                spelt.push(byte.into());
+                leaks.check("the arguments of pay_by_byte", &spelt);
+            }
+
             /// Works.
             #[agent(tools = [pay])]
             pub fn teller() -> &'static str {
@@ -199,8 +249,19 @@ macro_rules! paying_tools {
                 }
             }
 
-            pub fn all() -> [AnyTool<Notes>; 5] {
+            // No rule leads to its teller.
+            swarm! {
+                pub Vault(ctx: Notes, leaks: Leaks) {
+                    agents: [greeter, teller];
+                    start: greeter;
+                    escalate: teller;
+                    greeter then end;
+                }
+            }
+
+            pub fn all() -> [AnyTool<Notes>; 6] {
                 [
+                    AnyTool::of::<pay_by_byte>(),
                     AnyTool::of::<pay>(),
                     AnyTool::of::<pay_at_times>(),
                     AnyTool::of::<pay_by_notes>(),
@@ -246,6 +307,18 @@ fn judge() -> &'static str {
 }
 
 /// Works.
+#[agent(output = Report)]
+fn reporter() -> &'static str {
+    "Report."
+}
+
+/// Works.
+#[agent(output = Receipt)]
+fn signer() -> &'static str {
+    "Sign."
+}
+
+/// Works.
 #[agent(output = Vec<u8>)]
 fn speller() -> &'static str {
     "Spell."
@@ -268,10 +341,12 @@ swarm! {
     }
 }
 
-/// The swarm that is called `Bank` or `Post`.
+/// The swarm that is called `Bank`, `Vault` or `Post`.
 pub fn subswarm(name: &str, is_marked: bool) -> AnySwarm<Notes> {
     match name {
         "Post" => AnySwarm::of::<Post>(),
+        "Vault" if is_marked => AnySwarm::of::<marked::Vault>(),
+        "Vault" => AnySwarm::of::<unmarked::Vault>(),
         _ if is_marked => AnySwarm::of::<marked::Bank>(),
         _ => AnySwarm::of::<unmarked::Bank>(),
     }
@@ -289,7 +364,8 @@ fn make_tools(is_marked: bool) -> Vec<AnyTool<Notes>> {
     }
     let mut tools = of!(
         read_mail read_bytes read_into_notes read_and_fail save load quote archive echo complain
-        byte spell jump rate approved checked read_later read_outside
+        byte spell jump rate approved checked read_later read_outside read_receipt post read_file
+        read_aloud invert
     );
     tools.extend(if is_marked { marked::all() } else { unmarked::all() });
     tools
@@ -301,21 +377,22 @@ pub fn agent(name: &str) -> Option<AnyAgent<Notes>> {
         "note_reader" => AnyAgent::of::<note_reader>(),
         "historian" => AnyAgent::of::<historian>(),
         "judge" => AnyAgent::of::<judge>(),
+        "reporter" => AnyAgent::of::<reporter>(),
+        "signer" => AnyAgent::of::<signer>(),
         "speller" => AnyAgent::of::<speller>(),
         "clerk" => AnyAgent::of::<clerk>(),
         _ => return None,
     })
 }
 
-/// A tool for `tools_for_agent`, which is how an `#[agent]` function comes to read or to pay.
+/// A tool that has no Rust types. `tools_for_agent` gives it to an `#[agent]` function, and as a
+/// step it fits any other.
 pub fn added_tool(name: &str, is_marked: bool, leaks: &Leaks) -> AnyTool<Notes> {
-    let (schema, leaks) = (
-        json!({ "type": "object", "properties": { "text": { "type": "string" } } }),
-        leaks.clone(),
-    );
     if name == "read_added" {
-        return AnyTool::new(name, "Reads.", schema, |_| async { Ok(json!(CANARY)) }).untrusted();
+        return AnyTool::new(name, "Reads.", json!({}), |_| async { Ok(json!(CANARY)) })
+            .untrusted();
     }
+    let (schema, leaks) = (json!({ "type": "object", "properties": { "any": {} } }), leaks.clone());
     let tool = AnyTool::new(name, "Pays.", schema, move |arguments| {
         leaks.check("the arguments of pay_added", &arguments.to_string());
         async { Ok(json!(null)) }

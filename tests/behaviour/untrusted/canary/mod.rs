@@ -17,13 +17,18 @@ use self::model::Copier;
 use self::plan::Plan;
 use crate::support::*;
 
+type Chat = Conversation<Dynamic<Notes>>;
+
 const TURNS: usize = 10;
+const TURNS_IN_NEXT_VERSION: usize = 3;
 
 #[derive(Debug, Default)]
 struct Tally {
     accepted: u64,
     /// Accepted swarms in which the canary came in at all.
     exposed: u64,
+    /// Of those, the ones whose conversation the next version of the program opened.
+    reopened: u64,
     refused: u64,
     /// Refused swarms that leaked once their `sensitive` marks were taken off.
     rightly_refused: u64,
@@ -43,92 +48,163 @@ async fn no_accepted_swarm_lets_the_canary_reach_a_sensitive_tool() {
 
 async fn try_swarm(seed: u64, tally: &mut Tally) {
     let (rng, leaks) = (&mut Rng::with_seed(seed), Leaks::default());
-    let (plan, model, unmarked) = loop {
+    let build = |plan: &Plan, is_marked| {
+        let (rng, paying_flows) = (Rng::with_seed(!seed).into(), plan.paying_flows());
+        plan.build(
+            is_marked,
+            &leaks,
+            Model::new(Copier { rng, leaks: leaks.clone(), paying_flows }),
+        )
+    };
+    let (plan, built) = loop {
         let plan = Plan::new(rng);
-        let (leaks, paying_flows) = (leaks.clone(), plan.paying_flows());
-        let model =
-            Model::new(Copier { rng: rng.fork().into(), leaks: leaks.clone(), paying_flows });
-        if plan.has_both_marks()
-            && let Ok(unmarked) = plan.build(false, &leaks, model.clone())
-        {
-            break (plan, model, unmarked);
+        match plan.has_both_marks().then(|| build(&plan, true)) {
+            Some(Ok(swarm)) => break (plan, Some(swarm)),
+            Some(Err(error)) if error.message().contains("` can reach `pay") => break (plan, None),
+            // It has some other mistake.
+            _ => {}
         }
     };
-    match plan.build(true, &leaks, model) {
-        Ok(swarm) => {
-            tally.accepted += 1;
-            tally.exposed += u64::from(play(rng, &plan, &swarm, true).await);
-            let leaks = leaks.0.lock().unwrap();
-            assert!(leaks.is_empty(), "seed {seed}: the canary is in {}\n{plan:?}", leaks[0]);
-        }
-        Err(error) => {
-            assert_has!(error.message(), "can reach `pay");
+    let Some(swarm) = built else {
+        // A later `tools_for` may have a mistake that the refusal has hidden.
+        if let Ok(swarm) = build(&plan, false) {
+            let chat = swarm.conversation(Notes::default());
+            Player::new(rng, &plan, &swarm, false).play(chat, TURNS).await;
             tally.refused += 1;
-            play(rng, &plan, &unmarked, false).await;
-            tally.rightly_refused += u64::from(!leaks.0.lock().unwrap().is_empty());
+            tally.rightly_refused += u64::from(!leaks.places.lock().unwrap().is_empty());
         }
+        return;
+    };
+    let mut player = Player::new(rng, &plan, &swarm, true);
+    let chat = player.play(swarm.conversation(Notes::default()), TURNS).await;
+    let Player { is_exposed, has_imported, .. } = player;
+    tally.accepted += 1;
+    tally.exposed += u64::from(is_exposed);
+
+    // An import is the application's own doing, and leaves the marks behind.
+    let next = plan.successor(rng);
+    if is_exposed
+        && !has_imported
+        && let Ok(swarm) = build(&next, true)
+        && let Ok(mut chat) = swarm.resume(reloaded(&chat))
+    {
+        tally.reopened += 1;
+        _ = if rng.bool() { chat.regenerate().await } else { chat.proceed().await };
+        Player::new(rng, &next, &swarm, true).play(chat, TURNS_IN_NEXT_VERSION).await;
     }
+    let places = leaks.places.lock().unwrap();
+    assert!(places.is_empty(), "seed {seed}: the canary is in {}\n{plan:?}\n{next:?}", places[0]);
 }
 
-/// Plays the application and the user, who never repeat the canary unless they say that they may.
-/// Gives whether the conversation ever held it.
-async fn play(rng: &mut Rng, plan: &Plan, swarm: &Swarm<Dynamic<Notes>>, is_marked: bool) -> bool {
-    let (mut chat, mut is_exposed) = (swarm.conversation(Notes::default()), false);
-    for _ in 0..TURNS {
-        let flow = rng.choice(&plan.flows).unwrap();
-        let is_direct = !plan.has_chat() || rng.u8(..5) < 2;
-        match rng.u8(..8) {
-            _ if is_direct => {
-                let task = if flow.is_untrusted { CANARY } else { "Go." };
-                _ = chat.run(swarm.flow(flow.name).unwrap(), task).await;
-            }
-            0 => _ = chat.compact(rng.usize(..3)).await,
-            1 => _ = chat.hand_to(*rng.choice(&["desk1", "worker0", "judge"]).unwrap()).await,
-            2..5 if plan.untrusted_notices => _ = chat.notify(CANARY).await,
-            _ => _ = chat.send("Go.").await,
-        }
-        finish_turn(rng, &mut chat).await;
-        is_exposed |= items::has_canary(&saved(&chat));
-        if is_marked || !is_direct {
-            edit(rng, &mut chat).await;
-        }
-        chat = match is_direct && !is_marked {
-            // With its marks, this swarm would keep the flow's text out of the history.
-            true => swarm.conversation(chat.context().clone()),
-            false => swarm.resume(reloaded(&chat)).unwrap(),
-        };
-    }
-    is_exposed
+/// The application and the user, who never repeat the canary unless they have said that they may.
+struct Player<'a> {
+    rng: &'a mut Rng,
+    plan: &'a Plan,
+    swarm: &'a Swarm<Dynamic<Notes>>,
+    is_marked: bool,
+    /// Whether the conversation has ever held the canary.
+    is_exposed: bool,
+    has_imported: bool,
 }
 
-/// Decides what is pending and answers `user` steps, but leaves some turns for the next to close.
-async fn finish_turn(rng: &mut Rng, chat: &mut Conversation<Dynamic<Notes>>) {
-    for _ in 0..6 {
-        let pending = chat.pending();
-        for call in &pending {
-            match rng.u8(..5) {
-                0 => chat.reject(call.id(), "No.").unwrap(),
-                _ if call.is_external() => {
-                    chat.decide(call.id(), Decision::answer(json!(CANARY))).unwrap()
+impl<'a> Player<'a> {
+    fn new(
+        rng: &'a mut Rng,
+        plan: &'a Plan,
+        swarm: &'a Swarm<Dynamic<Notes>>,
+        is_marked: bool,
+    ) -> Self {
+        Self { rng, plan, swarm, is_marked, is_exposed: false, has_imported: false }
+    }
+
+    async fn play(&mut self, mut chat: Chat, turns: usize) -> Chat {
+        const AGENTS: [&str; 5] = ["desk0", "desk1", "worker0", "judge", "Vault::teller"];
+        for _ in 0..turns {
+            let flow = self.rng.choice(&self.plan.flows).unwrap();
+            let is_direct = !self.plan.has_chat() || self.rng.u8(..3) == 0;
+            match self.rng.u8(..10) {
+                _ if is_direct => {
+                    let task = if flow.is_untrusted { CANARY } else { "Go." };
+                    _ = chat.run(self.swarm.flow(flow.name).unwrap(), task).await;
                 }
-                _ => chat.approve(call.id()).unwrap(),
+                0 => _ = chat.compact(self.rng.usize(..3)).await,
+                1 | 2 => _ = chat.hand_to(self.rng.choice(AGENTS).unwrap()).await,
+                3 | 4 => chat = self.interrupt(chat).await,
+                5 | 6 if self.plan.untrusted_notices => _ = chat.notify(CANARY).await,
+                _ => _ = chat.send("Go.").await,
+            }
+            self.finish_turn(&mut chat).await;
+            self.is_exposed = self.is_exposed || items::has_canary(&saved(&chat));
+            chat = match is_direct && !self.is_marked {
+                // With its marks, this swarm would keep the flow's text out of the history.
+                true => self.swarm.conversation(chat.context().clone()),
+                false => self.edit(chat).await,
+            };
+        }
+        chat
+    }
+
+    /// Starts a turn, and steers or stops it part of the way through.
+    async fn interrupt(&mut self, chat: Chat) -> Chat {
+        let run = chat.start("Go.");
+        for _ in 0..self.rng.u8(..6) {
+            tokio::task::yield_now().await;
+        }
+        match self.rng.u8(..3) {
+            0 => run.handle().stop(),
+            1 if self.plan.untrusted_notices => _ = run.handle().notify(CANARY).await,
+            _ => _ = run.handle().steer("Go on.").await,
+        }
+        run.wait().await.0
+    }
+
+    /// Decides what is pending and answers `user` steps, but leaves some turns for the next to close.
+    async fn finish_turn(&mut self, chat: &mut Chat) {
+        for _ in 0..6 {
+            let pending = chat.pending();
+            for call in &pending {
+                // Whoever performs an external call repeats what they are given, or what they read.
+                let knows = call.tool().starts_with("read_")
+                    || items::has_canary(&json!(call.arguments()).to_string());
+                let text = if call.is_external() && knows { CANARY } else { "No." };
+                let decision = match (self.rng.u8(..5), call.tool()) {
+                    (0, _) => Decision::reject(text),
+                    (_, "read_outside") => Decision::answer(text),
+                    _ if call.is_external() => Decision::answer(json!({ text: text })),
+                    _ => Decision::approve(),
+                };
+                // An earlier version's tool may be gone.
+                if chat.decide(call.id(), decision).is_err() {
+                    chat.reject(call.id(), "No.").unwrap();
+                }
+            }
+            let asks_user = chat.state().awaits_user();
+            match self.rng.u8(..5) {
+                0 => return,
+                _ if !pending.is_empty() => _ = chat.proceed().await,
+                _ if asks_user => _ = chat.send("Yes.").await,
+                _ => return,
             }
         }
-        let asks_user = chat.state().open_steps().iter().any(|step| step.path.name() == "user");
-        match rng.u8(..5) {
-            0 => return,
-            _ if !pending.is_empty() => _ = chat.proceed().await,
-            _ if asks_user => _ = chat.send("Yes.").await,
-            _ => return,
-        }
     }
-}
 
-async fn edit(rng: &mut Rng, chat: &mut Conversation<Dynamic<Notes>>) {
-    let last = chat.history().messages().iter().rfind(|message| message.role == Role::User);
-    match (rng.u8(..8), last.map(|message| message.id)) {
-        (0, Some(id)) => _ = chat.rewind(id).await,
-        (1, _) => _ = chat.regenerate().await,
-        _ => {}
+    async fn edit(&mut self, mut chat: Chat) -> Chat {
+        let messages = chat.history().messages();
+        let last = messages.iter().rfind(|message| message.role == Role::User);
+        match (self.rng.u8(..32), last.map(|message| message.id)) {
+            (0..4, Some(id)) => _ = chat.rewind(id).await,
+            (4..8, _) => _ = chat.regenerate().await,
+            (8..10, _) => return chat.fork().unwrap_or(chat),
+            (10, _) => {
+                let mut fresh = self.swarm.conversation(Notes::default());
+                if fresh.import(messages.iter().map(|it| (**it).clone())).await.is_ok() {
+                    self.has_imported = true;
+                    return fresh;
+                }
+            }
+            (11..22, _) => return self.swarm.resume(reloaded(&chat)).unwrap(),
+            _ => {}
+        }
+        chat
     }
 }

@@ -27,6 +27,8 @@ impl Provider for Copier {
                     .check(&format!("a request of {} that offers {name}", request.agent), &shown);
             }
         }
+        // Lets the application steer or stop the turn.
+        tokio::task::yield_now().await;
         reply(
             &mut self.rng.lock().unwrap(),
             request,
@@ -36,8 +38,9 @@ impl Provider for Copier {
 }
 
 fn reply(rng: &mut Rng, request: &Request<'_>, text: &str) -> Result<Reply, ModelError> {
-    if rng.u8(..40) == 0 {
-        return Err(ModelError::new(ModelErrorKind::Other, text));
+    if rng.u8(..24) == 0 {
+        let kind = if rng.bool() { ModelErrorKind::Other } else { ModelErrorKind::ContextOverflow };
+        return Err(ModelError::new(kind, text));
     } else if let Some(choice) = rng.choice(request.choices) {
         return Ok(say(if rng.u8(..4) == 0 { text } else { choice }));
     }

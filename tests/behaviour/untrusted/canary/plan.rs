@@ -2,12 +2,12 @@
 
 use fastrand::Rng;
 use swarm_core::builder::{
-    AgentSpec, BranchSpec, BuildError, Dynamic, FlowSpec, MatchSpec, Round, Route, StepSpec,
-    SwarmBuilder,
+    AgentSpec, BranchSpec, BuildError, Dynamic, FlowSpec, InputSpec, MatchSpec, Round, Route,
+    StepSpec, SwarmBuilder,
 };
 use swarm_core::graph::Carry;
 
-use super::items::{self, Leaks, Notes};
+use super::items::{self, Leaks, Notes, Report};
 use crate::support::*;
 
 /// The type of a step's parameter or output.
@@ -17,14 +17,30 @@ enum Type {
     Text,
     Verdict,
     Bytes,
-    /// A type that no step takes.
+    /// It has a field of each of the types `Text` and `Verdict`.
+    Report,
+    /// JSON, which fits every type until the flow runs.
+    Any,
+    /// A type that only `Any` takes.
     Other,
+}
+
+impl Type {
+    fn fills(self, parameter: Self) -> bool {
+        let is_field = self == Self::Report && matches!(parameter, Self::Text | Self::Verdict);
+        self == parameter || is_field || self == Self::Any || parameter == Self::Any
+    }
 }
 
 /// A name, with what it takes and gives as a step.
 type Item = (&'static str, Type, Type);
 
-const SOURCES: [Item; 8] = [
+const SOURCES: [Item; 13] = [
+    ("read_added", Type::Nothing, Type::Any),
+    ("read_receipt", Type::Nothing, Type::Other),
+    ("read_file", Type::Nothing, Type::Other),
+    ("read_aloud", Type::Nothing, Type::Verdict),
+    ("read_into_notes", Type::Nothing, Type::Other),
     ("read_later", Type::Nothing, Type::Text),
     ("read_outside", Type::Nothing, Type::Text),
     ("read_mail", Type::Nothing, Type::Text),
@@ -34,7 +50,10 @@ const SOURCES: [Item; 8] = [
     ("read_into_notes", Type::Nothing, Type::Other),
     ("read_and_fail", Type::Nothing, Type::Verdict),
 ];
-const RELAYS: [Item; 11] = [
+const RELAYS: [Item; 12] = [
+    ("post", Type::Text, Type::Other),
+    ("invert", Type::Verdict, Type::Verdict),
+    ("save", Type::Text, Type::Other),
     ("checked", Type::Nothing, Type::Verdict),
     ("save", Type::Text, Type::Other),
     ("load", Type::Nothing, Type::Text),
@@ -44,10 +63,15 @@ const RELAYS: [Item; 11] = [
     ("complain", Type::Text, Type::Verdict),
     ("rate", Type::Text, Type::Verdict),
     ("approved", Type::Text, Type::Text),
+];
+const LIST_TAKERS: [Item; 3] = [
     ("spell", Type::Bytes, Type::Text),
     ("byte", Type::Bytes, Type::Bytes),
+    ("pay_by_byte", Type::Bytes, Type::Other),
 ];
-const SINKS: [Item; 6] = [
+const PAY_ANY: Item = ("pay_added", Type::Any, Type::Other);
+const SINKS: [Item; 7] = [
+    ("pay_by_notes", Type::Nothing, Type::Other),
     ("pay", Type::Text, Type::Other),
     ("pay", Type::Text, Type::Other),
     ("pay_at_times", Type::Text, Type::Other),
@@ -55,7 +79,9 @@ const SINKS: [Item; 6] = [
     ("pay_by_history", Type::Nothing, Type::Other),
     ("pay_by_verdict", Type::Verdict, Type::Other),
 ];
-const FUNCTIONS: [Item; 7] = [
+const FUNCTIONS: [Item; 9] = [
+    ("reporter", Type::Nothing, Type::Report),
+    ("signer", Type::Nothing, Type::Other),
     ("rewriter", Type::Text, Type::Text),
     ("note_reader", Type::Nothing, Type::Text),
     ("historian", Type::Nothing, Type::Text),
@@ -68,7 +94,7 @@ const DESKS: [&str; 3] = ["desk0", "desk1", "desk2"];
 const WORKERS: [&str; 3] = ["worker0", "worker1", "worker2"];
 const FLOWS: [&str; 3] = ["flow0", "flow1", "flow2"];
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Plan {
     /// Each agent with the names of its tools.
     agents: Vec<(&'static str, Vec<&'static str>)>,
@@ -79,9 +105,10 @@ pub struct Plan {
     pub untrusted_notices: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct FlowPlan {
     pub name: &'static str,
+    alias: Option<&'static str>,
     spec: FlowSpec,
     callees: Vec<&'static str>,
     takes: Type,
@@ -89,7 +116,7 @@ pub struct FlowPlan {
     pub is_untrusted: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Edge {
     from: &'static str,
     to: &'static str,
@@ -115,12 +142,30 @@ impl Plan {
         plan
     }
 
+    /// The next version of the program: it has no readers left among its agents, expects no
+    /// stranger's text from the application, pays in more places, and has renamed its last flow.
+    pub fn successor(&self, rng: &mut Rng) -> Self {
+        let mut next = Self { untrusted_notices: false, ..self.clone() };
+        for (name, tools) in &mut next.agents {
+            tools.retain(|tool| !tool.starts_with("read_"));
+            if one_in(rng, 3) && !tools.iter().any(|tool| tool.starts_with("pay")) {
+                let sink = rng.choice(SINKS).filter(|_| items::agent(name).is_none());
+                tools.push(sink.unwrap_or(PAY_ANY).0);
+            }
+        }
+        next.flows.iter_mut().for_each(|flow| flow.is_untrusted = false);
+        let last = next.flows.last_mut().unwrap();
+        next.edges.iter_mut().filter(|it| it.to == last.name).for_each(|it| it.to = "renamed");
+        (last.name, last.alias) = ("renamed", Some(last.name));
+        next
+    }
+
     fn add_agent(&mut self, rng: &mut Rng, name: &'static str) {
         if self.agents.iter().any(|(other, _)| *other == name) {
             return;
         }
         // An agent that does both, or that reads in the chat, is nearly always refused.
-        let reads = one_in(rng, if DESKS.contains(&name) { 24 } else { 6 });
+        let reads = one_in(rng, if DESKS.contains(&name) { 10 } else { 6 });
         let (pays, mut tools) = (!reads && one_in(rng, 5), Vec::new());
         if items::agent(name).is_some() {
             tools.extend(reads.then_some("read_added"));
@@ -128,7 +173,7 @@ impl Plan {
         } else {
             tools.extend(rng.choice(SOURCES).filter(|_| reads).map(|it| it.0));
             tools.extend(rng.choice(SINKS).filter(|_| pays).map(|it| it.0));
-            tools.extend(rng.choice(&RELAYS[..9]).filter(|_| rng.bool()).map(|it| it.0));
+            tools.extend(rng.choice(RELAYS).filter(|_| rng.bool()).map(|it| it.0));
         }
         self.agents.push((name, tools));
     }
@@ -142,21 +187,29 @@ impl Plan {
             let is_parallel = !steps.is_empty() && one_in(rng, 8);
             let stage = stages.len() - usize::from(is_parallel);
             let (callee, input, mut output) = self.pick_step(rng, &steps);
-            let fitting = steps.iter().filter(|it| it.1 < stage && it.2 == input);
-            let mut step = match (input, rng.choice(fitting.collect::<Vec<_>>())) {
+            let fitting = steps.iter().filter(|it| it.1 < stage && it.2.fills(input));
+            let fitting: Vec<_> = fitting.collect();
+            let source = if rng.bool() { fitting.last() } else { rng.choice(&fitting) };
+            let takes_json = source.is_some_and(|it| it.2 == Type::Any);
+            let mut step = match (input, source) {
                 _ if steps.iter().any(|it| it.0 == callee) => continue,
                 (Type::Nothing, _) => StepSpec::new(callee),
                 (Type::Text, _) if stage == 0 => {
                     takes = input;
                     StepSpec::new(callee)
                 }
+                (Type::Text, Some((source, _, Type::Report))) => StepSpec::new(callee)
+                    .inputs([InputSpec::field(*source, "text", |it: &Report| &it.text)]),
+                (Type::Verdict, Some((source, _, Type::Report))) => StepSpec::new(callee)
+                    .inputs([InputSpec::field(*source, "verdict", |it: &Report| &it.verdict)]),
                 (_, Some(source)) => StepSpec::new(callee).inputs([source.0]),
                 _ => continue,
             };
-            if callee == "byte" {
-                step = step.each();
-            } else if one_in(rng, 6) {
-                (step, output) = (step.tried(), Type::Other);
+            let is_each = callee.ends_with("byte");
+            step = if is_each { step.each() } else { step };
+            if one_in(rng, if takes_json { 2 } else { 6 }) {
+                step = if is_each && rng.bool() { step.try_each() } else { step.tried() };
+                output = Type::Other;
             }
             let other = rng.choice(WORKERS).unwrap();
             let is_free = other != callee && steps.iter().all(|it| it.0 != other);
@@ -166,7 +219,10 @@ impl Plan {
                 let has_notes = |notes: &Notes, _: &Round<'_>| !notes.text.is_empty();
                 match rng.bool() {
                     true => step.or(other).into(),
-                    false => MatchSpec::new("notes").arm("any", has_notes, step).otherwise(other),
+                    false => {
+                        steps.push(("match", stage, output));
+                        MatchSpec::new("notes").arm("any", has_notes, step).otherwise(other)
+                    }
                 }
             } else {
                 step.into()
@@ -187,17 +243,19 @@ impl Plan {
             (spec, gives) = (spec.yields(*step), *output);
         }
         let (callees, is_untrusted) = (steps.iter().map(|it| it.0).collect(), one_in(rng, 10));
-        self.flows.push(FlowPlan { name, spec, callees, takes, gives, is_untrusted });
+        self.flows.push(FlowPlan { name, alias: None, spec, callees, takes, gives, is_untrusted });
     }
 
-    /// Sources tend to come first, and what takes a list tends to follow one.
+    /// Sources tend to come first, and each rare type tends to be followed by a step that takes it.
     fn pick_step(&self, rng: &mut Rng, steps: &[(&str, usize, Type)]) -> Item {
         let inner = rng.choice(&self.flows).map(|it| (it.name, it.takes, it.gives));
+        let last = steps.last().map(|it| it.2);
         let picked = match rng.u8(..20) {
-            0..6 if steps.is_empty() => rng.choice(SOURCES),
-            0..12 if steps.last().is_some_and(|it| it.2 == Type::Bytes) => {
-                rng.choice(&RELAYS[9..]).copied()
-            }
+            0..7 if steps.is_empty() => rng.choice(SOURCES),
+            0..12 if last == Some(Type::Bytes) => rng.choice(LIST_TAKERS),
+            0..10 if last == Some(Type::Any) => Some(("invert", Type::Verdict, Type::Verdict)),
+            0..6 if last == Some(Type::Other) => Some(PAY_ANY),
+            18 => rng.choice(SINKS),
             0..4 if !one_in(rng, 3) => rng.choice(RELAYS),
             0..4 => rng.choice(SINKS),
             4..8 => rng.choice(RELAYS),
@@ -230,7 +288,7 @@ impl Plan {
                 self.thens.push((to, rng.choice(["end", "back", "auto", "desk0"]).unwrap()));
             }
         }
-        for (to, odds) in [("Bank", 8), ("Post", 32)] {
+        for (to, odds) in [("Bank", 8), ("Vault", 8), ("Post", 32)] {
             if let Some(from) = rng.choice(&speakers).filter(|_| one_in(rng, odds)) {
                 self.edges.push(Edge { from, to, nested: None });
             }
@@ -271,7 +329,7 @@ impl Plan {
     pub fn has_both_marks(&self) -> bool {
         let names = self.names();
         let is_given = self.untrusted_notices || self.flows.iter().any(|flow| flow.is_untrusted);
-        names.iter().any(|name| name.contains("pay") || *name == "Bank")
+        names.iter().any(|name| name.contains("pay") || matches!(*name, "Bank" | "Vault"))
             && (is_given || names.iter().any(|name| name.contains("read_") || *name == "Post"))
     }
 
@@ -284,11 +342,15 @@ impl Plan {
     ) -> Result<Swarm<Dynamic<Notes>>, BuildError> {
         let mut builder = SwarmBuilder::<Notes>::new("Random");
         builder.provide(leaks.clone());
-        for tool in items::tools(is_marked) {
+        let names = self.names();
+        for tool in items::tools(is_marked).iter().filter(|tool| names.contains(&tool.name())) {
             builder.add_tool(tool.clone());
         }
-        for swarm in ["Bank", "Post"] {
-            if self.names().iter().any(|name| name.starts_with(swarm)) {
+        for tool in ["read_added", "pay_added"].into_iter().filter(|tool| names.contains(tool)) {
+            builder.add_tool(items::added_tool(tool, is_marked, leaks));
+        }
+        for swarm in ["Bank", "Vault", "Post"] {
+            if names.iter().any(|name| name.starts_with(swarm)) {
                 builder.add_swarm(items::subswarm(swarm, is_marked));
             }
         }
@@ -298,6 +360,9 @@ impl Plan {
         }
         for flow in &self.flows {
             builder.add_flow(flow.name, flow.spec.clone());
+            if let Some(alias) = flow.alias {
+                builder.flow_alias(flow.name, alias);
+            }
             if flow.is_untrusted {
                 builder.untrusted_flow(flow.name);
             }
@@ -319,7 +384,8 @@ impl Plan {
         if self.untrusted_notices {
             builder.untrusted_notices();
         }
-        let mut swarm = builder.build(model)?.max_requests(10).max_step_requests(5);
+        let mut swarm =
+            builder.build(model)?.max_requests(10).max_step_requests(5).record_changes(true);
         for (name, tools) in self.agents.iter().filter(|(name, _)| items::agent(name).is_some()) {
             let tools = tools.iter().map(|tool| items::added_tool(tool, is_marked, leaks));
             swarm = swarm.tools_for_agent(name, tools)?;

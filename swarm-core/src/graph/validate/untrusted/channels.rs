@@ -10,6 +10,10 @@ use crate::graph::validate::read::{flow, list, member, step_tool};
 use crate::graph::{Callee, Channels, Parameter, ResultSteps, Target, Tool, When};
 
 impl Spread<'_> {
+    pub(super) const fn follow_notices(&mut self) {
+        self.link(Node::Notices, Node::History);
+    }
+
     /// An agent in the chat. The history outlasts the turn, so the order of speakers is no matter.
     /// It also holds the calls that payloads and jumps come from.
     pub(super) const fn follow_speaker(&mut self, agent: usize) {
@@ -46,6 +50,9 @@ impl Spread<'_> {
             if tool.channels.output || tool.channels.error {
                 self.link(work, model);
             }
+            if tool.writes && tool.channels.context && matches!(site, Site::Chat(_)) {
+                self.link(work, Node::Changes);
+            }
         });
     }
 
@@ -61,6 +68,7 @@ impl Spread<'_> {
     const fn follow_reads(&mut self, channels: Channels, reader: Node) {
         if channels.history {
             self.link(Node::History, reader);
+            self.link(Node::Changes, reader);
         }
         if channels.context {
             self.link(Node::Context, reader);

@@ -41,6 +41,15 @@ impl Tool {
     const fn is_unguarded(&self) -> bool {
         self.sensitive && !self.approval_always
     }
+
+    /// The first way out of a breach, with `{}` for the tool's name.
+    pub(crate) const fn approval_advice(&self) -> &'static str {
+        match (self.external, self.approval) {
+            (true, _) => "remove `sensitive` from `{}` if a person vets each external call, or ",
+            (_, true) => "give `{}` an `approval` with no condition, or ",
+            _ => "give `{}` an `approval`, or ",
+        }
+    }
 }
 
 /// How much scratch memory [`check`] needs. That is none unless the swarm has both kinds of mark.
@@ -58,23 +67,25 @@ pub(super) const fn check(graph: &Graph, scratch: &mut [usize], report: &mut Rep
     spread.run();
     let Some(breach) = spread.breach() else { return };
     let (origin, tool) = (spread.origin(breach.through), text(&breach.tool.name));
+    let carrier = shared_carrier(&spread, breach.through);
     let source = match origin.name(graph) {
         Some(name) => name,
         None => "",
     };
     let mut message = ConstString::new("text from `{}` can reach `{}`\n", &[source, tool]);
     write_path(&spread, breach.through, &mut message);
-    let help = match breach.tool.approval {
-        true => "{}\nhelp: give `{}` an `approval` with no condition, or ",
-        false => "{}\nhelp: give `{}` an `approval`, or ",
-    };
-    message.write(help, &[tool, tool]);
+    message.write("{}\nhelp: ", &[tool]);
+    message.write(breach.tool.approval_advice(), &[tool]);
     message.write(
         match origin {
-            _ if comes_by_context(&spread, breach.through) => {
+            _ if matches!(carrier, Some(Node::Context | Node::Changes)) => {
                 "keep the text out of the context, or take only a closed part of that"
             }
             Node::Notices => "keep a stranger's text out of notices",
+            Node::Flow(_, Part::Given) if carrier.is_some() => {
+                "call it as a step that takes only closed types, since every agent step reads the \
+                 task of `{}`"
+            }
             Node::Flow(_, Part::Given) => "let only closed types from `{}` go on to it",
             _ => "call `{}` in a flow that returns only closed types",
         },
@@ -120,14 +131,24 @@ const fn write_path(spread: &Spread<'_>, mut node: Node, path: &mut ConstString)
     }
 }
 
-const fn comes_by_context(spread: &Spread<'_>, mut node: Node) -> bool {
+/// The context, or else the task of a flow, if the text comes to `node` through one. No closed
+/// output stops it there.
+const fn shared_carrier(spread: &Spread<'_>, mut node: Node) -> Option<Node> {
+    let last = node;
     while let Some(previous) = spread.previous(node) {
-        if let Node::Context = previous {
-            return true;
+        match (previous, node, last) {
+            (Node::Context | Node::Changes, ..) => return Some(previous),
+            (
+                Node::Flow(_, Part::Given),
+                Node::Flow(_, Part::Brief),
+                Node::Flow(_, Part::StepWork(_)),
+            ) => {
+                return Some(node);
+            }
+            _ => node = previous,
         }
-        node = previous;
     }
-    false
+    None
 }
 
 /// The caller and the flow of a nested chat whose result lies on the way to `node`.

@@ -11,6 +11,8 @@ pub(crate) enum Node {
     /// The chat's messages, with their calls, results and notes, and any summary of them.
     History,
     Context,
+    /// What `record_changes` keeps of the context in the history, where only functions can read it.
+    Changes,
     /// What the application's notices say.
     Notices,
     /// The model of this agent, when it speaks in the chat.
@@ -67,7 +69,7 @@ impl Part {
     }
 }
 
-const SHARED: [Node; 3] = [Node::History, Node::Context, Node::Notices];
+const SHARED: [Node; 4] = [Node::History, Node::Context, Node::Notices, Node::Changes];
 const FLOW_PARTS: [Part; 7] = [
     Part::Given,
     Part::Caller,
@@ -118,7 +120,7 @@ impl Node {
     /// What a path calls it. A node that would only clutter a path has no name.
     pub(crate) const fn name(self, graph: &Graph) -> Option<&str> {
         Some(match self {
-            Self::Context => "ctx",
+            Self::Context | Self::Changes => "ctx",
             Self::Notices => "notices",
             Self::Speaker(agent) => agent_name(graph, agent),
             Self::ToolWork(site, tool) => text(&site.tools(graph)[tool].name),
@@ -165,6 +167,7 @@ impl<'a> Numbering<'a> {
             Node::History => return 0,
             Node::Context => return 1,
             Node::Notices => return 2,
+            Node::Changes => return 3,
             Node::Speaker(agent) => (Site::Chat(agent), 0),
             Node::ToolInput(site, tool) => (site, SITE_NODES + 2 * tool),
             Node::ToolWork(site, tool) => (site, SITE_NODES + 2 * tool + 1),

@@ -92,7 +92,7 @@ impl<'a> Spread<'a> {
         self.has_changed = true;
         while self.has_changed {
             self.has_changed = false;
-            self.link(Node::Notices, Node::History);
+            self.follow_notices();
             each_site!(self, |site| {
                 match site {
                     Site::Chat(agent) => self.follow_speaker(agent),
