@@ -45,6 +45,15 @@ pub trait Store: Clone + Send + Sync + 'static {
         std::future::ready(Ok(false))
     }
 
+    /// The latest revision, if a turn is running in this conversation, which is when its lease runs.
+    /// With it one process can follow another's turn. A store that leaves it out reports no turn.
+    fn running(
+        &self,
+        _id: &str,
+    ) -> impl Future<Output = Result<Option<Revision>, StoreError>> + Send {
+        std::future::ready(Ok(None))
+    }
+
     /// Stops the turn that is running in this conversation, in whichever process, and says whether
     /// there was one. It returns once the turn is saved and its lease is free, or has lapsed.
     fn stop(&self, id: &str) -> impl Future<Output = Result<bool, Error>> + Send {

@@ -42,6 +42,7 @@ mod runs;
 mod saving;
 mod secrets;
 mod servers;
+mod serving;
 mod stored;
 mod subswarms;
 mod support;

@@ -42,6 +42,11 @@ macro_rules! load {
 const LOAD: Sql = load!("NULL");
 const LOAD_WITH_OWNER: Sql = load!("owner");
 
+const RUNNING: Sql = sql!(
+    "SELECT revision, writer FROM swarm_conversations
+     WHERE id = $1 AND ($2 IS NULL OR owner = $2) AND leased_until >" NOW
+);
+
 const LATEST: Sql = sql!(
     "SELECT revision, writer, coalesce(leased_until >" NOW ", false)
      FROM swarm_conversations WHERE id = $1"
@@ -197,6 +202,12 @@ impl swarm_core::store::Store for Store {
     async fn renew(&self, id: &str, writer: &str, lease: Duration) -> Result<(), StoreError> {
         let values = [conversation_id(id)?, writer.into(), millis(lease).into()];
         self.database.write(RENEW, &values).await?.then_some(()).ok_or(StoreError::Conflict)
+    }
+
+    async fn running(&self, id: &str) -> Result<Option<Revision>, StoreError> {
+        let values = [conversation_id(id)?, self.owner()?];
+        let row: Option<(i64, String)> = self.database.read(RUNNING, &values).await?.pop();
+        row.map(|(number, writer)| revision(number, writer)).transpose()
     }
 
     async fn request_stop(&self, id: &str) -> Result<bool, StoreError> {

@@ -37,6 +37,8 @@ pub async fn check_store(store: &impl Store) -> Result<(), ContractError> {
     checked.map_err(broke("a lease turns others away until it lapses"))?;
     let checked = stops_reach_one_turn(store, &id("stop")).await;
     checked.map_err(broke("a stop reaches the turn that is running, and no later one"))?;
+    let checked = only_a_leased_revision_runs(store, &id("running")).await;
+    checked.map_err(broke("`running` gives the latest revision only while its lease runs"))?;
     let checked = one_writer_wins(store, &id("race")).await;
     checked.map_err(broke("of commits that race from one revision, exactly one is applied"))?;
     let checked = loads_are_consistent(store, &id("load")).await;
@@ -200,6 +202,18 @@ async fn leases_lapse(store: &impl Store, id: &str) -> Result<(), Mismatch> {
     expect("`renew` by the writer that lost the lease", renewed, Answer::Conflict)?;
     let late = answer(store.commit(&commit_after(id, Some(&held.revision), "a")).await)?;
     expect("a commit by the writer that lost the lease", late, Answer::Conflict)
+}
+
+/// A store that leaves `running` out never reports a turn.
+async fn only_a_leased_revision_runs(store: &impl Store, id: &str) -> Result<(), Mismatch> {
+    let mut leased = commit_after(id, None, "a");
+    leased.lease = Some(HOUR);
+    store.commit(&leased).await?;
+    if let Some(running) = store.running(id).await? {
+        expect("`running` under a lease", &running, &leased.revision)?;
+    }
+    store.commit(&commit_after(id, Some(&leased.revision), "a")).await?;
+    expect("`running` once the lease is released", store.running(id).await?, None)
 }
 
 /// A store that leaves `request_stop` out has nothing to check.

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use super::session::Session;
 use super::{Flow, Runnable};
 use crate::engine::{self, Decision, Error, Handover};
-use crate::history::{Notice, UserMessage};
+use crate::history::{MessageId, Notice, UserMessage};
 
 /// A turn for a conversation with the swarm `S` to take. Text and a [`UserMessage`] convert to one.
 ///
@@ -40,6 +40,12 @@ impl<S> Command<S> {
     /// As [`Conversation::regenerate`](crate::Conversation::regenerate).
     pub fn regenerate() -> Self {
         Self::ready(engine::Command::Edit(engine::Edit::Regenerate))
+    }
+
+    /// [Rewinds](crate::Conversation::rewind) to a message of the user's and sends this one in its
+    /// place, as one step. If a hook or the store refuses the new message, nothing is taken back.
+    pub fn edit(old: MessageId, new: impl Into<UserMessage>) -> Self {
+        Self::ready(engine::Command::Edit(engine::Edit::Replace(old, new.into())))
     }
 
     /// As [`Conversation::notify`](crate::Conversation::notify).

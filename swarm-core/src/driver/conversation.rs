@@ -57,6 +57,14 @@ impl<S: Declaration> Conversation<S> {
         Self::new(Arc::clone(shared), environment.clone(), state.clone())
     }
 
+    /// As [`Swarm::open`](crate::Swarm::open), with this conversation's swarm and dependencies. If
+    /// the store has no such id, the new conversation starts with this one's context.
+    pub async fn open(&self, store: &impl Store, id: impl AsRef<str>) -> Result<Self, Error> {
+        let Session { shared, environment, state, .. } = &self.session;
+        let state = State::new(state.context().clone());
+        Self::new(Arc::clone(shared), environment.clone(), state).attach(store, id.as_ref()).await
+    }
+
     pub(super) async fn attach(mut self, store: &impl Store, id: &str) -> Result<Self, Error> {
         let session = &mut self.session;
         let lease = session.shared.settings.lease;
@@ -221,6 +229,12 @@ impl<S: Declaration> Conversation<S> {
     /// Short for [`decide`](Self::decide) with [`Decision::reject`].
     pub fn reject(&mut self, id: &str, reason: impl Into<String>) -> Result<(), Error> {
         self.decide(id, Decision::reject(reason))
+    }
+
+    /// Notes the idempotency key of a request, and says whether it is new. The latest eight keys
+    /// are saved with the conversation, so a key is stored exactly if the turn that follows it is.
+    pub fn note_request(&mut self, key: &str) -> bool {
+        self.session.state.note_request(key)
     }
 
     /// Writes a stored conversation now, as every turn does by itself. Use it to keep a decision

@@ -7,6 +7,7 @@ use futures_util::FutureExt;
 use futures_util::future::{Either, select};
 
 use super::control::{Control, Receipt, Signal};
+use super::events::Sink;
 use super::executor::Executor;
 use super::in_flight::InFlight;
 use super::lease::Keeper;
@@ -73,7 +74,10 @@ impl<'a> Driver<'a> {
         if let Command::HandTo(handover) = &mut command {
             Box::pin(self.review_handover(handover)).await?;
         }
-        let mut has_rewound = matches!(command, Command::Edit(Edit::Regenerate | Edit::Rewind(_)));
+        let mut has_rewound = matches!(
+            command,
+            Command::Edit(Edit::Regenerate | Edit::Rewind(_) | Edit::Replace(..))
+        );
         self.engine.begin(command, now())?;
         self.running = true;
         if let Some(writer) = &mut self.writer {
@@ -85,6 +89,9 @@ impl<'a> Driver<'a> {
                 None => self.advance(),
                 Some(control) => Box::pin(self.advance_under(control)).await?,
             };
+            if let Some(Sink::Log(log)) = self.executor.events {
+                log.start(self.engine.state());
+            }
             if std::mem::take(&mut has_rewound) {
                 Box::pin(self.announce_rewind(result.as_deref_mut())).await;
             }

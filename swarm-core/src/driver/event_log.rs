@@ -9,7 +9,7 @@ use futures_util::{Stream, StreamExt};
 use tokio::sync::watch;
 
 use super::events::finished;
-use crate::engine::{Error, Event, EventKind, Turn};
+use crate::engine::{Error, Event, EventKind, State, Turn};
 
 /// Wherever no reader has gone past it, an event takes in the pieces that follow it, and a tool's
 /// progress is replaced by the next. So a turn that nobody reads holds each reply once.
@@ -22,6 +22,7 @@ struct Log {
     events: Vec<(Event, usize)>,
     /// The position of the furthest reader.
     furthest: AtomicUsize,
+    started: Option<State>,
     result: Option<Result<Turn, Error>>,
 }
 
@@ -82,6 +83,19 @@ impl EventLog {
             }
             log.events.push((event, 0));
         });
+    }
+
+    /// Only the first state counts.
+    pub fn start(&self, state: &State) {
+        if self.0.borrow().started.is_none() {
+            self.0.send_modify(|log| log.started = Some(state.clone()));
+        }
+    }
+
+    pub async fn started(&self) -> Option<State> {
+        let mut log = self.0.subscribe();
+        let log = log.wait_for(|log| log.started.is_some() || log.result.is_some()).await;
+        log.ok()?.started.clone()
     }
 
     /// Only the first result counts.

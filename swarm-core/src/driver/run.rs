@@ -14,7 +14,7 @@ use super::event_log::{EventLog, RunEvents};
 use super::events::Sink;
 use super::session::Session;
 use super::{Conversation, Declaration};
-use crate::engine::{Command, Error, ErrorKind, Event, Turn};
+use crate::engine::{Command, Error, ErrorKind, Event, State, Turn};
 use crate::history::{MessageId, Notice, UserMessage};
 
 /// A turn that owns its conversation, and runs whether or not anybody reads its events.
@@ -129,6 +129,13 @@ impl RunHandle {
     /// All of the run's events from the first, and then each as it happens.
     pub fn events(&self) -> RunEvents {
         self.log.read()
+    }
+
+    /// Waits until the hooks and the store have taken the turn, and gives the conversation as it
+    /// stood then: with the new message, and without what an edit took back. `None` means that the
+    /// turn never ran, and [`finished`](Self::finished) says why. Cancel safe.
+    pub async fn started(&self) -> Option<State> {
+        self.log.started().await
     }
 
     /// The turn's result, once it is saved and its lease is free. Cancel safe.

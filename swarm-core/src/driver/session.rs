@@ -140,7 +140,10 @@ impl Executor<'_> {
     /// Shows the hooks what the user wrote, before any of it is stored.
     pub async fn screen(&self, command: &mut Command, site: &Site<'_>) -> Result<(), ErrorKind> {
         if let Some(message) = command.user_message() {
-            self.run_hooks(Point::Message(message), site).await?;
+            // A hook may put a whole new message in its place.
+            let client_id = message.client_id.clone();
+            self.run_hooks(Point::Message(&mut *message), site).await?;
+            message.client_id = client_id;
         }
         if let Command::Run { inputs, .. } = command
             && !inputs.is_empty()

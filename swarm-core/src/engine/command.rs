@@ -44,10 +44,11 @@ impl Command {
     }
 
     pub(super) fn check_files(&self) -> Result<(), ErrorKind> {
-        let (Self::Send(message) | Self::Run { task: message, .. } | Self::Append { message, .. }) =
-            self
-        else {
-            return Ok(());
+        let message = match self {
+            Self::Send(message) | Self::Run { task: message, .. } => message,
+            Self::Append { message, .. } => message,
+            Self::Edit(Edit::Replace(_, message)) => message,
+            _ => return Ok(()),
         };
         File::check_all(message.attachments()).map_err(|error| ErrorKind::Input(error.to_string()))
     }
@@ -57,6 +58,7 @@ impl Command {
         match self {
             Self::Send(message) | Self::Run { task: message, .. } => Some(message),
             Self::Append { person: None, message } => Some(message),
+            Self::Edit(Edit::Replace(_, message)) => Some(message),
             _ => None,
         }
     }
@@ -226,7 +228,7 @@ impl Engine<'_> {
     }
 
     pub(super) fn user_message(&mut self, message: UserMessage) -> Message {
-        let UserMessage { text, images, files } = message;
-        Message { images, files, ..self.new_message(Role::User, USER, text) }
+        let UserMessage { text, images, files, client_id } = message;
+        Message { images, files, client_id, ..self.new_message(Role::User, USER, text) }
     }
 }

@@ -204,6 +204,10 @@ impl Answer {
         Self { author: author.into(), value, remark: false }
     }
 
+    pub fn text(&self) -> String {
+        into_text(self.value.clone())
+    }
+
     pub fn remark(author: &str, text: &str) -> Self {
         Self { author: author.into(), value: text.into(), remark: true }
     }

@@ -15,6 +15,9 @@ pub(crate) const FLOW: &str = "(flow)";
 pub struct Message {
     /// Unique across conversations.
     pub id: MessageId,
+    /// The id that the user's client gave it, if the application has passed one on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub client_id: Option<Box<str>>,
     /// When it arrived.
     pub time: Timestamp,
     /// The kind of author.
@@ -60,6 +63,7 @@ impl Message {
     pub fn new(role: Role, author: impl Into<String>, text: impl Into<String>) -> Self {
         Self {
             id: MessageId::default(),
+            client_id: None,
             time: Timestamp::default(),
             role,
             author: author.into(),
@@ -114,6 +118,9 @@ pub struct UserMessage {
     /// The files.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<File>,
+    /// The id that the user's client gave it. The history keeps it, and no model reads it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub client_id: Option<Box<str>>,
 }
 
 impl UserMessage {
@@ -134,6 +141,12 @@ impl UserMessage {
     pub fn file(mut self, file: File) -> Self {
         self.files.push(file);
         self
+    }
+
+    /// Gives it the id by which a client knows it, so that a server can recognise it later.
+    #[must_use]
+    pub fn client_id(self, id: impl Into<Box<str>>) -> Self {
+        Self { client_id: Some(id.into()), ..self }
     }
 
     /// Whether it has no image and no file.

@@ -8,7 +8,7 @@ mod routing;
 pub(super) use routing::Routing;
 
 use super::{Blocked, Engine, Error, ErrorKind};
-use crate::history::{Message, MessageId, Timestamp};
+use crate::history::{Message, MessageId, Timestamp, UserMessage};
 
 /// A command that changes the history. Each is done at once, and needs no effect.
 #[derive(Clone)]
@@ -17,6 +17,8 @@ pub(crate) enum Edit {
     Regenerate,
     /// Takes back this message of the user's, and the words that followed it.
     Rewind(MessageId),
+    /// Rewinds to this message, and sends another in its place.
+    Replace(MessageId, UserMessage),
     Import(Vec<Message>),
 }
 
@@ -30,6 +32,9 @@ impl Engine<'_> {
         let edited = match edit {
             Edit::Regenerate => self.close_at_once().and_then(|()| self.regenerate()),
             Edit::Rewind(id) => self.close_at_once().and_then(|()| self.rewind(id)),
+            Edit::Replace(id, message) => {
+                self.close_at_once().and_then(|()| self.replace(id, message))
+            }
             Edit::Import(messages) => self.import(messages),
         };
         let edited = edited.and_then(|()| self.state.fit_untrusted(self.program).map_err(refusal));

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use super::deeds::Remainder;
 use super::refusal;
 use crate::engine::chat::ChatState;
+use crate::engine::command::Recipient;
 use crate::engine::state::Work;
 use crate::engine::turn::TurnState;
 use crate::engine::{Cursor, Engine, Error, StepPath};
 use crate::graph::Callee;
-use crate::history::{MessageId, Rewind, Role};
+use crate::history::{MessageId, Rewind, Role, UserMessage};
 
 impl Engine<'_> {
     pub(super) fn rewind(&mut self, id: MessageId) -> Result<(), Error> {
@@ -21,6 +22,16 @@ impl Engine<'_> {
         let remainder = self.remainder(position, false);
         self.take_back(position, remainder);
         self.state.head.turn = TurnState::starting_at(self.state.cursor());
+        Ok(())
+    }
+
+    pub(super) fn replace(&mut self, id: MessageId, message: UserMessage) -> Result<(), Error> {
+        if self.program.graph.start.is_none() {
+            return Err(refusal("this swarm has no `start` agent to answer the new message"));
+        }
+        self.rewind(id)?;
+        let message = self.user_message(message);
+        self.enqueue(message, Recipient::ActiveAgent);
         Ok(())
     }
 

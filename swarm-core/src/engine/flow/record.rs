@@ -27,6 +27,9 @@ pub struct StepRecord {
     /// The values for its parameters, in order. Empty in a record that was saved in format 1.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub inputs: Vec<Value>,
+    /// What the person was shown, if it is a `user` step.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub question: Option<Box<str>>,
     /// Its output, or why it failed.
     pub output: Result<Value, String>,
     /// What it was told, and all that it said and called. Past rounds, and the outputs before an
@@ -54,6 +57,8 @@ pub struct OpenStep {
     pub path: StepPath,
     /// When it started.
     pub started: Timestamp,
+    /// What the person is shown, if it is a `user` step.
+    pub question: Option<Box<str>>,
     /// Its messages that are in no [`StepRecord`]. In the last one, a call that has not
     /// `finished` has no result yet.
     pub messages: Vec<Arc<Message>>,
@@ -74,7 +79,8 @@ impl State {
             messages.extend(step.reply().map(|reply| Arc::new(reply.message().clone())));
             let StepState { id, parent, started, .. } = *step;
             let (call_id, path) = (step.call_id.clone(), step.path.clone());
-            steps.push(OpenStep { id, parent, call_id, path, started, messages });
+            let question = step.question.clone();
+            steps.push(OpenStep { id, parent, call_id, path, started, question, messages });
         });
         steps
     }
@@ -94,6 +100,7 @@ impl Engine<'_> {
             call_id: step.call_id.clone(),
             path: step.path.clone(),
             inputs: frame.owned_inputs(),
+            question: step.question.clone(),
             output: result.as_ref().cloned().map_err(|error| error.kind().for_record()),
             messages: step.unrecorded(),
             started: step.started,

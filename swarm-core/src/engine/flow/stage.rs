@@ -53,6 +53,9 @@ impl Engine<'_> {
             let (outer, past_rounds, item) = (frame.earlier, "", None);
             let earlier = Earlier { outer, flow, outputs, past_rounds, round, stage_start, item };
             self.show_user(earlier, step);
+            if let (Callee::User, Some(started)) = (step.callee, state.running.last_mut()) {
+                started.question = self.state.head.turn.answer.as_ref().map(|it| it.text().into());
+            }
         }
         Ok(())
     }

@@ -50,6 +50,9 @@ impl Frame<'_> {
 pub(in crate::engine) struct StepState {
     pub id: StepId,
     pub parent: Option<StepId>,
+    /// What a `user` step has shown the person.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub question: Option<Box<str>>,
     /// The call that started it, if it is a nested chat.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub call_id: Option<String>,
@@ -86,8 +89,8 @@ impl StepState {
         started: Timestamp,
         work: StepWork,
     ) -> Self {
-        let (call_id, messages, failure) = (None, Table::default(), None);
-        Self { id, parent, call_id, path, started, messages, recorded: 0, work, failure }
+        let (question, call_id, messages, failure) = (None, None, Table::default(), None);
+        Self { id, parent, question, call_id, path, started, messages, recorded: 0, work, failure }
     }
 
     /// Its place in its flow, or that of its item in the list.

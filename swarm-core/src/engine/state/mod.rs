@@ -79,6 +79,9 @@ pub(super) struct Head {
     pub fit: Option<Box<Fit>>,
     #[serde(default, skip_serializing_if = "Marks::is_empty")]
     pub untrusted: Marks,
+    /// The keys of the latest requests, oldest first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    requests: Option<Arc<[String]>>,
     /// How much of each log was written in format 1, and is upgraded whenever a store loads it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     format_1: Option<Cursor>,
@@ -189,6 +192,17 @@ impl State {
     /// The same by agent, with `(manager)` for `then auto` and `(summary)` for compaction.
     pub fn usage_by_agent(&self) -> &BTreeMap<String, Usage> {
         &self.head.usage.0
+    }
+
+    pub(crate) fn note_request(&mut self, key: &str) -> bool {
+        const KEPT: usize = 8;
+        let known = self.head.requests.as_deref().unwrap_or_default();
+        if known.iter().any(|it| it == key) {
+            return false;
+        }
+        let newest = known[known.len().saturating_sub(KEPT - 1)..].iter().cloned();
+        self.head.requests = Some(newest.chain([key.to_owned()]).collect());
+        true
     }
 
     pub(crate) fn call_ids(&self) -> CallIds {

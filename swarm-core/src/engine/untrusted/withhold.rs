@@ -9,15 +9,26 @@ use crate::engine::call::{CallResult, OpenCall};
 use crate::engine::chat::Phase;
 use crate::engine::command::Recipient;
 use crate::engine::turn::Answer;
-use crate::engine::{Engine, Error, ErrorKind, Event, EventKind, Outcome, StepPath};
+use crate::engine::{Engine, Error, ErrorKind, Event, EventKind, Outcome, State, StepPath};
 use crate::graph::validate::untrusted::{Node, Part, Site};
-use crate::history::{Message, Role, USER};
+use crate::history::{Call, CallKind, Message, Role, USER};
 use crate::tools::json::into_text;
 
 /// What a model reads in place of the cause of a failure, or of a result inside a stopped flow.
 pub(in crate::engine) const WITHHELD: &str = "the details are withheld";
 const SHOWN: &str = "The user has been shown the result. You cannot read it.";
 const WITHHELD_TASK: &str = "(A text from a stranger, which you cannot read.)";
+
+impl State {
+    /// What the user was shown, if this call ran a flow along a `for user` edge.
+    pub fn shown_to_user(&self, call: &Call) -> Option<String> {
+        if call.kind != CallKind::Flow || call.result != SHOWN {
+            return None;
+        }
+        let flow = self.steps.iter().rfind(|step| step.call_id.as_ref() == Some(&call.id))?;
+        flow.output.clone().ok().map(into_text)
+    }
+}
 
 impl Engine<'_> {
     /// Whether to withhold a failure of the flow or step at `path`, because it may quote untrusted
