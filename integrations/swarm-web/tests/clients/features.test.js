@@ -1,0 +1,412 @@
+// @ts-check
+// Each feature, through both official clients.
+
+import assert from "node:assert/strict";
+import { beforeEach, describe, test } from "node:test";
+
+import { AgUiPage, AiSdkPage, PAGES, calls } from "./pages.js";
+import { startServer, stopServersAfterwards, until } from "./server.js";
+
+stopServersAfterwards();
+const [server, other] = [await startServer(), await startServer()];
+const [usual, open] = [`${server.url}/usual`, `${server.url}/open/acme`];
+
+/** @param {string} type @param {string | Buffer} content */
+const file = (type, content) => ({
+  name: "claim",
+  type,
+  url: `data:${type};base64,${Buffer.from(content).toString("base64")}`,
+});
+const PNG = file("image/png", Buffer.from("89504e470d0a1a0a0000000d49484452", "hex"));
+const REFUND = calls(["refund", { euros: 5 }]);
+/** @param {any} request */
+const texts = (request) => request.messages.map((/** @type {any} */ it) => it.text);
+
+for (const Page of PAGES) {
+  describe(Page.path, () => {
+    beforeEach(() => Promise.all([server.spy(), other.spy()]));
+
+    test("text arrives while it is written, under its author's name", async () => {
+      const page = new Page(usual);
+      const sending = page.send("hold");
+      await page.sees("desk: Before ");
+      await server.release();
+      await sending;
+      await page.send("go billing");
+      await page.shows([
+        "user: hold",
+        "desk: Before after.",
+        "user: go billing",
+        "desk -> billing",
+        "billing: Billing here.",
+      ]);
+      assert.equal((await page.history()).status, "idle");
+    });
+
+    test("any text stays text", async () => {
+      const page = new Page(usual, { id: "a/b ü?%2F" });
+      const text = "Zoë 🚲\r\n\ndata: [DONE]\n\n\u2028</script>";
+      await page.send(text);
+      assert.ok(page.lines()[1].endsWith(` to: ${text}`));
+      await page.shows([`user: ${text}`, page.lines()[1]]);
+    });
+
+    test("reasoning, arguments, results, files and context go out where they are shown", async () => {
+      const page = new Page(open);
+      const order = calls(["look_up", { order: "A-1" }], ["invoice", {}]);
+      await page.send("think");
+      await page.send(order);
+      await page.shows([
+        "user: think",
+        "reasoning: SECRET reasoning",
+        "desk: Thought it over.",
+        `user: ${order}`,
+        'look_up{"order":"A-1"} ok ["SECRET result"]',
+        "invoice{} ok [Attached file: invoice.pdf]",
+        "file application/pdf",
+        "desk: Done.",
+      ]);
+      assert.deepEqual(page.context, { refunded: 0 });
+      assert.doesNotMatch(page.wire, /SECRET pin/);
+    });
+
+    test("a reply that starts again leaves nothing behind", async () => {
+      const page = new Page(open);
+      const sending = page.send("restart");
+      await page.sees("reasoning: Void thought");
+      await until(() => page.lines().some((line) => line.endsWith(": Before ")));
+      await server.release();
+      await sending;
+      await page.shows(["user: restart", "desk: after."]);
+    });
+
+    test("a tool's progress arrives before its result", async () => {
+      const page = new Page(usual);
+      const sending = page.send(calls(["search", {}]));
+      await until(() => page.progress.length);
+      assert.deepEqual([page.progress, page.lines()[1]], [["Halfway"], "search{} running"]);
+      await server.release();
+      await sending;
+      await page.shows([page.lines()[0], "search{} ok", "desk: Done."]);
+    });
+
+    test("a flow shows its steps, and not what they write", async () => {
+      const page = new Page(usual);
+      await page.send(calls(["research", {}]));
+      const steps = ["", "/left", "/right", "/writer"].map((it) => `step desk/research${it} done`);
+      await page.shows([page.lines()[0], ...steps, "desk: Done."]);
+      assert.doesNotMatch(page.wire, /SECRET|A draft/);
+    });
+
+    test("the result of a `for user` edge and a typed answer are shown", async () => {
+      const page = new Page(usual);
+      await page.send(calls(["summarise", {}]));
+      await page.send("go critic");
+      const steps = ["", "/left", "/writer"].map((it) => `step desk/summarise${it} done`);
+      const answer = page.lines().at(-1);
+      assert.match(answer, /^\w+\{"stars":4\} ok$/);
+      await page.shows([page.lines()[0], ...steps, "desk: A draft.", "user: go critic", "desk -> critic", answer]);
+    });
+
+    test("a flow can ask the user", async () => {
+      const page = new Page(usual);
+      await page.send(calls(["interview", {}]));
+      assert.equal(page.lines().at(-1), "interview: A draft.");
+      assert.equal((await page.history()).status, "paused");
+      await page.send("Shorter.");
+      const end = ["interview: A draft.", "user: Shorter.", "step desk/interview/left done", "desk: Done."];
+      assert.deepEqual(page.lines().slice(-4), end);
+      assert.deepEqual(page.lines((await page.history()).messages).slice(-4), end);
+      await server.spy();
+      await page.repeat();
+      assert.deepEqual((await server.spy()).requests, []);
+    });
+
+    test("approvals wait across a reload and a change of process, and run once", async () => {
+      const first = new Page(open);
+      const order = calls(["refund", { euros: 5 }], ["refund", { euros: 7 }]);
+      await first.send(order);
+      await first.shows([`user: ${order}`, 'refund{"euros":5} asked', 'refund{"euros":7} asked']);
+      assert.deepEqual((await server.spy()).ran, []);
+
+      const page = new Page(`${other.url}/open/acme`, first);
+      await page.open();
+      await page.decide(true, "Too much");
+      await page.shows([`user: ${order}`, 'refund{"euros":5} ok', 'refund{"euros":7} rejected', "desk: Done."]);
+      await page.repeat();
+      const { ran, requests } = await other.spy();
+      assert.deepEqual([ran, requests.length, page.context], [["refund 5"], 1, { refunded: 5 }]);
+      const declined = requests[0].messages.at(-1).calls[1];
+      assert.match(declined.result, /The user declined: Too much/);
+      assert.equal(declined.decisions[0].by, page.user);
+    });
+
+    test("a second tab's decision is harmless if it agrees, and refused if not", async () => {
+      const page = new Page(usual);
+      await page.send(REFUND);
+      const [agrees, differs] = [new Page(usual, page), new Page(usual, page)];
+      await Promise.all([agrees.open(), differs.open()]);
+      await Promise.all([page.decide(true), agrees.decide(true)]);
+      await differs.decide(false);
+      await agrees.shows([`user: ${REFUND}`, 'refund{"euros":5} ok', "desk: Done."]);
+      await page.shows(agrees.lines());
+      assert.match(differs.error, /not waiting/);
+      assert.deepEqual((await server.spy()).ran, ["refund 5"]);
+    });
+
+    test("a step of a flow can wait for approval", async () => {
+      const page = new Page(usual);
+      await page.send(calls(["release", {}]));
+      assert.equal(page.lines().at(-1), 'publish{"text":"A draft."} asked');
+      await page.decide(true);
+      const steps = ["", "/writer", "/publish"].map((it) => `step desk/release${it} done`);
+      await page.shows([page.lines()[0], ...steps, 'publish{"text":"A draft."} ok', "desk: Done."]);
+    });
+
+    test("staff decide a deferred call while the chat goes on", async () => {
+      const page = new Page(usual);
+      await page.send(calls(["pay_out", { euros: 9 }]));
+      await page.send("think");
+      const [order, rest] = [page.lines()[0], ["desk: Done.", "user: think", "desk: Thought it over."]];
+      await page.shows([order, "pay_out{} deferred", ...rest]);
+      await server.staffApprove(page);
+      await page.open();
+      await page.shows([order, "pay_out{} ok", ...rest, "desk: Done."]);
+      assert.doesNotMatch(page.wire, /SECRET/);
+    });
+
+    test("a caller who is let can decide a deferred call later", async () => {
+      const page = new Page(open);
+      await page.send(calls(["pay_out", { euros: 9 }]));
+      await page.shows([page.lines()[0], 'pay_out{"euros":9} asked', "desk: Done."]);
+      await page.send("Hello");
+      await page.decide(true);
+      assert.equal(page.error, undefined);
+      assert.equal(page.lines()[1], 'pay_out{"euros":9} ok');
+      assert.equal(page.lines().filter((line) => line === "desk: Done.").length, 2);
+      assert.deepEqual((await server.spy()).ran, ["pay_out 9"]);
+    });
+
+    test("the page performs an external call, and a result of the wrong type is refused", async () => {
+      const page = new Page(usual);
+      await page.send(calls(["pick_seat", { flight: "LH4" }]));
+      await page.shows([page.lines()[0], 'pick_seat{"flight":"LH4"} asked']);
+      await page.answer({ row: "front" });
+      assert.match(page.error, /does not fit/);
+      await page.answer({ row: 14 });
+      await page.shows([page.lines()[0], 'pick_seat{"flight":"LH4"} ok {"row":14}', "desk: Done."]);
+
+      await page.send(calls(["read_code", {}]));
+      await page.answer("1.50");
+      await page.send(calls(["read_code", {}]));
+      await page.answer("", "No camera");
+      const results = (await server.spy()).requests.at(-1).messages.flatMap((/** @type {any} */ it) => it.calls ?? []);
+      assert.deepEqual([results[0].result, results[1].result], ['{"row":14}', "1.50"]);
+      assert.match(results[2].result, /No camera/);
+      await page.shows([...page.lines().slice(0, -2), "read_code{} rejected", "desk: Done."]);
+    });
+
+    test("files reach the model, and come back with the history", async () => {
+      const page = new Page(usual);
+      const files = [file("application/pdf", "%PDF-1.7"), file("text/csv", "a,b"), PNG];
+      await page.send("think", files);
+      const sent = (await server.spy()).requests[0].messages[0].files;
+      const types = ["application/pdf", "text/plain", "image/png"];
+      assert.deepEqual(sent.map((/** @type {any} */ it) => [it.name, it.media_type]), types.map((it) => ["claim", it]));
+      assert.equal(sent[0].url, files[0].url);
+      await page.open();
+      await page.shows([...types.map((it) => `file ${it}`), "user: think", "desk: Thought it over."]);
+    });
+
+    for (const [where, stopper] of Object.entries({ here: server, elsewhere: other })) {
+      test(`a stop from ${where} keeps the text, and the turn can be carried on`, async () => {
+        const page = new Page(usual);
+        const sending = page.send("hold");
+        await page.sees("desk: Before ");
+        assert.deepEqual(await new Page(`${stopper.url}/usual`, page).stop(), { stopped: true });
+        await sending;
+        await page.shows(["user: hold", "desk: Before "]);
+        assert.equal((await page.history()).status, "stopped");
+        assert.deepEqual(await page.stop(), { stopped: false });
+        await page.proceed();
+        await page.shows(["user: hold", "desk: Before ", "desk: Done."]);
+      });
+
+      test(`a closed tab cancels nothing, and a new one rejoins from ${where}`, async () => {
+        const closed = new Page(usual);
+        const sending = closed.send("hold");
+        await closed.sees("desk: Before ");
+        await Promise.all([closed.close(), sending]);
+        const page = new Page(`${stopper.url}/usual`, closed);
+        assert.equal((await page.history()).status, "running");
+        const opening = page.open();
+        await until(() => page.events.length);
+        await page.sees(where === "here" ? "desk: Before " : "user: hold");
+        await server.release();
+        await opening;
+        await page.shows(["user: hold", "desk: Before after."]);
+      });
+
+      test(`a POST that is repeated ${where} joins its turn, and another message must wait`, async () => {
+        const page = new Page(usual);
+        const sending = page.send("hold");
+        await until(() => page.lastPost);
+        const copies = [1, 2, 3].map(() => page.repeat(page.api.replace(server.url, stopper.url)));
+        let runner;
+        await until(async () => {
+          for (const it of [server, other]) if ((await it.spy()).requests.length) runner = it;
+          return runner;
+        });
+        const eager = new Page(`${stopper.url}/usual`, page);
+        await eager.send("Are you there?");
+        assert.match(eager.error, /still being answered/);
+        await runner.release();
+        await sending;
+        for (const copy of [...(await Promise.all(copies)), await page.repeat()]) assert.match(copy, /after\./);
+        await page.shows(["user: hold", "desk: Before after."]);
+        assert.deepEqual([(await server.spy()).requests, (await other.spy()).requests], [[], []]);
+      });
+    }
+
+    test("a turn whose process dies can be carried on by another", async () => {
+      const doomed = await startServer();
+      const first = new Page(`${doomed.url}/usual`);
+      const sending = first.send("hold");
+      await first.sees("desk: Before ");
+      doomed.crash();
+      await sending.catch(() => {});
+      const page = new Page(usual, first);
+      await page.open();
+      assert.match(page.error, /did not finish/);
+      await server.release();
+      await page.proceed();
+      await page.shows(["user: hold", "desk: Before after."]);
+    });
+
+    test("a failed turn keeps its message, hides its cause, and can be tried again", async () => {
+      const page = new Page(usual);
+      const sending = page.send("fail");
+      await page.sees("desk: Before ");
+      await server.release();
+      await sending;
+      assert.deepEqual([page.error, page.lines()], ["The model could not answer.", ["user: fail"]]);
+      assert.equal((await page.history()).status, "unfinished");
+      assert.doesNotMatch(page.wire, /SECRET/);
+      await page.edit(0, "think");
+      await page.shows(["user: think", "desk: Thought it over."]);
+    });
+
+    test("regenerate and edit take back what followed", async () => {
+      const page = new Page(usual);
+      await page.send("one");
+      await page.send("two");
+      const before = page.lines();
+      await page.regenerate();
+      assert.notEqual(page.lines()[3], before[3]);
+      await page.shows([...before.slice(0, 3), page.lines()[3]]);
+
+      await page.edit(1, "three");
+      await page.repeat();
+      await page.shows([...before.slice(0, 2), "user: three", page.lines()[3]]);
+      await page.regenerate(0);
+      await page.shows(["user: one", page.lines()[1]]);
+      const asked = (await server.spy()).requests.map((it) => texts(it).filter((/** @type {string} */ it) => !it.startsWith("Answer")));
+      assert.deepEqual(asked, [["one"], ["one", "two"], ["one", "two"], ["one", "three"], ["one"]]);
+    });
+
+    test("an edit cannot undo a refund, and one that is refused takes nothing back", async () => {
+      const page = new Page(usual);
+      await page.send(REFUND);
+      await page.decide(true);
+      const before = page.lines();
+      await page.edit(0, "Something rude");
+      assert.equal(page.error, "This was refused.");
+      assert.deepEqual(page.lines((await page.history()).messages), before);
+      await page.edit(0, "think");
+      await page.open();
+      await page.shows(['refund{"euros":5} ok', "user: think", "desk: Thought it over."]);
+    });
+
+    test("a message that a hook has changed is still known when it is repeated", async () => {
+      const page = new Page(usual);
+      await page.send("It is hunter2");
+      assert.doesNotMatch(await page.repeat(), /error|hunter2/i);
+      assert.deepEqual((await server.spy()).requests.map(texts), [["It is [password]"]]);
+    });
+
+    test("a message that was lost on the network is sent by a retry", async () => {
+      const page = new Page(usual);
+      page.messages.push({ id: "lost", role: "user", content: "think", ...(Page === AiSdkPage && { parts: [{ type: "text", text: "think" }] }) });
+      await page.regenerate();
+      await page.shows(["user: think", "desk: Thought it over."]);
+    });
+  });
+}
+
+describe("what is particular to a protocol", () => {
+  beforeEach(() => server.spy());
+
+  test("AG-UI streams all that its last snapshot confirms", async () => {
+    const page = new AgUiPage(open);
+    await page.send(calls(["look_up", { order: "A-1" }], ["research", {}]));
+    const settled = page.lines().map((line) => line.replace(" ok ", " running "));
+    assert.deepEqual(page.streamed, settled);
+    const types = page.events.map((event) => event.type);
+    assert.equal(types.filter((type) => type === "MESSAGES_SNAPSHOT").length, 1);
+    assert.equal(types.filter((type) => type === "STEP_FINISHED").length, 4);
+  });
+
+  test("AG-UI gives a resumed call its result without announcing it again", async () => {
+    for (const verdict of [true, false]) {
+      const page = new AgUiPage(usual);
+      await page.send(REFUND);
+      const [{ reason, toolCallId }] = page.outcome.interrupts;
+      assert.equal(page.events.find((event) => event.type === "TOOL_CALL_ARGS").delta, '{"euros":5}');
+      page.wire = "";
+      await page.decide(verdict);
+      const about = page.events.filter((event) => event.toolCallId === toolCallId);
+      assert.deepEqual([reason, about.map((event) => event.type)], ["tool_call", ["TOOL_CALL_RESULT"]]);
+    }
+  });
+
+  test("AG-UI takes a cancelled interrupt as a refusal, with or without a new message", async () => {
+    const page = new AgUiPage(usual);
+    await page.send(REFUND);
+    page.agent.addMessage({ id: "next", role: "user", content: "think" });
+    await page.run({ resume: [{ interruptId: page.outcome.interrupts[0].id, status: "cancelled" }] });
+    await page.shows([`user: ${REFUND}`, 'refund{"euros":5} rejected', "user: think", "desk: Thought it over."]);
+  });
+
+  test("a regenerate is not repeated under the same key", async () => {
+    const [agUi, aiSdk] = [new AgUiPage(usual), new AiSdkPage(usual)];
+    await Promise.all([agUi.send("one"), aiSdk.send("one")]);
+    await agUi.regenerate();
+    await aiSdk.chat.regenerate({ headers: { "idempotency-key": "again" } });
+    await Promise.all([agUi.repeat(), aiSdk.repeat()]);
+    assert.equal((await server.spy()).requests.length, 4);
+  });
+
+  test("a tab that is behind is brought up to date, in order", async () => {
+    const page = new AgUiPage(usual);
+    await page.send("think");
+    const behind = new AgUiPage(usual, page);
+    await behind.send("go billing");
+    await behind.shows([...page.lines(), "user: go billing", "desk -> billing", "billing: Billing here."]);
+  });
+
+  test("only external calls reach `onToolCall`, once each", async () => {
+    const page = new AiSdkPage(usual);
+    await page.send(calls(["look_up", { order: "A-1" }], ["pick_seat", { flight: "LH4" }]));
+    await page.answer({ row: 1 });
+    assert.deepEqual(page.asked.map((it) => [it.toolName, it.input]), [["pick_seat", { flight: "LH4" }]]);
+  });
+
+  test("the AI SDK carries on a message whose stream it had closed", async () => {
+    const page = new AiSdkPage(usual);
+    const sending = page.send("hold");
+    await page.sees("desk: Before ");
+    await Promise.all([page.close(), sending, server.release()]);
+    await page.proceed();
+    await page.shows(["user: hold", "desk: Before after."]);
+  });
+});
