@@ -497,3 +497,14 @@ async fn a_stop_drops_the_tools_while_a_slow_hook_still_looks_at_a_steering_mess
     assert_eq!(statuses(&chat), [CallStatus::Interrupted]);
     assert_eq!(texts(&chat), ["look", "", "In red.", ANSWER]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_turn_that_was_already_failing_is_still_marked_as_stopped() {
+    let site = Site::new();
+    let run = site.run_for(150, "hang").await;
+    site.store.set_fault(Some((1, Fault::Fails)));
+    drop(tokio::spawn(run.steer("Faster.")));
+    sleep(10).await;
+    run.stop().await.unwrap();
+    assert_eq!(site.store.status(&own_id()), Status::Stopped);
+}

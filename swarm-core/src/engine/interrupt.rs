@@ -86,6 +86,7 @@ impl Engine<'_> {
 
     /// Fails the run at once. The driver has dropped its effects, and these are what is left of them.
     pub(crate) fn stop(&mut self, replies: Vec<(MessageId, PartialReply)>, now: Timestamp) {
+        self.is_stopped = true;
         self.abort(ErrorKind::Stopped);
         for (id, PartialReply { path, text, mut usage, earlier_usage }) in replies {
             usage += earlier_usage;

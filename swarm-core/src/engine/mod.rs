@@ -118,6 +118,8 @@ pub(crate) struct Engine<'a> {
     in_flight: usize,
     /// False for a command after which no agent speaks.
     is_turn: bool,
+    /// The application has stopped the run, which may have failed for another reason before.
+    is_stopped: bool,
     effects: Vec<Effect>,
     results: VecDeque<(EffectId, EffectResult)>,
     events: Option<Vec<Event>>,
@@ -149,6 +151,7 @@ impl<'a> Engine<'a> {
             failure: None,
             in_flight: 0,
             is_turn: false,
+            is_stopped: false,
             effects: Vec::new(),
             results: VecDeque::new(),
             events: None,
@@ -183,8 +186,11 @@ impl<'a> Engine<'a> {
         };
         if self.compaction.is_none() {
             let turn = &mut self.state.head.turn;
-            turn.stopped = self.failure.as_ref().is_some_and(Error::is_stop);
+            turn.stopped = self.is_stopped && self.failure.is_some();
             turn.decided_since_stop = false;
+        }
+        if self.in_flight == 0 {
+            self.renew_lapsed_deferred();
         }
         (self.in_flight == 0).then(|| match self.failure.take() {
             Some(error) if self.compaction.is_some() => Err(error),
@@ -201,7 +207,7 @@ impl<'a> Engine<'a> {
         if let Some(due) = self.compaction {
             return self.summarise(due, &mut 0).map(|()| Outcome::Answered);
         }
-        self.advance_deferred()?;
+        self.run_decided_deferred()?;
         while self.state.is_closing() {
             self.with_work(Self::close_work)?;
             self.start_queued();

@@ -82,6 +82,23 @@ async fn when_a_tool_changes_what_it_reads_the_old_listing_can_no_longer_be_appr
 }
 
 #[tokio::test(start_paused = true)]
+async fn it_is_not_listed_again_if_its_check_would_now_refuse_it() {
+    let (shop, mut chat) = waiting([call("set_iban", json!({ "iban": "XX8" })), say("No.")]).await;
+    shop.bank.close();
+    assert!(chat.send("Use another account.").await.unwrap().pending().is_empty());
+    assert_eq!(statuses(&chat), [Deferred, Ran, Refused]);
+    assert_has!(shown(&shop.model.requests()[3]), "The bank is closed.");
+}
+
+#[tokio::test(start_paused = true)]
+async fn its_old_listing_ends_even_if_the_turn_pauses_before_another_request() {
+    let (_, mut chat) = waiting([calls([r#"set_iban {"iban":"XX8"}"#, PAY])]).await;
+    let shown_to_staff = pending_id(&chat);
+    assert_eq!(chat.send("Use another account.").await.unwrap().pending().len(), 2);
+    assert_kind!(chat.approve(&shown_to_staff).unwrap_err(), ErrorKind::NotPending(_));
+}
+
+#[tokio::test(start_paused = true)]
 async fn of_two_approved_writers_the_second_is_asked_about_again() {
     let second = calls([r#"refund {"euros":70}"#]);
     let (shop, mut chat) = waiting([second, say("Both wait."), say("One."), say("Two.")]).await;

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use super::{CONTEXT_HAS_CHANGED, CallResult, CallState, OpenCall, OpenReply, ToolState};
+use super::{CONTEXT_HAS_CHANGED, CallResult, CallState, OpenCall, OpenReply};
 use crate::engine::chat::ChatState;
 use crate::engine::command::{QueuedMessage, Recipient};
 use crate::engine::state::Work;
@@ -34,6 +34,11 @@ impl OpenReply {
 
     fn is_decided(&self) -> bool {
         self.iter().any(|(call, state)| state.is_decided(call))
+    }
+
+    /// Whether it is undecided, and the context that its tool reads has changed since it was listed.
+    fn has_lapsed(&self) -> bool {
+        self.iter().any(|(call, state)| state.undecided(call).is_some_and(|state| state.stale))
     }
 }
 
@@ -120,14 +125,41 @@ impl Engine<'_> {
         }
     }
 
-    /// Gives each decided call its result, and renews each listing whose context has changed.
-    pub(in crate::engine) fn advance_deferred(&mut self) -> Result<(), Blocked> {
+    /// Gives each decided call its result, unless no agent will speak to tell the user of it.
+    pub(in crate::engine) fn run_decided_deferred(&mut self) -> Result<(), Blocked> {
+        let is_turn = self.is_turn;
+        self.advance_deferred(|notice| is_turn && notice.is_decided(), Self::advance_deferred_call)
+    }
+
+    /// Lists again each call whose context has changed, or refuses it if its `requires` or its
+    /// `check` no longer holds. This can take an effect, so no other may be in flight.
+    pub(in crate::engine) fn judge_lapsed_deferred(&mut self) -> Result<(), Blocked> {
+        self.advance_deferred(OpenReply::has_lapsed, Self::advance_deferred_call)
+    }
+
+    /// Ends the listings that lapsed after the run's last request, so that none can be decided.
+    pub(in crate::engine) fn renew_lapsed_deferred(&mut self) {
+        _ = self.advance_deferred(OpenReply::has_lapsed, |engine, call| {
+            engine.renew_listing(call, CONTEXT_HAS_CHANGED);
+            Ok(())
+        });
+    }
+
+    fn advance_deferred(
+        &mut self,
+        is_due: impl Fn(&OpenReply) -> bool,
+        advance: fn(&mut Self, &mut OpenCall<'_>) -> Result<(), Blocked>,
+    ) -> Result<(), Blocked> {
         let mut index = 0;
         while index < self.state.head.deferred.len() {
+            if !is_due(&self.state.head.deferred[index]) {
+                index += 1;
+                continue;
+            }
             let mut notice = self.state.head.deferred.remove(index);
             let path = StepPath::root(notice.message().author.clone());
             let call = &mut notice.open_call(Place::outside_flows(&path), 0);
-            let progress = self.advance_deferred_call(call);
+            let progress = advance(self, call);
             if call.state().is_finished() {
                 self.announce_outcome(notice);
                 continue;
@@ -142,16 +174,6 @@ impl Engine<'_> {
     }
 
     fn advance_deferred_call(&mut self, call: &mut OpenCall<'_>) -> Result<(), Blocked> {
-        if !call.state().is_decided(call.record()) {
-            if matches!(call.state(), CallState::Tool(ToolState { stale: true, .. })) {
-                self.renew_listing(call, CONTEXT_HAS_CHANGED);
-            }
-            return Ok(());
-        }
-        if !self.is_turn {
-            // No agent will speak, so the user would never hear of the outcome.
-            return Ok(());
-        }
         match self.program.tool_at(call.place.path, &call.record().name) {
             Some(tool) => self.advance_tool(tool, call).map(drop),
             None => {

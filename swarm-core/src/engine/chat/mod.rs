@@ -59,6 +59,7 @@ impl<'a> Engine<'a> {
         let last = self.state.history.messages().last().cloned();
         match self.advance_agent(place, agent, state, last.as_ref())? {
             Next::Request => {
+                self.judge_lapsed_deferred()?;
                 self.take_steering(place);
                 self.ensure_running()?;
                 if let Some(grant) = self.find_redirect()? {
