@@ -17,6 +17,7 @@ function showTotals() {
   document.title = `${report.swarm}: run report`;
   byId("swarm").textContent = report.swarm;
   const calls = entries.filter(({ item }) => item.kind === "call");
+  const errors = entries.flatMap(({ item }, at) => isFailedCall(item) ? [at] : []);
   const [first, last] = [Math.min, Math.max].map(pick => times.reduce((a, b) => pick(a, b), times[0]));
   const totals = {
     started: times.length > 0 && clock(first),
@@ -24,7 +25,7 @@ function showTotals() {
     requests: count(sum(costs, ([, cost]) => cost.requests)),
     tokens: count(sum(costs, ([, cost]) => tokensOf(cost))),
     calls: count(calls.length),
-    "call errors": count(calls.filter(({ item }) => !["ok", "deferred"].includes(item.status) && item.end !== null).length),
+    "call errors": errors.length > 0 ? link(count(errors.length), () => errors.find(at => at > chosen) ?? errors[0]) : "0",
   };
   fill(byId("totals"), Object.entries(totals).filter(([, value]) => value).map(([name, value]) =>
     el("div", "", el("dt", "", name), el("dd", "", value))));
@@ -42,24 +43,31 @@ function showCosts() {
   byId("costs").append(el("div", "scrolls", fill(el("table", "", head), rows)));
 }
 
-/** @type {() => string[]} */
-function unfinished() {
-  if (report.pending.length > 0) return report.pending.map(call => `Waiting for a decision: ${call}`);
-  if (report.awaits_user) return ["Waiting for the user's answer to a flow."];
-  if (report.is_open) return ["A turn is unfinished: it failed, was cut short, is still running or has a decision to act on."];
-  return entries.length > 0 ? [] : ["Nothing has been said yet."];
+/** @type {(text: string, target: () => number) => HTMLElement} A button that chooses an entry. */
+function link(text, target) {
+  const button = el("button", "link", text);
+  button.addEventListener("click", () => choose(target(), true));
+  return button;
+}
+
+function showNotices() {
+  fill(byId("notices"), notices(report, entries).map(({ label, text, item }) => {
+    const index = entries.findIndex(entry => entry.item === item);
+    const head = el("div", "bar", badge(label), index >= 0 && link("Go to it", () => index));
+    return el("div", `notice ${label}`, head, prose(text, "text"));
+  }));
 }
 
 /** @type {(index: number, reveal: boolean) => void} */
 function choose(index, reveal) {
   entries[chosen]?.element.removeAttribute("aria-current");
   chosen = Math.min(Math.max(index, 0), entries.length - 1);
-  const { item, element, place } = entries[chosen] ?? {};
+  const { item, element, place, path } = entries[chosen] ?? {};
   element?.setAttribute("aria-current", "step");
   if (reveal) element?.focus();
   byId("position").textContent = `Step ${count(chosen + 1)} of ${count(entries.length)}`;
 
-  const where = place?.Agent ?? place?.Flow ?? (place && `${place.Step[0]}/${item.who}`);
+  const where = path ?? place?.Agent ?? place?.Flow ?? place?.Step[0];
   const tokens = sum(entries.slice(0, chosen + 1), ({ item }) => sum(item.tokens ?? [], n => n));
   const time = item?.end ?? item?.start;
   const facts = [where && `At ${where}`, `${count(tokens)} tokens so far`];
@@ -72,6 +80,7 @@ function choose(index, reveal) {
 }
 
 showTotals();
+showNotices();
 showCosts();
 if (report.changes_unknown) {
   const text = "This is the latest context. To see it at each step, turn on record_changes.";
@@ -80,16 +89,16 @@ if (report.changes_unknown) {
 const leftOut = report.map.routes_left_out;
 byId("map").append(el("div", "scrolls", picture));
 if (leftOut) byId("map").append(el("p", "figures", `${count(leftOut)} untaken routes are not drawn.`));
-fill(byId("timeline"), [...elements, ...unfinished().map(text => el("p", "notice", text))]);
+fill(byId("timeline"), entries.length > 0 ? elements : [el("p", "notice", "Nothing has been said yet.")]);
 choose(entries.length - 1, false);
 
 byId("timeline").addEventListener("click", ({ target }) => {
   const entry = target.closest(".entry");
   if (entry) choose(Number(entry.dataset.index), false);
 });
-byId("timeline").addEventListener("keydown", event => {
+document.addEventListener("keydown", event => {
   const by = { ArrowUp: -1, ArrowDown: 1 }[event.key];
-  if (!by) return;
+  if (!by || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   choose(chosen + by, true);
 });

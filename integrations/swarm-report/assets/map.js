@@ -5,6 +5,7 @@
 /** @typedef {{ from: number, to: number, route: ?Place[], tips: string[], points: number[][] }} Arrow */
 
 const LINE_HEIGHT = 15;
+const LABEL_COLUMN_WIDTH = 5.8;
 
 /** @type {(tag: string, attributes: object, ...children: (Node | string)[]) => SVGElement} */
 function svg(tag, attributes, ...children) {
@@ -17,9 +18,8 @@ function svg(tag, attributes, ...children) {
 /** @type {(box: Box) => SVGElement} */
 function drawBox({ role, lines, tip, area: [x, y, width, height] }) {
   const [left, top] = [x - width / 2, y - height / 2];
-  const texts = lines.map((line, row) => role === "frame"
-    ? svg("text", { x: left + 7, y: top + 11 }, line)
-    : svg("text", { x, y: top + 18.5 + row * LINE_HEIGHT, class: row ? "" : "name" }, line));
+  const texts = role === "frame" ? [] : lines.map((line, row) =>
+    svg("text", { x, y: top + 18.5 + row * LINE_HEIGHT, class: row ? "" : "name" }, line));
   const rect = svg("rect", { x: left, y: top, width, height, rx: role === "tool" ? 2 : 8 });
   const box = svg("g", { class: `box ${role}` }, svg("title", {}, tip), rect, ...texts);
   return role === "agent" ? tint(box, lines[0].replace(/^each /, "")) : box;
@@ -39,6 +39,26 @@ function drawArrow({ points, tips }) {
     svg("text", { x: midX, y: midY + 4 }));
 }
 
+/** @type {(arrow: Arrow) => number[][]} Points along it, a few pixels apart. */
+function pointsAlong({ points }) {
+  return points.slice(1).flatMap(([toX, toY], at) => {
+    const [x, y] = points[at];
+    const length = Math.ceil(Math.hypot(toX - x, toY - y) / 4);
+    return Array.from({ length }, (_, step) => [x + (toX - x) * step / length, y + (toY - y) * step / length]);
+  });
+}
+
+/** @type {(frame: Box, crossed: number[][]) => SVGElement} Its name, in the corner that arrows cross least. */
+function drawLabel({ lines: [name], area: [x, y, width, height] }, crossed) {
+  const length = name.length * LABEL_COLUMN_WIDTH;
+  const [left, right] = [x - width / 2 + 7, x + width / 2 - 7 - length];
+  const corners = [y - height / 2 + 11, y + height / 2 - 4].flatMap(y => [{ x: left, y }, { x: Math.max(left, right), y }]);
+  const crossings = ({ x, y }) =>
+    crossed.filter(([atX, atY]) => atX > x - 8 && atX < x + length + 8 && atY > y - 12 && atY < y + 4).length;
+  const [best] = corners.toSorted((a, b) => crossings(a) - crossings(b));
+  return svg("text", { ...best, class: "label" }, name);
+}
+
 /**
  * @param {{ nodes: Box[], edges: Arrow[], size: number[] }} map
  * @param {Entry[]} entries
@@ -50,7 +70,9 @@ function drawMap({ nodes, edges, size: [width, height] }, entries) {
   const picture = svg("svg", { viewBox: `0 0 ${width} ${height}`, width, role: "img" });
   picture.setAttribute("aria-label", "The swarm's agents and flows, with the path taken");
   picture.style.minWidth = `${width * 0.6}px`;
-  fill(picture, [...boxes.filter(isFrame), ...arrows, ...boxes.filter((...it) => !isFrame(...it))]);
+  const crossed = edges.flatMap(pointsAlong);
+  const labels = nodes.filter(isFrame).map(frame => drawLabel(frame, crossed));
+  fill(picture, [...boxes.filter(isFrame), ...arrows, ...labels, ...boxes.filter((...it) => !isFrame(...it))]);
 
   const marks = entries.map(entry => entry.marks.map(mark => JSON.stringify(mark)));
   return [picture, index => {

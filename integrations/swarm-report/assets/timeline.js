@@ -6,10 +6,11 @@
  * @property {Item} item
  * @property {HTMLElement} element
  * @property {?Place} place Where the conversation stood.
+ * @property {?string} path The step of a flow that it belongs to.
  * @property {(Place | Place[])[]} marks The boxes that it reached and the routes that it took.
  * @property {number[][]} unseen Ranges of earlier entries that ran beside it, not before it.
  */
-/** @typedef {{ unseen: number[][], span?: number[] }} Surroundings */
+/** @typedef {{ unseen: number[][], span?: number[], path?: string }} Surroundings */
 
 /** How many items are laid out together, once they come near the window. */
 const PAGE = 50;
@@ -64,6 +65,10 @@ const ENTRIES = {
     const words = said.flatMap(([who, text]) => [el("span", "who", who), prose(text, "text")]);
     return fill(el("details", "message brief", el("summary", "", "taken back by a rewind")), words);
   },
+  inputs({ values }) {
+    const rows = values.map(([name, text]) => el("div", "input", el("span", "key", name), prose(text, "code")));
+    return fill(el("div", "inputs"), rows);
+  },
   output({ text, failed }) {
     const line = el("div", "bar", failed ? badge("failed") : el("span", "who", "output"));
     return el("div", `output ${failed ? "failed" : ""}`, line, prose(text, "code result"));
@@ -98,13 +103,13 @@ function drawTimeline(items) {
       const span = around.span ?? [item.start, item.end];
       const title = el("div", "bar", el("span", "title", item.title), badge(item.status), figures(item));
       const step = el("section", "step", title, span[1] > span[0] && timeBar(item, span));
-      return fill(step, item.items.map(inner => draw(inner, { ...around, span })));
+      return fill(step, item.items.map(inner => draw(inner, { ...around, span, path: item.path })));
     }
     const element = ENTRIES[item.kind](item);
     element.classList.add("entry");
     element.tabIndex = -1;
     element.dataset.index = entries.length;
-    entries.push({ item, element, place: item.place, marks, unseen: around.unseen });
+    entries.push({ item, element, place: item.place, path: around.path, marks, unseen: around.unseen });
     marks = [];
     return element;
   }

@@ -23,6 +23,7 @@ pub enum Item {
     Call {
         #[serde(flatten)]
         at: At,
+        id: String,
         name: String,
         arguments: String,
         result: String,
@@ -44,6 +45,12 @@ pub enum Item {
         at: At,
         said: Vec<(String, String)>,
     },
+    /// What an agent's parameters were given, each under its name.
+    Inputs {
+        #[serde(flatten)]
+        at: At,
+        values: Vec<(String, String)>,
+    },
     /// What a step gave, or why it failed.
     Output {
         #[serde(flatten)]
@@ -55,6 +62,7 @@ pub enum Item {
         #[serde(flatten)]
         at: At,
         title: String,
+        path: String,
         status: &'static str,
         edge: Option<(Place, Place)>,
         items: Vec<Item>,

@@ -25,6 +25,9 @@ pub struct Job<'s> {
 
 #[derive(Default)]
 pub struct Step<'s> {
+    pub path: String,
+    /// Empty until it has finished.
+    pub inputs: &'s [Value],
     pub started: Option<Timestamp>,
     pub finished: Option<Timestamp>,
     pub output: Option<&'s Result<Value, String>>,
@@ -38,6 +41,7 @@ pub fn jobs<'s>(state: &'s State, open: &'s [OpenStep]) -> VecDeque<Job<'s>> {
     let mut forest = Forest::default();
     for record in state.steps() {
         let step = Step {
+            inputs: &record.inputs,
             finished: Some(record.finished),
             output: Some(&record.output),
             ..Step::new(record.started, &record.messages)
@@ -72,6 +76,8 @@ impl<'s> Step<'s> {
 
     /// Adds a later try of the same step.
     fn merge(&mut self, later: Self) {
+        self.path = later.path;
+        self.inputs = if later.inputs.is_empty() { self.inputs } else { later.inputs };
         self.started = later.started;
         self.finished = later.finished.or(self.finished);
         self.output = later.output.or(self.output);
@@ -102,6 +108,7 @@ impl<'s> Forest<'s> {
     fn add(&mut self, mut step: Step<'s>, link: Link<'s>, position: usize) {
         let Link { id, parent, path, call_id } = link;
         let Some((own, above)) = path.segments().split_last() else { return };
+        step.path = path.to_string();
         step.children = self.children.remove(&id).unwrap_or_default();
         step.children.retain(|_, child| child.height < MAX_HEIGHT);
         step.height = step.children.values().map(|child| child.height + 1).max().unwrap_or(0);

@@ -58,7 +58,8 @@ struct Report<'a> {
     context: context::Tree,
     /// The context of an earlier step cannot be worked out.
     changes_unknown: bool,
-    pending: Vec<String>,
+    /// The id of each call that waits, and what it is.
+    pending: Vec<(String, String)>,
     awaits_user: bool,
     is_open: bool,
 }
@@ -71,9 +72,9 @@ fn has_unknown_changes(state: &State) -> bool {
     all.chain(state.open_reply()).flat_map(|it| &it.calls).any(|call| call.changes_unknown)
 }
 
-fn describe(call: &PendingCall) -> String {
+fn describe(call: &PendingCall) -> (String, String) {
     let arguments = serde_json::Value::from(call.arguments().clone());
-    format!("{} calls {} {arguments}", call.path(), call.tool())
+    (call.call_id().into(), format!("{} calls {} {arguments}", call.path(), call.tool()))
 }
 
 #[cfg(doctest)]

@@ -11,6 +11,7 @@ const SCRIPT: &str = concat!(
     include_str!("../assets/context.js"),
     include_str!("../assets/map.js"),
     include_str!("../assets/timeline.js"),
+    include_str!("../assets/status.js"),
     include_str!("../assets/main.js"),
 );
 

@@ -116,8 +116,7 @@ impl<'s> Builder<'s> {
         items: &mut Vec<Item>,
     ) {
         let who = message.author.clone();
-        let is_answer =
-            matches!(&place, Some(Place::Step(flow, at)) if self.is_user_step(flow, *at));
+        let is_answer = place.as_ref().and_then(|it| self.callee(it)) == Some(Callee::User);
         let at = At { who, place, start: message.asked, end: Some(message.time) };
         if message.asked.is_some() {
             self.cost(&at).model_millis += at.millis();
@@ -165,6 +164,7 @@ impl<'s> Builder<'s> {
         };
         Item::Call {
             at,
+            id: call.id.clone(),
             name: call.name.clone(),
             arguments: call.malformed_arguments.as_ref().unwrap_or(&call.arguments).clone(),
             result: call.result.clone(),
@@ -188,22 +188,36 @@ impl<'s> Builder<'s> {
         place: Place,
         edge: Option<(Place, Place)>,
     ) -> Item {
+        let (start, end) = (step.started, step.finished);
+        let at = At { who: name.into(), place: Some(place.clone()), start, end };
         let mut items = Vec::new();
+        let values = self.inputs(step, &place);
+        if !values.is_empty() {
+            items.push(Item::Inputs { at: at.during(None, start), values });
+        }
         for message in &step.messages {
             self.message(message, Some(place.clone()), None, &mut items);
         }
         items.extend(self.children(step, name, &place));
-        let output = untold_output(step, &place);
-        let at =
-            At { who: name.into(), place: Some(place), start: step.started, end: step.finished };
-        items.extend(output.map(|(text, failed)| Item::Output {
+        items.extend(untold_output(step, &place).map(|(text, failed)| Item::Output {
             at: at.during(None, at.end),
             text,
             failed,
         }));
         let status =
             step.output.map_or("unfinished", |it| if it.is_ok() { "ok" } else { "failed" });
-        Item::Step { at, title, status, edge, items }
+        Item::Step { at, title, path: step.path.clone(), status, edge, items }
+    }
+
+    /// The inputs of an agent's step. A tool's are its call's arguments, and those of a flow or an
+    /// `each` are shown by the steps inside it.
+    fn inputs(&self, step: &Step<'_>, place: &Place) -> Vec<(String, String)> {
+        let Some(Callee::Agent(agent)) = self.callee(place).filter(|_| step.children.is_empty())
+        else {
+            return Vec::new();
+        };
+        let names = self.graph.members[agent].agent.parameters.iter().map(|it| it.name.to_string());
+        names.zip(step.inputs.iter().map(text)).collect()
     }
 
     /// The steps of the flow `name`, or the items of the `each` step at `place`, stage by stage.
@@ -243,9 +257,9 @@ impl<'s> Builder<'s> {
         items
     }
 
-    fn is_user_step(&self, flow: &str, index: usize) -> bool {
-        let step = flow_named(self.graph, flow).and_then(|flow| flow.steps.get(index));
-        step.is_some_and(|step| step.callee == Callee::User)
+    fn callee(&self, place: &Place) -> Option<Callee> {
+        let Place::Step(flow, index) = place else { return None };
+        Some(flow_named(self.graph, flow)?.steps.get(*index)?.callee)
     }
 
     fn cost(&mut self, at: &At) -> &mut Cost {
@@ -260,9 +274,12 @@ fn untold_output(step: &Step<'_>, place: &Place) -> Option<(String, bool)> {
         // A flow's result is told by the call or the message that follows it.
         Ok(_) if matches!(place, Place::Flow(_)) => None,
         Ok(value) if step.messages.last().is_some_and(|last| *value == last.text) => None,
-        Ok(Value::String(text)) => Some((text.clone(), false)),
-        Ok(value) => Some((value.to_string(), false)),
+        Ok(value) => Some((text(value), false)),
     }
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 fn flow_named<'g>(graph: &'g Graph, name: &str) -> Option<&'g Flow> {

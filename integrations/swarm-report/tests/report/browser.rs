@@ -10,6 +10,20 @@ use crate::chromium::Chromium;
 use crate::data::report;
 use crate::shop::{Shop, Support, cast, failed_check, late_parcel};
 
+const TABLE_IS_WHOLE: &str = "(table => {
+    for (let it = table; it !== document.documentElement; it = it.parentElement) {
+        if (it.scrollWidth > it.clientWidth || it.scrollHeight > it.clientHeight + 1) return false;
+    }
+    return true;
+})(document.querySelector('table'))";
+
+const CROSSED_LABELS: &str = "[...document.querySelectorAll('.label')].filter(label => {
+    const { x, y, width, height } = label.getBBox();
+    return [...document.querySelectorAll('.arrow path')].some(path =>
+        Array.from({ length: path.getTotalLength() }, (_, at) => path.getPointAtLength(at))
+            .some(it => it.x > x && it.x < x + width && it.y > y && it.y < y + height));
+}).map(label => label.textContent)";
+
 fn scratch(name: &str) -> PathBuf {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("report");
     std::fs::create_dir_all(&folder).unwrap();
@@ -39,15 +53,26 @@ async fn clicking_a_step_shows_where_the_conversation_stood() {
     let browser = &mut Chromium::start();
     browser.emulate((1280, 900), "light");
     show(browser, "paused", &report(&chat));
-    assert!(
-        browser.texts(".notice")[0].starts_with("Waiting for a decision: orders/delivery/goodwill")
-    );
+    assert_eq!(browser.texts("header .badge"), ["paused"]);
+    assert!(browser.texts("header .text")[0].contains("orders/delivery/goodwill calls refund"));
     browser.screenshot(&scratch("paused.png"));
+    browser.click("#notices .link");
+    assert!(browser.texts("[aria-current]")[0].starts_with("refundawaiting approval"));
+    for refused in ["transfer_to_orders", "select_order", "transfer_to_orders"] {
+        browser.click("#totals .link");
+        assert!(browser.texts("[aria-current]")[0].starts_with(refused));
+    }
 
     chat.decide(chat.pending()[0].id(), Decision::approve().by("<b>kim</b>")).unwrap();
     chat.proceed().await.unwrap();
     show(browser, "approved", &report(&chat));
     assert!(browser.texts(".decision")[0].contains("by <b>kim</b>"));
+    let up = json!({ "type": "keyDown", "key": "ArrowUp" });
+    browser.send("Input.dispatchKeyEvent", up);
+    assert!(browser.texts("[aria-current]")[0].starts_with("delivery"), "before any click");
+    browser.click("#next");
+    assert!(browser.texts("[aria-current]")[0].contains("Your telescope"));
+
     let (ada, order, refunds) = ("\"ada\"", "\"A-1\"", &*format!("[{TOO_BIG_FOR_A_DOUBLE}]"));
     for (step, context, changed, here, arrows) in [
         ("This is Ada", ["null", "null", "[]"], None, Some("triage"), 0),
@@ -68,11 +93,6 @@ async fn clicking_a_step_shows_where_the_conversation_stood() {
         assert_eq!(browser.texts(".here .name").first().map(|it| &**it), here, "{step}");
         assert_eq!(browser.texts(".arrow.taken").len(), arrows, "{step}");
     }
-    let up = json!({ "type": "keyDown", "key": "ArrowUp" });
-    browser.send("Input.dispatchKeyEvent", up);
-    assert!(browser.texts("[aria-current]")[0].starts_with("delivery"));
-    browser.click("#next");
-    assert!(browser.texts("[aria-current]")[0].contains("Your telescope"));
     assert_eq!(browser.errors(), [""; 0]);
 }
 
@@ -158,11 +178,11 @@ async fn markup_in_every_field_stays_text() {
 
 #[tokio::test]
 #[ignore = "needs Chromium: run .ci/browser"]
-async fn it_fits_wide_and_narrow_windows_in_light_and_dark_with_parallel_steps_side_by_side() {
+async fn it_fits_wide_and_narrow_windows_in_light_and_dark() {
     let html = report(&late_parcel(5, Duration::from_millis(15)).await);
     let browser = &mut Chromium::start();
     let mut backgrounds = Vec::new();
-    for (name, size) in [("wide", (1200, 1340)), ("narrow", (390, 1900))] {
+    for (name, size) in [("wide", (1280, 800)), ("narrow", (390, 1900))] {
         for scheme in ["light", "dark"] {
             browser.emulate(size, scheme);
             show(browser, "parcel", &html);
@@ -172,24 +192,49 @@ async fn it_fits_wide_and_narrow_windows_in_light_and_dark_with_parallel_steps_s
             let fits =
                 "document.documentElement.scrollWidth <= document.documentElement.clientWidth";
             assert_eq!(browser.eval(fits), true, "{name}");
-            let tops = browser
-                .eval("[...document.querySelector('.parallel').children].map(it => it.offsetTop)");
-            assert_eq!(tops[0], tops[1], "{name}");
+            let steps = browser.eval(
+                "[...document.querySelector('.parallel').children]
+                    .map(it => [it.offsetTop, it.offsetWidth])",
+            );
+            assert_eq!(steps[0][0] == steps[1][0], name == "wide", "side by side");
+            assert!(steps[0][1].as_u64().unwrap() > 300, "{name}");
+            assert_eq!(browser.eval(TABLE_IS_WHOLE), true, "{name}");
+            assert_eq!(browser.eval(CROSSED_LABELS), json!([]));
             backgrounds.push(browser.eval("getComputedStyle(document.body).backgroundColor"));
         }
     }
     assert_ne!(backgrounds[0], backgrounds[1]);
 
-    browser.emulate((1200, 1500), "light");
-    show(browser, "failed", &report(&failed_check().await));
-    browser.screenshot(&scratch("failed.png"));
-    assert!(browser.texts(".notice")[0].starts_with("A turn is unfinished"));
     show(
         browser,
         "empty",
         &report(&Support::new(cast([], Duration::ZERO)).conversation(Shop::default())),
     );
     assert_eq!(browser.texts(".notice"), ["Nothing has been said yet."]);
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium: run .ci/browser"]
+async fn a_failed_flow_leads_to_its_cause_and_each_entry_names_its_own_step() {
+    let chat = failed_check().await;
+    let browser = &mut Chromium::start();
+    browser.emulate((1280, 1500), "light");
+    show(browser, "failed", &report(&chat));
+    browser.screenshot(&scratch("failed.png"));
+    assert_eq!(browser.eval(CROSSED_LABELS), json!([]));
+    assert_eq!(browser.texts("header .badge"), ["failed"]);
+    browser.click("#notices .link");
+    assert!(browser.texts("#summary")[0].starts_with("At check/carrier "));
+    assert_eq!(browser.texts(".input"), ["parceltube", "parceltripod"].repeat(2));
+
+    let places = browser.eval(
+        "[...document.querySelectorAll('.step .entry')]
+            .map(it => (it.click(), document.querySelector('#summary').textContent))",
+    );
+    for place in places.as_array().unwrap() {
+        let is_named = |path| place.as_str().unwrap().starts_with(&format!("At {path} "));
+        assert!(chat.state().steps().iter().map(|step| &step.path).any(is_named), "{place}");
+    }
 }
 
 #[tokio::test]

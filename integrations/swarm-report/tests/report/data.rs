@@ -26,6 +26,7 @@ fn outline(items: &Value) -> Vec<String> {
             "call" => format!("{}:{}", text("name"), text("status")),
             "transfer" => format!("{}>{}", text("from"), text("who")),
             "rewind" => format!("rewind{}", item["said"]),
+            "inputs" => format!("<{}", item["values"][0][1].as_str().unwrap()),
             "output" => format!("={}", text("text")),
             "step" => format!(
                 "{}:{}({})",
@@ -74,7 +75,8 @@ async fn a_pause_inside_a_flow_shows_what_has_been_said_and_what_waits() {
     let flow = "flow delivery:unfinished(brief {goodwill:unfinished(goodwill \
         refund:awaiting_approval) | carrier:ok(carrier)})";
     assert_eq!(timeline(&chat), format!("{OPENING} {flow} delivery:unfinished"));
-    let pending = json!([r#"orders/delivery/goodwill calls refund {"amount":500}"#]);
+    let call = r#"orders/delivery/goodwill calls refund {"amount":500}"#;
+    let pending = json!([[chat.pending()[0].call_id(), call]]);
     assert_eq!(data(&report(&chat))["pending"], pending);
 
     chat.reject(chat.pending()[0].id(), "Too much.").unwrap();
@@ -101,7 +103,7 @@ async fn rounds_items_a_persons_answer_and_each_failed_attempt_are_shown_once() 
     let mut chat = failed_check().await;
     let round = |n| {
         format!(
-            r#"parcels, round {n}:ok(parcels:ok =["tube","tripod"]) scales, round {n}:ok({{scales[0]:ok(scales) | scales[1]:ok(scales)}} =["2 kg","3 kg"]) explain, round {n}:ok(explain)"#
+            r#"parcels, round {n}:ok(parcels:ok =["tube","tripod"]) scales, round {n}:ok({{scales[0]:ok(<tube scales) | scales[1]:ok(<tripod scales)}} =["2 kg","3 kg"]) explain, round {n}:ok(explain)"#
         )
     };
     let failure = "carrier:failed(=it is down) =it is down)";
