@@ -12,7 +12,8 @@ fn refund() -> &'static str {
 /// Export the invoice.
 #[tool]
 fn export() -> String {
-    format!("{}Total: 912 euros.", "One spoke, 1 euro.\n".repeat(100))
+    let lines: String = (1..40).map(|part| format!("Part {part}: {part} euros\n")).collect();
+    format!("Invoice 77\n{lines}Labour: 132 euros\nTotal: 912 euros.")
 }
 
 /// Serves customers.

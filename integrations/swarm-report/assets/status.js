@@ -23,13 +23,19 @@ function notices(report, entries) {
     ({ label, text: `Waiting for a decision: ${call}`, item: waiting.find(item => item.id === id) }));
   const last = items.at(-1);
   if (report.awaits_user) return [...found, { label, text: "Waiting for the user's answer to a flow.", item: last }];
-  if (!report.is_open || found.length > 0) return found;
+  if (!report.is_open) return found;
 
-  const cause = report.items.at(-1)?.kind === "step" && causeOfFailure(report.items.slice(-1));
+  const item = items.findLast(item => item.status === "unfinished") ?? last;
+  if (report.is_stopped) return [{ label: "stopped", text: "The turn was stopped.", item }, ...found];
+  // The call that started a nested chat follows the flow, until it has a result.
+  const cause = causeOfFailure(report.items.filter(it => it.kind !== "call" || it.end !== null).slice(-1));
   if (cause) {
     const { path } = entries[items.indexOf(cause)];
-    return [{ label: "failed", text: `${path}: ${cause.result ?? cause.text}`, item: cause }];
+    return [{ label: "failed", text: `${path}: ${cause.result ?? cause.text}`, item: cause }, ...found];
   }
-  const text = "The turn has failed, was stopped, is still running or has a decision to act on.";
-  return [{ label: "unfinished", text, item: items.findLast(item => item.status === "unfinished") ?? last }];
+  if (report.has_failed) {
+    return [{ label: "failed", text: "The turn ended in an error, which is not saved.", item }, ...found];
+  }
+  const text = "The turn is still running, was cut short, or has a decision to act on.";
+  return found.length > 0 ? found : [{ label: "unfinished", text, item }];
 }

@@ -44,6 +44,8 @@ pub fn html(graph: &Graph, state: &State) -> Result<String, Error> {
         pending: state.pending().iter().map(describe).collect(),
         awaits_user: state.awaits_user(),
         is_open: state.is_open(),
+        is_stopped: state.is_stopped(),
+        has_failed: state.has_failed(),
     };
     Ok(page::page(&serde_json::to_string(&report)?))
 }
@@ -62,6 +64,8 @@ struct Report<'a> {
     pending: Vec<(String, String)>,
     awaits_user: bool,
     is_open: bool,
+    is_stopped: bool,
+    has_failed: bool,
 }
 
 fn has_unknown_changes(state: &State) -> bool {

@@ -187,6 +187,8 @@ impl<'a> Engine<'a> {
         if self.compaction.is_none() {
             let turn = &mut self.state.head.turn;
             turn.stopped = self.is_stopped && self.failure.is_some();
+            let is_fault = |it: &Error| !matches!(it.kind(), ErrorKind::Abandoned);
+            turn.failed = !turn.stopped && self.failure.as_ref().is_some_and(is_fault);
             turn.decided_since_stop = false;
         }
         if self.in_flight == 0 {

@@ -171,6 +171,8 @@ pub(super) struct TurnState {
     pub escalated: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub stopped: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub failed: bool,
     /// A deferred call has been decided since it was stopped.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub decided_since_stop: bool,

@@ -235,6 +235,11 @@ async fn a_failed_flow_leads_to_its_cause_and_each_entry_names_its_own_step() {
         let is_named = |path| place.as_str().unwrap().starts_with(&format!("At {path} "));
         assert!(chat.state().steps().iter().map(|step| &step.path).any(is_named), "{place}");
     }
+
+    let mut chat = Support::new(cast([], Duration::ZERO)).conversation(Shop::default());
+    chat.send("Hello?").await.unwrap_err();
+    show(browser, "outage", &report(&chat));
+    assert_eq!(browser.texts("header .badge"), ["failed"]);
 }
 
 #[tokio::test]

@@ -175,6 +175,11 @@ impl State {
         self.has_unfinished_turn() || self.has_decided_deferred()
     }
 
+    /// Whether the open turn ended in an error. The error itself is not saved.
+    pub fn has_failed(&self) -> bool {
+        self.has_unfinished_turn() && self.head.turn.failed
+    }
+
     pub(super) fn has_unfinished_turn(&self) -> bool {
         self.head.work.is_some() || !self.head.queued.is_empty()
     }
