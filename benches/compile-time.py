@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Measures `cargo check` on a large swarm, against the same code as plain functions.
 
-Usage: benches/compile-time.py [RUNS]. It prints CPU seconds, the least of three runs by default,
-and fails if a ratio is over its limit.
+Usage: benches/compile-time.py [RUNS] [--small]. It prints CPU seconds, the least of three runs by
+default, and fails if a ratio is over its limit. `--small` leaves out the swarm of 1,000 agents.
 """
 
 import os
@@ -17,8 +17,8 @@ ROOT = Path(__file__).resolve().parent.parent
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve()
 PROJECT = TARGET / "compile-time"
 TOOLS_PER_AGENT = 3
-RUNS = int(sys.argv[1]) if len(sys.argv) > 1 else 3
-MAX_OVER_PLAIN = 5
+RUNS = next((int(word) for word in sys.argv[1:] if word != "--small"), 3)
+MAX_OVER_PLAIN = 1.5
 MAX_FOR_TENFOLD = 12
 
 MANIFEST = f"""
@@ -145,9 +145,12 @@ def main() -> int:
     (PROJECT / "src").mkdir(parents=True, exist_ok=True)
     (PROJECT / "Cargo.toml").write_text(MANIFEST)
     shutil.copy(ROOT / "Cargo.lock", PROJECT)
-    baseline, hundred, thousand = recheck(plain, 100), recheck(swarm, 100), recheck(swarm, 1000)
-    over_plain, tenfold = hundred / baseline, thousand / hundred
-    print(f"swarm over plain: {over_plain:.1f}x (limit {MAX_OVER_PLAIN}x)")
+    baseline, hundred = recheck(plain, 100), recheck(swarm, 100)
+    over_plain = hundred / baseline
+    print(f"swarm over plain: {over_plain:.2f}x (limit {MAX_OVER_PLAIN}x)")
+    if "--small" in sys.argv:
+        return int(over_plain > MAX_OVER_PLAIN)
+    tenfold = recheck(swarm, 1000) / hundred
     print(f"1,000 over 100:   {tenfold:.1f}x (limit {MAX_FOR_TENFOLD}x)")
     return int(over_plain > MAX_OVER_PLAIN or tenfold > MAX_FOR_TENFOLD)
 

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use swarm_core::Provider;
-use swarm_core::models::{ModelError, Reply, Request};
+use swarm_core::models::{ModelError, RecordedRequest, Reply, Request};
 use swarm_core::prelude::*;
 
 use crate::median;
@@ -55,6 +55,45 @@ with_wide_stage! {
     d0 d1 d2 d3 d4 d5 d6 d7 d8 d9 e0 e1 e2 e3 e4 e5 e6 e7 e8 e9
 }
 
+/// Has the others work.
+#[agent]
+fn lead() -> &'static str {
+    "Lead."
+}
+
+swarm! {
+    Team() {
+        agents: [lead, worker, a0, a1];
+        start: lead;
+
+        lead -> work concurrent;
+        flow work = worker;
+        flow twice = a0 -> a1;
+        flow branching = worker, match history.messages().len() {
+            0 => twice,
+            _ => a0,
+        } yield worker;
+    }
+}
+
+/// The lead calls `work` as often as the user says, at once. Each other request takes 500 ms.
+struct Delegating;
+
+impl Provider for Delegating {
+    async fn reply(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
+        let request = RecordedRequest::from(request);
+        Ok(match (&*request.agent, &request.messages[..]) {
+            ("lead", [task]) => (0..task.text.parse().expect("a number of calls"))
+                .fold(Reply::default(), |reply, _: u8| reply.and_call("work", json!({}))),
+            ("lead", _) => Reply::text("done"),
+            _ => {
+                tokio::time::sleep(Duration::from_millis(500)).await;
+                Reply::text("done")
+            }
+        })
+    }
+}
+
 fn instant() -> Swarm<Works> {
     Works::new(Model::from_fn(|_| Ok(Reply::text("done")))).max_each_items(10_000)
 }
@@ -91,6 +130,32 @@ pub fn report() {
         },
     );
     println!("a model of 100 ms: one step {one:.1} ms, 50 in parallel {fifty:.1} ms, {ratio:.2}x");
+
+    let team = Team::new(Model::new(Delayed(Duration::from_millis(100), answer)));
+    let [arm, stage, ratio] = compare(
+        || epoch.elapsed(),
+        [Team::work, Team::branching],
+        async |flow| {
+            team.conversation(()).run(flow.clone(), "Go.").await.expect("a result");
+        },
+    );
+    println!(
+        "a model of 100 ms: one arm {arm:.1} ms, a stage with a branch {stage:.1} ms, {ratio:.2}x"
+    );
+
+    let team = Team::new(Model::new(Delegating));
+    let [one, three, ratio] = compare(
+        || epoch.elapsed(),
+        [1, 3],
+        async |&calls| {
+            let mut chat = team.conversation(());
+            chat.send(calls.to_string()).await.expect("an answer");
+            assert_eq!(chat.history().calls().filter(|call| call.result == "done").count(), calls);
+        },
+    );
+    println!(
+        "sub-agents of 500 ms: one {one:.1} ms, three in one reply {three:.1} ms, {ratio:.2}x"
+    );
 
     let swarm = instant();
     let [small, large, ratio] =
