@@ -22,9 +22,14 @@ impl<'a, T, P> FieldOf<'a, T, P> {
     }
 }
 
+/// A bound, since an impl for `Vec<T>` would make the compiler take a misspelt field for a list.
+pub trait IsList {}
+
+impl<T> IsList for Vec<T> {}
+
 macro_rules! verdicts {
-    ($($method:ident: [$($bound:tt)*] $field:ty;)*) => {
-        $(impl<T: $($bound)*, P> FieldOf<'_, $field, P> {
+    ($($method:ident: [$($bound:tt)*];)*) => {
+        $(impl<T: $($bound)*, P> FieldOf<'_, T, P> {
             pub fn $method(&self) -> Verdict<true> {
                 Verdict
             }
@@ -47,10 +52,10 @@ macro_rules! verdicts {
 }
 
 verdicts! {
-    swarm_feeds: [Feeds<P>] T;
-    swarm_feeds_each: [FeedsEach<P>] T;
-    swarm_is_list: [Sized] Vec<T>;
-    swarm_saves: [Serialize + DeserializeOwned] T;
+    swarm_feeds: [Feeds<P>];
+    swarm_feeds_each: [FeedsEach<P>];
+    swarm_is_list: [IsList];
+    swarm_saves: [Serialize + DeserializeOwned];
 }
 
 impl<T, P> FallbackField for FieldOf<'_, T, P> {}

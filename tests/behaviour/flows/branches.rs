@@ -84,7 +84,7 @@ swarm! {
                 true => user,
                 false => try_fix,
             }
-            Kind::Bug { .. } => join(classify.title, classify.title),
+            Kind::Bug { .. } => { join(classify.title, classify.title) }
             _ => canned,
         } -> log -> join(match, log);
         flow try_fix = fix or canned;

@@ -3,7 +3,7 @@
 use super::agent_table::{AgentTable, NameKind};
 use super::read::{agent_name, list, same, text};
 use super::{ConstString, Location, Report};
-use crate::graph::{Agent, FINAL_ANSWER_TOOL, Flow, Graph, Member, Target};
+use crate::graph::{Agent, FINAL_ANSWER_TOOL, Flow, Graph, Handoff, Member, Target};
 
 /// What no agent or flow may be called, because the language uses these words.
 const RESERVED_NAMES: [&str; 7] = ["user", "end", "stay", "back", "auto", "each", "default"];
@@ -120,15 +120,17 @@ const fn check_offers(graph: &Graph, index: usize, member: &Member, report: &mut
         let (offered, location) = (graph.offered_name(handoff), Location::Handoff(index, position));
         let mut taken = agent.output.is_some() && same(offered, FINAL_ANSWER_TOOL);
         each!(_, tool in list(&agent.tools) => { taken |= same(text(&tool.name), offered) });
-        if handoff.tool_name.is_some() || matches!(handoff.to, Target::Flow(..)) {
+        if has_own_name(handoff) {
             check_wire_name(offered, location, report);
-            each!(_, other in handoffs => {
+            each!(at, other in handoffs => {
                 let repeated = match (handoff.to, other.to) {
                     (Target::Agent(to), Target::Agent(other))
                     | (Target::Flow(to, _), Target::Flow(other, _)) => to == other,
                     _ => false,
                 };
-                taken |= !repeated && same(graph.offered_name(other), offered);
+                // Of two edges that both get here, the later one has the finding.
+                let is_ours = at < position || !has_own_name(other);
+                taken |= is_ours && !repeated && same(graph.offered_name(other), offered);
             });
         }
         if taken {
@@ -140,6 +142,11 @@ const fn check_offers(graph: &Graph, index: usize, member: &Member, report: &mut
             );
         }
     });
+}
+
+/// Whether the edge is offered under another name than that of a handoff to an agent.
+const fn has_own_name(handoff: &Handoff) -> bool {
+    handoff.tool_name.is_some() || matches!(handoff.to, Target::Flow(..))
 }
 
 pub(super) const fn is_reserved(name: &str) -> bool {

@@ -174,6 +174,10 @@ impl Parser<'_> {
             return Err(error_at(input.span(), "an edge has one target", help));
         }
         while input.peek(Ident::peek_any) && !starts_statement(input) {
+            if is_word(input, "or") {
+                let help = format!("lead the edge to a flow, such as `flow name = {to} or …;`");
+                return Err(error_at(input.span(), "`or` is for the steps of a flow", help));
+            }
             let (key, token) = self.errors.keyword(input, "a clause of an edge", &CLAUSES)?;
             let repeated = match key {
                 "when" => clauses.when.replace(when(input)?).is_some(),

@@ -77,6 +77,10 @@ impl Parser<'_> {
             }
             steps.push(call(input, stage, prefix, Branch::Fallback)?);
         }
+        if input.peek(Token![|]) || input.peek(Token![else]) || input.peek(Token![?]) {
+            let help = "write `a or b` to run `b` if `a` fails, or `try a` to hand the failure on";
+            return Err(error_at(input.span(), "a flow recovers with `or` and `try`", help));
+        }
         Ok(steps)
     }
 
@@ -123,18 +127,45 @@ impl Parser<'_> {
         let mut text = expression_text(&pattern);
         text.extend(guard.iter().map(|guard| format!(" if {}", expression_text(guard))));
 
+        let needs_comma = !input.peek(token::Brace) && !input.peek(Token![match]);
+        let mut value = |input: ParseStream<'_>| {
+            self.arm_value(input, stage, prefix, (&text, guard.is_some()), arms)
+        };
+        let value = match group(input, Delimiter::Brace) {
+            Some(block) => {
+                let value = value.parse2(block.stream())?;
+                quote_spanned!(block.span()=> { #value })
+            }
+            None => value(input)?,
+        };
+        let comma: Option<Token![,]> = input.parse()?;
+        if comma.is_none() && needs_comma && !input.is_empty() {
+            return Err(error_at(input.span(), "expected `,` after an arm", "add it"));
+        }
+        let comma = comma.unwrap_or_default();
+        Ok(quote!(#pattern #keyword #guard #arrow #value #comma))
+    }
+
+    /// What follows an arm's `=>`. `text` is its pattern, with any guard.
+    fn arm_value(
+        &mut self,
+        input: ParseStream<'_>,
+        stage: usize,
+        prefix: Prefix,
+        (text, has_guard): (&str, bool),
+        arms: &mut Vec<(String, Vec<Step>)>,
+    ) -> Result<TokenStream> {
         let (prefix, first) = (self.prefix(input, prefix)?, arms.len());
-        let is_nested = input.peek(Token![match]);
-        let value = if is_nested {
+        let value = if input.peek(Token![match]) {
             let (subject, choice) = self.arms(input, stage, prefix, arms)?;
-            let joint = if guard.is_some() { "&&" } else { "if" };
+            let joint = if has_guard { "&&" } else { "if" };
             for (inner, _) in &mut arms[first..] {
                 *inner = format!("{text} {joint} matches!({subject}, {inner})");
             }
             choice
         } else {
             let (start, mut number) = (input.fork(), Literal::usize_suffixed(first));
-            arms.push((text, self.attempts(input, stage, prefix)?));
+            arms.push((text.to_owned(), self.attempts(input, stage, prefix)?));
             // The compiler suggests a missing arm after this, so it must end where the step does.
             while start.cursor() < input.cursor() {
                 number.set_span(start.parse::<TokenTree>()?.span());
@@ -145,12 +176,7 @@ impl Parser<'_> {
             let help = "put these steps in a flow of their own, and name that flow here";
             return Err(error(input.parse::<Token![->]>()?, "an arm is one step", help));
         }
-        let comma: Option<Token![,]> = input.parse()?;
-        if comma.is_none() && !is_nested && !input.is_empty() {
-            return Err(error_at(input.span(), "expected `,` after an arm", "add it"));
-        }
-        let comma = comma.unwrap_or_default();
-        Ok(quote!(#pattern #keyword #guard #arrow #value #comma))
+        Ok(value)
     }
 }
 
@@ -167,9 +193,15 @@ fn is_each(input: ParseStream<'_>) -> bool {
 /// `a`, or `a(b, c.d)`.
 fn call(input: ParseStream<'_>, stage: usize, prefix: Prefix, branch: Branch) -> Result<Step> {
     let start = input.span();
-    let path = input.call(Path::parse_mod_style).map_err(|_| {
-        error_at(start, "expected a step", "name an agent, a tool, a flow or `user`")
-    })?;
+    let help = if input.peek(Token![if]) {
+        "to choose one, write `match CONDITION { true => a, false => b }`"
+    } else if input.peek(token::Paren) {
+        "name an agent, a tool, a flow or `user`; to group steps, put them in a flow of their own"
+    } else {
+        "name an agent, a tool, a flow or `user`"
+    };
+    let path =
+        input.call(Path::parse_mod_style).map_err(|_| error_at(start, "expected a step", help))?;
     let list = |input: ParseStream<'_>| input.parse_terminated(argument, Token![,]);
     let inputs = group(input, Delimiter::Parenthesis).map(|names| list.parse2(names.stream()));
     let inputs = inputs.transpose()?.map(Vec::from_iter);
@@ -192,15 +224,17 @@ pub(super) fn output_name(input: ParseStream<'_>) -> Result<Ident> {
 }
 
 fn argument(input: ParseStream<'_>) -> Result<Input> {
+    let problem = "a step's argument is an earlier output, or a field of one";
+    let help = "write `plan` or `plan.questions`; to work a value out, put a tool before this step";
+    if !input.peek(Ident::peek_any) {
+        return Err(error_at(input.span(), problem, help));
+    }
     let (name, mut field) = (output_name(input)?, TokenStream::new());
     while !input.is_empty() && !input.peek(Token![,]) {
         field.extend([input.parse::<TokenTree>()?]);
     }
     field.extend(missing_field(&field));
     if !field.is_empty() && !is_field_path(&field) {
-        let problem = "a step's argument is an earlier output, or a field of one";
-        let help =
-            "write `plan` or `plan.questions`; to work a value out, put a tool before this step";
         return Err(error(quote!(#name #field), problem, help));
     }
     Ok(Input { name, field })
