@@ -67,7 +67,11 @@ impl Executor<'_> {
             Ok((result, context)) => {
                 let mut result = result.map_err(|error| settings.shown_errors.apply(error));
                 if self.has_hooks() && matches!(call.purpose, Purpose::Run) {
+                    let has_acted = result.as_ref().err().is_none_or(ToolError::may_have_acted);
                     result = Box::pin(self.review_result(site, &context, &tool.name, result)).await;
+                    if has_acted {
+                        result = result.map_err(ToolError::after_effect);
+                    }
                 }
                 let update = tool.writes.then(|| self.context_update(scope.context, context));
                 ToolOutcome::Returned(result, update)

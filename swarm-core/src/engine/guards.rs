@@ -75,6 +75,9 @@ impl Engine<'_> {
         {
             return Ok(false);
         }
+        if !self.program.graph.swarms.is_empty() && !self.included_flows_may_go_on(place)? {
+            return Ok(false);
+        }
         let (tool, code) = self.program.tool(id);
         let Some(requires) = &code.requires else { return Ok(true) };
         let describe = || format!("the `requires` of `{}`", tool.name);
@@ -93,7 +96,10 @@ impl Engine<'_> {
             Target::Agent(to) => {
                 open && !self.state.head.turn.escalated && self.may_speak(place, to)?
             }
-            Target::Flow(to, _) => open && self.is_open(place, Callee::Flow(to))?,
+            Target::Flow(to, _) => {
+                open && self.is_open(place, Callee::Flow(to))?
+                    && self.may_start_flow(place, Callee::Agent(from), to)?
+            }
         })
     }
 

@@ -133,11 +133,16 @@ impl Engine<'_> {
 
     /// Whether the conversation could get to this agent by itself, as the guards stand now.
     fn can_reach(&self, target: usize) -> Result<bool, Error> {
-        let (program, graph) = (self.program, &self.program.graph);
+        let graph = &self.program.graph;
         let Some(start) = graph.start else { return Ok(false) };
+        let others = graph.escalate.into_iter().chain(self.state.active_agent(self.program));
+        self.leads_to([start].into_iter().chain(others).collect(), target)
+    }
+
+    /// Whether a route whose conditions hold now leads from one of the agents `next` to `target`.
+    pub(super) fn leads_to(&self, mut next: Vec<usize>, target: usize) -> Result<bool, Error> {
+        let (program, graph) = (self.program, &self.program.graph);
         let mut seen = vec![false; graph.members.len()];
-        let mut next = vec![start];
-        next.extend(graph.escalate.into_iter().chain(self.state.active_agent(program)));
         while let Some(agent) = next.pop() {
             if agent == target {
                 return Ok(true);

@@ -23,6 +23,7 @@ mod event;
 mod flow;
 mod guards;
 mod handover;
+mod included_flow;
 mod interrupt;
 mod ledger;
 mod limits;

@@ -54,6 +54,22 @@ impl Graph {
         }
         writes
     }
+
+    /// Whether only tools give the output of the step at `position`. Its JSON is then what
+    /// `Serialize` wrote, where an agent's is what `Deserialize` accepted.
+    pub(crate) fn is_from_tools(&self, flow: &Flow, position: usize) -> bool {
+        flow.alternatives(position).all(|step| match flow.steps[step].callee {
+            Callee::Tool(_) => true,
+            Callee::Flow(index) => {
+                let inner = &self.flows[index];
+                match inner.result_steps() {
+                    ResultSteps::One(step) => self.is_from_tools(inner, step),
+                    ResultSteps::Tuple(mut steps) => steps.all(|it| self.is_from_tools(inner, it)),
+                }
+            }
+            Callee::Agent(_) | Callee::User => false,
+        })
+    }
 }
 
 /// The steps whose outputs are a flow's result, by their positions in the flow.

@@ -55,6 +55,9 @@ pub struct Call {
     /// Its tool sent the conversation to an agent, or ended it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) jumped: bool,
+    /// Its status is `Failed`, and yet its tool may have had its effect, as before a panic.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) result_lost: bool,
 }
 
 impl Call {

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::Types;
 use crate::graph::Graph;
+use crate::tools::json::first_difference;
 use crate::tools::{
     AgentCode, ArgumentError, Arguments, Awaited, Body, Code, Condition, ContextUse, Evaluate,
     Instructions, Invocation, Parameter, Parameters, Scope, Template, ToolCode, ToolError,
@@ -118,9 +119,26 @@ pub fn code(
     Built { code, agents: agent_types, step_tools: tool_types }
 }
 
-/// The name under which an expression finds a step's output.
-pub fn output_name(graph: &Graph, flow: usize, step: usize) -> &str {
-    graph.output_name(&graph.flows[flow], step)
+/// A step's output, as an expression reads it. A tool's must read back as what the tool gave.
+pub fn read_output<T>(
+    outputs: &Arguments,
+    (graph, flow, step): (&Graph, usize, usize),
+    decode: fn(&Arguments, &str) -> Result<T, ArgumentError>,
+    encode: fn(&T) -> Result<Value, String>,
+) -> Result<T, ArgumentError> {
+    let flow = &graph.flows[flow];
+    let name = graph.output_name(flow, step);
+    let output = decode(outputs, name)?;
+    if graph.is_from_tools(flow, step)
+        && let Some(written) = outputs.0.get(name)
+        && let Some(path) = first_difference(written, &encode(&output).map_err(ArgumentError)?)
+    {
+        return Err(ArgumentError(format!(
+            "`{name}{path}` would read back as another value; \
+             make its type deserialise what it serialises"
+        )));
+    }
+    Ok(output)
 }
 
 /// The result of a `match`. A `bool` stands in for an expression that has a compile error.

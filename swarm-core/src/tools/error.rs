@@ -32,6 +32,8 @@ enum Failure {
     Internal(Cause),
     OutcomeUnknown(Cause),
     UnreadableResult(Cause),
+    /// It reads as the error inside, but does not say that the tool did nothing.
+    AfterEffect(Box<ToolError>),
 }
 
 impl ToolError {
@@ -61,6 +63,18 @@ impl ToolError {
         Self::unreadable_result(format!("the result cannot be written as JSON: {reason}"))
     }
 
+    /// The same error, from a tool that may have done its work: it panicked, or a hook replaced
+    /// its result.
+    pub(crate) fn after_effect(self) -> Self {
+        Self(Failure::AfterEffect(Box::new(self)))
+    }
+
+    /// Whether the tool may have had its effect in spite of this error.
+    pub(crate) fn may_have_acted(&self) -> bool {
+        use Failure::{AfterEffect, OutcomeUnknown, UnreadableResult};
+        matches!(self.0, OutcomeUnknown(_) | UnreadableResult(_) | AfterEffect(_))
+    }
+
     /// The call's result, which is all that a model may know of the error.
     pub fn for_model(&self) -> String {
         match &self.0 {
@@ -69,6 +83,7 @@ impl ToolError {
             Failure::Converted(_) | Failure::Internal(_) => "Error: the tool failed.".into(),
             Failure::OutcomeUnknown(_) => "Interrupted: the outcome is unknown.".into(),
             Failure::UnreadableResult(_) => "The tool ran, but its result cannot be shown.".into(),
+            Failure::AfterEffect(error) => error.for_model(),
         }
     }
 
@@ -81,6 +96,7 @@ impl ToolError {
             Failure::Arguments(_) => CallStatus::Invalid,
             Failure::OutcomeUnknown(_) => CallStatus::Interrupted,
             Failure::UnreadableResult(_) => CallStatus::Unreadable,
+            Failure::AfterEffect(error) => error.status(),
         }
     }
 
@@ -96,6 +112,7 @@ impl ToolError {
             | Failure::Internal(cause)
             | Failure::OutcomeUnknown(cause)
             | Failure::UnreadableResult(cause) => Some(cause),
+            Failure::AfterEffect(error) => error.cause(),
         }
     }
 
@@ -151,6 +168,7 @@ impl fmt::Display for ToolError {
             | Failure::Internal(cause)
             | Failure::OutcomeUnknown(cause)
             | Failure::UnreadableResult(cause) => cause.fmt(f),
+            Failure::AfterEffect(error) => error.fmt(f),
         }
     }
 }

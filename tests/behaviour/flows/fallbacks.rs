@@ -1,5 +1,6 @@
 //! `try` and `or` in a flow.
 
+use swarm_core::hooks::{self, Point, Refusal};
 use swarm_core::{Command, StepError};
 
 use crate::memory_store::{Fault, Memory};
@@ -39,6 +40,7 @@ async fn card(how: &str, log: &Log) -> Result<String, ToolError> {
         "secret" => Err(ToolError::internal("password hunter2")),
         "lost" => Err(ToolError::outcome_unknown("the line broke")),
         "garbled" => Err(ToolError::unreadable_result("not JSON")),
+        "panics" => panic!("the receipt is torn"),
         "hangs" => std::future::pending().await,
         _ => {
             sleep(100).await;
@@ -80,6 +82,7 @@ swarm! {
         agents: [research, thorough, quick, slow, clerk, desk];
         start: desk;
         desk -> strict;
+        desk -> by_clerk;
 
         flow survey = questions -> each try research -> write;
         flow strict = canned -> questions -> each research;
@@ -187,7 +190,7 @@ async fn or_takes_no_second_route_while_an_outcome_is_unknown() {
     assert_eq!(run.text(), "paid by transfer, as the card was declined");
     assert_eq!(log.entries(), ["card", "transfer"]);
 
-    for how in ["lost", "garbled", "hangs"] {
+    for how in ["lost", "garbled", "hangs", "panics"] {
         let (swarm, log) = office(&moody());
         let mut chat = swarm.conversation(());
         let error = chat.run(Office::pay, how).await.unwrap_err();
@@ -205,8 +208,51 @@ async fn an_unknown_outcome_deep_inside_a_flow_stops_its_fallback() {
     let swarm = office(&moody()).0;
     let run = swarm.conversation(()).run(Office::delegate, "declined").await.unwrap();
     assert_eq!(run.text(), "See the manual.");
-    let error = swarm.conversation(()).run(Office::delegate, "lost").await.unwrap_err();
-    assert_eq!(error.step().unwrap().to_string(), "delegate/by_clerk/quick");
+    for how in ["lost", "panics"] {
+        let mut chat = swarm.conversation(());
+        let error = chat.run(Office::delegate, how).await.unwrap_err();
+        assert_eq!(error.step().unwrap().to_string(), "delegate/by_clerk/quick");
+        assert!(swarm.resume(reloaded(&chat)).unwrap().proceed().await.is_err());
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_hook_that_withholds_or_replaces_a_result_does_not_make_a_payment_a_plain_failure() {
+    for refuses in [true, false] {
+        for (how, paid) in [("fine", "card"), ("lost", "card"), ("declined", "card transfer")] {
+            let (swarm, log) = office(&moody());
+            let swarm = swarm.hook(hooks::from_fn(move |point, _| {
+                match point {
+                    Point::Result { tool: "card", .. } if refuses => {
+                        return Err(Refusal::new("no"));
+                    }
+                    Point::Result { tool: "card", result } => {
+                        *result = Err(ToolError::new("Hidden."))
+                    }
+                    _ => {}
+                }
+                Ok(())
+            }));
+            _ = swarm.conversation(()).run(Office::pay, how).await;
+            assert_eq!(log.entries().join(" "), paid, "{how}");
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failed_nested_chat_tells_its_caller_of_an_unknown_outcome() {
+    for (how, is_unknown) in [("lost", true), ("declined", false)] {
+        let model = Paced::new(move |request| match (&*request.agent, request.messages.len()) {
+            ("desk", 1) => (0, Ok(calls(["by_clerk"]))),
+            ("clerk", 1) => (0, Ok(call("card", json!({ "how": how })))),
+            ("desk", _) => (0, Ok(say("Sorry."))),
+            _ => (0, Err(outage())),
+        });
+        let mut chat = office(&model).0.conversation(());
+        chat.send("Pay.").await.unwrap();
+        assert_has!(results(&chat)[0], "The step `clerk` failed");
+        assert_eq!(results(&chat)[0].contains("outcome is unknown"), is_unknown);
+    }
 }
 
 #[tokio::test(start_paused = true)]

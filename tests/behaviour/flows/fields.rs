@@ -115,3 +115,74 @@ async fn a_field_keeps_its_value_when_the_run_is_resumed() {
     let serials: Vec<u32> = turn.output().unwrap();
     assert_eq!(serials, [serials[0]; 3]);
 }
+
+/// Types whose JSON is not the same in both directions.
+mod one_way {
+    use swarm_core::serde::{Deserialize, Deserializer};
+
+    use super::*;
+
+    fn to_cents<'de, D: Deserializer<'de>>(euros: D) -> Result<u32, D::Error> {
+        Ok(u32::deserialize(euros)? * 100)
+    }
+
+    #[data]
+    #[serde(rename_all(serialize = "camelCase"))]
+    struct Quote {
+        #[serde(deserialize_with = "to_cents")]
+        price: u32,
+        promo_code: Option<String>,
+        #[serde(default, skip_serializing)]
+        margin: u32,
+    }
+
+    #[data]
+    #[serde(rename_all(serialize = "camelCase"))]
+    struct Order {
+        promo_code: Option<String>,
+    }
+
+    /// Quotes a price.
+    #[agent(output = Quote)]
+    fn quote() -> &'static str {
+        "Quote."
+    }
+
+    /// Finds the order.
+    #[tool]
+    fn order() -> Order {
+        Order { promo_code: Some("SPRING".into()) }
+    }
+
+    /// Shows its arguments.
+    #[tool]
+    fn bill(code: Option<String>, cents: Option<u32>, margin: Option<u32>) -> String {
+        format!("{code:?} {cents:?} {margin:?}")
+    }
+
+    swarm! {
+        Till() {
+            agents: [quote];
+            flow quoted = quote -> bill(quote.promo_code, quote.price, quote.margin);
+            flow find = order;
+            flow ordered = order -> bill(order.promo_code);
+            flow chosen = find -> match find.promo_code { Some(_) => user, None => user };
+        }
+    }
+
+    #[tokio::test]
+    async fn an_agents_field_is_read_once() {
+        let answer = Reply::answer(json!({ "price": 7, "promo_code": "SPRING", "margin": 2 }));
+        let mut chat = Till::new(script([answer]).model()).conversation(());
+        let run = chat.run(Till::quoted, "Go.").await.unwrap();
+        assert_eq!(run.text(), r#"Some("SPRING") Some(700) Some(2)"#);
+    }
+
+    #[tokio::test]
+    async fn a_tools_output_that_would_read_back_changed_is_refused() {
+        for flow in [Till::ordered, Till::chosen] {
+            let run = Till::new(script([]).model()).conversation(()).run(flow, "Go.").await;
+            assert_has!(run.unwrap_err(), "/promoCode` would read back as another value");
+        }
+    }
+}

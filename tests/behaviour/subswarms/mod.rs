@@ -2,6 +2,7 @@
 
 mod building;
 mod flows;
+mod guarded_flows;
 mod real_model;
 mod routing;
 mod seeing;

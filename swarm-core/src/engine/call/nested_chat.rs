@@ -15,6 +15,8 @@ use crate::tools::json::into_text;
 /// How the headings in a task start.
 const HEADINGS: [&str; 4] = ["result of", "note from", "notice from", "message from"];
 
+const MAY_HAVE_ACTED: &str = "The outcome is unknown: a tool may have had its effect. ";
+
 pub(in crate::engine) fn add_result(text: &mut String, call: &Call, result: &str) {
     _ = write!(text, "\n\n[result of {}]\n{}", call.name, escape_headings(result, HEADINGS));
 }
@@ -64,7 +66,8 @@ impl Engine<'_> {
                 Ok(output) => CallResult::ok(into_text(output)),
                 Err(error) => {
                     let step = error.step().map_or("", |path| path.name());
-                    let mut text = format!("The step `{step}` failed: ");
+                    let warning = if self.may_have_acted(&root.step) { MAY_HAVE_ACTED } else { "" };
+                    let mut text = format!("{warning}The step `{step}` failed: ");
                     if self.withholds_failure(&root.step.path, for_user) {
                         text += WITHHELD;
                     } else {

@@ -75,6 +75,8 @@ impl Engine<'_> {
         }
         (record.finished, *state) = (Some(self.now), CallState::Done);
         let error = result.error;
+        record.result_lost = record.status == CallStatus::Failed
+            && error.as_ref().is_some_and(ToolError::may_have_acted);
         self.emit(|| {
             call.event(EventKind::Result { call: Box::new(call.record().clone()), error })
         });

@@ -145,7 +145,7 @@ impl Engine<'_> {
                 }
             }
             ToolOutcome::Panicked(message) => {
-                Some(ToolError::internal(format!("it panicked: {message}")))
+                Some(ToolError::internal(format!("it panicked: {message}")).after_effect())
             }
             ToolOutcome::Refused(reason) => {
                 call.take_back_attempt();

@@ -170,6 +170,10 @@ impl<'a> Engine<'a> {
         state: &mut FlowState,
     ) -> Result<StepResult, Blocked> {
         let flow = &self.program.graph.flows[index];
+        if (state.round, state.next_step) == (1, 0) && !self.may_start_step(place, index)? {
+            let reason = "the conditions under which its own swarm runs it do not hold";
+            return Ok(Err(ErrorKind::Step(reason.into()).into()));
+        }
         loop {
             if let Err(error) = self.walk_stage(frame, index, state, Self::advance_step)? {
                 return Ok(Err(error));

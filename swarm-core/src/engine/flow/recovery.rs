@@ -74,7 +74,7 @@ impl Engine<'_> {
 
     /// Whether the failed step, or a step inside it, made a call that may have had its effect
     /// without giving a result.
-    fn may_have_acted(&self, step: &StepState) -> bool {
+    pub(in crate::engine) fn may_have_acted(&self, step: &StepState) -> bool {
         let records = self.state.steps.get(self.state.head.turn.start.steps..).unwrap_or_default();
         // A flow's record comes after those of its steps.
         let mut ids = HashSet::from([step.id]);
@@ -96,7 +96,7 @@ impl Engine<'_> {
             CallStatus::Ok => {
                 failed && matches!(self.program.callee_at(path), Some(Callee::Tool(_)))
             }
-            _ => false,
+            _ => call.result_lost,
         };
         messages.iter().flat_map(|message| &message.calls).filter(is_lost).any(|call| {
             let tool = self.program.tool_at(path, &call.name);

@@ -146,9 +146,9 @@ impl<'a> Steps<'a> {
             name(token)
         );
         let help = "add `#[data]` to that type";
-        let decode = probe(&output, "decode");
+        let [decode, encode] = ["decode", "encode"].map(|it| probe(&output, it));
         (
-            quote!(#decode(#arguments, __swarm::output_name(__SWARM_GRAPH, #index, #position))?),
+            quote!(__swarm::read_output(#arguments, (__SWARM_GRAPH, #index, #position), #decode, #encode)?),
             require(token, probe(&output, "DESERIALIZES"), &problem, help),
         )
     }
