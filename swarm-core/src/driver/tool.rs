@@ -43,7 +43,8 @@ impl Executor<'_> {
         let scope = Scope { key: call.key.as_ref(), ..site.scope };
         let returned = match (&call.purpose, &code.body) {
             (Purpose::Answer(answer), _) => {
-                let answer = Result::clone(answer).map_err(ToolError::new);
+                let answer =
+                    Result::clone(answer).map_err(|why| ToolError::new(why).after_effect());
                 Ok((answer.map(|value| ToolOutput::new(value, None)), scope.context.clone()))
             }
             (_, Body::External(_)) => Err(ToolOutcome::NeverStarted),

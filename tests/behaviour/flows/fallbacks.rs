@@ -56,6 +56,10 @@ fn transfer(how: &str, log: &Log) -> String {
     format!("paid by transfer, as the card was {how}")
 }
 
+/// Has the customer pay at the till.
+#[tool(external)]
+fn till() -> String;
+
 /// Pays by cheque.
 #[tool(approval)]
 fn cheque(log: &Log) -> String {
@@ -92,6 +96,7 @@ swarm! {
         flow ask = canned -> quick or user;
         flow pay = card or transfer;
         flow try_pay = try card or transfer;
+        flow at_till = till or canned;
         flow try_card = try card;
         flow by_clerk = clerk -> quick;
         flow delegate = by_clerk or canned;
@@ -237,6 +242,18 @@ async fn a_hook_that_withholds_or_replaces_a_result_does_not_make_a_payment_a_pl
             assert_eq!(log.entries().join(" "), paid, "{how}");
         }
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn nor_does_one_that_withholds_the_answer_to_an_external_call() {
+    let swarm = office(&moody()).0.hook(hooks::from_fn(|point, _| match point {
+        Point::Result { tool: "till", .. } => Err(Refusal::new("no")),
+        _ => Ok(()),
+    }));
+    let mut chat = swarm.conversation(());
+    chat.run(Office::at_till, "Pay.").await.unwrap();
+    chat.decide(chat.pending()[0].id(), swarm_core::Decision::answer("Paid.")).unwrap();
+    assert_eq!(chat.proceed().await.unwrap_err().step().unwrap().name(), "till");
 }
 
 #[tokio::test(start_paused = true)]
