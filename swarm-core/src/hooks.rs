@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use crate::driver::{Meter, Period};
 use crate::engine::{Error, StepPath, Turn};
 use crate::history::{Costs, History, MessageId, Rewind, StepId, Transfer, Usage, UserMessage};
-use crate::models::{Model, Reply, Request};
+use crate::models::{Model, ModelError, Reply, Request};
 use crate::tools::{Context, Scope, ToolError, panic_text};
 
 /// Observes, changes or refuses what a swarm with the context `C` is about to do.
@@ -29,6 +29,10 @@ pub trait Hook<C>: Send + Sync + 'static {
     fn sees_replies(&self) -> bool {
         true
     }
+
+    /// Told of each model request that has failed after its retries and fallbacks, even if the
+    /// swarm carries on, as after a `try`. That includes the requests of [`At::ask`].
+    fn on_model_error(&self, _error: &ModelError) {}
 
     /// Only [`watch`] says so, since only its type rules out a change or a refusal.
     #[doc(hidden)]
@@ -243,6 +247,7 @@ pub(crate) trait BoxedHook: Send + Sync {
         site: Site<'a>,
         meter: &'a Meter,
     ) -> BoxFuture<'a, Result<(), Refusal>>;
+    fn on_model_error(&self, error: &ModelError);
     fn sees_replies(&self) -> bool;
     /// Whether no text may be streamed before it has passed the reply.
     fn holds_replies(&self) -> bool;
@@ -271,6 +276,11 @@ impl<H: Hook<C>, C: Context> BoxedHook for Typed<H, C> {
             meter,
         };
         Box::pin(self.0.on(point, at))
+    }
+
+    fn on_model_error(&self, error: &ModelError) {
+        // The request's own error must reach the turn, whatever the hook does.
+        _ = catch_unwind(AssertUnwindSafe(|| self.0.on_model_error(error)));
     }
 
     fn sees_replies(&self) -> bool {

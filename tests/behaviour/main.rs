@@ -30,6 +30,7 @@ mod random;
 mod readme;
 mod real_model;
 mod real_model_edits;
+mod real_model_evals;
 mod real_model_files;
 mod real_model_flows;
 mod real_model_notices;

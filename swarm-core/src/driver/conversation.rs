@@ -17,7 +17,7 @@ use crate::engine::{
 };
 use crate::history::{Costs, History, Notice, Usage, UserMessage};
 use crate::store::Store;
-use crate::tools::Environment;
+use crate::tools::{Environment, Scope};
 
 /// A conversation with the swarm `S`. It owns all that changes: the context, the history and any
 /// unfinished turn.
@@ -252,6 +252,13 @@ impl<S: Declaration> Conversation<S> {
     pub fn context_mut(&mut self) -> &mut S::Context {
         let context = self.session.state.edit_context().as_any_mut();
         context.downcast_mut().expect("the context has the swarm's type")
+    }
+
+    /// The swarm's or this conversation's dependency of this type, if there is one.
+    pub fn dependency<T: 'static>(&self) -> Option<&T> {
+        let Session { shared, environment, state, .. } = &self.session;
+        let environment = environment.as_ref().unwrap_or(&shared.environment);
+        Scope::new(environment, state.context(), state.history()).find_dependency()
     }
 
     /// The agent that gets the next message. `None` in a swarm of flows alone.

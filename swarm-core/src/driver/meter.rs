@@ -6,7 +6,8 @@ use super::settings::Settings;
 use super::swarm::Shared;
 use crate::engine::{Account, Command, Error, ErrorKind, Limit, Spending, State, Till};
 use crate::history::{Charge, Cost, Costs, Money, Usage};
-use crate::models::{Model, Payer, Price, Reply, Request};
+use crate::hooks::BoxedHook;
+use crate::models::{Model, ModelError, Payer, Price, Reply, Request};
 
 /// Only a swarm with hooks, prices or a cap on cost has one. A clone is a handle to the same meter.
 #[derive(Clone)]
@@ -16,6 +17,7 @@ struct Parts {
     has_prices: bool,
     is_capped: bool,
     conversation_cap: Option<Money>,
+    hooks: Vec<Arc<dyn BoxedHook>>,
     readings: Mutex<Readings>,
 }
 
@@ -50,8 +52,8 @@ impl Meter {
         let conversation_cap = settings.policy.conversation_cost;
         let is_capped = settings.policy.cost.is_some() || conversation_cap.is_some();
         (has_prices || is_capped || !settings.hooks.is_empty()).then(|| {
-            let readings = Mutex::default();
-            Self(Arc::new(Parts { has_prices, is_capped, conversation_cap, readings }))
+            let (hooks, readings) = (settings.hooks.clone(), Mutex::default());
+            Self(Arc::new(Parts { has_prices, is_capped, conversation_cap, hooks, readings }))
         })
     }
 
@@ -131,7 +133,12 @@ impl Meter {
             let limit = Limit::ConversationCost(cap);
             return Err(ErrorKind::Limit { limit, path: Vec::new() }.into());
         }
-        Ok(self.billing_as(model, request.agent, Spending::ByHook)?.reply(request).await?)
+        let reply = self.billing_as(model, request.agent, Spending::ByHook)?.reply(request).await;
+        Ok(reply.inspect_err(|error| self.report_failure(error))?)
+    }
+
+    pub(super) fn report_failure(&self, error: &ModelError) {
+        self.0.hooks.iter().for_each(|hook| hook.on_model_error(error));
     }
 
     pub fn usage(&self, period: Period) -> Usage {

@@ -140,7 +140,10 @@ impl Executor<'_> {
         };
         let tokens = match reply.as_ref().map_err(Error::kind) {
             Ok(reply) => reply.usage,
-            Err(ErrorKind::Model(error)) => error.usage(),
+            Err(ErrorKind::Model(error)) => {
+                self.meter.inspect(|meter| meter.report_failure(error));
+                error.usage()
+            }
             Err(_) => Usage::default(),
         };
         *reached = Reached::Model(Usage { requests: 1, ..tokens });

@@ -10,7 +10,7 @@ pub fn look_up(id: &str, records: &[(&str, &'static str)]) -> Result<&'static st
 
 /// Look up an invoice's amount and whether it is paid.
 #[tool]
-fn invoice_status(invoice_id: &str) -> Result<&'static str, ToolError> {
+pub fn invoice_status(invoice_id: &str) -> Result<&'static str, ToolError> {
     let invoices = [
         ("INV-204", "$84.50, overdue."),
         ("INV-310", "$129.00, due on 30 June."),
@@ -21,13 +21,13 @@ fn invoice_status(invoice_id: &str) -> Result<&'static str, ToolError> {
 
 /// Look up when a refund will arrive.
 #[tool]
-fn refund_status(refund_id: &str) -> Result<&'static str, ToolError> {
+pub fn refund_status(refund_id: &str) -> Result<&'static str, ToolError> {
     look_up(refund_id, &[("R-88", "Approved, and will arrive by 12 June.")])
 }
 
 /// Look up an order and its tracking number.
 #[tool]
-fn find_order(order_id: &str) -> Result<&'static str, ToolError> {
+pub fn find_order(order_id: &str) -> Result<&'static str, ToolError> {
     let orders = [
         ("1042", "Shipped on 3 May with tracking number ZX88123."),
         ("55310", "Packed, and ships on Friday."),
@@ -40,7 +40,7 @@ fn find_order(order_id: &str) -> Result<&'static str, ToolError> {
 
 /// Find where a parcel is now.
 #[tool]
-fn track_parcel(tracking_number: &str) -> Result<&'static str, ToolError> {
+pub fn track_parcel(tracking_number: &str) -> Result<&'static str, ToolError> {
     let parcels = [
         ("ZX88123", "At the Leeds depot."),
         ("KL40977", "Out for delivery in Bristol."),
@@ -51,7 +51,7 @@ fn track_parcel(tracking_number: &str) -> Result<&'static str, ToolError> {
 
 /// Look up when a product's warranty ends.
 #[tool]
-fn warranty(serial_number: &str) -> Result<&'static str, ToolError> {
+pub fn warranty(serial_number: &str) -> Result<&'static str, ToolError> {
     let products = [
         ("KT-9921", "Covered until March 2028."),
         ("BL-7730", "Covered until August 2029."),
@@ -62,7 +62,7 @@ fn warranty(serial_number: &str) -> Result<&'static str, ToolError> {
 
 /// Look up the progress of a repair.
 #[tool]
-fn repair_status(ticket_id: &str) -> Result<&'static str, ToolError> {
+pub fn repair_status(ticket_id: &str) -> Result<&'static str, ToolError> {
     let repairs =
         [("T-17", "Waiting for a new battery."), ("T-502", "The screen is being replaced.")];
     look_up(ticket_id, &repairs)
@@ -70,25 +70,25 @@ fn repair_status(ticket_id: &str) -> Result<&'static str, ToolError> {
 
 /// Greets the customer.
 #[agent]
-fn triage() -> &'static str {
+pub fn triage() -> &'static str {
     "You are the front desk of a shop. Send the customer to the right colleague."
 }
 
 /// Invoices, charges and refunds.
 #[agent(tools = [invoice_status, refund_status])]
-fn billing() -> &'static str {
+pub fn billing() -> &'static str {
     "You handle invoices and refunds."
 }
 
 /// Orders, parcels and deliveries.
 #[agent(tools = [find_order, track_parcel])]
-fn shipping() -> &'static str {
+pub fn shipping() -> &'static str {
     "You handle orders and deliveries."
 }
 
 /// Broken products, warranties and repair tickets.
 #[agent(tools = [warranty, repair_status])]
-fn repairs() -> &'static str {
+pub fn repairs() -> &'static str {
     "You handle repairs and warranties."
 }
 

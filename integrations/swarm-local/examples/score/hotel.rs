@@ -1,8 +1,9 @@
 //! A hotel's front desk: the domain that is scored, and that nothing was tuned on.
 
 use swarm_core::prelude::*;
+use swarm_test::eval::Case;
 
-use crate::case::{Case, case};
+use crate::labels::cases;
 use crate::shop::look_up;
 
 /// Look up a booking's dates and room number.
@@ -114,26 +115,28 @@ swarm! {
 }
 
 /// Model-labelled. The last four need two calls, and the very last a second handoff too.
-#[rustfmt::skip]
-pub const CASES: [Case; 20] = [
-    case("What day do I check out? My booking is BK-5521.", &["reservations"], &[("find_booking", "BK-5521")], &["12 March|March 12"]),
-    case("hi, can you remind me when we arrive for BK-7093", &["reservations"], &[("find_booking", "BK-7093")], &["21 April|April 21"]),
-    case("I never got a confirmation email. Is booking BK-1368 still on?", &["reservations"], &[("find_booking", "BK-1368")], &["cancel"]),
-    case("What can you see from the window of room 614?", &["reservations"], &[("room_details", "614")], &["mountain"]),
-    case("My mother will be in room 120. What sort of bed does it have?", &["reservations"], &[("room_details", "120")], &["single"]),
-    case("How much is left to pay on bill F-3019?", &["accounts"], &[("bill_balance", "F-3019")], &["412.80"]),
-    case("Good evening. I'd like to know what I owe before I leave, the bill number is F-6644.", &["accounts"], &[("bill_balance", "F-6644")], &["75.25"]),
-    case("how many points have i got, member 880214", &["accounts"], &[("loyalty_points", "880214")], &["940"]),
-    case("I've stayed with you three times this year. What's the total on loyalty account 517733?", &["accounts"], &[("loyalty_points", "517733")], &["365"]),
-    case("My sister gave me voucher GV-902 for my birthday. Is there anything left on it?", &["accounts"], &[("voucher_value", "GV-902")], &["$60"]),
-    case("Gift voucher GV-177: remaining value, please.", &["accounts"], &[("voucher_value", "GV-177")], &["145"]),
-    case("What time does my ride to the airport leave? The reference is SH-48.", &["concierge"], &[("shuttle_pickup", "SH-48")], &["6:45"]),
-    case("Where should we wait for shuttle SH-91?", &["concierge"], &[("shuttle_pickup", "SH-91")], &["car park"]),
-    case("I left my watch behind last weekend and filed report LP-306. Has it turned up?", &["concierge"], &[("lost_item", "LP-306")], &["sauna"]),
-    case("Any sign of my daughter's teddy bear? Lost property report LP-559.", &["concierge"], &[("lost_item", "LP-559")], &["Wednesday"]),
-    case("How late can we eat at Saffron?", &["concierge"], &[("opening_hours", "Saffron")], &["10:15"]),
-    case("What view does the room for booking BK-4402 have?", &["reservations"], &[("find_booking", "BK-4402"), ("room_details", "507")], &["harbour|harbor"]),
-    case("Find out which room booking BK-8815 is in, and tell me what beds that room has.", &["reservations"], &[("find_booking", "BK-8815"), ("room_details", "233")], &["twin"]),
-    case("What do I owe on bill F-2750, and how much is left on voucher GV-902?", &["accounts"], &[("bill_balance", "F-2750"), ("voucher_value", "GV-902")], &["238", "$60"]),
-    case("Two things: the balance of bill F-6644, and then when shuttle SH-48 leaves.", &["accounts", "concierge"], &[("bill_balance", "F-6644"), ("shuttle_pickup", "SH-48")], &["75.25", "6:45"]),
-];
+pub fn cases() -> Vec<Case<Hotel>> {
+    cases! {
+        start: front_desk;
+        "What day do I check out? My booking is BK-5521." => [reservations], [find_booking("BK-5521")], ["12 March" | "March 12"];
+        "hi, can you remind me when we arrive for BK-7093" => [reservations], [find_booking("BK-7093")], ["21 April" | "April 21"];
+        "I never got a confirmation email. Is booking BK-1368 still on?" => [reservations], [find_booking("BK-1368")], ["cancel"];
+        "What can you see from the window of room 614?" => [reservations], [room_details("614")], ["mountain"];
+        "My mother will be in room 120. What sort of bed does it have?" => [reservations], [room_details("120")], ["single"];
+        "How much is left to pay on bill F-3019?" => [accounts], [bill_balance("F-3019")], ["412.80"];
+        "Good evening. I'd like to know what I owe before I leave, the bill number is F-6644." => [accounts], [bill_balance("F-6644")], ["75.25"];
+        "how many points have i got, member 880214" => [accounts], [loyalty_points("880214")], ["940"];
+        "I've stayed with you three times this year. What's the total on loyalty account 517733?" => [accounts], [loyalty_points("517733")], ["365"];
+        "My sister gave me voucher GV-902 for my birthday. Is there anything left on it?" => [accounts], [voucher_value("GV-902")], ["$60"];
+        "Gift voucher GV-177: remaining value, please." => [accounts], [voucher_value("GV-177")], ["145"];
+        "What time does my ride to the airport leave? The reference is SH-48." => [concierge], [shuttle_pickup("SH-48")], ["6:45"];
+        "Where should we wait for shuttle SH-91?" => [concierge], [shuttle_pickup("SH-91")], ["car park"];
+        "I left my watch behind last weekend and filed report LP-306. Has it turned up?" => [concierge], [lost_item("LP-306")], ["sauna"];
+        "Any sign of my daughter's teddy bear? Lost property report LP-559." => [concierge], [lost_item("LP-559")], ["Wednesday"];
+        "How late can we eat at Saffron?" => [concierge], [opening_hours("Saffron")], ["10:15"];
+        "What view does the room for booking BK-4402 have?" => [reservations], [find_booking("BK-4402"), room_details("507")], ["harbour" | "harbor"];
+        "Find out which room booking BK-8815 is in, and tell me what beds that room has." => [reservations], [find_booking("BK-8815"), room_details("233")], ["twin"];
+        "What do I owe on bill F-2750, and how much is left on voucher GV-902?" => [accounts], [bill_balance("F-2750"), voucher_value("GV-902")], ["238", "$60"];
+        "Two things: the balance of bill F-6644, and then when shuttle SH-48 leaves." => [accounts, concierge], [bill_balance("F-6644"), shuttle_pickup("SH-48")], ["75.25", "6:45"];
+    }
+}

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use swarm_core::hooks::Hook;
 use swarm_core::models::ToolSpec;
 use swarm_core::{Conversation, Declaration, Swarm};
 
@@ -10,13 +11,21 @@ use super::harness::Harness;
 
 /// A swarm, or a tuple of a swarm and the dependencies that each of its conversations takes.
 #[diagnostic::on_unimplemented(
-    message = "the explorer cannot start a conversation with `{Self}`",
+    message = "a test cannot start a conversation with `{Self}`",
     note = "return the swarm, followed by any dependencies after its header's semicolon: \
             `|model| (Support::new(model, db), auth)`"
 )]
 pub trait Subject<S: Declaration> {
     #[doc(hidden)]
     fn start(self, harness: Harness<S::Context>, context: S::Context) -> Start<S>;
+
+    /// A conversation on the swarm's own models, and a description of the swarm and its model.
+    #[doc(hidden)]
+    fn converse(
+        self,
+        hook: impl Hook<S::Context>,
+        context: S::Context,
+    ) -> (Conversation<S>, String);
 }
 
 /// A fresh conversation.
@@ -49,6 +58,15 @@ impl<S: Declaration> Subject<S> for Swarm<S, ()> {
     fn start(self, harness: Harness<S::Context>, context: S::Context) -> Start<S> {
         Start::new(self, harness, |swarm| swarm.conversation(context))
     }
+
+    fn converse(
+        self,
+        hook: impl Hook<S::Context>,
+        context: S::Context,
+    ) -> (Conversation<S>, String) {
+        let swarm = self.hook(hook);
+        (swarm.conversation(context), format!("{swarm:?}"))
+    }
 }
 
 macro_rules! with_dependencies {
@@ -59,6 +77,16 @@ macro_rules! with_dependencies {
             fn start(self, harness: Harness<S::Context>, context: S::Context) -> Start<S> {
                 let (swarm, $($name),*) = self;
                 Start::new(swarm, harness, |swarm| swarm.conversation(context, $($name),*))
+            }
+
+            fn converse(
+                self,
+                hook: impl Hook<S::Context>,
+                context: S::Context,
+            ) -> (Conversation<S>, String) {
+                let (swarm, $($name),*) = self;
+                let swarm = swarm.hook(hook);
+                (swarm.conversation(context, $($name),*), format!("{swarm:?}"))
             }
         }
     };

@@ -23,6 +23,9 @@ pub(super) struct File<E> {
 #[serde(deny_unknown_fields)]
 pub(super) struct Exchange {
     number: usize,
+    /// The run of an evaluation that made the request.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    run: Option<String>,
     agent: String,
     /// The number of the exchange whose messages come first, and whose instructions and tools
     /// apply where this has none.
@@ -45,6 +48,7 @@ impl Exchange {
         asked.messages[..shared.len()].clone_from_slice(shared);
         Self {
             number: earlier.len() + 1,
+            run: asked.run.clone(),
             agent: asked.agent.clone(),
             continues,
             instructions: Some(asked.instructions.clone())
@@ -68,6 +72,7 @@ impl Exchange {
         let base = base.transpose()?;
         let inherited = base.iter().flat_map(|base| &base.messages);
         Ok(RecordedRequest {
+            run: self.run.clone(),
             agent: self.agent.clone(),
             instructions: (self.instructions.as_ref().or(base.map(|base| &base.instructions)))
                 .ok_or("it has no instructions")?

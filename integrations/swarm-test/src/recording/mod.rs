@@ -8,3 +8,4 @@ mod secrets;
 
 pub use recorder::Recorder;
 pub use replay::{Replay, ReplayError};
+pub(crate) use request::RUN;

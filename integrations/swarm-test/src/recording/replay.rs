@@ -13,7 +13,7 @@ use swarm_core::{Model, Provider};
 use super::file::{Answer, Exchange, File, VERSION};
 use super::request::RecordedRequest;
 use super::secrets::{Secrets, map_strings};
-use crate::terminal::many_lines;
+use crate::terminal::{many_lines, one_line};
 
 /// A model that gives the replies which a [`Recorder`](super::Recorder) wrote. It has no live
 /// model, so it cannot ask one.
@@ -160,7 +160,7 @@ impl Tape {
     }
 
     fn play(&mut self, asked: &RecordedRequest) -> Result<Reply, ModelError> {
-        let found = self.unplayed().find(|(_, recorded)| *recorded == asked).map(|(at, _)| at);
+        let found = self.unplayed().find(|(_, recorded)| recorded.matches(asked)).map(|(at, _)| at);
         if let Some(answer) = found.and_then(|at| self.answers[at].take()) {
             return answer.into_outcome();
         }
@@ -175,7 +175,12 @@ impl Tape {
             let shared = recorded.messages.iter().zip(&asked.messages).filter(|(a, b)| a == b);
             (recorded.agent == *agent, shared.count(), recorded.instructions == asked.instructions)
         };
-        let Some((at, nearest)) = self.unplayed().rev().max_by_key(likeness) else {
+        let candidates = self.unplayed().filter(|(_, recorded)| recorded.may_share_run(asked));
+        let Some((at, nearest)) = candidates.rev().max_by_key(likeness) else {
+            if let Some(run) = &asked.run {
+                let run = one_line(run);
+                return format!("{path} has no further reply for `{agent}` in the run `{run}`");
+            }
             let count = self.requests.len();
             return format!("`{agent}` made a request after the last of the {count} in {path}");
         };

@@ -10,8 +10,14 @@ use swarm_core::{File, Message};
 
 use super::secrets::Secrets;
 
-#[derive(Clone, PartialEq)]
+tokio::task_local! {
+    /// Names the run of an evaluation. Its runs overlap, and often make equal requests.
+    pub(crate) static RUN: String;
+}
+
+#[derive(Clone)]
 pub(super) struct RecordedRequest {
+    pub run: Option<String>,
     pub agent: String,
     pub instructions: Arc<str>,
     pub tools: Arc<[Tool]>,
@@ -58,6 +64,7 @@ impl From<&Request<'_>> for RecordedRequest {
             parameters: Value::clone(tool.parameters()),
         });
         Self {
+            run: RUN.try_with(String::clone).ok(),
             agent: request.agent.into(),
             instructions: request.instructions.as_ref().into(),
             tools: tools.collect(),
@@ -99,6 +106,16 @@ fn describe(file: &File) -> String {
 }
 
 impl RecordedRequest {
+    pub fn may_share_run(&self, other: &Self) -> bool {
+        self.run.is_none() || other.run.is_none() || self.run == other.run
+    }
+
+    pub fn matches(&self, other: &Self) -> bool {
+        self.may_share_run(other)
+            && (&self.agent, &self.instructions, &self.tools, &self.messages)
+                == (&other.agent, &other.instructions, &other.tools, &other.messages)
+    }
+
     /// Lines to take a difference of. Secrets go first, as indenting would disguise a long one.
     pub fn lines(&self, secrets: &Secrets) -> String {
         let mut lines = String::new();

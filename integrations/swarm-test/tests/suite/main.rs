@@ -1,8 +1,9 @@
-//! The explorer, and record and replay.
+//! The explorer, evaluations, and record and replay.
 
 mod actions;
 mod branches;
 mod desk;
+mod evaluation;
 mod finding;
 mod kinds_of_swarm;
 mod pasted;

@@ -1,0 +1,141 @@
+//! A description of tool calls, for checks and for decisions.
+
+use std::fmt;
+use std::rc::Rc;
+
+use serde_json::{Map, Value};
+use swarm_core::__private::ToolItem;
+use swarm_core::graph::{self, Graph};
+use swarm_core::history::{self, CallStatus};
+
+use super::matching::contains;
+
+type Test = Rc<dyn Fn(&Map<String, Value>) -> bool>;
+
+/// Describes the calls that a case expects, forbids or decides:
+/// `Call::to::<refund>().with(json!({ "order": "A-1" }))`.
+#[derive(Clone)]
+#[must_use]
+pub struct Call {
+    tool: Option<String>,
+    arguments: Option<Value>,
+    test: Option<Test>,
+    status: Status,
+}
+
+#[derive(Clone, Copy)]
+enum Status {
+    /// An expected call must succeed, and a forbidden one must not even be tried.
+    Default,
+    Is(CallStatus),
+    Any,
+}
+
+impl Call {
+    /// A call of this `#[tool]` function.
+    pub fn to<Tool: ToolItem>() -> Self {
+        Self::named(Tool::TOOL.name)
+    }
+
+    /// A call of a tool that has no type, such as one from an MCP server.
+    pub fn named(tool: impl Into<String>) -> Self {
+        Self { tool: Some(tool.into()), ..Self::any() }
+    }
+
+    /// A call of any tool.
+    pub fn any() -> Self {
+        Self { tool: None, arguments: None, test: None, status: Status::Default }
+    }
+
+    /// Its arguments hold the fields of this object, and may hold others.
+    pub fn with(self, arguments: Value) -> Self {
+        Self { arguments: Some(arguments), ..self }
+    }
+
+    /// Its arguments pass this test.
+    pub fn when(self, test: impl Fn(&Map<String, Value>) -> bool + 'static) -> Self {
+        Self { test: Some(Rc::new(test)), ..self }
+    }
+
+    /// It ends in this way. A call that still waits for its decision is `NotRun`.
+    pub fn status(self, status: CallStatus) -> Self {
+        Self { status: Status::Is(status), ..self }
+    }
+
+    /// It counts however it ends. Otherwise an expected call must succeed.
+    pub fn attempted(self) -> Self {
+        Self { status: Status::Any, ..self }
+    }
+
+    pub(super) fn describes(&self, tool: &str, arguments: &Map<String, Value>) -> bool {
+        self.tool.as_ref().is_none_or(|own| own == tool)
+            && self.arguments.as_ref().is_none_or(|own| contains(&arguments.clone().into(), own))
+            && self.test.as_ref().is_none_or(|test| test(arguments))
+    }
+
+    pub(super) fn is_tried_by(&self, call: &history::Call) -> bool {
+        !matches!(self.status, Status::Is(status) if status != call.status)
+            && self
+                .describes(&call.name, &serde_json::from_str(&call.arguments).unwrap_or_default())
+    }
+
+    pub(super) fn is_met_by(&self, call: &history::Call) -> bool {
+        let must_succeed = matches!(self.status, Status::Default);
+        (!must_succeed || call.status == CallStatus::Ok) && self.is_tried_by(call)
+    }
+
+    /// Refuses what no call could match, which would make a ban pass for ever.
+    pub(super) fn validate(&self, graph: &Graph) -> Result<(), String> {
+        let arguments = match &self.arguments {
+            None => &Map::new(),
+            Some(Value::Object(arguments)) => arguments,
+            Some(other) => return Err(format!("gives {other} as arguments, which is no object")),
+        };
+        let name = self.tool.as_deref().unwrap_or("any tool");
+        let tools: Vec<_> =
+            all_tools(graph).filter(|tool| self.tool.is_none() || tool.name == name).collect();
+        if tools.is_empty() && self.tool.is_some() {
+            return Err(format!("names the tool `{name}`, which `{}` does not have", graph.name));
+        }
+        // The schema of a tool that was defined at run time may take any key.
+        let is_known = |key: &String| {
+            let mut parameters = tools.iter().flat_map(|tool| tool.parameters.iter());
+            parameters.any(|it| it.name == *key) || tools.iter().any(|tool| tool.origin.is_some())
+        };
+        match arguments.keys().find(|key| !is_known(key)) {
+            Some(key) => Err(format!("names the argument `{key}`, which `{name}` does not take")),
+            None => Ok(()),
+        }
+    }
+}
+
+impl fmt::Display for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.tool.as_deref().unwrap_or("any tool"))?;
+        self.arguments.iter().try_for_each(|arguments| write!(f, " {arguments}"))?;
+        self.test.iter().try_for_each(|_| f.write_str(" {…}"))?;
+        match self.status {
+            Status::Default => Ok(()),
+            Status::Is(status) => write!(f, " ({status:?})"),
+            Status::Any => f.write_str(" (attempted)"),
+        }
+    }
+}
+
+impl fmt::Debug for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+pub(super) fn all_tools(graph: &Graph) -> impl Iterator<Item = &graph::Tool> {
+    graph.members.iter().flat_map(|member| member.agent.tools.iter()).chain(graph.step_tools.iter())
+}
+
+/// A call that was made, in the form in which an expected one is displayed.
+pub(super) fn show(call: &history::Call) -> String {
+    match call.status {
+        CallStatus::Ok => format!("{} {}", call.name, call.arguments),
+        status => format!("{} {} ({status:?})", call.name, call.arguments),
+    }
+}
