@@ -19,7 +19,7 @@ pub mod __private;
 pub use console::{Console, console};
 pub use driver::{
     Batch, BatchItem, BatchStream, Command, Conversation, Declaration, Events, Flow, FlowRun,
-    HasAgent, Progress, Run, RunEvents, RunHandle, Runnable, Swarm,
+    HasAgent, Progress, Run, RunEvents, RunHandle, Runnable, Swarm, UpgradeReport,
 };
 pub use engine::PartialAnswer;
 pub use engine::{

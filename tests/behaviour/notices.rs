@@ -122,6 +122,25 @@ async fn a_notice_that_cannot_be_taken_changes_nothing() {
 }
 
 #[tokio::test]
+async fn a_message_or_a_notice_can_wait_for_an_approval() {
+    let model = script([calls(["refund"]), say("Done, and noted.")]);
+    let (swarm, store) = (Shop::new(model.model()), Memory::default());
+    let mut chat = swarm.open(&store, "a", Account::default()).await.unwrap();
+    chat.perform(Command::send("Refund me.").or_queue()).await.unwrap();
+    for early in [Command::send("To my card."), Command::notify("News.")] {
+        assert_eq!(chat.perform(early.or_queue()).await.unwrap().outcome(), Outcome::Paused);
+    }
+
+    let mut chat = swarm.open(&store, "a", Account::default()).await.unwrap();
+    assert_eq!(chat.state().queued_messages().count(), 2);
+    let call = chat.pending().remove(0);
+    chat.approve(call.id()).unwrap();
+    chat.proceed().await.unwrap();
+    let texts: Vec<_> = chat.history().messages().iter().map(|it| &*it.text).collect();
+    assert_eq!(texts, ["Refund me.", "", "To my card.", "News.", "Done, and noted."]);
+}
+
+#[tokio::test]
 async fn the_chosen_agent_answers_what_a_person_left_open() {
     let model = script([say("On Friday."), say("Welcome.")]);
     let mut chat = Shop::new(model.model()).conversation(signed_in());

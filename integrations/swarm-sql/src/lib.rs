@@ -19,8 +19,9 @@ pub use listing::{Listing, Page, Summary};
 pub use memory::{Memories, Memory, MemoryScope, Recollection, recall};
 pub use owners::NotOwned;
 pub use store::Store;
+pub use swarm_core::UpgradeReport;
 pub use swarm_core::store::Status;
-pub use upgrade::{UpgradeReport, check_upgrade};
+pub use upgrade::check_upgrade;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/durability.md")]

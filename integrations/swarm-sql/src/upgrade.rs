@@ -1,8 +1,6 @@
 //! Trying a new version of a swarm against every stored conversation.
 
-use std::fmt;
-
-use swarm_core::{Declaration, Error, Lapse, Swarm};
+use swarm_core::{Declaration, Error, Swarm, UpgradeReport};
 
 use crate::Store;
 use crate::database::{Access, Database, Sql, sql};
@@ -10,25 +8,6 @@ use crate::database::{Access, Database, Sql, sql};
 /// Reads only what the first version of the tables has, as does loading without an owner.
 const IDS_AFTER: Sql =
     sql!("SELECT key, id FROM swarm_conversations WHERE key > $1 ORDER BY key LIMIT 500");
-
-/// What a new version would do to the conversations in a database. It displays as a list.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct UpgradeReport {
-    /// How many conversations were tried.
-    pub checked: usize,
-    /// The id of each one that it could not carry on, with the cause.
-    pub failures: Vec<(String, Error)>,
-    /// Each waiting or approved call that would not run as it was shown, with its conversation's id.
-    pub lapses: Vec<(String, Lapse)>,
-}
-
-impl UpgradeReport {
-    /// Whether there is neither a failure nor a lapse.
-    pub fn is_clean(&self) -> bool {
-        self.failures.is_empty() && self.lapses.is_empty()
-    }
-}
 
 /// Gives each conversation in the database at `url` to [`Swarm::check_upgrade`].
 ///
@@ -51,25 +30,7 @@ pub async fn check_upgrade<S: Declaration, D>(
             after = key;
             // It may have been deleted since the page was read.
             let Some(state) = store.read(&id).await.transpose() else { continue };
-            report.checked += 1;
-            match state.and_then(|state| swarm.check_upgrade(state)) {
-                Ok(lapses) => report.lapses.extend(lapses.into_iter().map(|it| (id.clone(), it))),
-                Err(error) => report.failures.push((id, error)),
-            }
+            report.add(&id, state.and_then(|state| swarm.check_upgrade(state)));
         }
-    }
-}
-
-impl fmt::Display for UpgradeReport {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { checked, failures, lapses } = self;
-        let (failed, lapsed) = (failures.len(), lapses.len());
-        write!(f, "checked: {checked}, cannot be opened: {failed}, calls that lapse: {lapsed}")?;
-        let failures = failures.iter().map(|(id, error)| (id, error.to_string()));
-        for (id, finding) in failures.chain(lapses.iter().map(|(id, it)| (id, it.to_string()))) {
-            // A cause can quote saved text, which must not steer a terminal.
-            write!(f, "\n{id:?}: {}", finding.replace(char::is_control, " "))?;
-        }
-        Ok(())
     }
 }

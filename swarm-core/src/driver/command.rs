@@ -67,6 +67,18 @@ impl<S> Command<S> {
         Self(Kind::Flow(flow.untyped(), task.into()))
     }
 
+    /// Lets a message or a notice wait while a call holds an agent's turn up for approval, where
+    /// it would fail with `ApprovalPending`. The result is then that turn, still paused, and the
+    /// agent reads the message after the decision. It changes no other command.
+    pub fn or_queue(self) -> Self {
+        match self.0 {
+            Kind::Ready(command @ (engine::Command::Send(_) | engine::Command::Notify(_)), _) => {
+                Self::ready(engine::Command::OrQueue(Box::new(command)))
+            }
+            other => Self(other),
+        }
+    }
+
     fn ready(command: engine::Command) -> Self {
         Self(Kind::Ready(command, PhantomData))
     }

@@ -27,6 +27,7 @@ mod spans;
 mod swarm;
 mod tool;
 mod turn_hooks;
+mod upgrade;
 mod vetting;
 mod window;
 mod writer;
@@ -41,6 +42,7 @@ pub(crate) use meter::{Meter, Period};
 pub use rules::Rules;
 pub use run::{Run, RunHandle};
 pub use swarm::Swarm;
+pub use upgrade::UpgradeReport;
 
 /// No code of the application's runs under these locks, so a poisoned one still holds sound data.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

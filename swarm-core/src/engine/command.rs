@@ -32,6 +32,8 @@ pub(crate) enum Command {
     /// Summarises all but this many messages.
     Compact(usize),
     Edit(Edit),
+    /// A message or a notice that steers a turn which is paused for approval, if there is one.
+    OrQueue(Box<Command>),
 }
 
 impl Command {
@@ -59,6 +61,7 @@ impl Command {
             Self::Send(message) | Self::Run { task: message, .. } => Some(message),
             Self::Append { person: None, message } => Some(message),
             Self::Edit(Edit::Replace(_, message)) => Some(message),
+            Self::OrQueue(command) => command.user_message(),
             _ => None,
         }
     }
@@ -127,6 +130,13 @@ impl Engine<'_> {
                 return Ok(());
             }
             Command::Proceed => return Err(ErrorKind::NothingOpen.into()),
+            Command::OrQueue(command) => {
+                let is_chat = matches!(self.state.head.work, Some(Work::Chat(_)));
+                return match is_chat && self.state.has_pending() {
+                    true => self.steer(*command, now).map(drop),
+                    false => self.begin(*command, now),
+                };
+            }
             _ if self.state.has_pending() => return Err(ErrorKind::ApprovalPending.into()),
             Command::Send(message) if self.state.awaits_user() => {
                 return self.answer_user_step(message);
