@@ -40,18 +40,28 @@ pub enum ErrorKind {
     Input,
     /// A hook refused.
     Refused,
-    /// A message came while a call waits for approval.
+    /// The conversation has another owner, or none.
+    NotOwned,
+    /// A call waits for approval, and this request cannot wait with it. Nothing was stored.
     ApprovalPending,
     /// No call with this id waits for a decision.
     NotPending,
+    /// A decision does not fit its call, which is still pending.
+    InvalidDecision,
     /// `proceed` was called with nothing open.
     NothingOpen,
+    /// The application stopped the turn. `proceed` carries it on, and a new message closes it.
+    Stopped,
+    /// No turn took the steering message. Nothing was stored, so send it instead.
+    RunEnded,
     /// The invocation was cancelled or killed in Restate.
     Cancelled,
     /// A step or an answer is larger than Restate can carry.
     TooLarge,
-    /// A limit of the swarm was reached.
+    /// A limit of the swarm was reached, such as a cap on cost.
     Limit,
+    /// The swarm has a cap on cost, and a model without a price. Nothing was stored.
+    Unpriced,
     /// A model gave no usable reply, after its own retries.
     Model,
     /// The turn failed in another way: in a flow's step, say, or by a panic in a guard.
@@ -67,13 +77,14 @@ pub enum ErrorKind {
 impl ErrorKind {
     fn status(self) -> u16 {
         match self {
-            Self::Input => 400,
-            Self::Refused => 403,
-            Self::ApprovalPending | Self::NotPending | Self::NothingOpen | Self::Cancelled => 409,
+            Self::Input | Self::InvalidDecision => 400,
+            Self::Refused | Self::NotOwned => 403,
+            Self::ApprovalPending | Self::NotPending | Self::NothingOpen => 409,
+            Self::Stopped | Self::RunEnded | Self::Cancelled => 409,
             Self::TooLarge => 413,
             Self::Limit => 422,
             Self::Model => 502,
-            Self::Turn | Self::SavedState | Self::Open | Self::Restate => 500,
+            Self::Turn | Self::Unpriced | Self::SavedState | Self::Open | Self::Restate => 500,
         }
     }
 }
@@ -118,6 +129,13 @@ impl Error {
     }
 }
 
+/// How another invocation failed, or this one was cancelled.
+impl From<TerminalError> for Error {
+    fn from(error: TerminalError) -> Self {
+        Self::from_response(error.code(), error.message())
+    }
+}
+
 impl From<swarm_core::Error> for Error {
     fn from(error: swarm_core::Error) -> Self {
         use swarm_core::ErrorKind as Core;
@@ -127,6 +145,10 @@ impl From<swarm_core::Error> for Error {
             Core::ApprovalPending => ErrorKind::ApprovalPending,
             Core::NotPending(_) => ErrorKind::NotPending,
             Core::NothingOpen => ErrorKind::NothingOpen,
+            Core::InvalidDecision(_) => ErrorKind::InvalidDecision,
+            Core::Stopped => ErrorKind::Stopped,
+            Core::RunEnded => ErrorKind::RunEnded,
+            Core::Unpriced(_) => ErrorKind::Unpriced,
             Core::Limit { .. } => ErrorKind::Limit,
             Core::Model(_) => ErrorKind::Model,
             Core::SavedState(_) => ErrorKind::SavedState,

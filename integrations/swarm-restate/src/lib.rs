@@ -6,21 +6,30 @@
 mod answer;
 mod attempt;
 mod client;
+mod command;
 mod conversations;
+mod decision;
 mod error;
+mod fork;
 mod invocation;
+mod journal;
 mod listen;
+mod listing;
 mod object;
-mod request;
+mod owner;
+mod remote;
 mod service;
+mod signal;
 
-pub use attempt::Journal;
-pub use client::{Client, Remote};
+pub use client::Client;
 pub use conversations::Conversations;
 pub use error::{Error, ErrorKind};
+pub use journal::Journal;
 pub use listen::listen;
-pub use request::Decision;
+pub use listing::{Listing, Page, Summary};
+pub use remote::Remote;
 pub use restate_sdk;
+pub use swarm_core::store::Status;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/restate.md")]

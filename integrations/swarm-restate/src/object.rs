@@ -11,30 +11,50 @@ use swarm_core::store::{Commit, Revision, Status, Stored};
 
 use crate::{Error, ErrorKind};
 
-const HEAD_KEY: &str = "head";
+pub(crate) const HEAD_KEY: &str = "head";
 const PAGE_BYTES: usize = 32 << 10;
 
+/// A listing reads the text before `records` with Restate's SQL, so the fields keep this order.
 #[derive(Serialize, Deserialize)]
-struct Head {
+pub(crate) struct Head {
     revision: Revision,
-    /// Kept so that Restate's SQL can list conversations by status.
     status: Status,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
+    /// The invocation whose turn is running. It is left behind if that invocation is killed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub running: Option<String>,
     records: usize,
     head: String,
+}
+
+impl Head {
+    pub async fn load(context: &ContextInternal) -> Result<Option<Self>, Error> {
+        read(context, HEAD_KEY).await
+    }
+
+    pub fn save(&self, context: &ContextInternal) {
+        context.set(HEAD_KEY, Json(self));
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Object {
     pub stored: Option<Stored>,
+    pub owner: Option<String>,
     last_page: usize,
     /// The position of the last page's first record.
     last_page_start: usize,
 }
 
 impl Object {
-    pub async fn load(context: &ContextInternal) -> Result<Self, Error> {
-        let mut object = Self::default();
-        let Some(head) = read::<Head>(context, HEAD_KEY).await? else { return Ok(object) };
+    /// A conversation that has yet to be saved.
+    pub fn new(owner: Option<String>) -> Self {
+        Self { owner, ..Self::default() }
+    }
+
+    pub async fn load(context: &ContextInternal, head: Head) -> Result<Self, Error> {
+        let mut object = Self::new(head.owner);
         let mut records: Vec<String> = Vec::new();
         let mut page = 0;
         while records.len() < head.records {
@@ -50,9 +70,9 @@ impl Object {
         Ok(object)
     }
 
-    /// Applies a journaled commit. A replay makes the same writes.
-    pub fn apply(&mut self, context: &ContextInternal, commit: Commit) {
-        let Commit { revision, head, first_record, records: new, status, .. } = commit;
+    /// Applies a commit that `invocation` has journaled. A replay makes the same writes.
+    pub fn apply(&mut self, context: &ContextInternal, invocation: &str, commit: Commit) {
+        let Commit { revision, head, first_record, records: new, status, lease, .. } = commit;
         let mut records = self.stored.take().map(|stored| stored.records).unwrap_or_default();
         let known = records.len();
         records.extend(new.into_iter().skip(known.saturating_sub(first_record as usize)));
@@ -63,8 +83,9 @@ impl Object {
             }
             context.set(&page_key(self.last_page), Json(&records[self.last_page_start..]));
         }
-        let head = Head { revision, status, records: records.len(), head };
-        context.set(HEAD_KEY, Json(&head));
+        let (owner, running) = (self.owner.clone(), lease.map(|_| invocation.to_owned()));
+        let head = Head { revision, status, owner, running, records: records.len(), head };
+        head.save(context);
         self.stored = Some(Stored::new(head.revision, head.head, records));
     }
 }
@@ -78,7 +99,7 @@ async fn read<T: DeserializeOwned>(
     context: &ContextInternal,
     key: &str,
 ) -> Result<Option<T>, Error> {
-    let bytes: Option<Vec<u8>> = context.get(key).await.map_err(|_| Error::cancelled())?;
+    let bytes: Option<Vec<u8>> = context.get(key).await?;
     bytes
         .map(|bytes| serde_json::from_slice(&bytes).map_err(|error| damaged(key, error)))
         .transpose()

@@ -10,11 +10,12 @@ use restate_sdk::service::{IntoServiceDefinition, Service, ServiceDefinition};
 use serde_json::json;
 use swarm_core::Declaration;
 
-use crate::Conversations;
 use crate::answer::{Answer, STATE_MIB, encode, nothing};
+use crate::command::{Command, QUEUED, SHARED};
 use crate::invocation::invoke;
-use crate::object::Object;
-use crate::request::Request;
+use crate::object::{Head, Object};
+use crate::signal::{self, Input};
+use crate::{Conversations, Error, ErrorKind, fork, owner};
 
 struct Dispatcher<S>(Arc<Conversations<S>>);
 
@@ -37,30 +38,74 @@ async fn dispatch<S: Declaration>(
     context: &ContextInternal,
 ) -> Answer {
     let (body, invocation) = context.input::<Vec<u8>>().await;
-    match context.handler_name() {
-        "read" => {
-            let stored = Object::load(context).await?.stored;
-            let state = stored.map(|stored| stored.state()).transpose()?;
-            encode("this conversation", &state, STATE_MIB)
+    let (id, command) = (&invocation.key, Command::parse(context.handler_name(), &body)?);
+    let caller = invocation.headers.get(owner::HEADER).map(|it| owner::decode(it)).transpose()?;
+    let head = match (&command, &caller) {
+        // Not reading it lets a damaged conversation be deleted.
+        (Command::Delete, None) => None,
+        _ => Head::load(context).await?,
+    };
+    if caller.is_some() && head.as_ref().is_some_and(|head| head.owner != caller) {
+        let message = format!("the conversation `{id}` does not belong to this owner");
+        return Err(Error::new(ErrorKind::NotOwned, message));
+    }
+    match (command, head) {
+        (Command::Stop, head) => signal::stop(context, head).await,
+        (Command::Steer(it), head) => signal::steer(context, id, head, Input::Message(it)).await,
+        (Command::SteerNotice(it), head) => {
+            signal::steer(context, id, head, Input::Notice(it)).await
         }
-        "delete" => {
+        (Command::Read, None) => nothing(),
+        (Command::Read, Some(head)) => {
+            let stored = Object::load(context, head).await?.stored;
+            encode("this conversation", &stored.map(|it| it.state()).transpose()?, STATE_MIB)
+        }
+        (Command::Delete, _) => {
             context.clear_all();
             nothing()
         }
-        handler => {
-            let perform =
-                |journal, request| Arc::clone(&conversations).perform(journal, request).boxed();
-            invoke(context, &invocation.key, Request::parse(handler, &body)?, &perform).await
+        (Command::SetOwner { owner }, mut head) => {
+            owner::check(&owner)?;
+            if let Some(head) = &mut head {
+                head.owner = Some(owner);
+                head.save(context);
+            }
+            encode("the answer", &head.is_some(), STATE_MIB)
+        }
+        (Command::Create(_), Some(_)) => {
+            Err(Error::new(ErrorKind::Input, format!("there is already a conversation `{id}`")))
+        }
+        (Command::Create(fork), None) => {
+            Object::new(fork.owner).apply(context, &invocation.invocation_id, fork.commit);
+            nothing()
+        }
+        (Command::ForkInto { .. }, None) => {
+            Err(Error::new(ErrorKind::Input, format!("there is no conversation `{id}` to fork")))
+        }
+        (command, head) => {
+            let object = match head {
+                Some(head) => Object::load(context, head).await?,
+                None => Object::new(caller),
+            };
+            let perform = |journal, it| Arc::clone(&conversations).perform(journal, it).boxed();
+            let answer = invoke(context, &invocation, object, command.clone(), &perform).await?;
+            match command {
+                Command::ForkInto { id } => fork::send(context, &id, &answer).await,
+                // A worker that takes this over proceeds, and so has a turn to give.
+                Command::Append { .. } => nothing(),
+                _ => Ok(answer),
+            }
         }
     }
 }
 
 impl<S: Declaration> IntoServiceDefinition for Conversations<S> {
     fn into_service_definition(self) -> ServiceDefinition {
-        let handlers = Request::HANDLERS.into_iter().chain(["read", "delete"]).map(|name| {
+        let handlers = QUEUED.iter().chain(SHARED).map(|&name| {
             json!({
                 "name": name,
-                "ty": if name == "read" { "SHARED" } else { "EXCLUSIVE" },
+                "ty": if SHARED.contains(&name) { "SHARED" } else { "EXCLUSIVE" },
+                "ingressPrivate": (name == "create").then_some(true),
                 "input": { "contentType": "application/json", "required": false },
                 "output": { "contentType": "application/json" },
             })

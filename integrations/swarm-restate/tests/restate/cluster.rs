@@ -63,8 +63,32 @@ impl Cluster {
         cluster
     }
 
+    pub fn client(&self) -> Client {
+        let client = Client::new(&address_of("INGRESS"), &self.service).unwrap();
+        client.admin(&address_of("ADMIN")).unwrap()
+    }
+
     pub fn chat(&self, id: &str) -> Remote {
-        Client::new(&address_of("INGRESS"), &self.service).unwrap().conversation(id)
+        self.client().conversation(id)
+    }
+
+    /// Calls a handler as a program in another language does, and gives the status and the body.
+    pub async fn post(&self, id: &str, handler: &str, body: Value) -> (u16, Value) {
+        let url = format!("{}/{}/{id}/{handler}", address_of("INGRESS"), self.service);
+        let request = reqwest::Client::new().post(url).header("content-type", "application/json");
+        let response = request.body(body.to_string()).send().await.unwrap();
+        let status = response.status().as_u16();
+        (status, serde_json::from_slice(&response.bytes().await.unwrap()).unwrap())
+    }
+
+    /// Replaces an object's keys and their values, and waits until it can be read or is damaged.
+    pub async fn set_state(&self, id: &str, values: &Value) {
+        let values = values.as_object().unwrap().iter();
+        let bytes =
+            values.map(|(key, text)| (key.clone(), text.as_str().unwrap().as_bytes().into()));
+        let state = json!({ "object_key": id, "new_state": Value::Object(bytes.collect()) });
+        admin(Method::POST, &format!("services/{}/state", self.service), state).await;
+        until("the state", async || self.chat(id).read().await.transpose().map(drop)).await;
     }
 
     pub async fn add_worker(&mut self) {

@@ -97,7 +97,6 @@ async fn an_approval_waits_with_no_worker_and_works_once() {
     cluster.add_worker().await;
 
     assert_eq!(chat.read().await.unwrap().unwrap().pending(), turn.pending());
-    assert_eq!(chat.send("hello").await.unwrap_err().kind(), ErrorKind::ApprovalPending);
     let approvals = (0..8).map(|_| chat.approve(turn.pending()[0].id()));
     let approvals = futures_util::future::join_all(approvals).await;
     let (won, lost): (Vec<_>, Vec<_>) = approvals.into_iter().partition(Result::is_ok);

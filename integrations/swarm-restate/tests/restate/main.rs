@@ -2,8 +2,13 @@
 
 mod cluster;
 mod crashes;
+mod decisions;
 mod desk;
+mod editing;
+mod owners;
 mod requests;
+mod signals;
+mod upgrades;
 
 use swarm_core::Turn;
 use swarm_restate::{Error, Remote};

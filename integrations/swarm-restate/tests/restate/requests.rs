@@ -1,10 +1,10 @@
 //! Each handler, and each way that it can fail.
 
-use reqwest::Method;
-use swarm_core::{Outcome, json};
-use swarm_restate::{Client, Conversations, Decision, ErrorKind};
+use swarm_core::history::Role;
+use swarm_core::{Decision, Handover, Outcome, json};
+use swarm_restate::{Client, Conversations, ErrorKind};
 
-use crate::cluster::{Cluster, address_of, admin, until};
+use crate::cluster::{Cluster, address_of};
 use crate::{send_later, texts};
 
 #[tokio::test]
@@ -47,8 +47,8 @@ async fn decisions_are_recorded_together_or_not_at_all() {
     let cluster = Cluster::start().await;
     let chat = cluster.chat("a");
     let id = chat.send("refund:tea").await.unwrap().pending()[0].id().to_owned();
-    let both = [Decision::approve(id.clone()), Decision::approve("other")];
-    assert_eq!(chat.decide(both).await.unwrap_err().kind(), ErrorKind::NotPending);
+    let both = [(&*id, Decision::approve()), ("other", Decision::approve())];
+    assert_eq!(chat.decide_all(both).await.unwrap_err().kind(), ErrorKind::NotPending);
     assert_eq!(chat.proceed().await.unwrap().outcome(), Outcome::Paused);
 
     assert_eq!(chat.reject(id, "too late").await.unwrap().text(), "[Rejected]");
@@ -96,7 +96,69 @@ async fn a_flow_runs_directly() {
     assert_eq!(chat.run("doubling", 3, "go").await.unwrap().output::<u32>().unwrap(), 6);
     assert_eq!(chat.run("doubling", "three", "go").await.unwrap_err().kind(), ErrorKind::Input);
     let error = chat.run("triple", 3, "go").await.unwrap_err();
-    assert_eq!(error.to_string(), r#"no flow `triple` is served, only ["doubling"]"#);
+    assert_eq!(error.to_string(), r#"no flow `triple` is served, only ["doubling", "sorting"]"#);
+}
+
+#[tokio::test]
+#[ignore = "needs Restate: run .ci/restate"]
+async fn a_flow_branches_and_recovers_and_stays_in_its_arm_on_another_worker() {
+    let mut cluster = Cluster::start().await;
+    let chat = cluster.chat("a");
+    assert_eq!(chat.run("sorting", 8, "go").await.unwrap().output::<u32>().unwrap(), 4);
+
+    // `try` gives 7 for an odd number, `or` doubles that, and the arm for 14 needs approval.
+    let paused = chat.run("sorting", 3, "go").await.unwrap();
+    assert_eq!(chat.send("hello").await.unwrap_err().kind(), ErrorKind::ApprovalPending);
+    cluster.kill_worker();
+    assert_eq!(chat.approve(paused.pending()[0].id()).await.unwrap().output::<u32>().unwrap(), 28);
+}
+
+#[tokio::test]
+#[ignore = "needs Restate: run .ci/restate"]
+async fn a_subswarm_takes_a_handoff_or_a_handover_and_a_notice_starts_a_turn() {
+    let mut cluster = Cluster::start().await;
+    let chat = cluster.chat("a");
+    let paused = chat.send("to:Office refund:tea").await.unwrap();
+    cluster.kill_worker();
+    assert_eq!(chat.approve(paused.pending()[0].id()).await.unwrap().agent(), "Office::keeper");
+    assert_eq!(cluster.folder.notes("refund").len(), 1);
+
+    assert_eq!(chat.hand_to("nobody").await.unwrap_err().kind(), ErrorKind::Input);
+    let turn = chat.hand_to(Handover::to("clerk").note("charge:tea")).await.unwrap();
+    assert_eq!((turn.agent(), turn.text()), ("clerk", "[Ok]"));
+    let turn = chat.notify("charge:jam").await.unwrap();
+    assert_eq!((turn.transcript()[0].role, turn.text()), (Role::Notice, "[Ok]"));
+    let (_, turn) = cluster.post("a", "hand_to", json!({ "agent": "Office" })).await;
+    assert_eq!(turn["agent"], "Office::keeper");
+}
+
+#[tokio::test]
+#[ignore = "needs Restate: run .ci/restate"]
+async fn an_overflow_is_recovered_from_and_the_history_stays_whole() {
+    let cluster = Cluster::start().await;
+    let chat = cluster.chat("a");
+    assert_eq!(chat.send("dump:").await.unwrap().text(), "[Ok]");
+    cluster.wait_for("shortened a", 1).await;
+    chat.compact(0).await.unwrap();
+    assert_eq!(chat.send("charge:tea").await.unwrap().text(), "[Ok]");
+
+    let state = chat.read().await.unwrap().unwrap();
+    assert_eq!(state.history().calls().next().unwrap().result.len(), 900_000);
+    assert!(state.usage_by_agent().contains_key("(summary)"));
+}
+
+#[tokio::test]
+#[ignore = "needs Restate: run .ci/restate"]
+async fn costs_are_kept_and_capped() {
+    let cluster = Cluster::start().await;
+    let (chat, two_replies) = (cluster.chat("capped"), Some("0.002".parse().unwrap()));
+    assert_eq!(chat.send("charge:tea").await.unwrap().costs().total().amount, two_replies);
+    assert_eq!(chat.send("more").await.unwrap_err().kind(), ErrorKind::Limit);
+    assert_eq!(chat.read().await.unwrap().unwrap().costs().total().amount, two_replies);
+
+    let chat = cluster.chat("unpriced");
+    assert_eq!(chat.send("hello").await.unwrap_err().kind(), ErrorKind::Unpriced);
+    assert!(chat.read().await.unwrap().is_none());
 }
 
 #[tokio::test]
@@ -124,19 +186,16 @@ async fn failures_are_typed_and_final() {
     let elsewhere = Client::new(&address_of("INGRESS"), "Missing").unwrap().conversation("a");
     assert_eq!(elsewhere.send("hello").await.unwrap_err().kind(), ErrorKind::Restate);
 
-    let url = format!("{}/{}/a/send", address_of("INGRESS"), cluster.service);
-    let request = reqwest::Client::new().post(url).header("content-type", "application/json");
-    let response = request.body(r#"{"txt": "hello"}"#).send().await.unwrap();
-    assert_eq!(response.status(), 400);
-    assert!(response.text().await.unwrap().contains("input: the body does not fit `send`"));
+    let (status, error) = cluster.post("a", "send", json!({ "txt": "hello" })).await;
+    assert_eq!(status, 400);
+    assert!(error["message"].as_str().unwrap().starts_with("input: the body does not fit `send`"));
 
-    let damage = json!({ "object_key": "damaged", "new_state": { "head": b"{" } });
-    admin(Method::POST, &format!("services/{}/state", cluster.service), damage).await;
+    cluster.set_state("damaged", &json!({ "head": "{" })).await;
     let chat = cluster.chat("damaged");
-    let error = until("the damage", async || chat.read().await.err()).await;
-    assert_eq!(error.kind(), ErrorKind::SavedState);
     assert_eq!(chat.send("hello").await.unwrap_err().kind(), ErrorKind::SavedState);
     assert_eq!(chat.read().await.unwrap_err().kind(), ErrorKind::SavedState);
+    chat.delete().await.unwrap();
+    assert!(chat.read().await.unwrap().is_none());
 }
 
 #[tokio::test]
