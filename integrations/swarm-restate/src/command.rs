@@ -17,6 +17,7 @@ pub(crate) const QUEUED: &[&str] = &[
     "decide",
     "proceed",
     "regenerate",
+    "edit",
     "run",
     "append",
     "rewind",
@@ -51,6 +52,10 @@ pub(crate) enum Command {
     Decide(Vec<Decided>),
     Proceed,
     Regenerate,
+    Edit {
+        old: MessageId,
+        new: UserMessage,
+    },
     Run {
         flow: String,
         #[serde(default)]

@@ -117,6 +117,7 @@ impl<S: Declaration> Conversations<S> {
             Command::HandTo(agent) => swarm_core::Command::hand_to(agent),
             Command::Proceed => swarm_core::Command::proceed(),
             Command::Regenerate => swarm_core::Command::regenerate(),
+            Command::Edit { old, new } => swarm_core::Command::edit(old, new),
             Command::Run { flow, input, task } => self.flow_command(&flow, input, task)?,
             Command::Decide(decisions) => {
                 for (id, decision) in decisions.into_iter().map(|decided| decided.split()) {

@@ -140,6 +140,12 @@ impl Remote {
         self.call(Command::Regenerate).await
     }
 
+    /// Rewinds to a message of the user's and sends this one in its place, as one request. If a
+    /// hook refuses the new message, nothing is taken back.
+    pub async fn edit(&self, old: MessageId, new: impl Into<UserMessage>) -> Result<Turn, Error> {
+        self.call(Command::Edit { old, new: new.into() }).await
+    }
+
     /// Goes back to just before this message of the user's. Calls that ran stay in the history.
     pub async fn rewind(&self, message: MessageId) -> Result<(), Error> {
         self.call(Command::Rewind { message }).await

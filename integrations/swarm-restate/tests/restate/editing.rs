@@ -22,7 +22,9 @@ async fn a_rewind_takes_back_words_and_keeps_deeds() {
     cluster.kill_worker();
     let withdrawn = chat.approve(paused.pending()[0].id()).await.unwrap_err();
     assert_eq!(withdrawn.kind(), ErrorKind::NotPending);
-    chat.send("hello").await.unwrap();
+    let typo = chat.send("helo").await.unwrap().transcript()[0].id;
+    assert_eq!(chat.edit(typo, "rude").await.unwrap_err().kind(), ErrorKind::Refused);
+    chat.edit(typo, "hello").await.unwrap();
     assert_eq!(texts(&chat).await, ["hello", "[]"]);
     assert_eq!(chat.read().await.unwrap().unwrap().history().calls().count(), 1);
     assert_eq!(cluster.folder.notes("charge").len(), 1);
