@@ -1,6 +1,6 @@
 //! All that is taken from a posted body, whichever protocol it is in.
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 use swarm_core::{File, UserMessage};
 
@@ -8,16 +8,46 @@ use crate::Limits;
 use crate::problem::{Code, Problem};
 
 const MAX_ID_BYTES: usize = 256;
+const MAX_ITEMS: usize = 50_000;
 /// How many of a request's newest decisions and results are read. Calls beyond those stay pending.
 pub(crate) const MAX_ANSWERS: usize = 256;
 /// The size of a front-end tool's result. JSON takes many times its size once it is parsed.
 const MAX_OUTPUT_BYTES: usize = 1 << 20;
+
+/// A posted list. Each item takes many times its size once it is parsed, so their number is limited.
+pub(crate) struct List<T>(pub Vec<T>);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self(Vec::new()))
+    }
+}
+
+impl<'de, T: Deserialize<'de>> de::Visitor<'de> for List<T> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "a list of at most {MAX_ITEMS} items")
+    }
+
+    fn visit_seq<A: de::SeqAccess<'de>>(mut self, mut items: A) -> Result<Self, A::Error> {
+        while let Some(item) = items.next_element()? {
+            if self.0.len() == MAX_ITEMS {
+                return Err(de::Error::invalid_length(MAX_ITEMS + 1, &self));
+            }
+            self.0.push(item);
+        }
+        Ok(self)
+    }
+}
 
 pub(crate) struct Ask {
     pub chat: String,
     /// The same in each copy of a request that is sent twice.
     pub key: Option<String>,
     pub action: Option<Action>,
+    /// The client takes its message for the last one, and must not regenerate an earlier one.
+    pub expects_last: bool,
     /// The user's message, if the posted history ends in one.
     pub message: Option<Posted>,
     pub answers: Vec<Answer>,

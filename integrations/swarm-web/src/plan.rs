@@ -51,7 +51,14 @@ pub(crate) fn plan<S: Declaration>(
             let is_same = new.text == old.text && new.files.iter().cloned().eq(old.attachments());
             Ok((!is_same).then(|| Command::edit(old.id, new)))
         }
-        (Some(Action::Regenerate), Some((_, Some(old)))) => Ok(Some(regenerate(chat.state(), old))),
+        (Some(Action::Regenerate), Some((_, Some(old)))) => {
+            let history = chat.history().messages().iter();
+            let mut later = history.skip_while(|it| it.id != old.id).skip(1);
+            if ask.expects_last && later.any(|it| it.role == Role::User) {
+                return Err(Code::Conflict.because("The chat has gone on. Load it again."));
+            }
+            Ok(Some(regenerate(chat.state(), old)))
+        }
         (Some(Action::Edit | Action::Regenerate), _) => {
             Err(Code::Malformed.because("The messages must end in one of the user's."))
         }

@@ -48,8 +48,7 @@ impl<S: Declaration, St: Store> Chat<S, St> {
             let Some(command) = plan(&ask, &mut chat, self.viewer(), limits)? else {
                 return self.watch().await;
             };
-            let mut transcript = Transcript::of(chat.state(), self.viewer());
-            transcript.context = self.context(&chat);
+            let mut transcript = self.transcript(&chat, Status::Idle);
             if self.lease().await?.is_some() {
                 // The turn that runs is the answer that these ask for.
                 let is_of_last = ask.message.as_ref().is_some_and(|it| transcript.is_last(&it.id));
@@ -71,7 +70,7 @@ impl<S: Declaration, St: Store> Chat<S, St> {
                     _ => continue,
                 }
             };
-            transcript.update(&state, self.viewer());
+            transcript.update(&state, self.viewer(), Status::Running);
             let (sender, watch) = watch::channel(transcript);
             lock(&self.server.running).insert(self.id.clone(), (run.handle(), watch.clone()));
             tokio::spawn(self.relay(run, sender));
@@ -89,6 +88,9 @@ impl<S: Declaration, St: Store> Chat<S, St> {
         let (chat, result) = run.wait().await;
         drop(listed);
         let status = match result {
+            Err(error) if matches!(error.kind(), ErrorKind::Busy | ErrorKind::Conflict) => {
+                Status::Failed(Code::Conflict.because("The chat has changed. Load it again."))
+            }
             Err(error) if !matches!(error.kind(), ErrorKind::Stopped) => {
                 Status::Failed(error.into())
             }
@@ -103,9 +105,7 @@ impl<S: Declaration, St: Store> Chat<S, St> {
             return Ok(watch);
         }
         let (chat, status, lease) = self.load().await?;
-        let mut transcript = Transcript::of(chat.state(), self.viewer());
-        self.show(&chat, status, &mut transcript);
-        let (sender, watch) = watch::channel(transcript);
+        let (sender, watch) = watch::channel(self.transcript(&chat, status));
         if lease.is_some() {
             tokio::spawn(async move {
                 if let Err(problem) = self.follow(lease, &sender).await {
@@ -156,10 +156,15 @@ impl<S: Declaration, St: Store> Chat<S, St> {
         Ok((chat, status, lease))
     }
 
-    fn show(&self, chat: &Conversation<S>, status: Status, transcript: &mut Transcript) {
-        transcript.update(chat.state(), self.viewer());
+    fn transcript(&self, chat: &Conversation<S>, status: Status) -> Transcript {
+        let mut transcript = Transcript::of(chat.state(), self.viewer(), status);
         transcript.context = self.context(chat);
-        transcript.status = status;
+        transcript
+    }
+
+    fn show(&self, chat: &Conversation<S>, status: Status, transcript: &mut Transcript) {
+        transcript.update(chat.state(), self.viewer(), status);
+        transcript.context = self.context(chat);
     }
 
     fn context(&self, chat: &Conversation<S>) -> Option<serde_json::Value> {

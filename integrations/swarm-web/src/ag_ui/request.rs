@@ -5,7 +5,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{AgUi, result_id};
-use crate::ask::{Action, Answer, Ask, MAX_ANSWERS, Posted, Upload};
+use crate::ask::{Action, Answer, Ask, List, MAX_ANSWERS, Posted, Upload};
 use crate::problem::{Code, Problem};
 
 #[derive(Deserialize)]
@@ -14,9 +14,9 @@ struct Input<'b> {
     thread_id: String,
     run_id: String,
     #[serde(borrow)]
-    messages: Vec<Message<'b>>,
+    messages: List<Message<'b>>,
     forwarded_props: Option<&'b RawValue>,
-    resume: Option<Vec<Resume>>,
+    resume: Option<List<Resume>>,
 }
 
 #[derive(Deserialize)]
@@ -82,18 +82,25 @@ struct Payload {
 }
 
 pub(super) fn read(body: &[u8]) -> Result<(Ask, AgUi), Problem> {
-    let Input { thread_id, run_id, messages, forwarded_props, resume } =
+    let Input { thread_id, run_id, messages: List(messages), forwarded_props, resume } =
         serde_json::from_slice(body)?;
     let props = forwarded_props.map(RawValue::get).filter(|it| it.starts_with('{'));
     let action = props.map(serde_json::from_str::<Props>).transpose()?.and_then(|it| it.action);
 
-    let resume = resume.into_iter().flatten().map(Resume::answer);
+    let resume = resume.into_iter().flat_map(|it| it.0).map(Resume::answer);
     let outputs = messages.iter().rev().filter_map(Message::output);
     let answers = resume.chain(outputs).take(MAX_ANSWERS).collect::<Result<_, _>>()?;
     let last = messages.iter().rfind(|it| matches!(&*it.role, "user" | "assistant" | "tool"));
     let message = last.filter(|it| it.role == "user").map(Message::posted).transpose()?;
 
-    let ask = Ask { chat: thread_id.clone(), key: Some(run_id.clone()), action, message, answers };
+    let ask = Ask {
+        chat: thread_id.clone(),
+        key: Some(run_id.clone()),
+        action,
+        expects_last: false,
+        message,
+        answers,
+    };
     let posted = messages.into_iter().filter(|it| !matches!(&*it.role, "tool" | "activity"));
     let posted = posted.map(|message| message.id).collect();
     Ok((ask, AgUi { thread_id, run_id, posted, open: Vec::new() }))
@@ -120,7 +127,7 @@ impl Message<'_> {
             posted.texts.push(serde_json::from_str(content)?);
             return Ok(posted);
         }
-        for part in serde_json::from_str::<Vec<ContentPart>>(content)? {
+        for part in serde_json::from_str::<List<ContentPart>>(content)?.0 {
             match (&*part.kind, part.text, part.source) {
                 ("text", Some(text), _) => posted.texts.push(text),
                 ("image" | "document", _, Some(Source { kind, value, mime_type }))

@@ -84,6 +84,7 @@ fn tool(call: &Call) -> Value {
             ("output-error", Some(("errorText", error_text(ending))))
         }
         CallState::Ended(ending) => ("output-available", Some(("output", output(ending)))),
+        CallState::Waiting => ("output-available", Some(("output", metadata(call)))),
         _ => ("input-available", None),
     };
     part["state"] = state.into();

@@ -231,6 +231,10 @@ fn write_call(entry: &Entry, call: &Call, takes_input: bool, sent: &mut Sent, ou
     match &call.state {
         _ if !has_changed => {}
         CallState::Asked { id, is_external: false, .. } => out.push(ask(id)),
+        // A client posts its approvals only once every other call of the step has an output.
+        CallState::Waiting => {
+            out.push(chunk("tool-output-available", "output", messages::metadata(call)));
+        }
         CallState::Ended(ending) if ending.status == CallStatus::Rejected => {
             // A denied part is valid only with an approval that was refused.
             if !sent.is_declined {

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{ANSWER, AiSdk, Held, HeldCall};
-use crate::ask::{Action, Answer, Ask, MAX_ANSWERS, Posted, Upload};
+use crate::ask::{Action, Answer, Ask, List, MAX_ANSWERS, Posted, Upload};
 use crate::problem::{Code, Problem};
 
 #[derive(Deserialize)]
@@ -12,7 +12,7 @@ use crate::problem::{Code, Problem};
 struct Body<'b> {
     id: String,
     #[serde(borrow)]
-    messages: Option<Vec<Message<'b>>>,
+    messages: Option<List<Message<'b>>>,
     /// The SDK's manual has a client post its last message alone, under this name.
     message: Option<Message<'b>>,
     trigger: Option<Trigger>,
@@ -48,10 +48,16 @@ struct Part<'b> {
     filename: Option<String>,
     tool_call_id: Option<String>,
     provider_executed: Option<bool>,
+    tool_metadata: Option<Metadata>,
     approval: Option<Approval>,
     #[serde(borrow)]
     output: Option<&'b RawValue>,
     error_text: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Metadata {
+    status: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -64,7 +70,8 @@ struct Approval {
 pub(super) fn read(body: &[u8]) -> Result<(Ask, AiSdk), Problem> {
     let Body { id, messages, message, trigger, message_id, action } = serde_json::from_slice(body)?;
     let missing = || Code::Malformed.because("The request has no `messages`.");
-    let mut messages = messages.or(message.map(|it| vec![it])).ok_or_else(missing)?;
+    let mut messages =
+        messages.map(|it| it.0).or(message.map(|it| vec![it])).ok_or_else(missing)?;
     messages.retain(|it| matches!(&*it.role, "user" | "assistant"));
     let is_named = |message: &&Message<'_>| message_id.as_ref() == Some(&message.id);
     let is_assistant = |message: &&Message<'_>| message.role == "assistant";
@@ -91,7 +98,10 @@ pub(super) fn read(body: &[u8]) -> Result<(Ask, AiSdk), Problem> {
         }
         (None, None) => {}
     }
-    Ok((Ask { chat: id, key: None, action, message, answers }, protocol))
+    Ok((
+        Ask { chat: id, key: None, action, expects_last: message_id.is_none(), message, answers },
+        protocol,
+    ))
 }
 
 /// What the client has of the message that it asks to carry on.
@@ -107,7 +117,10 @@ fn held(parts: &[Part<'_>]) -> Held {
             ("text", _) => held.texts += 1,
             ("reasoning", _) => held.reasonings += 1,
             (_, Some(id)) => {
-                let has_files = part.state.as_deref() == Some("output-available");
+                let has_files = part
+                    .tool_metadata
+                    .as_ref()
+                    .is_some_and(|it| it.status.as_deref() == Some("ok"));
                 let is_declined =
                     part.approval.as_ref().is_some_and(|it| it.approved == Some(false));
                 held.calls
@@ -121,7 +134,7 @@ fn held(parts: &[Part<'_>]) -> Held {
 
 impl<'b> Message<'b> {
     fn parts(&self) -> Result<Vec<Part<'b>>, Problem> {
-        Ok(serde_json::from_str(self.parts.get())?)
+        Ok(serde_json::from_str::<List<_>>(self.parts.get())?.0)
     }
 
     fn posted(&self) -> Result<Posted, Problem> {

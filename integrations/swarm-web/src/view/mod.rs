@@ -101,26 +101,23 @@ impl Entry {
 }
 
 impl Transcript {
-    pub fn of(state: &State, viewer: Viewer<'_>) -> Self {
-        let entries = saved::parts(state, viewer).into_iter().map(|it| Entry::new(it, 1)).collect();
-        Self {
-            entries,
-            status: Status::Running,
-            context: None,
-            version: 1,
-            last_removal: 0,
-            writing: None,
-        }
+    pub fn of(state: &State, viewer: Viewer<'_>, status: Status) -> Self {
+        let entries = saved::parts(state, viewer, matches!(status, Status::Running))
+            .into_iter()
+            .map(|it| Entry::new(it, 1))
+            .collect();
+        Self { entries, status, context: None, version: 1, last_removal: 0, writing: None }
     }
 
     /// Makes it show this state, and keeps the versions of what is unchanged.
-    pub fn update(&mut self, state: &State, viewer: Viewer<'_>) {
+    pub fn update(&mut self, state: &State, viewer: Viewer<'_>, status: Status) {
+        self.status = status;
         self.version += 1;
         let version = self.version;
         let by_id = self.entries.drain(..).map(|entry| (Arc::clone(&entry.part.id), entry));
         let mut old: HashMap<_, _> = by_id.collect();
         let mut has_removed = false;
-        for part in saved::parts(state, viewer) {
+        for part in saved::parts(state, viewer, self.is_running()) {
             self.entries.push(match old.remove(&part.id) {
                 Some(entry) if entry.part == part => entry,
                 Some(entry) if part.continues(&entry.part) => {

@@ -49,7 +49,7 @@ pub(crate) struct Words {
 pub(crate) struct Step {
     pub name: String,
     pub path: String,
-    /// One of `running`, `done` and `failed`.
+    /// One of `running`, `waiting`, `done` and `failed`.
     pub status: &'static str,
 }
 
@@ -67,7 +67,7 @@ pub(crate) struct Call {
 pub(crate) enum CallState {
     Writing,
     Running,
-    /// It waits for somebody else.
+    /// It waits for somebody else, or for its turn to be carried on.
     Waiting,
     /// It waits for the caller, who decides it by this id.
     Asked {
@@ -139,6 +139,17 @@ impl Part {
         let status = succeeded.map_or("running", |it| if it { "done" } else { "failed" });
         let step = Step { name: path.name().into(), path: path.to_string(), status };
         Self::new(id.to_string(), Content::Step(step))
+    }
+
+    /// Nothing is running in a turn that has paused, failed or been stopped.
+    pub(super) fn halt(&mut self) {
+        match &mut self.content {
+            Content::Call(call) if call.state == CallState::Running => {
+                call.state = CallState::Waiting
+            }
+            Content::Step(step) if step.status == "running" => step.status = "waiting",
+            _ => {}
+        }
     }
 
     /// Whether a client that has `earlier` can be brought up to this without taking words back.

@@ -9,7 +9,7 @@ use swarm_core::{Message, OpenStep, State, StepPath};
 use super::{Call, Content, Part};
 use crate::policy::Viewer;
 
-pub(super) fn parts(state: &State, viewer: Viewer<'_>) -> Vec<Part> {
+pub(super) fn parts(state: &State, viewer: Viewer<'_>, is_running: bool) -> Vec<Part> {
     let (history, open_steps) = (state.history(), state.open_steps());
     let mut flows = flows(state, &open_steps);
     let mut list = List { viewer, parts: Vec::new(), calls: HashMap::new() };
@@ -41,6 +41,9 @@ pub(super) fn parts(state: &State, viewer: Viewer<'_>) -> Vec<Part> {
     }
     for pending in state.pending() {
         list.call(pending.call_id()).into_iter().for_each(|call| call.list(viewer, &pending));
+    }
+    if !is_running {
+        list.parts.iter_mut().for_each(Part::halt);
     }
     list.parts
 }

@@ -154,6 +154,52 @@ for (const Page of PAGES) {
       assert.deepEqual((await server.spy()).ran, ["refund 5"]);
     });
 
+    test("an approval is sent though other calls wait behind it, or for staff", async () => {
+      const page = new Page(open);
+      await page.send(calls(["refund", { euros: 5 }], ["invoice", {}], ["waive", { fee: "late" }]));
+      const order = page.lines()[0];
+      await page.shows([order, 'refund{"euros":5} asked', "invoice{} waiting", "waive{} waiting"]);
+      await page.decide(true);
+      const done = [order, 'refund{"euros":5} ok', "invoice{} ok [Attached file: invoice.pdf]", "file application/pdf"];
+      assert.deepEqual(page.lines().sort(), [...done, "waive{} waiting"].sort());
+      await server.staffApprove(page);
+      await page.open();
+      await page.shows([...done, "waive{} ok", "desk: Done."]);
+    });
+
+    test("a stop cuts a tool short, and a new message follows it", async () => {
+      const page = new Page(usual);
+      const sending = page.send(calls(["search", {}], ["look_up", { order: "A-1" }]));
+      await until(() => page.progress.length);
+      await Promise.all([page.stop(), sending]);
+      await page.shows([page.lines()[0], "search{} waiting", "look_up{} waiting"]);
+      await page.send("think");
+      await page.open();
+      const closed = ["search{} interrupted", "look_up{} not_run"];
+      await page.shows([page.lines()[0], ...closed, "user: think", "desk: Thought it over."]);
+    });
+
+    test("after any mix of calls and decisions, a tab shows what a reload would", async () => {
+      let seed = 1;
+      const random = (/** @type {number} */ below) => (seed = (seed * 48271) % 2147483647) % below;
+      const tools = ["look_up", "break_down", "refund", "refund", "pick_seat", "research", "release", "unknown"];
+      const given = { look_up: { order: "A" }, refund: { euros: 1 }, pick_seat: { flight: "F" } };
+      for (let round = 0; round < 25; round++) {
+        const page = new Page(open);
+        const picked = Array.from({ length: 1 + random(4) }, () => tools[random(tools.length)]);
+        await page.send(calls(...picked.map((name) => [name, given[name] ?? {}])));
+        while (!page.lines().includes("desk: Done.")) {
+          const asked = page.lines().filter((line) => line.endsWith(" asked"));
+          const approvals = asked.filter((line) => !line.startsWith("pick_seat"));
+          assert.ok(asked.length && !page.error, `${page.error} in ${page.lines().join("; ")}`);
+          const isAnswerDue = Page === AgUiPage ? !approvals.length : approvals.length < asked.length;
+          await (isAnswerDue ? page.answerAll({ row: 1 }) : page.decide(...approvals.map(() => random(3) > 0)));
+          const saved = page.lines((await page.history()).messages);
+          assert.deepEqual(page.lines().sort(), saved.sort(), picked.join());
+        }
+      }
+    });
+
     test("a step of a flow can wait for approval", async () => {
       const page = new Page(usual);
       await page.send(calls(["release", {}]));
@@ -392,6 +438,16 @@ describe("what is particular to a protocol", () => {
     const behind = new AgUiPage(usual, page);
     await behind.send("go billing");
     await behind.shows([...page.lines(), "user: go billing", "desk -> billing", "billing: Billing here."]);
+  });
+
+  test("a regenerate in a tab that is behind takes nothing back", async () => {
+    const [page, behind] = [1, 2].map(() => new AiSdkPage(usual, { user: "behind", id: "c" }));
+    await behind.send("one");
+    await page.open();
+    await page.send("two");
+    await behind.regenerate();
+    assert.match(behind.error, /has gone on/);
+    await page.shows(page.lines());
   });
 
   test("only external calls reach `onToolCall`, once each", async () => {

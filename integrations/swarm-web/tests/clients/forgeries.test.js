@@ -294,6 +294,7 @@ for (const Page of PAGES) {
         "[]",
         deep,
         body({ messages: null }),
+        body({ messages: Array(50_001).fill({ id: "", role: "", parts: [] }) }),
         body({ id: "", threadId: "" }),
         body({ id: "a\0", threadId: "a\0" }),
         body({ id: "a".repeat(257), threadId: "a".repeat(257) }),

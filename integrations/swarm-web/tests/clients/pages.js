@@ -148,6 +148,14 @@ export class AgUiPage extends Page {
     return this.run();
   }
 
+  /** @param {unknown} output */
+  answerAll(output) {
+    for (const toolCallId of this.outcome.pendingToolCallIds) {
+      this.agent.addMessage({ id: randomUUID(), role: "tool", toolCallId, content: JSON.stringify(output) });
+    }
+    return this.run();
+  }
+
   /** Drops what follows the user's message of this number. @param {number} number */
   #cut(number) {
     const message = this.messages.filter((it) => it.role === "user").at(number);
@@ -281,6 +289,16 @@ export class AiSdkPage extends Page {
     const { toolCallId, toolName: tool } = this.asked.at(-1);
     const result = errorText ? { state: "output-error", errorText } : { output };
     return this.#automatically(() => this.chat.addToolOutput({ tool, toolCallId, ...result }));
+  }
+
+  /** @param {unknown} output */
+  answerAll(output) {
+    const asked = this.messages.at(-1).parts.filter((it) => it.providerExecuted === false);
+    return this.#automatically(async () => {
+      for (const part of asked) {
+        await this.chat.addToolOutput({ tool: ai.getToolName(part), toolCallId: part.toolCallId, output });
+      }
+    });
   }
 
   /** @param {number} number */
