@@ -52,7 +52,8 @@ pub fn expressions(swarm: &Swarm) -> TokenStream {
         }
         body.extend(flow.until.iter().map(|until| over_outputs(until, flow.steps.len())));
     }
-    quote!(#[cfg(rust_analyzer)] fn __swarm_expressions() { #body })
+    let flows = &swarm.flow_mentions;
+    quote!(#[cfg(rust_analyzer)] fn __swarm_expressions() { #(let _ = #flows;)* #body })
 }
 
 fn reading(expression: &Expr, bindings: TokenStream) -> TokenStream {

@@ -31,7 +31,7 @@ pub fn swarm(swarm: &Swarm) -> TokenStream {
     let (methods, code, checks) = (methods(swarm), code(swarm, &emitter), &emitter.checks);
     let (mentions, listing) = (&swarm.mentions, rustdoc::swarm(swarm));
     let paths: Vec<_> = swarm.members.iter().map(|member| &member.path).chain(mentions).collect();
-    let (flow_mentions, for_editor) = (&swarm.flow_mentions, editor::expressions(swarm));
+    let for_editor = editor::expressions(swarm);
     let generated = anonymous(
         &header.krate,
         quote! {
@@ -50,7 +50,6 @@ pub fn swarm(swarm: &Swarm) -> TokenStream {
                 #[cfg(rust_analyzer)]
                 fn __swarm_names() {
                     #(let _ = (#paths, __swarm::PhantomData::<#paths>);)*
-                    #(let _ = #flow_mentions;)*
                 }
             };
         },
