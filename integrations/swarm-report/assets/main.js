@@ -24,6 +24,7 @@ function showTotals() {
     lasted: times.length > 0 && duration(last - first),
     requests: count(sum(costs, ([, cost]) => cost.requests)),
     tokens: count(sum(costs, ([, cost]) => tokensOf(cost))),
+    cost: report.money?.total,
     calls: count(calls.length),
     "call errors": errors.length > 0 ? link(count(errors.length), () => errors.find(at => at > chosen) ?? errors[0]) : "0",
   };
@@ -36,10 +37,11 @@ function showCosts() {
   const rows = costs.toSorted(([, a], [, b]) => tokensOf(b) - tokensOf(a)).map(([who, cost]) => {
     const tokens = [cost.requests, cost.input_tokens, cost.output_tokens].map(count);
     const time = [cost.model_millis, cost.tool_millis].map(millis => millis ? duration(millis) : "–");
+    const money = report.money ? [report.money.by_agent[who] ?? "–"] : [];
     const name = el("span", "who", who);
-    return row("td", [hues.has(who) ? tint(name, who) : name, ...tokens, ...time]);
+    return row("td", [hues.has(who) ? tint(name, who) : name, ...tokens, ...money, ...time]);
   });
-  const head = row("th", ["agent", "requests", "in", "out", "model", "tools"]);
+  const head = row("th", ["agent", "requests", "in", "out", ...report.money ? ["cost"] : [], "model", "tools"]);
   byId("costs").append(el("div", "scrolls", fill(el("table", "", head), rows)));
 }
 

@@ -12,6 +12,7 @@ mod timeline;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use swarm_core::history::{Cost, Costs};
 use swarm_core::{Graph, PendingCall, State};
 
 /// Why a state has no report.
@@ -39,6 +40,7 @@ pub fn html(graph: &Graph, state: &State) -> Result<String, Error> {
         map: layout::arrange(map::Map::new(graph, state.history().transfers())),
         items,
         costs,
+        money: money(&state.costs()),
         context: context::Tree::new(&state.context_json()?),
         changes_unknown: has_unknown_changes(state),
         pending: state.pending().iter().map(describe).collect(),
@@ -57,6 +59,7 @@ struct Report<'a> {
     map: map::Map,
     items: Vec<item::Item>,
     costs: BTreeMap<String, timeline::Cost>,
+    money: Option<Money>,
     context: context::Tree,
     /// The context of an earlier step cannot be worked out.
     changes_unknown: bool,
@@ -66,6 +69,24 @@ struct Report<'a> {
     is_open: bool,
     is_stopped: bool,
     has_failed: bool,
+}
+
+/// Amounts as text, since a script would round them.
+#[derive(Serialize)]
+struct Money {
+    total: String,
+    by_agent: BTreeMap<String, String>,
+}
+
+/// `None` if no request had a price.
+fn money(costs: &Costs) -> Option<Money> {
+    let text = |cost: Cost| match cost.amount {
+        Some(amount) => format!("{}{amount}", if cost.estimated { "about " } else { "" }),
+        None => "unknown".into(),
+    };
+    let by_agent = costs.by_agent().into_iter().map(|(who, cost)| (who.into(), text(cost)));
+    let is_priced = costs.charges().iter().any(|charge| charge.cost.amount.is_some());
+    is_priced.then(|| Money { total: text(costs.total()), by_agent: by_agent.collect() })
 }
 
 fn has_unknown_changes(state: &State) -> bool {

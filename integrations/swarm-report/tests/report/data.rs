@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use swarm_core::{Conversation, Decision, Declaration, State};
+use swarm_core::models::Reply;
+use swarm_core::{Conversation, Decision, Declaration, Model, Money, Price, State};
 
 use crate::shop::{Depot, Support, failed_check, late_parcel, waiting_voucher};
 
@@ -131,6 +132,18 @@ async fn tokens_and_time_are_counted_by_agent_and_a_flows_time_is_not_its_caller
     let select = chat.history().calls().rfind(|call| call.name == "select_order").unwrap();
     let took = select.finished.unwrap().since(select.started.unwrap());
     assert_eq!(costs["orders"]["tool_millis"], took.as_millis() as u64);
+}
+
+#[tokio::test]
+async fn money_is_shown_exactly_and_only_where_models_have_prices() {
+    let model = Model::from_fn(|_| Ok(Reply::text("Hello.").with_usage(1_001, 0)));
+    let price = Price::per_million("0.1".parse().unwrap(), Money::ZERO);
+    let priced = json!({ "total": "0.0001001", "by_agent": { "triage": "0.0001001" } });
+    for (model, money) in [(model.clone(), Value::Null), (model.price(price), priced)] {
+        let mut chat = Support::new(model).conversation(Default::default());
+        chat.send("Hi.").await.unwrap();
+        assert_eq!(data(&report(&chat))["money"], money);
+    }
 }
 
 #[tokio::test]
