@@ -77,12 +77,14 @@ pub struct Stored {
     pub head: String,
     /// The records of all commits, in order.
     pub records: Vec<String>,
+    /// Whose it is, in a store that keeps owners.
+    pub owner: Option<String>,
 }
 
 impl Stored {
     /// What [`Store::load`] gives for a conversation that exists.
     pub fn new(revision: Revision, head: String, records: Vec<String>) -> Self {
-        Self { revision, head, records }
+        Self { revision, head, records, owner: None }
     }
 
     /// Reads it, without needing its swarm.
@@ -121,6 +123,9 @@ pub struct Commit {
     pub lease: Option<Duration>,
     /// For listing.
     pub status: Status,
+    /// In a fork, the [owner](Stored::owner) of its source.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
 }
 
 impl Commit {
@@ -136,6 +141,7 @@ impl Commit {
             records: Vec::new(),
             lease: None,
             status: Status::Idle,
+            owner: None,
         }
     }
 
@@ -232,12 +238,17 @@ impl From<StoreError> for Error {
 type Writing<'a> = BoxFuture<'a, Result<(), StoreError>>;
 
 pub(crate) trait BoxedStore: Send + Sync {
+    fn load<'a>(&'a self, id: &'a str) -> BoxFuture<'a, Result<Option<Stored>, StoreError>>;
     fn commit<'a>(&'a self, commit: &'a Commit) -> Writing<'a>;
     fn renew<'a>(&'a self, id: &'a str, writer: &'a str, lease: Duration) -> Writing<'a>;
     fn is_stopping<'a>(&'a self, id: &'a str) -> BoxFuture<'a, Result<bool, StoreError>>;
 }
 
 impl<S: Store> BoxedStore for S {
+    fn load<'a>(&'a self, id: &'a str) -> BoxFuture<'a, Result<Option<Stored>, StoreError>> {
+        Box::pin(Store::load(self, id))
+    }
+
     fn commit<'a>(&'a self, commit: &'a Commit) -> Writing<'a> {
         Box::pin(Store::commit(self, commit))
     }

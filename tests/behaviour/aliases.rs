@@ -328,6 +328,15 @@ async fn a_deferred_call_runs_under_its_new_name() {
 }
 
 /// A call of `refund` that waits, or has been approved.
+#[tokio::test]
+async fn an_import_takes_the_new_names_at_once() {
+    let mut reply = swarm_core::Message::new(Role::Agent, "", "");
+    reply.calls.push(swarm_core::history::Call::new("c", "refund", "{}"));
+    let mut chat = renamed::Shop::new(script([]).model()).conversation(());
+    chat.import([reply]).await.unwrap();
+    assert_eq!(chat.history().calls().next().unwrap().name, "pay_back");
+}
+
 async fn waiting_refund(is_approved: bool) -> Conversation<first::Shop> {
     let mut chat = first::Shop::new(script([pay("refund")]).model()).conversation(());
     let turn = chat.send("Refund me.").await.unwrap();

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use swarm_core::hooks::{self, At, Hook, Point, Refusal};
 use swarm_core::models::{Api, Delta};
-use swarm_core::{Costs, Message, Money, Price, Provider, Usage};
+use swarm_core::{Costs, File, Message, Money, Price, Provider, Usage, UserMessage};
 use swarm_tests::mock::{Ending, MockServer, Raw};
 
 use crate::memory_store::Memory;
@@ -192,10 +192,15 @@ async fn a_request_that_is_dropped_stopped_or_timed_out_is_not_free() {
     assert_eq!(lines(&chat.costs()), ["front custom ~1"]);
 
     // Stopping each reply before the server counts it is no way around a cap.
-    let mut chat = Desk::new(model(0)).max_conversation_cost(money("0.1")).conversation(());
-    cancel_after(50, chat.send("word ".repeat(100_000))).await;
-    let error = chat.proceed().await.unwrap_err();
-    assert_kind!(error, ErrorKind::Limit { limit: Limit::ConversationCost(_), .. });
+    let words = "word ".repeat(100_000);
+    let attached = UserMessage::new("Read it.").file(File::from_bytes(&words).unwrap());
+    for message in [words.into(), attached] {
+        let mut chat = Desk::new(model(0)).max_conversation_cost(money("0.1")).conversation(());
+        cancel_after(50, chat.send(message)).await;
+        assert!(chat.costs().total().amount > Some(money("0.1")), "{:?}", chat.costs());
+        let error = chat.proceed().await.unwrap_err();
+        assert_kind!(error, ErrorKind::Limit { limit: Limit::ConversationCost(_), .. });
+    }
 }
 
 #[tokio::test]
@@ -273,6 +278,35 @@ async fn what_was_used_before_there_were_prices_counts_against_a_cap() {
     chat.send("Hi.").await.unwrap();
     assert_has!(chat.send("Hi.").await.unwrap_err(), "max_conversation_cost");
     assert_eq!(lines(&chat.costs()), ["front (unknown) ~1", "front m 1"]);
+}
+
+#[tokio::test]
+async fn the_managers_earlier_tokens_are_estimated_at_its_own_price() {
+    let model = script([to("rear"), say("Hi."), paid(say("user"))]).model();
+    let mut chat = Desk::new(model).conversation(());
+    chat.send("Hi.").await.unwrap();
+    let swarm = Desk::new(always(say("Hi.")).price(Price::FREE)).max_conversation_cost(money("1"));
+    let swarm = swarm.manager_model(priced("m", always(paid(say("user")))));
+    let mut chat = swarm.resume(reloaded(&chat)).unwrap();
+    assert_has!(chat.send("Hi.").await.unwrap_err(), "max_conversation_cost");
+}
+
+#[tokio::test]
+async fn cached_tokens_are_found_wherever_a_compatible_server_reports_them() {
+    let places = [
+        json!({ "prompt_tokens_details": { "cached_tokens": 900_000 } }),
+        json!({ "prompt_cache_hit_tokens": 900_000, "prompt_cache_miss_tokens": 100_000 }),
+        json!({ "cached_tokens": 900_000 }),
+    ];
+    for mut usage in places {
+        usage["prompt_tokens"] = 1_000_000.into();
+        let choice = json!({ "message": { "content": "Hello." }, "finish_reason": "stop" });
+        let body = json!({ "choices": [choice], "usage": usage });
+        let server = MockServer::answering(move |_| Raw::json(200, &body)).await;
+        let model = server.model(Api::OpenAiChat).price(price("1", "5").cached(money("0.1")));
+        let turn = Desk::new(model).conversation(()).send("Hi.").await.unwrap();
+        assert_eq!(turn.costs().total().amount, Some(money("0.19")), "{usage}");
+    }
 }
 
 #[tokio::test]

@@ -18,12 +18,19 @@ fn export(bytes: usize, log: &Log) -> String {
     format!("FIRST {} LAST", "é".repeat(bytes / 2))
 }
 
+/// Handles one case.
+#[agent]
+fn handler(case: String) -> String {
+    format!("Handle {case}.")
+}
+
 agents!(desk[export], clerk[export], left, right);
 
 swarm! {
     Office(ctx: (), log: Log) {
-        agents: [desk, clerk, left, right];
+        agents: [desk, clerk, handler, left, right];
         start: desk;
+        desk -> handler;
         desk -> review with history;
         flow errand = clerk;
         flow review = left, right;
@@ -208,6 +215,59 @@ async fn a_text_file_is_shortened_for_a_server_that_limits_bytes() {
     chat.send(UserMessage::new("Read it.").file(file.named("log.txt"))).await.unwrap();
     assert_has!(server.last_request().text, "log.txt", "FIRST", "Shortened to fit", "LAST");
     server.finish();
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reply_with_more_calls_than_fit_is_shown_without_the_last_ones() {
+    let model = small(8_000, |request| match &*request.messages.last().unwrap().text {
+        "Export." => calls([r#"export {"bytes":500}"#; 200]),
+        _ => say("Done."),
+    });
+    let mut chat = office(&model).conversation(());
+    assert_eq!(chat.send("Export.").await.unwrap().text(), "Done.");
+    assert_has!(shown(&model.requests().pop().unwrap()), "FIRST", "more calls");
+    chat.compact(0).await.unwrap();
+    assert_eq!(chat.history().calls().count(), 200);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_agent_whose_payload_does_not_fit_yields_to_the_start_agent() {
+    let model = small(20_000, |request| match request.messages.len() {
+        1 => call("transfer_to_handler", json!({ "case": "x".repeat(30_000) })),
+        _ => say("Done."),
+    });
+    let mut chat = office(&model).conversation(());
+    assert_kind!(chat.send("Help.").await.unwrap_err(), ErrorKind::Model(_));
+    assert_eq!(chat.send("Hello?").await.unwrap().agent(), "desk");
+    assert_eq!(transfers(&chat), ["desk>handler handoff", "handler>desk recovery"]);
+}
+
+#[tokio::test]
+async fn a_servers_other_limits_on_size_do_not_wedge_a_conversation() {
+    let limits = [
+        "messages.0.content.0.image.source.base64: image exceeds 5 MB maximum: 6291456 bytes",
+        "At least one of the image dimensions exceed max allowed size: 8000 pixels",
+        "too many images and documents: 104 + 1 > 100",
+        "messages.0.content.0.pdf.source.base64.data: A maximum of 100 PDF pages may be provided.",
+        "Invalid 'messages[2].tool_calls': array too long. Expected an array with maximum length 128",
+        "Invalid 'messages[1].content': string too long. Expected a string with maximum length 1048576",
+    ];
+    let of_the_program =
+        "Invalid 'tools': array too long. Expected an array with maximum length 128";
+    for message in limits.into_iter().chain([of_the_program]) {
+        let server = MockServer::answering(move |request: &Received| -> Answer {
+            let error = json!({ "error": { "type": "invalid_request_error", "message": message } });
+            match request.text.contains("a.png") {
+                true => Raw::json(400, &error).into(),
+                false => say("Done.").into(),
+            }
+        })
+        .await;
+        let mut chat = Office::new(server.model(Api::Anthropic), Log::default()).conversation(());
+        let image = Image::from_url("https://example.com/a.png").unwrap();
+        let sent = chat.send(UserMessage::new("Look.").image(image)).await;
+        assert_eq!(sent.is_ok(), message != of_the_program, "{message}");
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -45,3 +45,15 @@ async fn an_agent_answers_from_a_shortened_result() {
     let mut chat = Shop::new(real_model()).resume(reloaded(&chat)).unwrap();
     assert_has!(chat.proceed().await.unwrap().text(), "912");
 }
+
+#[tokio::test]
+#[ignore = "needs Ollama on 127.0.0.1:11434, with the model that SWARM_OLLAMA_MODEL names"]
+async fn an_agent_does_not_repeat_calls_that_are_left_out() {
+    let overflow = ModelError::new(ModelErrorKind::ContextOverflow, "too long");
+    let model = script([calls(["refund"; 12])]).then_error(overflow).then_error(outage()).model();
+    let mut chat = Shop::new(model.retries(0)).conversation(());
+    chat.send("Refund my 12 orders.").await.unwrap_err();
+    let mut chat = Shop::new(real_model()).resume(reloaded(&chat)).unwrap();
+    chat.proceed().await.unwrap();
+    assert_eq!(chat.history().calls().count(), 12);
+}

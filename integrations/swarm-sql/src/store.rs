@@ -39,8 +39,8 @@ macro_rules! load {
 }
 
 /// Works on the first version of the tables too, which `check_upgrade` needs.
-const LOAD: Sql = load!("NULL");
-const LOAD_WITH_OWNER: Sql = load!("owner");
+pub(crate) const LOAD_WITHOUT_OWNER: Sql = load!("NULL");
+const LOAD: Sql = load!("owner");
 
 const RUNNING: Sql = sql!(
     "SELECT revision, writer FROM swarm_conversations
@@ -135,6 +135,26 @@ impl Store {
         self.database.close().await;
     }
 
+    pub(crate) async fn load_by(&self, load: Sql, id: &str) -> Result<Option<Stored>, StoreError> {
+        self.owner()?;
+        let mut rows: Vec<(i64, String, i64, String, Option<String>)> =
+            self.database.read(load, &[conversation_id(id)?]).await?;
+        rows.sort_by_key(|&(position, ..)| position);
+        let mut rows = rows.into_iter();
+        let Some((_, head, number, writer, owner)) = rows.next() else { return Ok(None) };
+        if self.owner.is_some() && self.owner.as_deref() != owner.as_deref() {
+            return Err(StoreError::failed(NotOwned(id.to_owned())));
+        }
+        let records = rows.zip(0..).map(|((position, record, ..), expected)| {
+            let missing = || StoreError::failed(format!("record {expected} of `{id}` is missing"));
+            (position == expected).then_some(record).ok_or_else(missing)
+        });
+        let records = records.collect::<Result<_, _>>()?;
+        let mut stored = Stored::new(revision(number, writer)?, head, records);
+        stored.owner = owner;
+        Ok(Some(stored))
+    }
+
     /// Writes a commit if `expected` is still what is stored and no other writer holds the lease.
     async fn swap(&self, commit: &Commit, expected: Option<&Revision>) -> Result<bool, StoreError> {
         let mut values = vec![
@@ -151,7 +171,8 @@ impl Store {
             Some(expected) => {
                 values.extend([number(expected.number)?, expected.writer.as_str().into()])
             }
-            None => values.push(self.owner()?),
+            None if self.owner.is_some() => values.push(self.owner()?),
+            None => values.push(Value::Text(commit.owner.as_deref())),
         }
         let write = if expected.is_some() { REPLACE } else { CREATE };
         let sql = if commit.records.is_empty() { write.alone } else { write.with_records };
@@ -161,22 +182,7 @@ impl Store {
 
 impl swarm_core::store::Store for Store {
     async fn load(&self, id: &str) -> Result<Option<Stored>, StoreError> {
-        self.owner()?;
-        let load = if self.owner.is_some() { LOAD_WITH_OWNER } else { LOAD };
-        let mut rows: Vec<(i64, String, i64, String, Option<String>)> =
-            self.database.read(load, &[conversation_id(id)?]).await?;
-        rows.sort_by_key(|&(position, ..)| position);
-        let mut rows = rows.into_iter();
-        let Some((_, head, number, writer, owner)) = rows.next() else { return Ok(None) };
-        if self.owner.is_some() && self.owner.as_deref() != owner.as_deref() {
-            return Err(StoreError::failed(NotOwned(id.to_owned())));
-        }
-        let records = rows.zip(0..).map(|((position, record, ..), expected)| {
-            let missing = || StoreError::failed(format!("record {expected} of `{id}` is missing"));
-            (position == expected).then_some(record).ok_or_else(missing)
-        });
-        let records = records.collect::<Result<_, _>>()?;
-        Ok(Some(Stored::new(revision(number, writer)?, head, records)))
+        self.load_by(LOAD, id).await
     }
 
     /// First tries the write on the writer's own revision, so that the usual commit reads nothing.

@@ -4,8 +4,9 @@ use swarm_core::{Declaration, Error, Swarm, UpgradeReport};
 
 use crate::Store;
 use crate::database::{Access, Database, Sql, sql};
+use crate::store::LOAD_WITHOUT_OWNER;
 
-/// Reads only what the first version of the tables has, as does loading without an owner.
+/// Reads only what the first version of the tables has.
 const IDS_AFTER: Sql =
     sql!("SELECT key, id FROM swarm_conversations WHERE key > $1 ORDER BY key LIMIT 500");
 
@@ -29,7 +30,9 @@ pub async fn check_upgrade<S: Declaration, D>(
         for (key, id) in page {
             after = key;
             // It may have been deleted since the page was read.
-            let Some(state) = store.read(&id).await.transpose() else { continue };
+            let loaded = store.load_by(LOAD_WITHOUT_OWNER, &id).await;
+            let Some(stored) = loaded.transpose() else { continue };
+            let state = stored.map_err(Error::from).and_then(|stored| stored.state());
             report.add(&id, state.and_then(|state| swarm.check_upgrade(state)));
         }
     }

@@ -58,10 +58,17 @@ impl<S: Declaration> Conversation<S> {
     }
 
     /// As [`fork`](Self::fork), and saves the copy under an id that the store does not have yet.
+    ///
+    /// The copy has this conversation's owner, unless `store` is the handle of another. If this one
+    /// has been deleted, the call fails with [`Conflict`](ErrorKind::Conflict).
     pub async fn fork_into(&self, store: &impl Store, id: impl AsRef<str>) -> Result<Self, Error> {
         let (mut fork, id) = (self.fork()?, id.as_ref());
         let (store, lease) = (Arc::new(store.clone()), self.session.shared.settings.lease);
-        fork.session.writer = Some(Box::new(Writer::new(store, id, None, Logs::default(), lease)));
+        let mut writer = Box::new(Writer::new(store, id, None, Logs::default(), lease));
+        if let Some(source) = &self.session.writer {
+            writer.owner = source.stored_owner().await?;
+        }
+        fork.session.writer = Some(writer);
         match fork.save().await {
             Err(error) if matches!(error.kind(), ErrorKind::Busy | ErrorKind::Conflict) => {
                 Err(ErrorKind::Input(format!("the store already has a conversation `{id}`")).into())

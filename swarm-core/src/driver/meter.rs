@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use super::settings::Settings;
 use super::swarm::Shared;
 use crate::engine::{Account, Command, Error, ErrorKind, Limit, Spending, State, Till};
-use crate::history::{Charge, Cost, Costs, Money, Usage};
+use crate::history::{Charge, Cost, Costs, MANAGER, Money, Usage};
 use crate::hooks::BoxedHook;
 use crate::models::{Model, ModelError, Payer, Price, Reply, Request};
 
@@ -74,6 +74,7 @@ impl Meter {
             state.estimate_unpriced(&|agent| {
                 let own =
                     program.agent_named(agent).and_then(|it| settings.agents[it].model.as_ref());
+                let own = own.or(settings.manager_model.as_ref().filter(|_| agent == MANAGER));
                 own.unwrap_or(&settings.model).own_price().unwrap_or(Price::FREE)
             });
         }

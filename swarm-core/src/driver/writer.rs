@@ -28,6 +28,8 @@ pub(super) struct Writer {
     encoded: Logs,
     /// A finished turn whose last commit failed. `proceed` saves it and gives it.
     pub unsaved: Option<Box<Turn>>,
+    /// In a fork, the owner of its source.
+    pub owner: Option<String>,
 }
 
 impl Writer {
@@ -50,6 +52,7 @@ impl Writer {
             unconfirmed: Vec::new(),
             encoded,
             unsaved: None,
+            owner: None,
         }
     }
 
@@ -72,6 +75,14 @@ impl Writer {
     pub async fn save_finished_turn(&mut self, state: &mut State) -> Result<Turn, Error> {
         self.commit(state, false).await?;
         Ok(*self.unsaved.take().ok_or(ErrorKind::NothingOpen)?)
+    }
+
+    /// Whose the conversation is now. One that has been deleted is a conflict.
+    pub async fn stored_owner(&self) -> Result<Option<String>, StoreError> {
+        match self.store.load(&self.id).await? {
+            None if self.confirmed.is_some() => Err(StoreError::Conflict),
+            stored => Ok(stored.and_then(|stored| stored.owner)),
+        }
     }
 
     pub fn saved_revision(&self) -> u64 {
@@ -148,6 +159,7 @@ impl Writer {
             records: self.unconfirmed.clone(),
             lease: hold.then_some(self.lease),
             status,
+            owner: self.owner.clone(),
         })
     }
 }

@@ -5,6 +5,9 @@ use serde_json::{Map, Value};
 
 use super::{Change, DecisionRecord, File, Timestamp, Verdict};
 
+/// The result of an [`Interrupted`](CallStatus::Interrupted) call.
+pub(crate) const OUTCOME_UNKNOWN: &str = "Interrupted: the outcome is unknown.";
+
 /// A call that a model made, with its result.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -58,6 +61,9 @@ pub struct Call {
     /// Its status is `Failed`, and yet its tool may have had its effect, as before a panic.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) result_lost: bool,
+    /// It did not run because its tool has changed since it was made.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) outdated: bool,
 }
 
 impl Call {
@@ -68,6 +74,11 @@ impl Call {
         arguments: impl Into<String>,
     ) -> Self {
         Self { id: id.into(), name: name.into(), arguments: arguments.into(), ..Self::default() }
+    }
+
+    /// Whether a person has decided on any of its listings.
+    pub(crate) fn has_decision(&self) -> bool {
+        self.decisions.iter().any(|decision| !matches!(decision.verdict, Verdict::Lapsed(_)))
     }
 
     /// The arguments that a person put in the place of the model's, if anyone did.

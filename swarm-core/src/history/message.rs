@@ -8,6 +8,8 @@ use super::{Call, File, Image, Memo, MessageId, Timestamp, Usage};
 pub(crate) const USER: &str = "user";
 /// The author of what a flow tells one of its steps.
 pub(crate) const FLOW: &str = "(flow)";
+/// The name of the manager of `then auto` in requests, events and usage.
+pub(crate) const MANAGER: &str = "(manager)";
 
 /// What somebody said, with any calls that they made and the results.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -22,6 +22,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use call::OUTCOME_UNKNOWN;
 pub use call::{Call, CallKind, CallStatus};
 pub use change::Change;
 pub use cost::{Charge, Cost, Costs};
@@ -31,7 +32,7 @@ pub(crate) use found::files_in;
 pub(crate) use heading::{escape_headings, quote};
 pub use image::{Image, ImageError};
 pub(crate) use memo::Memo;
-pub(crate) use message::{FLOW, USER};
+pub(crate) use message::{FLOW, MANAGER, USER};
 pub use message::{Message, ProviderState, Role, UserMessage};
 pub use money::{Money, ParseMoneyError};
 pub(crate) use notice::APPLICATION;
@@ -104,6 +105,11 @@ impl History {
     }
 }
 
+/// For a count that is saved only where there is one.
+pub(crate) fn is_zero(count: &usize) -> bool {
+    *count == 0
+}
+
 /// One change of speaker.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -140,7 +146,8 @@ pub enum Cause {
     Manager,
     /// The active agent's `requires` stopped holding, so it yielded to the start agent.
     Requires,
-    /// The active agent's instructions failed on its payload, so it yielded to the start agent.
+    /// The active agent's instructions failed on its payload or were too long with it, so it
+    /// yielded to the start agent.
     Recovery,
     /// A handoff limit was reached.
     Escalation,

@@ -18,6 +18,10 @@ pub struct Rewind {
     /// under the same id and without its words.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub messages: Vec<Arc<Message>>,
+    /// In a fork, how many of those messages, from the first, came from its source. The source
+    /// still has them, under the same ids.
+    #[serde(default, skip_serializing_if = "super::is_zero")]
+    pub inherited: usize,
     /// How many transfers it left as they were.
     pub(crate) transfer_position: usize,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -32,6 +36,7 @@ impl Rewind {
             time,
             position: messages,
             messages: Vec::new(),
+            inherited: 0,
             transfer_position: transfers,
             transfers: Vec::new(),
             step_position: steps,

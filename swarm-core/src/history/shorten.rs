@@ -13,8 +13,10 @@ use super::{Call, File, Message};
 const OVERHEAD: usize = 32;
 /// About as many tokens as an image takes.
 const IMAGE_SIZE: usize = 4096;
-/// The room for the mark in a shortened text. A text within twice this is left whole.
+/// The room for the mark in a shortened text.
 const MARK_SIZE: usize = 96;
+/// No text is cut to less.
+const SMALLEST_TEXT: usize = 2 * MARK_SIZE;
 
 /// The largest size to which the items can be cut so that together they take no more than `room`.
 pub(crate) fn fair_share(sizes: impl IntoIterator<Item = usize>, mut room: usize) -> usize {
@@ -40,12 +42,12 @@ impl Message {
         self.overhead() + self.text_sizes().sum::<usize>() + self.attachments_size()
     }
 
-    /// A copy of about this size, which says wherever something is left out. Each call keeps its
-    /// place and its result, so a message with many calls may stay larger.
+    /// A copy of about this size, which says wherever something is left out.
     pub(crate) fn shortened(&self, size: usize) -> Self {
         let mut short = self.clone();
-        let mut room = size.saturating_sub(self.overhead());
-        let texts = self.text_sizes().sum::<usize>();
+        short.calls.truncate(self.calls_that_fit(size));
+        let mut room = size.saturating_sub(short.overhead());
+        let texts = short.text_sizes().sum::<usize>();
         let mut for_attachments = room.saturating_sub(texts).max(room / 2);
         let mut fits =
             |size| for_attachments.checked_sub(size).map(|it| for_attachments = it).is_some();
@@ -56,7 +58,7 @@ impl Message {
         }
         room = room.saturating_sub(short.attachments_size());
 
-        let share = fair_share(self.text_sizes(), room).max(2 * MARK_SIZE);
+        let share = fair_share(short.text_sizes(), room).max(SMALLEST_TEXT);
         let mut is_own_changed = cut(&mut short.text, share);
         let in_results = short.calls.iter_mut().flat_map(|call| &mut call.files);
         for file in short.files.iter_mut().chain(in_results) {
@@ -79,11 +81,31 @@ impl Message {
                 is_own_changed = true;
             }
         }
+        if let (more @ 1.., Some(last)) =
+            (self.calls.len() - short.calls.len(), short.calls.last_mut())
+        {
+            _ = write!(
+                last.result,
+                "\n[Shortened to fit: {more} more calls were made, and are left out]"
+            );
+            is_own_changed = true;
+        }
         if is_own_changed {
             // The provider's copy and its signatures are of the whole reply.
             short.provider_state = None;
         }
         short
+    }
+
+    /// How many of its first calls fit when each is cut as far as it can be. The first always stays.
+    fn calls_that_fit(&self, size: usize) -> usize {
+        let mut used = 0;
+        let fits = |call: &&Call| {
+            let texts = [&call.arguments, &call.result].map(|text| text.len().min(SMALLEST_TEXT));
+            used += OVERHEAD + texts[0] + texts[1];
+            used <= size
+        };
+        self.calls.iter().take_while(fits).count().max(1)
     }
 
     fn overhead(&self) -> usize {

@@ -99,6 +99,92 @@ fn files_are_read_where_the_transcript_holds_them() {
     assert_eq!(files[1].text().unwrap(), "Terms.");
 }
 
+/// Each message as `text+attachments`, and each call as `<name arguments = result+files>`.
+fn read(transcript: Value) -> Vec<String> {
+    let line = |message: &Message| {
+        let calls = message.calls.iter().map(|Call { name, arguments, result, files, .. }| {
+            format!("<{name} {arguments} = {result}+{}>", files.len())
+        });
+        let attached = message.images.len() + message.files.len();
+        format!("{}+{attached}{}", message.text, calls.collect::<String>())
+    };
+    parse_transcript(&transcript.to_string()).unwrap().iter().map(line).collect()
+}
+
+const PNG: &str = "iVBORw0KGgoAAAANSUhEUg==";
+
+#[test]
+fn one_chat_reads_the_same_in_the_form_of_every_api() {
+    let url = format!("data:image/png;base64,{PNG}");
+    let responses = json!({ "input": [
+        { "role": "user", "content": [
+            { "type": "input_text", "text": "Go." }, { "type": "input_image", "image_url": url }] },
+        { "type": "reasoning", "id": "rs_1", "summary": [] },
+        { "type": "message", "role": "assistant", "status": "completed",
+          "content": [{ "type": "output_text", "text": "Wait.", "annotations": [] }] },
+        { "type": "function_call", "id": "fc_1", "call_id": "1", "name": "a", "arguments": "{}" },
+        { "type": "function_call", "id": "fc_2", "call_id": "2", "name": "b", "arguments": "{}" },
+        { "type": "function_call_output", "call_id": "2", "output": "{\"n\":2}" },
+        { "type": "function_call_output", "call_id": "1", "output": "{\"n\":1}" },
+    ] });
+    // Python's SDK writes its own spelling, and a `null` for every field that is not set.
+    let gemini = json!({ "contents": [
+        { "role": "user", "parts": [{ "text": "Go." }, { "inlineData": { "data": PNG } }] },
+        { "role": "model", "parts": [
+            { "text": "Hm.", "thought": true },
+            { "text": "Wait.", "thought": null, "function_call": null },
+            { "functionCall": { "name": "a", "args": {} } },
+            { "text": null, "function_call": { "id": null, "name": "b", "args": {} } }] },
+        { "role": "user", "parts": [
+            { "function_response": { "id": null, "name": "b", "response": { "n": 2 } } },
+            { "functionResponse": { "name": "a", "response": { "n": 1 } } }] },
+    ] });
+    let call = |name: &str| json!({ "function": { "name": name, "arguments": {} } });
+    let ollama = json!([
+        { "role": "user", "content": "Go.", "images": [PNG] },
+        { "role": "assistant", "content": "Wait.", "thinking": "Hm.", "tool_calls": [call("a"), call("b")] },
+        { "role": "tool", "tool_name": "b", "content": "{\"n\":2}" },
+        { "role": "tool", "tool_name": "a", "content": "{\"n\":1}" },
+    ]);
+    let call = |name: &str| json!({ "id": name, "function": { "name": name, "arguments": "{}" } });
+    let autogen = json!([
+        { "role": "user", "content": ["Go.", { "type": "image_url", "image_url": { "url": url } }] },
+        { "role": "assistant", "tool_calls": [call("a"), call("b")], "content": [
+            { "type": "reasoning", "text": "Hm." }, { "type": "text", "text": "Wait." }] },
+        { "role": "tool", "content": "Both.", "tool_responses": [
+            { "role": "tool", "tool_call_id": "a", "content": "{\"n\":1}" },
+            { "role": "tool", "tool_call_id": "b", "content": "{\"n\":2}" }] },
+    ]);
+    for transcript in [ollama, autogen, responses, gemini] {
+        assert_eq!(read(transcript), ["Go.+1", r#"Wait.+0<a {} = {"n":1}+0><b {} = {"n":2}+0>"#]);
+    }
+}
+
+#[test]
+fn nothing_that_was_said_or_returned_is_lost_in_silence() {
+    let document = json!({ "type": "document", "source": { "type": "text", "data": "Terms." } });
+    assert_eq!(read(json!([{ "role": "user", "content": [document] }])), ["+1"]);
+    let spoken =
+        json!([{ "role": "assistant", "content": null, "audio": { "transcript": "Hi." } }]);
+    assert_eq!(read(spoken), ["Hi.+0"]);
+
+    let image = json!({ "type": "image", "source": { "type": "base64", "data": PNG } });
+    let results = [
+        (json!([{ "stars": 1, "text": "Bad.", "type": "review" }]), None),
+        (json!(["a", "b"]), None),
+        (json!([]), None),
+        (json!([{ "type": "text", "text": "Look." }, image]), Some("Look.+1")),
+    ];
+    for (content, expected) in results {
+        let expected = expected.map_or(format!("{content}+0"), String::from);
+        let transcript = json!([
+            { "role": "assistant", "content": [{ "type": "tool_use", "id": "t", "name": "a", "input": {} }] },
+            { "role": "user", "content": [{ "type": "tool_result", "tool_use_id": "t", "content": content }] },
+        ]);
+        assert_eq!(read(transcript), [format!("+0<a {{}} = {expected}>")]);
+    }
+}
+
 #[test]
 fn what_a_history_cannot_hold_is_refused_by_its_number() {
     let cases = [
@@ -106,7 +192,10 @@ fn what_a_history_cannot_hold_is_refused_by_its_number() {
         ("[{", "line 1"),
         (r#"[{"role":"user","content":"a"},7]"#, "message 2: it has no `role`"),
         (r#"[{"role":"wizard","content":"a"}]"#, "\"wizard\" is unknown"),
-        (r#"[{"role":"user","parts":[{"text":"a"}]}]"#, "no `content`"),
+        (r#"[{"role":"user","text":"a"}]"#, "no `content`"),
+        (r#"{"messages":[]} {"messages":[]}"#, "2 conversations"),
+        (r#"[{"type":"web_search_call","id":"w"}]"#, "`web_search_call`"),
+        (r#"[{"role":"user","content":"","parts":[{"type":"tool-pay"}]}]"#, "`tool-pay`"),
         (r#"[{"role":"tool","tool_call_id":"x","content":"a"}]"#, "no earlier call"),
         (r#"[{"role":"user","content":[{"type":"input_audio"}]}]"#, "`input_audio`"),
         (r#"[{"role":"user","content":[{"type":"file","file":{"file_id":"f"}}]}]"#, "no content"),

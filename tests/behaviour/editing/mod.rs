@@ -35,6 +35,10 @@ fn pay(log: &Log) -> &'static str {
     "Paid."
 }
 
+/// Reads a private file.
+#[tool(read_only, approval)]
+fn peek() {}
+
 /// Ships.
 #[tool]
 async fn ship(key: &CallKey, log: &Log) -> &'static str {
@@ -56,7 +60,7 @@ fn billing(invoice: u32) -> String {
     format!("Invoice {invoice}.")
 }
 
-agents!(desk[refund, track, pay, ship, order], guard, expert, clerk[refund, track, pay]);
+agents!(desk[refund, track, pay, peek, ship, order], guard, expert, clerk[refund, track, pay]);
 
 swarm! {
     Shop(ctx: u32, log: Log) {

@@ -38,8 +38,9 @@ async fn regenerate_answers_the_same_message_within_the_same_budget() {
     assert_eq!(chat.regenerate().await.unwrap().text(), "Two.");
     let turn = chat.regenerate().await.unwrap();
     assert_eq!((turn.text(), turn.usage().requests, turn.transcript()[0].id), ("Three.", 1, id));
-    assert_eq!(story(chat.history()), ["Refund it.", "<refund>", "Three."]);
+    // With nothing left for another answer, the user keeps the one that they have.
     assert_kind!(chat.regenerate().await.unwrap_err(), ErrorKind::Limit { .. });
+    assert_eq!(story(chat.history()), ["Refund it.", "<refund>", "Three."]);
 }
 
 #[tokio::test]
@@ -122,6 +123,36 @@ async fn the_applications_notices_and_handovers_stay() {
     let roles: Vec<Role> = chat.history().messages().iter().map(|it| it.role).collect();
     assert_eq!((roles, transfers(&chat).len()), (vec![Role::Notice; 2], 1));
     assert_eq!(chat.send("Still there?").await.unwrap().agent(), "expert");
+}
+
+#[tokio::test]
+async fn a_notice_that_stays_is_answered_by_the_agent_to_which_the_rewind_went_back() {
+    let model = script([to_billing(7), say("Yes?"), say("Sorry."), say("Desk here.")]);
+    let (swarm, mut chat, _) = shop(model.model());
+    chat.send("An invoice.").await.unwrap();
+    chat.notify("We close at five.").await.unwrap();
+    chat.rewind(id_of(&chat, "An invoice.")).await.unwrap();
+    let mut chat = swarm.resume(reloaded(&chat)).unwrap();
+    assert_eq!(chat.regenerate().await.unwrap().agent(), "desk");
+
+    let model = script([to_billing(7)].into_iter().chain(["Yes?", "No.", "So.", "Hm."].map(say)));
+    let (_, mut chat, _) = shop(model.model());
+    chat.send("An invoice.").await.unwrap();
+    chat.send("Is it paid?").await.unwrap();
+    chat.notify("We close at five.").await.unwrap();
+    chat.rewind(id_of(&chat, "Is it paid?")).await.unwrap();
+    assert_eq!(chat.fork().unwrap().regenerate().await.unwrap().agent(), "billing");
+    assert_has!(model.requests()[4].instructions, "Invoice 7.");
+}
+
+#[tokio::test]
+async fn a_rejection_stays_even_for_a_read_only_tool() {
+    let (_, mut chat, _) = shop(script([calls(["peek"]), say("I may not.")]).model());
+    let id = chat.send("Look.").await.unwrap().pending()[0].id().to_owned();
+    chat.reject(&id, "Private.").unwrap();
+    chat.proceed().await.unwrap();
+    chat.rewind(id_of(&chat, "Look.")).await.unwrap();
+    assert_eq!(statuses(&chat), [CallStatus::Rejected]);
 }
 
 #[tokio::test]

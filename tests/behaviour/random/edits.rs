@@ -61,7 +61,9 @@ async fn edits_keep_every_deed_and_a_store_gives_back_what_memory_holds() {
                     let history = chat.history();
                     let mut later = history.messages()[position.unwrap()..].iter();
                     assert!(later.all(|it| it.text.is_empty() && !it.calls.is_empty()));
-                    assert!(!chat.state().is_open() && chat.pending().is_empty());
+                    // Only a deferred call can outlast it, if it was made earlier or is decided.
+                    assert!(!chat.state().is_open() || chat.state().deferred().next().is_some());
+                    assert!(chat.pending().iter().all(|call| call.is_deferred()));
                     assert_eq!((chat.usage(), format!("{:?}", chat.context())), (usage, context));
                     let jumped = |call: &Call| call.name == "jump" && call.started.is_some();
                     if let Some((_, agent)) = came.iter().find(|it| it.0 == target.text)

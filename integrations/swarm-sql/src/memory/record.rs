@@ -29,12 +29,13 @@ const REMEMBER: Sql = sql!(
      )" ["" | "FOR KEY SHARE OF conversation"]
 );
 
-/// A stored fork has the same message ids as its source, and leaves the source's memories alone.
+/// The next delete wipes the text, even one that finds no row left.
 const TAKE_BACK: Sql = sql!(
     "DELETE FROM swarm_memories WHERE"
     ["message IN (SELECT value FROM json_each($1))" | "message = ANY($1)"]
     "AND (conversation = (SELECT key FROM swarm_conversations WHERE id = $2)
          OR conversation IS NULL AND $2 IS NULL)"
+    ["; INSERT INTO swarm_unwiped SELECT NULL WHERE changes() > 0" | ""]
 );
 
 pub(super) struct Recorder(pub Memory);
@@ -44,6 +45,12 @@ impl<C: Context + Contains<MemoryScope>> Hook<C> for Recorder {
         // The conversation that the memories are deleted with.
         let tied_to = at.conversation_id.filter(|_| !self.0.detached);
         let refuse = |error: StoreError| Refusal::new(error.to_string());
+        // A worker may have died between saving a rewind and telling us, so a turn looks too.
+        if matches!(point, Point::Rewind(_) | Point::Message(_) | Point::Request(_)) {
+            self.take_back(at.history, tied_to).await.map_err(|error| {
+                Refusal::new(format!("a turn is taken back, but is still remembered: {error}"))
+            })?;
+        }
         match (point, at.context.part().name(), tied_to) {
             // A scope that cannot be stored is refused before the turn has any effect.
             (Point::Message(_), Some(scope), _) => scope_name(scope).map(drop).map_err(refuse),
@@ -55,20 +62,10 @@ impl<C: Context + Contains<MemoryScope>> Hook<C> for Recorder {
             (Point::Turn(turn), Some(scope), _)
                 if turn.outcome() != Outcome::Paused && !MemoryScope::was_left_in(turn) =>
             {
-                // Once more, in case a worker died between saving its rewind and telling us.
-                let remembered = async {
-                    if let Some(rewind) = at.history.rewinds().last() {
-                        self.take_back(rewind, tied_to).await?;
-                    }
-                    self.remember(scope, turn, at.history, tied_to).await
-                };
-                remembered.await.map_err(|error| {
+                self.remember(scope, turn, at.history, tied_to).await.map_err(|error| {
                     Refusal::new(format!("the turn is finished, but is not remembered: {error}"))
                 })
             }
-            (Point::Rewind(rewind), ..) => self.take_back(rewind, tied_to).await.map_err(|error| {
-                Refusal::new(format!("the turn is taken back, but is still remembered: {error}"))
-            }),
             _ => Ok(()),
         }
     }
@@ -85,8 +82,18 @@ impl Recorder {
         if found.is_empty() { Err(absent(id)) } else { Ok(()) }
     }
 
-    async fn take_back(&self, rewind: &Rewind, tied_to: Option<&str>) -> Result<(), StoreError> {
-        let ids: Vec<String> = rewind.messages.iter().map(|it| it.id.to_string()).collect();
+    /// Forgets what the rewinds since the last answer took back. A fork leaves its source's memories.
+    async fn take_back(&self, history: &History, tied_to: Option<&str>) -> Result<(), StoreError> {
+        let is_unanswered = |rewind: &&Rewind| {
+            let mut since = history.messages().iter().skip(rewind.position);
+            since.all(|message| message.role != Role::Agent || message.text.is_empty())
+        };
+        let rewinds = history.rewinds().iter().rev().take_while(is_unanswered);
+        let taken = rewinds.flat_map(|rewind| rewind.messages.iter().skip(rewind.inherited));
+        let ids: Vec<String> = taken.map(|message| message.id.to_string()).collect();
+        if ids.is_empty() {
+            return Ok(());
+        }
         let values = [Value::Texts(&ids), Value::Text(tied_to)];
         self.0.store.database.write(TAKE_BACK, &values).await.map(drop)
     }

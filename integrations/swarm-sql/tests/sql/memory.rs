@@ -10,6 +10,7 @@ use swarm_core::prelude::*;
 use swarm_sql::{Memories, Memory, MemoryScope, Store, recall};
 
 use crate::database::{Database, assert_says};
+use crate::owners::Notes;
 
 on_both!(
     an_agent_recalls_its_own_scope_and_no_other,
@@ -19,6 +20,7 @@ on_both!(
     a_paused_turn_is_remembered_once_when_it_finishes,
     deleting_a_conversation_deletes_its_memories,
     a_rewind_takes_its_turns_out_of_memory,
+    words_that_were_taken_back_are_never_recalled,
     a_delete_wins_every_race,
     a_failing_embedder_loses_nothing,
     another_embedding_space_is_filled_in_and_never_mixed,
@@ -176,10 +178,35 @@ async fn a_rewind_takes_its_turns_out_of_memory(database: &Database) {
         let (second, both) =
             (chat.history().messages()[2].id, ["user: No peanuts.", "user: I ride a tandem."]);
         chat.fork_into(&shop.store, scope).await.unwrap().rewind(second).await.unwrap();
+        // A fork takes back its own memories, and leaves those of its source.
+        let mut fork = chat.fork().unwrap();
+        fork.regenerate().await.unwrap();
+        fork.rewind(chat.history().messages()[0].id).await.unwrap();
         assert_eq!(shop.find(scope, "nuts").await, both);
         chat.rewind(second).await.unwrap();
         assert_eq!(shop.find(scope, "nuts").await, both[1..]);
     }
+}
+
+async fn words_that_were_taken_back_are_never_recalled(database: &Database) {
+    let shop = Setting::new(database, Words::default()).await;
+    let open = async || shop.swarm.open(&shop.store, "1", MemoryScope::new("ada")).await.unwrap();
+    let mut chat = open().await;
+    chat.send("No peanuts.").await.unwrap();
+    assert_says(&chat.send("recall nuts").await.unwrap().messages()[0].calls[0].result, "peanuts");
+    chat.rewind(chat.history().messages()[0].id).await.unwrap();
+    assert_eq!(chat.history().messages(), []);
+
+    // The memory hears of neither of these rewinds, as when a worker dies after saving one.
+    chat.send("No peanuts.").await.unwrap();
+    chat.send("Really, no peanuts.").await.unwrap();
+    for position in [2, 0] {
+        let deaf = Notes::new(Model::from_fn(|_| unreachable!("a rewind asks no model")));
+        let mut chat = deaf.open(&shop.store, "1", MemoryScope::default()).await.unwrap();
+        chat.rewind(chat.history().messages()[position].id).await.unwrap();
+    }
+    let turn = open().await.send("recall nuts").await.unwrap();
+    assert_eq!(turn.messages()[0].calls[0].result, "[]");
 }
 
 async fn a_scope_may_come_from_signing_in(database: &Database) {

@@ -18,6 +18,7 @@ use crate::memory::Words;
 on_both!(
     an_owner_sees_only_its_own_conversations,
     deleting_an_owner_takes_conversations_and_memories,
+    a_fork_is_deleted_with_its_owner_and_brings_nothing_back,
     a_running_turn_does_not_bring_its_conversation_back,
     a_first_commit_whose_answer_was_lost_does_not_bring_it_back,
     the_released_tables_are_upgraded,
@@ -31,7 +32,7 @@ fn scribe() -> &'static str {
 }
 
 swarm! {
-    Notes(ctx: MemoryScope) { agents: [scribe]; start: scribe; }
+    pub Notes(ctx: MemoryScope) { agents: [scribe]; start: scribe; }
 }
 
 fn notes(memory: &Memory) -> Swarm<Notes> {
@@ -105,6 +106,24 @@ async fn deleting_an_owner_takes_conversations_and_memories(database: &Database)
     let left = database.texts("SELECT text FROM swarm_memories").await;
     assert_eq!(left, ["user: Public bike\nscribe: Noted."]);
     tell(&swarm, &store, "c", "lee", "More").await;
+}
+
+async fn a_fork_is_deleted_with_its_owner_and_brings_nothing_back(database: &Database) {
+    let (store, journal) = (database.store().await, Journal(database.file("journal")));
+    let mut chat = open(&store, "a", &journal).await;
+    chat.send("Secret bike").await.unwrap();
+    store.set_owner("a", "kim").await.unwrap();
+    // Staff use the whole store.
+    chat.fork_into(&store, "b").await.unwrap();
+    chat.fork_into(&store.owned_by("lee"), "shared").await.unwrap();
+    assert_eq!(ids(&store.owned_by("kim"), Listing::all()).await, ["b", "a"]);
+    assert!(store.owned_by("lee").delete("shared").await.unwrap());
+
+    assert_eq!(store.delete_owner("kim").await.unwrap(), 2);
+    let error = chat.fork_into(&store, "c").await.unwrap_err();
+    assert!(matches!(error.kind(), ErrorKind::Conflict), "{error}");
+    assert_eq!(database.count("swarm_conversations").await, 0);
+    assert!(!is_on_disk(database, "Secret"));
 }
 
 async fn a_running_turn_does_not_bring_its_conversation_back(database: &Database) {
@@ -247,4 +266,15 @@ async fn the_next_delete_finishes_a_wipe_that_failed() {
     assert_eq!(store.delete_owner("kim").await.unwrap(), 0);
     assert!(!is_on_disk(&database, "Secret"));
     assert_eq!(database.count("swarm_unwiped").await, 0);
+}
+
+#[tokio::test]
+async fn a_memory_that_a_rewind_took_back_is_wiped_with_its_scope() {
+    let database = Database::sqlite();
+    let memory = Memory::new(&database.store().await, Words::default().model()).await.unwrap();
+    let mut chat = notes(&memory).conversation(MemoryScope::new("kim"));
+    chat.send("Secret bike").await.unwrap();
+    chat.rewind(chat.history().messages()[0].id).await.unwrap();
+    memory.forget("kim").await.unwrap();
+    assert!(!is_on_disk(&database, "Secret"));
 }

@@ -69,7 +69,7 @@ impl Engine<'_> {
         requests: &mut Requests,
     ) -> Result<Option<(MessageId, Completion)>, Blocked> {
         let Some(EffectId(id)) = requests.in_flight else { return Ok(None) };
-        let completion = match self.receive(&mut requests.in_flight)? {
+        let mut completion = match self.receive(&mut requests.in_flight)? {
             None => return Ok(None),
             Some(EffectResult::Completion(completion)) => Some(*completion),
             Some(_) => None,
@@ -88,16 +88,20 @@ impl Engine<'_> {
             requests.count -= 1;
             self.update_usage(place, |usage| usage.requests -= 1);
         }
-        if let Some(Completion { overflow: Some(overflow), usage, .. }) = &completion
-            && self.make_room(place, overflow)
+        if let Some(Completion { overflow: Some(overflow), usage, instructions_broke, .. }) =
+            &mut completion
         {
-            if usage.is_some_and(|usage| usage.output_tokens > 0) {
-                self.emit(|| Event {
-                    message_id: Some(id),
-                    ..Event::at(place, EventKind::Restart)
-                });
+            if self.make_room(place, overflow) {
+                if usage.is_some_and(|usage| usage.output_tokens > 0) {
+                    self.emit(|| Event {
+                        message_id: Some(id),
+                        ..Event::at(place, EventKind::Restart)
+                    });
+                }
+                return Ok(None);
             }
-            return Ok(None);
+            // The messages can be no smaller, so the instructions are too long.
+            *instructions_broke = true;
         }
         // A stopped request has not failed, so the next run simply makes it again.
         let completion = completion.filter(|it| !it.reply.as_ref().is_err_and(Error::is_stop));

@@ -10,9 +10,6 @@ use crate::history::Verdict;
 use crate::tools::Arguments;
 use crate::tools::json::first_loss;
 
-pub(in crate::engine) const TOOL_HAS_CHANGED: &str =
-    "Not run: the tool has changed since this call";
-
 pub(super) const CONTEXT_HAS_CHANGED: &str = "the context that the tool reads has changed";
 
 /// What may happen next to a call that is not running.
@@ -139,7 +136,7 @@ impl Engine<'_> {
         if self.is_of_this_run(call.reply.message().id) {
             return Ok(Arc::clone(saved));
         }
-        let changed = |cause: String| CallResult::not_run(format!("{TOOL_HAS_CHANGED}: {cause}"));
+        let changed = CallResult::tool_changed;
         let current = match tool {
             ToolId::OfAgent { .. } => parameters.decode(saved.0.clone()),
             // A step's `null` is a value, where a model's stands for the default.

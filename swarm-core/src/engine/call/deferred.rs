@@ -13,7 +13,7 @@ use crate::engine::state::Work;
 use crate::engine::turn::TurnState;
 use crate::engine::{Blocked, Engine, Place, State, StepPath, ToolId};
 use crate::graph::Callee;
-use crate::history::{APPLICATION, Call, CallStatus, Message, Role, Verdict};
+use crate::history::{APPLICATION, Call, CallStatus, Message, Role};
 use crate::tools::Arguments;
 
 /// How many may wait in one conversation. A store rewrites them with every commit.
@@ -54,8 +54,7 @@ impl State {
     /// Forgets those that a rewind has taken out of the history, unless a person has decided.
     pub(in crate::engine) fn withdraw_deferred(&mut self) {
         let stays = |call: &Call| {
-            call.decisions.iter().any(|it| !matches!(it.verdict, Verdict::Lapsed(_)))
-                || self.history.calls().rev().any(|made| made.id == call.id)
+            call.has_decision() || self.history.calls().rev().any(|made| made.id == call.id)
         };
         self.head.deferred.retain(|notice| notice.message().calls.iter().any(stays));
     }

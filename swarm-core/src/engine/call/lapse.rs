@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{CallState, OpenCall, PendingCall, TOOL_HAS_CHANGED, tool_is_gone};
+use super::{CallState, OpenCall, PendingCall, tool_is_gone};
 use crate::engine::{Engine, Error, Place};
 use crate::history::Verdict;
 
@@ -65,9 +65,7 @@ impl Engine<'_> {
         }
         match self.current_arguments(tool, call) {
             Ok(arguments) => Some((self.lapse(tool, state, &arguments)?.into(), true)),
-            Err(result) => {
-                Some((result.text.replace(TOOL_HAS_CHANGED, "the tool has changed"), false))
-            }
+            Err(result) => Some((format!("the tool has changed: {}", result.tool_change?), false)),
         }
     }
 }

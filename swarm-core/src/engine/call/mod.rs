@@ -14,8 +14,8 @@ mod tool;
 
 use serde_json::Value;
 
+pub(super) use admission::Admission;
 use admission::CONTEXT_HAS_CHANGED;
-pub(super) use admission::{Admission, TOOL_HAS_CHANGED};
 use approval::tool_is_gone;
 pub use decision::Decision;
 pub(crate) use id::CallIds;

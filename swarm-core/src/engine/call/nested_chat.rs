@@ -75,7 +75,7 @@ impl Engine<'_> {
                         self.add_finished_outputs(&root.step, &mut text);
                     }
                     let error = Some(ToolError::internal(error));
-                    CallResult { status: CallStatus::Failed, text, error }
+                    CallResult { error, ..CallResult::new(CallStatus::Failed, text) }
                 }
             },
         };

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{CallState, OpenCall};
 use crate::engine::{Engine, EventKind};
-use crate::history::{CallStatus, File};
+use crate::history::{CallStatus, File, OUTCOME_UNKNOWN};
 use crate::tools::{ArgumentError, ToolError};
 
 /// How a call ended, and what the model reads of it.
@@ -13,11 +13,13 @@ pub(in crate::engine) struct CallResult {
     pub text: String,
     /// What the application sees and the model does not.
     pub error: Option<ToolError>,
+    /// How its tool has changed, if that is why it did not run.
+    pub tool_change: Option<String>,
 }
 
 impl CallResult {
     pub fn new(status: CallStatus, text: impl Into<String>) -> Self {
-        Self { status, text: text.into(), error: None }
+        Self { status, text: text.into(), error: None, tool_change: None }
     }
 
     pub fn ok(text: impl Into<String>) -> Self {
@@ -26,6 +28,11 @@ impl CallResult {
 
     pub fn not_run(text: impl Into<String>) -> Self {
         Self::new(CallStatus::NotRun, text)
+    }
+
+    pub fn tool_changed(change: String) -> Self {
+        let text = format!("Not run: the tool has changed since this call: {change}");
+        Self { tool_change: Some(change), ..Self::not_run(text) }
     }
 
     pub fn moved_on() -> Self {
@@ -42,7 +49,7 @@ impl CallResult {
     }
 
     pub fn interrupted() -> Self {
-        Self::new(CallStatus::Interrupted, "Interrupted: the outcome is unknown.")
+        Self::new(CallStatus::Interrupted, OUTCOME_UNKNOWN)
     }
 
     pub fn invalid(error: &ArgumentError) -> Self {
@@ -52,7 +59,8 @@ impl CallResult {
 
 impl From<ToolError> for CallResult {
     fn from(error: ToolError) -> Self {
-        Self { status: error.status(), text: error.for_model(), error: Some(error) }
+        let result = Self::new(error.status(), error.for_model());
+        Self { error: Some(error), ..result }
     }
 }
 
@@ -73,6 +81,7 @@ impl Engine<'_> {
         if let Some(arguments) = record.edited_arguments().cloned().map(Value::from) {
             record.result += &format!("\n(A person changed the arguments to {arguments}.)");
         }
+        record.outdated = result.tool_change.is_some();
         (record.finished, *state) = (Some(self.now), CallState::Done);
         let error = result.error;
         record.result_lost = record.status == CallStatus::Failed

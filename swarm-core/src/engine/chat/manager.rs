@@ -7,10 +7,9 @@ use super::Phase;
 use super::transfer::Ruling;
 use crate::engine::agent::Requests;
 use crate::engine::{Blocked, Engine, Outcome, Place, Speaker, StepPath};
-use crate::history::{Cause, Message, Role, USER};
+use crate::history::{Cause, MANAGER, Message, Role, USER};
 
-/// Holds the manager's name in requests, events and usage.
-static MANAGER: LazyLock<StepPath> = LazyLock::new(|| StepPath::root("(manager)"));
+static PATH: LazyLock<StepPath> = LazyLock::new(|| StepPath::root(MANAGER));
 
 const TO_USER: Phase = Phase::Finished(Outcome::Answered);
 
@@ -34,13 +33,13 @@ impl Engine<'_> {
         let names = choices.join(", ");
         let question = format!("Who speaks next? Reply with one name and nothing else: {names}");
         let question = vec![Arc::new(Message::new(Role::User, USER, question))];
-        let (place, speaker) = (Place::outside_flows(&MANAGER), Speaker::Manager { choices });
+        let (place, speaker) = (Place::outside_flows(&PATH), Speaker::Manager { choices });
         self.request_in_chat(place, requests, speaker, instructions, question)?;
         Ok(Phase::Picking)
     }
 
     pub(super) fn receive_pick(&mut self, requests: &mut Requests) -> Result<Phase, Blocked> {
-        Ok(match self.receive_completion(Place::outside_flows(&MANAGER), requests)? {
+        Ok(match self.receive_completion(Place::outside_flows(&PATH), requests)? {
             Some((_, completion)) => Phase::Picked(completion.reply?.text),
             None => Phase::Then,
         })

@@ -4,7 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use crate::engine::{Cursor, Engine, StepPath, StepRecord};
-use crate::history::{Call, CallKind, CallStatus, Cause, Message, Role, StepId, Transfer, Verdict};
+use crate::history::{
+    Call, CallKind, CallStatus, Cause, Message, OUTCOME_UNKNOWN, Role, StepId, Transfer,
+};
 
 /// What takes the place of the end of each log.
 pub(super) struct Remainder {
@@ -120,8 +122,9 @@ impl Engine<'_> {
     /// A tool that the program no longer has is not known to be `read_only`.
     fn is_deed(&self, path: &StepPath, call: &Call) -> bool {
         let tool = self.program.tool_at(path, &call.name).map(|tool| self.program.tool(tool).0);
-        let is_decided = call.decisions.iter().any(|it| !matches!(it.verdict, Verdict::Lapsed(_)));
-        (call.started.is_some() || is_decided) && !tool.is_some_and(|tool| tool.read_only)
+        let may_have_acted = call.started.is_some() || call.has_decision();
+        call.status == CallStatus::Rejected
+            || (may_have_acted && !tool.is_some_and(|tool| tool.read_only))
     }
 }
 
@@ -140,10 +143,7 @@ fn as_call(flow: &StepRecord, next: Option<&Arc<Message>>) -> Message {
     let (status, result) = match &flow.output {
         // The history's own words, since it may have been kept from the result.
         Ok(_) => (CallStatus::Ok, told.map(|it| it.text.clone()).unwrap_or_default()),
-        Err(_) => {
-            let unknown = || "Interrupted: the outcome is unknown.".to_owned();
-            (CallStatus::Interrupted, told.map_or_else(unknown, |it| it.text.clone()))
-        }
+        Err(_) => (CallStatus::Interrupted, told.map_or(OUTCOME_UNKNOWN, |it| &it.text).into()),
     };
     let call = Call {
         kind: CallKind::Flow,

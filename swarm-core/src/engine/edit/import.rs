@@ -22,6 +22,7 @@ impl Engine<'_> {
             self.state.call_ids.assign_in(&mut message, &[]);
             self.state.history.push(message);
         }
+        self.state.rename(self.program);
         self.state.head.turn = TurnState::starting_at(self.state.cursor());
         Ok(())
     }

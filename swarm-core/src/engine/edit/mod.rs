@@ -49,6 +49,7 @@ impl Engine<'_> {
         self.close_at_once()?;
         self.disown_deferred();
         self.state.forget_store();
+        self.state.head.inherited = self.state.history.messages().len();
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! Taking the end of the history back.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::deeds::Remainder;
@@ -8,7 +9,7 @@ use crate::engine::chat::ChatState;
 use crate::engine::command::Recipient;
 use crate::engine::state::Work;
 use crate::engine::turn::TurnState;
-use crate::engine::{Cursor, Engine, Error, StepPath};
+use crate::engine::{Cursor, Engine, Error, ErrorKind, StepPath};
 use crate::graph::Callee;
 use crate::history::{MessageId, Rewind, Role, UserMessage};
 
@@ -80,7 +81,11 @@ impl Engine<'_> {
                 Work::Flow(root)
             }
         });
-        Ok(())
+        // The answer must not go where no other can be had.
+        match self.spent_budget() {
+            Some(limit) => Err(ErrorKind::Limit { limit, path: Vec::new() }.into()),
+            None => Ok(()),
+        }
     }
 
     /// Replaces the logs from the message at `position` onwards. What is unchanged stays in place,
@@ -90,8 +95,7 @@ impl Engine<'_> {
             old.iter().zip(new).take_while(|(old, new)| old == new).count()
         }
         let Remainder { start, messages, transfers, steps, routed_at } = remainder;
-        self.restore_routing(routed_at);
-        let state = &mut *self.state;
+        let state = &*self.state;
         let same = Cursor {
             messages: unchanged(&state.history.messages()[position..], &messages),
             transfers: unchanged(&state.history.transfers()[start.transfers..], &transfers),
@@ -100,10 +104,20 @@ impl Engine<'_> {
         let position = position + same.messages;
         let (transfer_position, step_position) =
             (start.transfers + same.transfers, start.steps + same.steps);
-        state.cut(Rewind::new(self.now, position, transfer_position, step_position));
-        for message in messages.into_iter().skip(same.messages) {
+        self.restore_routing(position, routed_at);
+        let (state, kept) = (&mut *self.state, &messages[same.messages..]);
+
+        let inherited = state.history.messages().get(position..state.head.inherited);
+        let inherited: HashSet<_> = inherited.into_iter().flatten().map(|it| it.id).collect();
+        if !inherited.is_empty() {
+            let last = kept.iter().rposition(|message| inherited.contains(&message.id));
+            state.head.inherited = position + last.map_or(0, |last| last + 1);
+        }
+        let rewind = Rewind::new(self.now, position, transfer_position, step_position);
+        state.cut(Rewind { inherited: inherited.len(), ..rewind });
+        for message in kept {
             message.calls.iter().for_each(|call| _ = state.call_ids.take(&call.id));
-            state.history.push(message);
+            state.history.push(Arc::clone(message));
         }
         transfers.into_iter().skip(same.transfers).for_each(|it| state.history.push_transfer(it));
         state.steps.extend(steps.iter().skip(same.steps).map(Arc::clone));

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::engine::Engine;
 use crate::engine::chat::ActiveAgent;
 use crate::graph::NOTE_PARAMETER;
-use crate::history::{Call, CallKind, CallStatus, Cause, Message, MessageId};
+use crate::history::{Call, CallKind, CallStatus, Cause, Message, MessageId, Role};
 use crate::tools::parse_arguments;
 
 /// The active agent and its senders as a message found them. It holds for later messages too, so
@@ -46,18 +46,32 @@ impl Engine<'_> {
         }
     }
 
-    /// Gives the conversation back to the agent that had it when the message at `position` came,
-    /// or to the start agent if the program no longer has that one.
-    pub(super) fn restore_routing(&mut self, position: usize) {
-        let Some(earlier) = self.state.history.messages().get(..=position) else { return };
-        let routings: HashMap<_, _> =
+    /// Before the history is cut at `cut`, gives the conversation back to the agent that had it when
+    /// the message at `routed_at` came, or to the start agent if the program no longer has that one.
+    pub(super) fn restore_routing(&mut self, cut: usize, routed_at: usize) {
+        let history = &self.state.history;
+        let after = (history.transfers().len(), history.rewinds().len());
+        let by_message: HashMap<_, _> =
             self.state.routings.iter().map(|it| (it.message, it)).collect();
-        let (mut active, senders) = match earlier.iter().rev().find_map(|it| routings.get(&it.id)) {
-            Some(routing) => (routing.active.clone(), routing.senders.clone()),
-            None => self.routing_from_transfers(position),
+        let routing_at = |position: usize| {
+            let earlier = history.messages().get(..=position)?;
+            Some(match earlier.iter().rev().find_map(|it| by_message.get(&it.id)) {
+                Some(routing) => (routing.active.clone(), routing.senders.clone()),
+                None => self.routing_from_transfers(position),
+            })
         };
-        active.take_if(|active| active.fit(self.program).is_err());
-        (self.state.head.active, self.state.head.senders) = (active, senders);
+        // A notice stays, while the handoffs before it and the messages that noted them may not.
+        let later = history.messages().iter().enumerate().skip(cut);
+        let of_notices = later.filter(|(_, it)| it.role == Role::Notice).filter_map(|(at, it)| {
+            let (active, senders) = routing_at(at.min(routed_at))?;
+            Some(Routing { message: it.id, active, senders, after })
+        });
+        let (of_notices, restored) = (Vec::from_iter(of_notices), routing_at(routed_at));
+        self.state.routings.extend(of_notices);
+        if let Some((mut active, senders)) = restored {
+            active.take_if(|active| active.fit(self.program).is_err());
+            (self.state.head.active, self.state.head.senders) = (active, senders);
+        }
     }
 
     /// For a message that came before any transfer, or before routings were saved.

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::step::misfit;
 use super::{Frame, StepResult};
-use crate::engine::call::{CallState, OpenReply, TOOL_HAS_CHANGED};
+use crate::engine::call::{CallState, OpenReply};
 use crate::engine::state::Table;
 use crate::engine::{Blocked, Engine, Error, ErrorKind, Place, ToolId};
 use crate::history::{Call, CallStatus, Message, Role};
@@ -70,7 +70,7 @@ impl Engine<'_> {
         match call.status {
             CallStatus::Refused => true,
             // If the tool has changed, the step's inputs no longer mean what they did.
-            CallStatus::NotRun => !call.result.starts_with(TOOL_HAS_CHANGED),
+            CallStatus::NotRun => !call.outdated,
             CallStatus::Interrupted => self.program.graph.step_tools[tool].may_repeat(),
             _ => false,
         }

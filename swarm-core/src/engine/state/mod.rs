@@ -82,6 +82,9 @@ pub(super) struct Head {
     /// The keys of the latest requests, oldest first.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     requests: Option<Arc<[String]>>,
+    /// In a fork, how many of the history's first messages came from its source.
+    #[serde(default, skip_serializing_if = "crate::history::is_zero")]
+    pub inherited: usize,
     /// How much of each log was written in format 1, and is upgraded whenever a store loads it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     format_1: Option<Cursor>,

@@ -17,7 +17,7 @@ use crate::graph::Target;
 use crate::history::{Message, Role};
 
 impl State {
-    pub(super) fn rename(&mut self, program: &Program) {
+    pub(in crate::engine) fn rename(&mut self, program: &Program) {
         let aliases = &program.aliases;
         if aliases.is_empty() {
             return;

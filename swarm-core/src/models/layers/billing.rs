@@ -9,7 +9,6 @@ use crate::models::{Delta, ModelError, ModelErrorKind, Price, Reply, Request};
 
 /// English has about four. An estimate should rather be too high.
 const BYTES_PER_TOKEN: usize = 3;
-const TOKENS_PER_ATTACHMENT: usize = 1_500;
 
 /// Who is told of each attempt.
 pub(crate) struct Payer {
@@ -137,19 +136,10 @@ impl Drop for Attempt<'_> {
 }
 
 fn estimate_input(request: &Request<'_>) -> u64 {
-    let (mut bytes, mut attachments) = (request.instructions.len(), 0);
-    for tool in request.tools.iter() {
-        bytes += tool.description().len() + tool.parameters().to_string().len();
-    }
-    for message in request.messages.iter() {
-        bytes += message.text.len();
-        attachments += message.images.len() + message.files.len();
-        for call in &message.calls {
-            bytes += call.arguments.len() + call.result.len();
-            attachments += call.files.len();
-        }
-    }
-    (bytes.div_ceil(BYTES_PER_TOKEN) + attachments * TOKENS_PER_ATTACHMENT) as u64
+    let tools = request.tools.iter();
+    let tools = tools.map(|tool| tool.description().len() + tool.parameters().to_string().len());
+    let bytes: usize = request.messages.iter().map(|message| message.size()).chain(tools).sum();
+    (request.instructions.len() + bytes).div_ceil(BYTES_PER_TOKEN) as u64
 }
 
 impl BoxedProvider for Billed {

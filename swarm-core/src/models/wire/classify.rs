@@ -107,6 +107,16 @@ const OVERFLOW_PHRASES: &[&str] = &[
     "exceeds the maximum number of tokens",
     "`inputs` tokens + `max_new_tokens`",
     "while limit is",
+    // Other limits that a history can pass. A tool's own list or description is the program's fault.
+    "image exceeds",
+    "image dimensions exceed",
+    "too many images",
+    "pdf pages may be provided",
+    "'messages': array too long",
+    "'input': array too long",
+    "tool_calls': array too long",
+    "content': string too long",
+    "output': string too long",
 ];
 
 /// The error in a body, which need not be JSON. `status` is `None` within a successful response.

@@ -226,12 +226,15 @@ impl Reader {
 }
 
 fn read_usage(usage: Json<'_>) -> Result<Usage, ModelError> {
-    let [input, output, total, of_input, of_output] = usage.fields(&[
+    let [input, output, total, of_input, of_output, hits, also_cached] = usage.fields(&[
         "prompt_tokens",
         "completion_tokens",
         "total_tokens",
         "prompt_tokens_details",
         "completion_tokens_details",
+        // DeepSeek's and Moonshot's names for the tokens read from the cache.
+        "prompt_cache_hit_tokens",
+        "cached_tokens",
     ])?;
     let [cached, written] =
         of_input.fields(&["cached_tokens", "cache_write_tokens"]).unwrap_or_default();
@@ -241,7 +244,7 @@ fn read_usage(usage: Json<'_>) -> Result<Usage, ModelError> {
         input_tokens,
         // Some servers count reasoning only in the total.
         output_tokens: output.count().max(total.count().saturating_sub(input_tokens)),
-        cached_tokens: cached.count(),
+        cached_tokens: cached.count().max(hits.count()).max(also_cached.count()),
         cache_write_tokens: written.count(),
         reasoning_tokens: reasoning.count(),
         ..Usage::default()
