@@ -56,6 +56,9 @@ pub struct Message {
     /// What the provider needs back with this reply.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub provider_state: Option<Box<ProviderState>>,
+    /// It stayed when a rewind took back the message that had led to it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) outlasted_rewind: bool,
     #[serde(skip)]
     pub(crate) encoded: Memo,
 }
@@ -79,6 +82,7 @@ impl Message {
             usage: Usage::default(),
             asked: None,
             provider_state: None,
+            outlasted_rewind: false,
             encoded: Memo::default(),
         }
     }

@@ -121,7 +121,7 @@ impl Request<'_> {
     /// short prompt fills any gap.
     pub fn entries(&self) -> Vec<Entry<'_>> {
         let mut entries = Vec::with_capacity(self.messages.len() + 1);
-        for message in self.messages.iter() {
+        for message in in_reading_order(&self.messages) {
             if message.role != Role::Agent || message.author != self.agent {
                 if message.role == Role::User || has_news(message) {
                     add_input(&mut entries, message);
@@ -134,6 +134,16 @@ impl Request<'_> {
         prompt_if_needed(&mut entries);
         entries
     }
+}
+
+/// Calls that outlasted a rewind follow the message which replaces the one that led to them. A model
+/// that reads them before it takes it for a new request, and makes them again.
+fn in_reading_order(messages: &[Arc<Message>]) -> impl Iterator<Item = &Arc<Message>> {
+    messages.split_inclusive(|message| !message.outlasted_rewind).flat_map(|run| {
+        let ends_with_user = run.last().is_some_and(|last| last.role == Role::User);
+        let (stayed, replacement) = run.split_at(run.len() - usize::from(ends_with_user));
+        replacement.iter().chain(stayed)
+    })
 }
 
 fn add_input<'a>(entries: &mut Vec<Entry<'a>>, message: &'a Arc<Message>) {

@@ -264,6 +264,27 @@ async fn a_flow_is_run_again_only_if_it_has_done_nothing() {
     assert_eq!(log.entries(), ["track", "refund"]);
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_flow_that_outlasted_a_rewind_is_not_taken_for_part_of_the_turn_before() {
+    let errand = || [calls(["refund"]), say("Ran.")];
+    let model = script([say("Hello.")].into_iter().chain(errand()).chain([say("Hi again.")]));
+    let (_, mut chat, _) = shop(model.model());
+    chat.send("Hi.").await.unwrap();
+    chat.run(Shop::errand, "Go.").await.unwrap();
+    chat.rewind(id_of(&chat, "Go.")).await.unwrap();
+    assert_eq!(chat.regenerate().await.unwrap().text(), "Hi again.");
+
+    let model = script([calls(["refund"]), calls(["pay"])].into_iter().chain(errand()));
+    let (_, mut chat, _) = shop(model.model());
+    chat.run(Shop::errand, "One.").await.unwrap();
+    let mut chat = chat.fork().unwrap();
+    chat.run(Shop::errand, "Two.").await.unwrap();
+    chat.rewind(id_of(&chat, "Two.")).await.unwrap();
+    chat.rewind(id_of(&chat, "One.")).await.unwrap();
+    assert_eq!(statuses(&chat), [CallStatus::Interrupted, CallStatus::Ok]);
+    assert!(results(&chat).iter().all(|result| !result.is_empty()));
+}
+
 #[tokio::test]
 async fn regenerate_does_not_throw_away_the_answer_to_a_user_step() {
     let (_, mut chat, _) = shop(script([say("Thanks.")]).model());
@@ -308,6 +329,8 @@ async fn every_api_accepts_what_a_rewind_leaves() {
             assert_has!(request.text, "Refunded.");
             assert_lacks!(request.text, "TAKEN BACK", "Oslo");
         }
+        let last = server.last_request().text;
+        assert!(last.find("Thanks.").unwrap() < last.find("Refunded.").unwrap(), "{last}");
     }
 }
 

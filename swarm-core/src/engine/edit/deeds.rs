@@ -60,7 +60,10 @@ impl Engine<'_> {
             }
             let Some(message) = messages.get(index) else { break };
             if message.role == Role::Notice || (keeps_first && index == position) {
-                kept.push(Arc::clone(message));
+                // A notice keeps its place behind a call, wherever that is shown.
+                let outlasted_rewind =
+                    kept.last().is_some_and(|it: &Arc<Message>| it.outlasted_rewind);
+                kept.push(Arc::new(Message { outlasted_rewind, ..Message::clone(message) }));
                 continue;
             }
             let path = StepPath::root(message.author.clone());
@@ -131,15 +134,15 @@ impl Engine<'_> {
 /// Reasoning goes too. It can repeat the words, and its signature covers them.
 fn without_words(message: &Message, calls: Vec<Call>) -> Message {
     let Message { id, time, usage, asked, .. } = *message;
-    let bare = Message::new(message.role, message.author.clone(), "");
-    Message { id, time, usage, asked, calls, model: message.model.clone(), ..bare }
+    let (model, bare) = (message.model.clone(), Message::new(message.role, &message.author, ""));
+    Message { id, time, usage, asked, calls, model, outlasted_rewind: true, ..bare }
 }
 
 /// A flow that was run directly, as the call that a nested chat leaves. The calls inside it stay in
 /// its steps' records, since the agents outside a flow are never shown those.
 fn as_call(flow: &StepRecord, next: Option<&Arc<Message>>) -> Message {
     let name = flow.path.name();
-    let told = next.filter(|it| it.role == Role::Agent && it.author == name);
+    let told = next.filter(|it| it.role == Role::Agent && it.author == name && it.calls.is_empty());
     let (status, result) = match &flow.output {
         // The history's own words, since it may have been kept from the result.
         Ok(_) => (CallStatus::Ok, told.map(|it| it.text.clone()).unwrap_or_default()),
@@ -158,6 +161,7 @@ fn as_call(flow: &StepRecord, next: Option<&Arc<Message>>) -> Message {
         id: told.map_or(flow.id.0, |it| it.id),
         time: flow.finished,
         calls: vec![call],
+        outlasted_rewind: true,
         ..message
     }
 }

@@ -50,7 +50,7 @@ impl Engine<'_> {
         if steps.iter().any(|step| !step.messages.is_empty() && asks_user(&step.path)) {
             return Err(refusal("the last message went to a flow's `user` step; rewind instead"));
         }
-        let flow = steps.iter().rfind(|it| it.parent.is_none() && !it.path.is_in_flow());
+        let flow = steps.iter().rfind(|it| it.parent.is_none() && it.call_id.is_none());
         let flow = flow.filter(|_| messages[position].role == Role::User).cloned();
         match &flow {
             Some(flow) if !remainder.steps.is_empty() => {
