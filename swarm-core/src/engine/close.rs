@@ -114,7 +114,10 @@ impl Engine<'_> {
                 && step.path.segments().starts_with(root.step.path.segments())
         };
         let (mut text, withholds) = (String::new(), self.withholds_failure(&root.step.path, true));
-        for step in steps.iter().filter(is_own) {
+        // In declared order, since that in which parallel steps finish is a matter of timing.
+        let mut own: Vec<_> = steps.iter().filter(is_own).collect();
+        own.sort_by_key(|step| &step.path);
+        for step in own {
             let calls = step.messages.iter().flat_map(|message| &message.calls);
             for call in calls.filter(|call| !call.decisions.is_empty()) {
                 let output = step.output.clone().ok().filter(|_| call.result.is_empty());

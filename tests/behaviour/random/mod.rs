@@ -263,7 +263,7 @@ async fn a_resumed_run_equals_an_unbroken_one() {
 
 #[tokio::test(start_paused = true)]
 async fn a_stored_run_with_failing_writes_equals_an_unbroken_one() {
-    for seed in seeds(20) {
+    for seed in seeds(26) {
         let [mut unbroken, mut stored] = [(); 2].map(|()| Player::new(seed.0, false, false));
         let (store, mut rng) = (Memory::default(), Rng::with_seed(seed.0));
         for number in 0..TURNS {
