@@ -69,6 +69,8 @@ pub enum Point<'p, 'r> {
     },
     /// What a tool returned, with the context as it left it. The answer to an external call and the
     /// error of a `check` are results too. A refusal replaces the result.
+    ///
+    /// The error of a `check` is shown here too. Its [`status`](ToolError::status) is `Refused`.
     Result {
         /// The tool's name.
         tool: &'p str,

@@ -107,7 +107,7 @@ impl Executor<'_> {
 
     /// A check's error is the call's result, so the hooks can redact it. The call stays refused.
     async fn review_refusal(&self, site: &Site<'_>, tool: &str, error: ToolError) -> ToolError {
-        let mut result = Err(error);
+        let mut result = Err(error.refused());
         match self.run_hooks(Point::Result { tool, result: &mut result }, site).await {
             Ok(()) => result.map_or_else(|error| error, |value| ToolError::new(into_text(value))),
             Err(refusal) => ToolError::new(self.reason_for_model(site, refusal)),

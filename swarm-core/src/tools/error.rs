@@ -34,6 +34,8 @@ enum Failure {
     UnreadableResult(Cause),
     /// It reads as the error inside, but does not say that the tool did nothing.
     AfterEffect(Box<ToolError>),
+    /// It reads as the error inside, which came from a `check`.
+    Refused(Box<ToolError>),
 }
 
 impl ToolError {
@@ -69,6 +71,11 @@ impl ToolError {
         Self(Failure::AfterEffect(Box::new(self)))
     }
 
+    /// The same error, from a `check`, so that a hook can tell that the tool has not run.
+    pub(crate) fn refused(self) -> Self {
+        Self(Failure::Refused(Box::new(self)))
+    }
+
     /// Whether the tool may have had its effect in spite of this error.
     pub(crate) fn may_have_acted(&self) -> bool {
         use Failure::{AfterEffect, OutcomeUnknown, UnreadableResult};
@@ -83,7 +90,7 @@ impl ToolError {
             Failure::Converted(_) | Failure::Internal(_) => "Error: the tool failed.".into(),
             Failure::OutcomeUnknown(_) => "Interrupted: the outcome is unknown.".into(),
             Failure::UnreadableResult(_) => "The tool ran, but its result cannot be shown.".into(),
-            Failure::AfterEffect(error) => error.for_model(),
+            Failure::AfterEffect(error) | Failure::Refused(error) => error.for_model(),
         }
     }
 
@@ -96,6 +103,7 @@ impl ToolError {
             Failure::Arguments(_) => CallStatus::Invalid,
             Failure::OutcomeUnknown(_) => CallStatus::Interrupted,
             Failure::UnreadableResult(_) => CallStatus::Unreadable,
+            Failure::Refused(_) => CallStatus::Refused,
             Failure::AfterEffect(error) => error.status(),
         }
     }
@@ -112,7 +120,7 @@ impl ToolError {
             | Failure::Internal(cause)
             | Failure::OutcomeUnknown(cause)
             | Failure::UnreadableResult(cause) => Some(cause),
-            Failure::AfterEffect(error) => error.cause(),
+            Failure::AfterEffect(error) | Failure::Refused(error) => error.cause(),
         }
     }
 
@@ -168,7 +176,7 @@ impl fmt::Display for ToolError {
             | Failure::Internal(cause)
             | Failure::OutcomeUnknown(cause)
             | Failure::UnreadableResult(cause) => cause.fmt(f),
-            Failure::AfterEffect(error) => error.fmt(f),
+            Failure::AfterEffect(error) | Failure::Refused(error) => error.fmt(f),
         }
     }
 }

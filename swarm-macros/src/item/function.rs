@@ -47,7 +47,8 @@ impl ToTokens for Function {
             #(#attributes)*
             #[allow(clippy::doc_markdown, clippy::missing_errors_doc, clippy::missing_panics_doc)]
             #[allow(clippy::must_use_candidate, clippy::needless_pass_by_value, clippy::ptr_arg)]
-            #[allow(clippy::trivially_copy_pass_by_ref, clippy::unused_async)]
+            #[allow(clippy::too_many_arguments, clippy::trivially_copy_pass_by_ref)]
+            #[allow(clippy::unused_async)]
             #visibility
         });
         if signature.generics.params.is_empty() && !lacks_lifetime(signature) {

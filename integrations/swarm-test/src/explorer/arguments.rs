@@ -3,7 +3,9 @@
 use fastrand::Rng;
 use serde_json::{Map, Value, json};
 
+use super::fingerprint;
 use super::pool::Pool;
+use super::record::{Record, stem};
 
 /// Past this depth nothing optional is added, which ends a recursive schema.
 const OPTIONAL_DEPTH: usize = 9;
@@ -22,11 +24,15 @@ pub(super) struct Generator<'a> {
     given: &'a Pool,
     learnt: &'a Pool,
     drawn: usize,
+    /// The stem of the name of the field that is being filled.
+    field: String,
+    /// The fingerprints of the values that have been taken from records.
+    taken: Vec<u64>,
 }
 
 impl<'a> Generator<'a> {
     pub fn new(rng: &'a mut Rng, given: &'a Pool, learnt: &'a Pool) -> Self {
-        Self { rng, given, learnt, drawn: 0 }
+        Self { rng, given, learnt, drawn: 0, field: String::new(), taken: Vec::new() }
     }
 
     pub fn arguments(&mut self, schema: &Value) -> Value {
@@ -53,6 +59,28 @@ impl<'a> Generator<'a> {
             _ => given,
         };
         self.rng.choice(from).cloned()
+    }
+
+    /// A value that a record has under this field's name. Mostly that record also has a value which
+    /// was drawn before, so that an order's id comes with its items, and a name with its address.
+    fn recorded(&mut self, fits: impl Fn(&Value) -> bool) -> Option<Value> {
+        let records = self.given.records.iter().chain(&self.learnt.records);
+        let mut named: Vec<_> =
+            records.filter_map(|it| Some((it, it.values_for(&self.field)?))).collect();
+        if named.is_empty() {
+            let record = self.rng.choice(&self.given.records).filter(|_| self.rng.u8(..4) == 0)?;
+            return self.rng.choice(Vec::from_iter(record.values())).filter(|it| fits(it)).cloned();
+        }
+        let is_related = |(record, _): &(&Record, _)| self.taken.iter().any(|it| record.has(*it));
+        match self.rng.u8(..8) {
+            0 => return None,
+            2.. if named.iter().any(is_related) => named.retain(is_related),
+            _ => {}
+        }
+        let (_, values) = self.rng.choice(named)?;
+        let value = self.rng.choice(values).filter(|it| fits(it))?;
+        self.taken.push(fingerprint(value));
+        Some(value.clone())
     }
 
     fn value(&mut self, root: &Value, schema: &Value, depth: usize) -> Value {
@@ -105,6 +133,7 @@ impl<'a> Generator<'a> {
         let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
         for (name, property) in schema["properties"].as_object().into_iter().flatten() {
             if required.iter().any(|it| it == name) || depth < OPTIONAL_DEPTH && self.rng.bool() {
+                self.field = stem(name);
                 object.insert(name.clone(), self.value(root, property, depth + 1));
             }
         }
@@ -127,12 +156,17 @@ impl<'a> Generator<'a> {
         let extra =
             if depth < OPTIONAL_DEPTH { [0, 1, 1, 1, 2, 3][self.rng.usize(..6)] } else { 0 };
         let least = schema["minItems"].as_u64().unwrap_or(0).min(MAX_PADDING);
-        let length = (least + extra).min(schema["maxItems"].as_u64().unwrap_or(u64::MAX));
+        let length = (least.saturating_sub(1) + extra)
+            .max(least)
+            .min(schema["maxItems"].as_u64().unwrap_or(u64::MAX));
         let item = |index| schema["prefixItems"].get(index).unwrap_or(&schema["items"]);
         (0..length as usize).map(|index| self.value(root, item(index), depth + 1)).collect()
     }
 
     fn string(&mut self, schema: &Value) -> String {
+        if let Some(Value::String(text)) = self.recorded(Value::is_string) {
+            return text;
+        }
         let formatted = match schema["format"].as_str() {
             Some("date") => Some("2024-02-29"),
             Some("date-time") => Some("2024-02-29T12:00:00Z"),
@@ -162,9 +196,13 @@ impl<'a> Generator<'a> {
         let fits = |number: f64| {
             least.is_none_or(|least| number >= least) && most.is_none_or(|most| number <= most)
         };
+        let is_usable =
+            |known: &Value| known.as_f64().is_some_and(fits) && !(whole && known.is_f64());
+        if let Some(recorded) = self.recorded(is_usable) {
+            return recorded;
+        }
         if let Some(known) = self.known(|pool| &pool.numbers)
-            && known.as_f64().is_some_and(fits)
-            && !(whole && known.is_f64())
+            && is_usable(&known)
             && self.rng.u8(..4) > 0
         {
             return known;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::{Map, Value};
 use swarm_core::__private::Rules;
-use swarm_core::history::{Call, MessageId};
+use swarm_core::history::{Call, CallStatus, MessageId};
 use swarm_core::hooks::{At, Hook, Point, Refusal};
 use swarm_core::{Context, PendingCall, State};
 
@@ -21,6 +21,8 @@ const GUARDS_HOLD: &str = "guards hold";
 #[derive(Default)]
 pub(super) struct Audit {
     listings: HashMap<String, Listing>,
+    /// Those whose result is the error of a `check`.
+    refused: HashSet<String>,
     has_run: HashSet<(Option<MessageId>, String)>,
     /// The tools of the calls that ran since the last rewind.
     deeds: BTreeMap<String, String>,
@@ -48,6 +50,11 @@ impl Audit {
         if let Some(listing) = self.listings.get_mut(call.call_id()) {
             listing.choice = Some(choice.clone());
         }
+    }
+
+    /// Says once that a `check` has refused the call, whatever later hooks make of its error.
+    pub fn take_refusal(&mut self, call_id: &str) -> bool {
+        self.refused.remove(call_id)
     }
 
     /// Only the call's record has an edit in the decoded form that the tool is given.
@@ -85,6 +92,10 @@ impl Audit {
         match point {
             Point::Call { arguments, .. } => {
                 self.listings.get_mut(at.call_id?)?.given = Some((*arguments).clone());
+                None
+            }
+            Point::Result { result: Err(error), .. } if error.status() == CallStatus::Refused => {
+                self.refused.insert(at.call_id?.into());
                 None
             }
             Point::Result { tool: name, .. } => {

@@ -129,13 +129,22 @@ impl<C: Context> Hook<C> for Harness<C> {
                 self.player().forget_context();
             }
             Point::Result { tool, result } => {
-                let (context, history) = (at.context, at.history);
-                let started = self.started().remove(at.call_id.unwrap_or_default());
-                let (arguments, before) =
-                    started.map(|it| (it.arguments, it.context)).unwrap_or_default();
-                let (arguments, before) = (&arguments, before.as_ref().unwrap_or(context));
-                let call = AfterCall { tool, arguments, result, before, context, history, at: &at };
-                self.check(context, Some(&call));
+                let id = at.call_id.unwrap_or_default();
+                let started = self.started().remove(id);
+                if !self.audit().take_refusal(id) {
+                    let (arguments, before) =
+                        started.map(|it| (it.arguments, it.context)).unwrap_or_default();
+                    let (context, history, arguments) = (at.context, at.history, &arguments);
+                    // An external call's answer is shown before its turn, where no stop can reach.
+                    let can_stop = before.is_some();
+                    let before = before.as_ref().unwrap_or(context);
+                    let call =
+                        AfterCall { tool, arguments, result, before, context, history, at: &at };
+                    self.check(context, Some(&call));
+                    if can_stop {
+                        self.player().consider_stopping(tool);
+                    }
+                }
                 self.player().read_result(tool, result);
                 self.hold_if_stopping().await;
             }

@@ -16,6 +16,7 @@ mod invariant;
 mod observation;
 mod player;
 mod pool;
+mod record;
 mod run;
 mod script;
 mod search;
@@ -89,6 +90,9 @@ pub struct Explorer<'a, S: Declaration> {
 
 impl<S: Declaration> Explorer<'_, S> {
     /// Adds strings, numbers or JSON worth trying as arguments, such as accounts, PINs and ids.
+    ///
+    /// The fields of an object fill the parameters that are named like them, so whole records from
+    /// your test data will do.
     pub fn values(mut self, values: impl IntoIterator<Item: Into<Value>>) -> Self {
         self.values.extend(values.into_iter().map(Into::into));
         self

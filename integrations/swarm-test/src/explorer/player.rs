@@ -117,7 +117,6 @@ impl Player {
 
     pub fn read_result(&mut self, tool: &str, result: &Result<Value, ToolError>) {
         self.forget_context();
-        self.consider_stopping(tool);
         let Some(guide) = self.guide.as_mut().filter(|_| !self.is_stopping) else { return };
         guide.adversary.read(result);
         // State in a dependency shows only in what tools return.
@@ -128,7 +127,7 @@ impl Player {
     }
 
     /// A script names only the tool, so it can stop only that tool's first result after a move.
-    fn consider_stopping(&mut self, tool: &str) {
+    pub fn consider_stopping(&mut self, tool: &str) {
         if self.is_stopping || self.is_over || self.fault.is_some() {
             return;
         }

@@ -2,7 +2,10 @@
 
 use serde_json::Value;
 
+use super::record::Record;
+
 const MAX_LEARNT: usize = 256;
+const MAX_LEARNT_RECORDS: usize = 32;
 
 /// Values, sorted by the parameters that they could fill.
 #[derive(Default)]
@@ -11,6 +14,7 @@ pub(super) struct Pool {
     pub numbers: Vec<Value>,
     /// Whole lists and objects.
     pub structures: Vec<Value>,
+    pub records: Vec<Record>,
 }
 
 impl Pool {
@@ -22,12 +26,19 @@ impl Pool {
                 Value::Number(number) => pool.add_text(&number.to_string()),
                 other => pool.structures.push(other.clone()),
             }
+            pool.records.extend(objects(value).map(Record::of));
         }
         pool
     }
 
     /// Keeps the parts of a result: its fields, and the words in its text that look like ids.
     pub fn learn(&mut self, result: &Value) {
+        self.records.extend(objects(result).take(MAX_LEARNT_RECORDS).map(Record::of));
+        self.records.drain(..self.records.len().saturating_sub(MAX_LEARNT_RECORDS));
+        self.learn_parts(result);
+    }
+
+    fn learn_parts(&mut self, result: &Value) {
         if self.strings.len() >= MAX_LEARNT {
             self.strings.drain(..MAX_LEARNT / 2);
             self.numbers.drain(..self.numbers.len() / 2);
@@ -35,9 +46,11 @@ impl Pool {
         match result {
             Value::String(text) => self.learn_text(text),
             Value::Number(number) => self.add_text(&number.to_string()),
-            Value::Array(items) => items.iter().take(MAX_LEARNT).for_each(|item| self.learn(item)),
+            Value::Array(items) => {
+                items.iter().take(MAX_LEARNT).for_each(|item| self.learn_parts(item))
+            }
             Value::Object(fields) => {
-                fields.values().take(MAX_LEARNT).for_each(|field| self.learn(field));
+                fields.values().take(MAX_LEARNT).for_each(|field| self.learn_parts(field));
                 fields.keys().take(MAX_LEARNT).for_each(|key| self.learn_ids(key));
                 if self.structures.len() < MAX_LEARNT && !self.structures.contains(result) {
                     self.structures.push(result.clone());
@@ -74,4 +87,10 @@ impl Pool {
             self.numbers.extend(text.parse().map(Value::Number));
         }
     }
+}
+
+/// The value if it is an object, or else the objects that it lists.
+fn objects(value: &Value) -> impl Iterator<Item = &Value> {
+    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    items.iter().filter(|item| item.is_object())
 }

@@ -385,3 +385,21 @@ async fn a_script_decides_any_pending_call_and_a_deferred_one_waits_for_a_turn()
     let found = explorer.replay(asked.approve().on_pending(1).proceed()).await.unwrap_err();
     assert!(found.to_string().contains(r#"a person approves voucher {"euros":99}"#), "{found}");
 }
+
+/// Change the flight, unless a `check` refuses.
+#[tool(check = if is_flexible { Ok(()) } else { Err(ToolError::new("No.")) }, approval)]
+async fn change_flight(is_flexible: bool, ctx: &mut Trip) {
+    ctx.upgraded = true;
+}
+
+desk!(Changes, changer: change_flight);
+
+#[tokio::test]
+async fn after_call_sees_what_a_tool_began_with_and_no_call_that_a_check_refused() {
+    let explorer = || explore(|model| Changes::new(model, World::default()), Trip::default());
+    let only_runs = explorer()
+        .after_call("it ran", |call| call.result.is_ok() && call.arguments["is_flexible"] == true);
+    assert_eq!(only_runs.max_steps(300).run().await.unwrap().missed(), [""; 0]);
+    let once = explorer().after_call("once", |call| !call.before.upgraded);
+    find(once, 5, "approve", "ctx.upgraded: false => true").await;
+}
