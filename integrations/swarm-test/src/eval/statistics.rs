@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use statrs::distribution::{Beta, ContinuousCDF, Normal, StudentsT};
+use statrs::distribution::{Beta, ContinuousCDF};
 use statrs::function::factorial::ln_binomial;
 
 /// The chance that an interval misses, or that noise is taken for a change.
@@ -69,20 +69,11 @@ pub(super) fn interval(counts: &[Count]) -> Option<Interval> {
     Some(clopper_pearson(pass_k(counts, 1)?, effective_runs(counts)))
 }
 
-/// For the population that the cases were drawn from, by Korn and Graubard's method. The runs count
-/// for less the more the cases differ, down to one run for each case.
+/// For the population that the cases were drawn from, with each case counting as one run. Estimating
+/// how much the cases differ would narrow it, but misleads when a sample lacks the rare hard ones.
 pub(super) fn clustered_interval(counts: &[Count]) -> Option<Interval> {
-    let (rate, cases) = (pass_k(counts, 1)?, counts.len() as f64);
-    let t = StudentsT::new(0.0, 1.0, cases - 1.0).ok()?.inverse_cdf(1.0 - ALPHA / 2.0);
-    let z = Normal::standard().inverse_cdf(1.0 - ALPHA / 2.0);
-    let squares: f64 = counts.iter().map(|count| (count.rate() - rate).powi(2)).sum();
-    let variance = squares / (cases - 1.0) / cases;
-    // If every run passed, or every run failed, nothing shows how much cases differ.
-    let runs = match rate * (1.0 - rate) {
-        0.0 => cases,
-        spread => (spread / variance).min(effective_runs(counts)) * (z / t).powi(2),
-    };
-    Some(clopper_pearson(rate, runs.max(cases)))
+    let rate = pass_k(counts, 1).filter(|_| counts.len() > 1)?;
+    Some(clopper_pearson(rate, counts.len() as f64))
 }
 
 /// How the passes would fall to the new runs if nothing had changed, so that old and new runs of a

@@ -40,6 +40,10 @@ fn figures_match_the_textbook() {
     let Interval { low, high } = results(&[(9_000, 10_000); 10]).interval().unwrap();
     assert!(near(low, 0.8981) && near(high, 0.9019), "{low} {high}");
 
+    // Ten easy cases are a likely sample from a population in which one case in five is hard.
+    let easy = results(&[[(10, 10); 9].as_slice(), &[(9, 10)]].concat());
+    assert!(easy.interval_for_similar_cases().unwrap().low < 0.8);
+
     let mixed = results(&[(3, 4), (4, 4), (1, 1), (0, 0)]);
     assert!(near(mixed.pass_rate().unwrap(), (0.75 + 1.0 + 1.0) / 3.0));
     assert_eq!([2, 4, 5].map(|k| mixed.pass_k(k)), [Some(0.75), Some(0.5), None]);
@@ -88,7 +92,7 @@ fn sample(rng: &mut Rng, chances: &[f64], repeats: usize) -> Results {
     results(&Vec::from_iter(chances.iter().map(count)))
 }
 
-/// `SIMULATIONS=10000` and `--nocapture` give the figures in the manual.
+/// `SIMULATIONS=2000` and `--nocapture` give the figures in the manual.
 fn simulations() -> usize {
     std::env::var("SIMULATIONS").map_or(200, |count| count.parse().unwrap())
 }
