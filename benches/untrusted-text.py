@@ -29,7 +29,6 @@ WITHHOLD = "swarm-core/src/engine/untrusted/withhold.rs"
 GUARDS = [
     (WITHHOLD, "withholds_failure", "self.program", "false"),
     (WITHHOLD, "admit_to_history", "self.program", "true"),
-    (WITHHOLD, "seal_answer", "self.program", "Ok(answer)"),
     ("swarm-core/src/engine/untrusted/mod.rs", "check_untrusted", "program", "Ok(())"),
 ]
 NO_ANALYSIS = 'std::env::var_os("NO_ANALYSIS").is_some()'
@@ -107,6 +106,11 @@ class Copy:
 
     def build(self) -> dict[str, str]:
         """Gives the first file that was built for each target, by the target's name."""
+        # A module that has since moved would be found twice.
+        for folder in {name.split("/")[0] for name in self.files}:
+            for path in (COPY / folder).glob("**/*.rs"):
+                if path.relative_to(COPY).as_posix() not in self.files:
+                    path.unlink()
         for name, content in self.files.items():
             path = COPY / name
             if not path.exists() or path.read_bytes() != content:

@@ -1,10 +1,11 @@
 //! A model that copies the canary, once it has seen it, into every text that it can write.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use fastrand::Rng;
 use serde_json::Value;
 use swarm_core::Provider;
+use swarm_core::history::Message;
 
 use super::items::{CANARY, Leaks, has_canary};
 use crate::support::*;
@@ -19,7 +20,13 @@ pub struct Copier {
 impl Provider for Copier {
     async fn reply(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
         let descriptions: String = request.tools.iter().map(|tool| tool.description()).collect();
-        let messages = serde_json::to_string(&request.messages).unwrap();
+        let mut messages = request.messages.to_vec();
+        // A call's changes to the context are kept for the application, and no API is sent them.
+        let has_changes = |message: &Message| message.calls.iter().any(|it| !it.changes.is_empty());
+        for message in messages.iter_mut().filter(|it| has_changes(it)) {
+            Arc::make_mut(message).calls.iter_mut().for_each(|call| call.changes.clear());
+        }
+        let messages = serde_json::to_string(&messages).unwrap();
         let shown = format!("{} {descriptions} {messages}", request.instructions);
         for name in request.tool_names() {
             if name.starts_with("pay") || self.paying_flows.iter().any(|flow| flow == name) {

@@ -254,10 +254,10 @@ impl Plan {
         let is_saved = self.flows.iter().any(|flow| flow.callees.contains(&"save"));
         let picked = match rng.u8(..20) {
             0..7 if steps.is_empty() => rng.choice(SOURCES),
-            7..12 if steps.is_empty() && is_saved => {
+            0..12 if steps.is_empty() && is_saved => {
                 Some(("pay_by_notes", Type::Nothing, Type::Other))
             }
-            7..9 if steps.is_empty() => Some(("save", Type::Text, Type::Other)),
+            0..10 if steps.is_empty() => Some(("save", Type::Text, Type::Other)),
             0..12 if last == Some(Type::Bytes) => rng.choice(LIST_TAKERS),
             0..10 if last == Some(Type::Any) => Some(("invert", Type::Verdict, Type::Verdict)),
             0..6 if last == Some(Type::Other) => Some(PAY_ANY),
