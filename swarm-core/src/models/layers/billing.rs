@@ -10,10 +10,12 @@ use crate::models::{Delta, ModelError, ModelErrorKind, Price, Reply, Request};
 /// English has about four. An estimate should rather be too high.
 const BYTES_PER_TOKEN: usize = 3;
 
+type Charge = dyn Fn(&str, Cost) + Send + Sync;
+
 /// Who is told of each attempt.
 pub(crate) struct Payer {
     /// Takes the model's name and the attempt's cost.
-    pub charge: Box<dyn Fn(&str, Cost) + Send + Sync>,
+    pub charge: Box<Charge>,
     /// Whether a cap depends on the server's counts, so that a reply without any is an error.
     pub needs_counts: bool,
 }
