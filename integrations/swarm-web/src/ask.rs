@@ -1,7 +1,7 @@
 //! All that is taken from a posted body, whichever protocol it is in.
 
 use serde::{Deserialize, Deserializer, de};
-use serde_json::Value;
+
 use swarm_core::{File, UserMessage};
 
 use crate::Limits;
@@ -11,8 +11,6 @@ const MAX_ID_BYTES: usize = 256;
 const MAX_ITEMS: usize = 50_000;
 /// How many of a request's newest decisions and results are read. Calls beyond those stay pending.
 pub(crate) const MAX_ANSWERS: usize = 256;
-/// The size of a front-end tool's result. JSON takes many times its size once it is parsed.
-const MAX_OUTPUT_BYTES: usize = 1 << 20;
 
 /// A posted list. Each item takes many times its size once it is parsed, so their number is limited.
 pub(crate) struct List<T>(pub Vec<T>);
@@ -79,7 +77,16 @@ pub(crate) enum Answer {
     Approval { id: String, approved: bool, reason: Option<String> },
     /// The result of a front-end tool, or why it failed. One for a call that does not wait is just
     /// a part of the posted history.
-    Output { call_id: String, output: Result<Value, String> },
+    Output { call_id: String, output: Output },
+}
+
+/// It is read only if its call waits, since a client goes on posting one that was refused.
+pub(crate) enum Output {
+    Json(String),
+    /// JSON, unless the tool returns text.
+    Text(String),
+    Failure(String),
+    Unreadable,
 }
 
 pub(crate) fn check_id(what: &str, id: &str) -> Result<(), Problem> {
@@ -96,15 +103,6 @@ pub(crate) fn check_length(text: &str, limits: &Limits) -> Result<(), Problem> {
         return Err(Code::TooLarge.because(format!("A message can have {most} characters.")));
     }
     Ok(())
-}
-
-impl Answer {
-    pub fn json(text: &str) -> Result<Value, Problem> {
-        if text.len() > MAX_OUTPUT_BYTES {
-            return Err(Code::TooLarge.because("The result of a front-end tool can have 1 MiB."));
-        }
-        Ok(serde_json::from_str(text)?)
-    }
 }
 
 impl Posted {

@@ -8,10 +8,13 @@ use swarm_core::{Command, Conversation, Decision, Declaration, Message, State};
 use swarm_core::{PendingCall, UserMessage};
 
 use crate::Limits;
-use crate::ask::{Action, Answer, Ask, Posted, check_length};
+use crate::ask::{Action, Answer, Ask, Output, Posted, check_length};
 use crate::policy::Viewer;
 use crate::problem::{Code, Problem};
 use crate::view::is_known_as;
+
+/// The size of a front-end tool's result. JSON takes many times its size once it is parsed.
+const MAX_OUTPUT_BYTES: usize = 1 << 20;
 
 /// The turn to start, with the request's decisions recorded in `chat`. `None` if the request asks
 /// for nothing new, and so only watches.
@@ -120,20 +123,38 @@ fn decide<S: Declaration>(
         let text = if reason.is_empty() { format!("{what}.") } else { format!("{what}: {reason}") };
         check_length(reason, limits).map(|()| Decision::reject(text))
     };
-    let schema = chat.preview(call.id()).ok().and_then(|preview| preview.answer);
-    let takes_text = schema.is_some_and(|schema| schema["type"] == "string");
-    let mut record = |decision: Decision| chat.decide(call.id(), decision.by(viewer.name));
-    let recorded = match answer {
-        Answer::Approval { approved: true, .. } => record(Decision::approve()),
-        Answer::Approval { reason, .. } => record(reject("The user declined", reason.as_deref())?),
-        Answer::Output { output: Err(reason), .. } => record(reject("It failed", Some(reason))?),
-        // Such text is usually JSON, but a tool that returns a `String` takes it as it is.
-        Answer::Output { output: Ok(Value::String(text)), .. } if !takes_text => {
-            record(Decision::answer(Answer::json(text).unwrap_or(Value::from(&**text))))
-        }
-        Answer::Output { output: Ok(output), .. } => record(Decision::answer(output.clone())),
+    let decision = match answer {
+        Answer::Approval { approved: true, .. } => Decision::approve(),
+        Answer::Approval { reason, .. } => reject("The user declined", reason.as_deref())?,
+        Answer::Output { output, .. } => match output {
+            Output::Failure(reason) => reject("It failed", Some(reason))?,
+            Output::Json(text) | Output::Text(text) if text.len() > MAX_OUTPUT_BYTES => {
+                return Err(Code::TooLarge.because("The result of a call can have 1 MiB."));
+            }
+            Output::Json(json) => Decision::answer(serde_json::from_str::<Value>(json)?),
+            Output::Text(text) => {
+                let schema = chat.preview(call.id()).map_err(Problem::of_refusal)?.answer;
+                Decision::answer(read_text(text, &schema.unwrap_or_default()))
+            }
+            Output::Unreadable => {
+                return Err(Code::Refused.because("The result of a call must be text."));
+            }
+        },
     };
-    recorded.map(|()| true).map_err(Problem::of_refusal)
+    chat.decide(call.id(), decision.by(viewer.name)).map_err(Problem::of_refusal)?;
+    Ok(true)
+}
+
+/// A tool that returns a `String` must get `1.50` as it was written, and not as a number.
+fn read_text(text: &str, schema: &Value) -> Value {
+    let kind = &schema["type"];
+    let takes =
+        |name: &str| kind == name || kind.as_array().is_some_and(|it| it.contains(&name.into()));
+    match serde_json::from_str(text) {
+        Ok(Value::Null) if takes("null") => Value::Null,
+        Ok(json) if !takes("string") => json,
+        _ => text.into(),
+    }
 }
 
 impl Answer {

@@ -89,7 +89,7 @@ fn pick_seat(flight: &str) -> Seat;
 
 /// The page performs this too.
 #[tool(external)]
-fn read_code() -> String;
+fn read_code() -> Option<String>;
 
 /// A step that needs approval.
 #[tool(approval)]

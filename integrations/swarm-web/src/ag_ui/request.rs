@@ -1,11 +1,10 @@
 //! Reading a `RunAgentInput`. Its `state`, `context` and `tools` are never read.
 
 use serde::Deserialize;
-use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{AgUi, result_id};
-use crate::ask::{Action, Answer, Ask, List, MAX_ANSWERS, Posted, Upload};
+use crate::ask::{Action, Answer, Ask, List, MAX_ANSWERS, Output, Posted, Upload};
 use crate::problem::{Code, Problem};
 
 #[derive(Deserialize)]
@@ -89,7 +88,7 @@ pub(super) fn read(body: &[u8]) -> Result<(Ask, AgUi), Problem> {
 
     let resume = resume.into_iter().flat_map(|it| it.0).map(Resume::answer);
     let outputs = messages.iter().rev().filter_map(Message::output);
-    let answers = resume.chain(outputs).take(MAX_ANSWERS).collect::<Result<_, _>>()?;
+    let answers = resume.chain(outputs.map(Ok)).take(MAX_ANSWERS).collect::<Result<_, _>>()?;
     let last = messages.iter().rfind(|it| matches!(&*it.role, "user" | "assistant" | "tool"));
     let message = last.filter(|it| it.role == "user").map(Message::posted).transpose()?;
 
@@ -145,15 +144,14 @@ impl Message<'_> {
     }
 
     /// The result of a front-end tool. Those that this server sent have ids of its own.
-    fn output(&self) -> Option<Result<Answer, Problem>> {
+    fn output(&self) -> Option<Answer> {
         let call_id = self.tool_call_id.clone();
         let call_id = call_id.filter(|id| self.role == "tool" && self.id != result_id(id))?;
-        Some(self.posted().and_then(|content| {
-            if !content.files.is_empty() {
-                return Err(Code::Refused.because("The result of a front-end tool takes no files."));
-            }
-            let output = self.error.clone().map_or_else(|| Ok(Value::from(content.text())), Err);
-            Ok(Answer::Output { call_id, output })
-        }))
+        let output = match (&self.error, self.posted()) {
+            (Some(reason), _) => Output::Failure(reason.clone()),
+            (None, Ok(content)) if content.files.is_empty() => Output::Text(content.text()),
+            _ => Output::Unreadable,
+        };
+        Some(Answer::Output { call_id, output })
     }
 }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{ANSWER, AiSdk, Held, HeldCall};
-use crate::ask::{Action, Answer, Ask, List, MAX_ANSWERS, Posted, Upload};
+use crate::ask::{Action, Answer, Ask, List, MAX_ANSWERS, Output, Posted, Upload};
 use crate::problem::{Code, Problem};
 
 #[derive(Deserialize)]
@@ -85,8 +85,7 @@ pub(super) fn read(body: &[u8]) -> Result<(Ask, AiSdk), Problem> {
         Some(Trigger::RegenerateMessage) => Some(Action::Regenerate),
         _ => user.filter(is_named).map(|_| Action::Edit),
     });
-    let answers =
-        parts.iter().rev().filter_map(Part::answer).take(MAX_ANSWERS).collect::<Result<_, _>>()?;
+    let answers = parts.iter().rev().filter_map(Part::answer).take(MAX_ANSWERS).collect();
     let message = user.map(Message::posted).transpose()?;
 
     let mut protocol = AiSdk::default();
@@ -155,24 +154,21 @@ impl<'b> Message<'b> {
 }
 
 impl Part<'_> {
-    fn answer(&self) -> Option<Result<Answer, Problem>> {
+    fn answer(&self) -> Option<Answer> {
         let call_id = self.tool_call_id.clone()?;
         let output = match (self.state.as_deref()?, &self.approval) {
             ("approval-responded", Some(Approval { id, approved: Some(approved), reason })) => {
                 let (id, approved, reason) = (id.clone(), *approved, reason.clone());
-                return Some(Ok(Answer::Approval { id, approved, reason }));
+                return Some(Answer::Approval { id, approved, reason });
             }
             // This server marks each output that it sends.
             _ if self.provider_executed == Some(true) => return None,
             ("output-available", _) => {
-                match Answer::json(self.output.map_or("null", RawValue::get)) {
-                    Ok(output) => Ok(output),
-                    Err(problem) => return Some(Err(problem)),
-                }
+                Output::Json(self.output.map_or("null", RawValue::get).into())
             }
-            ("output-error", _) => Err(self.error_text.clone().unwrap_or_default()),
+            ("output-error", _) => Output::Failure(self.error_text.clone().unwrap_or_default()),
             _ => return None,
         };
-        Some(Ok(Answer::Output { call_id, output }))
+        Some(Answer::Output { call_id, output })
     }
 }

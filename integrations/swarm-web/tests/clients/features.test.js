@@ -239,6 +239,8 @@ for (const Page of PAGES) {
       await page.shows([page.lines()[0], 'pick_seat{"flight":"LH4"} asked']);
       await page.answer({ row: "front" });
       assert.match(page.error, /does not fit/);
+      await page.answer({ row: "x".repeat(1 << 20) });
+      assert.match(page.error, /1 MiB/);
       await page.answer({ row: 14 });
       await page.shows([page.lines()[0], 'pick_seat{"flight":"LH4"} ok {"row":14}', "desk: Done."]);
 
