@@ -7,13 +7,10 @@
 
 #[path = "../../../../examples/support/desk.rs"]
 mod desk;
-mod problem;
-mod room;
 mod routes;
 mod stand_in;
 #[cfg(test)]
 mod tests;
-mod view;
 mod visitor;
 
 use std::env;

@@ -1,25 +1,17 @@
-//! The page, a stream of what it shows, and one address for all that it can do.
+//! The chat's routes, which `swarm-web` supplies, and the page that talks to them.
 
-use std::sync::Arc;
-
-use axum::extract::{DefaultBodyLimit, State};
-use axum::http::{StatusCode, header::CONTENT_TYPE};
-use axum::response::sse::{Event, KeepAlive, Sse};
+use axum::extract::State;
+use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
-use axum::routing::{get, post};
+use axum::routing::{delete, get};
 use axum::{Json, Router, middleware};
 use axum_extra::extract::CookieJar;
-use futures_util::StreamExt;
 use swarm_core::{Swarm, json};
 use swarm_sql::Store;
+use swarm_web::{Caller, Chats, Limits, conversation_id};
 
-use crate::desk::Support;
-use crate::problem::Problem;
-use crate::room::{Action, Rooms};
+use crate::desk::{Shop, Support};
 use crate::visitor::{self, Visitor};
-
-/// Room for the longest message, even if JSON escapes every character of it.
-const MAX_BODY_BYTES: usize = 64 * 1024;
 
 /// `model` is the name of a live model, or `None` for the stand-in.
 pub fn site(swarm: Swarm<Support>, store: Store, model: Option<String>) -> Router {
@@ -27,36 +19,51 @@ pub fn site(swarm: Swarm<Support>, store: Store, model: Option<String>) -> Route
         |member| json!({ "name": member.agent.key.name, "description": member.agent.description }),
     );
     let about = Json(json!({ "model": model, "agents": agents.collect::<Vec<_>>() }));
-    let file = |kind: &'static str, text: &'static str| get(([(CONTENT_TYPE, kind)], text));
+    let file = |kind: &'static str, text: &'static str| get(([(header::CONTENT_TYPE, kind)], text));
     Router::new()
         .route("/", get(page))
         .route("/style.css", file("text/css", include_str!("page/style.css")))
+        .route("/page.js", file("text/javascript", include_str!("page/page.js")))
         .route("/chat.js", file("text/javascript", include_str!("page/chat.js")))
         .route("/about", get(about))
-        .route("/updates", get(updates))
-        .route("/actions", post(act))
-        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-        .layer(middleware::from_fn(visitor::only_from_this_site))
-        .with_state(Arc::new(Rooms::new(swarm, store)))
+        .route("/conversation", delete(start_over).with_state(store.clone()))
+        .layer(middleware::map_response(protect))
+        .merge(chats(swarm, store).router())
+}
+
+fn chats(swarm: Swarm<Support>, store: Store) -> Chats<Support, Store> {
+    let mut limits = Limits::default();
+    limits.message_characters = 4_000;
+    Chats::new(move |Visitor(name)| {
+        Some(Caller::new(&name, store.owned_by(&name), swarm.conversation(Shop::default())))
+    })
+    .let_decide(["cancel_order"])
+    .limits(limits)
 }
 
 async fn page(cookies: CookieJar) -> impl IntoResponse {
     (visitor::welcome(cookies), Html(include_str!("page/index.html")))
 }
 
-async fn updates(State(rooms): State<Arc<Rooms>>, visitor: Visitor) -> Result<Response, Problem> {
-    let updates = rooms.enter(visitor.conversation_id).await?.updates();
-    let events = updates.map(|update| Event::default().json_data(update));
-    Ok(Sse::new(events).keep_alive(KeepAlive::default()).into_response())
+/// Deletes the page's chat. A browser sends no `DELETE` for another site without the server's leave.
+async fn start_over(State(store): State<Store>, Visitor(name): Visitor) -> Response {
+    match store.delete(conversation_id(&name, "support")).await {
+        Ok(_) => StatusCode::NO_CONTENT.into_response(),
+        Err(error) => {
+            tracing::error!(%error, "could not delete a chat");
+            (StatusCode::INTERNAL_SERVER_ERROR, "Something went wrong.").into_response()
+        }
+    }
 }
 
-async fn act(
-    State(rooms): State<Arc<Rooms>>,
-    visitor: Visitor,
-    Json(action): Json<Action>,
-) -> Result<StatusCode, Problem> {
-    let turn = async move { rooms.enter(visitor.conversation_id).await?.perform(&action).await };
-    // A closed tab drops this handler, which would cancel a turn that ran inside it.
-    tokio::spawn(turn).await.unwrap_or(Err(Problem::INTERNAL))?;
-    Ok(StatusCode::NO_CONTENT)
+async fn protect(mut response: Response) -> Response {
+    let policy = "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'";
+    for (name, value) in [
+        (header::CONTENT_SECURITY_POLICY, policy),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::CACHE_CONTROL, "no-store"),
+    ] {
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
+    response
 }

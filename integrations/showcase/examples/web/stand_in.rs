@@ -1,6 +1,7 @@
 //! A few rules in place of a model, so that the page works with no key. They look for words.
 
-use swarm_core::history::{Call, CallStatus, Message, Role};
+use serde_json::Value;
+use swarm_core::history::{Call, CallStatus, Role};
 use swarm_core::models::{Reply, Request};
 use swarm_core::{Model, json};
 
@@ -29,8 +30,7 @@ pub fn reply(request: &Request<'_>) -> Reply {
         }
         _ => {
             let mut lines = request.messages.iter().flat_map(|message| message.text.lines());
-            let finding = lines.rfind(|line| line.starts_with(FINDING)).unwrap_or_default();
-            Reply::text(format!("I found your parcel. {finding}"))
+            Reply::text(lines.rfind(|line| line.starts_with(FINDING)).unwrap_or_default())
         }
     }
 }
@@ -72,30 +72,45 @@ fn door(request: &Request<'_>) -> Reply {
 }
 
 fn orders(request: &Request<'_>, wish: Option<Wish>) -> Reply {
-    if let Some(call) = just_called(request) {
-        match (call.name.as_str(), call.status) {
-            ("select_order", CallStatus::Ok) => {}
-            ("cancel_order", CallStatus::Ok) => return Reply::text("That order is now cancelled."),
-            (_, CallStatus::Ok) => return Reply::text(&call.result),
-            (_, CallStatus::Rejected) => return Reply::text("All right, the order stands."),
-            _ => {
-                let cause = call.result.rsplit("Error: ").next().unwrap_or_default();
-                return Reply::text(format!("Sorry. {cause}"));
-            }
-        }
+    let selected = request.instructions.split_once("order: ").unwrap_or_default().1;
+    let selected = selected.split('.').next().and_then(order_id);
+    if let Some(outcome) = just_called(request).and_then(|it| outcome(it, selected.as_deref())) {
+        return Reply::text(outcome);
     }
     let words = words_since(request, &["select_order"]).concat();
     if let Some(id) = words.iter().find_map(|word| order_id(word)) {
         return Reply::call("select_order", json!({ "id": id }));
     }
-    let selected = request.instructions.split_once("order: ").unwrap_or_default().1;
-    match (wish, selected.split('.').next().and_then(order_id)) {
+    // A failed selection leaves the earlier order selected, but "it" no longer means that one.
+    let mut calls = request.messages.iter().flat_map(|message| &message.calls);
+    let is_current = calls.rfind(|it| it.name == "select_order").is_some_and(is_ok);
+    match (wish, selected.filter(|_| is_current)) {
         (Some(Wish::Leave), _) => Reply::handoff("triage"),
         (_, None) => Reply::text("Which order is it? Its number looks like A-1."),
         (Some(Wish::Cancel), Some(id)) => Reply::call("cancel_order", json!({ "id": id })),
         (Some(Wish::Track), Some(_)) => Reply::call("delivery_report", json!({})),
         (_, Some(id)) => Reply::text(format!("Shall I track {id}, or cancel it?")),
     }
+}
+
+/// What to tell the customer about a call, unless it has only selected their order.
+fn outcome(call: &Call, selected: Option<&str>) -> Option<String> {
+    let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
+    let id = arguments["id"].as_str().or(selected)?;
+    let cause = call.result.rsplit("Error: ").next().unwrap_or_default();
+    Some(match (call.name.as_str(), call.status) {
+        ("select_order", CallStatus::Ok) => return None,
+        ("select_order", _) => format!("Sorry, your account has no order {id}."),
+        ("cancel_order", CallStatus::Ok) => format!("Order {id} is now cancelled."),
+        ("cancel_order", CallStatus::Rejected) => format!("All right, order {id} stands."),
+        ("cancel_order", _) => format!("Sorry, I cannot cancel {id}. {cause}"),
+        (_, CallStatus::Ok) => format!("I found order {id}. {}", call.result),
+        _ => format!("Sorry, I cannot track {id}. {cause}"),
+    })
+}
+
+fn is_ok(call: &Call) -> bool {
+    call.status == CallStatus::Ok
 }
 
 /// `a-1` or `A1`, as `A-1`.
@@ -111,12 +126,14 @@ fn just_called<'r>(request: &'r Request<'_>) -> Option<&'r Call> {
 }
 
 /// The words of each message that the user wrote after the last of these calls, newest first.
+/// Asking for an order that is not theirs also ends whatever they wanted done with it.
 fn words_since(request: &Request<'_>, calls: &[&str]) -> Vec<Vec<String>> {
-    let settles = |message: &Message| message.calls.iter().any(|call| calls.contains(&&*call.name));
+    let settles =
+        |call: &Call| calls.contains(&&*call.name) || (call.name == "select_order" && !is_ok(call));
     let words = |text: &str| {
         let words = text.split(|c: char| !c.is_alphanumeric() && c != '-');
         words.filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
     };
-    let recent = request.messages.iter().rev().take_while(|message| !settles(message));
+    let recent = request.messages.iter().rev().take_while(|it| !it.calls.iter().any(settles));
     recent.filter(|message| message.role == Role::User).map(|it| words(&it.text)).collect()
 }

@@ -1,134 +1,204 @@
-// Draws the server's view of the conversation. Every string goes in as a text node, never as markup.
+// A small client of `/ai-sdk`, so that the page needs no build step. With a bundler, use `useChat`.
 
 /**
- * @typedef {{kind: "user", text: string}
- *   | {kind: "reply", agent: string, text: string}
- *   | {kind: "call", name: string, status: string | null}
- *   | {kind: "handoff", from: string, to: string}} Line
- * @typedef {{id: string, tool: string, arguments: Record<string, unknown>}} Pending
- * @typedef {{keep: number, lines: Line[], agent: string, pending: Pending[], running: boolean,
- *   interrupted: boolean, problem: string | null}} Update
+ * @typedef {{type: string, id?: string, text?: string, data?: any, toolCallId?: string,
+ *   input?: object, approval?: {id: string}, toolMetadata?: {status: string}}} Part
+ * @typedef {{id: string, role: "user" | "assistant", parts: Part[]}} Message
+ * @typedef {{messages: Message[], status: string}} History
  */
 
-/** @type {(id: string) => any} */
-const byId = (id) => document.getElementById(id);
+const ID = "support";
+const RETRY_MS = 1000;
 
-/** @type {(tag: string, className: string, ...children: (Node | string)[]) => HTMLElement} */
-function element(tag, className, ...children) {
-  const made = Object.assign(document.createElement(tag), { className });
-  made.append(...children);
-  return made;
-}
+/** The server has answered, and said no. */
+class Refusal extends Error {}
 
-/** @type {(name: string) => HTMLElement} */
-function agentName(name) {
-  const made = element("span", "agent", name);
-  made.dataset.agent = name;
-  return made;
-}
+export class Chat {
+  /** @type {History} */
+  history = { messages: [], status: "loading" };
+  /** Whether this tab has asked for something that is not over yet. */
+  isBusy = false;
+  /** @type {Message | null} A message that the server is not yet known to have. */
+  sending = null;
+  isOffline = false;
+  problem = "";
 
-/** @type {(line: Line) => HTMLElement} */
-function drawLine(line) {
-  switch (line.kind) {
-    case "user":
-      return element("li", "user", element("p", "bubble", line.text));
-    case "reply":
-      return element("li", "reply", agentName(line.agent), element("p", "bubble", line.text));
-    case "handoff":
-      return element("li", "handoff", agentName(line.from), " hands off to ", agentName(line.to));
-    case "call": {
-      const status = line.status ?? "waiting";
-      const label = status === "ok" ? "done" : status.replace("_", " ");
-      return element("li", `call ${status}`, element("code", "", line.name), ` ${label}`);
+  #tabs = new BroadcastChannel(ID);
+  #isFollowing = false;
+  #onChange;
+
+  /** @param {() => void} onChange */
+  constructor(onChange) {
+    this.#onChange = onChange;
+    this.#tabs.onmessage = (event) => this.#follow(event.data);
+  }
+
+  async load() {
+    await this.#report(async () => this.#follow(await this.#fetchHistory()));
+  }
+
+  /**
+   * Resolves when the turn is over, to whether the server has the message.
+   * @type {(text: string) => Promise<boolean>}
+   */
+  async send(text) {
+    /** @type {Message} */
+    const message = { id: crypto.randomUUID(), role: "user", parts: [{ type: "text", text }] };
+    this.sending = message;
+    await this.#act(() => this.#post({ messages: [message] }));
+    const isSaved = this.sending === null;
+    this.sending = null;
+    this.#onChange();
+    return isSaved;
+  }
+
+  /** @type {(call: Part, approved: boolean) => Promise<void>} */
+  decide(call, approved) {
+    const part = { ...call, state: "approval-responded", approval: { ...call.approval, approved } };
+    const messages = [{ id: "decision", role: "assistant", parts: [part] }];
+    return this.#act(() => this.#post({ messages }));
+  }
+
+  carryOn() {
+    return this.#act(() => this.#post({ messages: [], action: "proceed" }));
+  }
+
+  startOver() {
+    return this.#act(() => this.#request("/conversation", { method: "DELETE" }));
+  }
+
+  /** @type {(action: () => Promise<unknown>) => Promise<void>} */
+  async #act(action) {
+    if (this.isBusy) return;
+    [this.isBusy, this.problem] = [true, ""];
+    this.#onChange();
+    await this.#lead(action);
+    this.isBusy = false;
+    this.#onChange();
+  }
+
+  /**
+   * Shows a history. If its turn is running, this tab stands by to read the stream.
+   * @type {(history: History) => Promise<void>}
+   */
+  async #follow(history) {
+    this.#show(history);
+    if (history.status !== "running" || this.#isFollowing) return;
+    this.#isFollowing = true;
+    await this.#lead(async () => {});
+    this.#isFollowing = false;
+  }
+
+  /**
+   * Performs an action, and follows the chat until it is at rest. A browser opens only six
+   * connections to a host, so one tab at a time does this, and tells the others what it learns.
+   * @type {(action: () => Promise<unknown>) => Promise<void>}
+   */
+  #lead(action) {
+    return navigator.locks.request(ID, async () => {
+      await this.#report(action);
+      await this.#report(async () => {
+        for (;;) {
+          const history = await this.#fetchHistory();
+          this.#share(history);
+          if (history.status !== "running") return;
+          await this.#read(await this.#request(`/ai-sdk/${ID}/stream`), history.messages);
+        }
+      });
+    });
+  }
+
+  /** @type {(action: () => Promise<unknown>) => Promise<void>} */
+  async #report(action) {
+    try {
+      await action();
+    } catch (error) {
+      this.problem = error instanceof Refusal ? error.message : "Something went wrong. Please reload the page.";
+      this.#onChange();
     }
   }
-}
 
-/** @type {(call: Pending, running: boolean) => HTMLElement} */
-function drawApproval(call, running) {
-  /** @type {(label: string, approved: boolean) => HTMLElement} */
-  const button = (label, approved) =>
-    Object.assign(element("button", approved ? "primary approve" : "decline", label), {
-      disabled: running,
-      onclick: () => act({ kind: "decide", id: call.id, approved }),
-    });
-  const values = Object.entries(call.arguments).map(([name, value]) => `${name}: ${JSON.stringify(value)}`);
-  const code = element("code", "", `${call.tool}(${values.join(", ")})`);
-  const question = element("p", "", element("b", "", "This needs your approval"), code);
-  return element("section", "card", question, button("Decline", false), button("Approve", true));
-}
-
-/** @type {(update: Update) => void} */
-function draw(update) {
-  const [lines, scroller] = [byId("lines"), byId("scroller")];
-  const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 80;
-  while (lines.children.length > update.keep) lines.lastChild.remove();
-  lines.append(...update.lines.map(drawLine));
-  for (const item of byId("agents").children) {
-    item.ariaCurrent = item.dataset.agent === update.agent ? "true" : null;
+  /** @type {() => Promise<History>} */
+  async #fetchHistory() {
+    return (await this.#request(`/ai-sdk/${ID}`)).json();
   }
-  byId("approvals").replaceChildren(...update.pending.map((call) => drawApproval(call, update.running)));
-  byId("empty").hidden = lines.children.length > 0;
-  byId("working").hidden = !update.running;
-  byId("working").textContent = `${update.agent} is working…`;
-  byId("interrupted").hidden = !update.interrupted;
-  byId("problem").textContent = update.problem ?? refusal;
-  byId("send").disabled = update.running || update.pending.length > 0;
-  byId("start-over").disabled = update.running;
-  if (atEnd) scroller.scrollTop = scroller.scrollHeight;
-}
 
-/** Why the last action was not taken. An update that arrives afterwards must not wipe it. */
-let refusal = "";
+  /** @type {(body: object) => Promise<void>} */
+  async #post(body) {
+    const headers = { "content-type": "application/json" };
+    const response = await this.#request("/ai-sdk", { method: "POST", headers, body: JSON.stringify({ id: ID, ...body }) });
+    await this.#read(response, [...this.history.messages, ...(this.sending ? [this.sending] : [])]);
+  }
+
+  /**
+   * Tries until the server answers. That is safe, since it knows a message or decision that it has.
+   * @type {(url: string, options?: RequestInit) => Promise<Response>}
+   */
+  async #request(url, options) {
+    for (;;) {
+      const response = await fetch(url, options).catch(() => null);
+      this.isOffline = response === null;
+      this.#onChange();
+      if (response?.ok) return response;
+      if (response) throw new Refusal((await response.text()) || `The server answered ${response.status}.`);
+      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    }
+  }
+
+  /**
+   * Reads a stream until it ends or breaks. Each one tells the last answer from its beginning.
+   * @type {(response: Response, messages: Message[]) => Promise<void>}
+   */
+  async #read(response, messages) {
+    if (response.status === 204) return;
+    const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+    /** @type {Part[]} */
+    const parts = [];
+    for (let unread = ""; ; ) {
+      const { value } = await reader.read().catch(() => ({}));
+      if (value === undefined) return;
+      const lines = (unread + value).split("\n");
+      unread = lines.pop();
+      for (const line of lines.filter((line) => line.startsWith("data: {"))) {
+        const chunk = JSON.parse(line.slice("data: ".length));
+        if (chunk.type === "start") {
+          const id = chunk.messageId;
+          messages = [...messages.filter((it) => it.id !== id), { id, role: "assistant", parts }];
+        }
+        if (chunk.type === "error") this.problem = chunk.errorText;
+        apply(chunk, parts);
+      }
+      this.#share({ messages, status: "running" });
+    }
+  }
+
+  /** @type {(history: History) => void} */
+  #share(history) {
+    this.#tabs.postMessage(history);
+    this.#show(history);
+  }
+
+  /** @type {(history: History) => void} */
+  #show(history) {
+    this.history = history;
+    if (history.messages.some((it) => it.id === this.sending?.id)) this.sending = null;
+    this.#onChange();
+  }
+}
 
 /**
- * Resolves when the action's turn is over, to whether the server kept it.
- * @type {(action: object) => Promise<boolean>}
+ * Adds one chunk of a stream to an answer. What it passes over comes with the next history.
+ * @type {(chunk: any, parts: Part[]) => void}
  */
-async function act(action) {
-  byId("problem").textContent = refusal = "";
-  const headers = { "content-type": "application/json" };
-  const response = await fetch("/actions", { method: "POST", headers, body: JSON.stringify(action) }).catch(() => null);
-  if (response && !response.ok) {
-    refusal = response.status === 413 ? "That message is far too long." : await response.text();
-    byId("problem").textContent = refusal;
-  }
-  return response?.ok ?? false;
+function apply(chunk, parts) {
+  const { type, id, toolCallId, toolMetadata } = chunk;
+  const part = parts.find((it) => (toolCallId ? it.toolCallId === toolCallId : id && it.id === id));
+  if (type === "start-step") parts.push({ type: "step-start" });
+  else if (type === "reset-step") parts.length = parts.findLastIndex((it) => it.type === "step-start") + 1;
+  else if (type === "text-start") parts.push({ type: "text", id, text: "" });
+  else if (type === "text-delta") part.text += chunk.delta;
+  else if (type.startsWith("data-") && !chunk.transient) part ? (part.data = chunk.data) : parts.push(chunk);
+  else if (type === "tool-output-denied") part.toolMetadata = { status: "rejected" };
+  else if (toolMetadata && part) part.toolMetadata = toolMetadata;
+  else if (toolMetadata) parts.push({ type: `tool-${chunk.toolName}`, toolCallId, toolMetadata });
 }
-
-byId("composer").onsubmit = async (/** @type {Event} */ event) => {
-  event.preventDefault();
-  const box = byId("text");
-  const text = box.value.toWellFormed();
-  if (!text.trim() || byId("send").disabled) return;
-  box.value = "";
-  byId("scroller").scrollTop = byId("scroller").scrollHeight;
-  if (!(await act({ kind: "say", text }))) box.value = [text, box.value].join("\n").trim();
-};
-byId("text").onkeydown = (/** @type {KeyboardEvent} */ event) => {
-  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-  event.preventDefault();
-  byId("composer").requestSubmit();
-};
-byId("carry-on").onclick = () => act({ kind: "carry_on" });
-byId("start-over").onclick = () => confirm("Delete this conversation?") && act({ kind: "start_over" });
-
-/** @type {{model: string | null, agents: {name: string, description: string}[]}} */
-const about = await (await fetch("/about")).json();
-byId("model").textContent = about.model
-  ? `The model is ${about.model}.`
-  : "A few keyword rules stand in for the model. Set SWARM_MODEL to talk to a real one.";
-for (const { name, description } of about.agents) {
-  const item = element("li", "", agentName(name), element("small", "", description));
-  item.dataset.agent = name;
-  byId("agents").append(item);
-}
-
-// The browser reconnects by itself, and each connection starts with the whole view.
-const updates = new EventSource("/updates");
-updates.onmessage = (event) => draw(JSON.parse(event.data));
-updates.onerror = () => {
-  const gaveUp = updates.readyState === EventSource.CLOSED;
-  byId("problem").textContent = gaveUp ? "The conversation did not load. Please reload the page." : "Reconnecting…";
-  byId("send").disabled = true;
-};

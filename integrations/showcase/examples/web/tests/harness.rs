@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use reqwest::{Client, Method, RequestBuilder, Response};
+use reqwest::{Client, Method, RequestBuilder};
 use serde_json::{Value, json};
 use swarm_core::models::{Delta, ModelError, Provider, Reply, Request};
 use swarm_core::{Model, Swarm};
@@ -13,6 +13,7 @@ use tempfile::TempDir;
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use tokio::sync::Semaphore;
+use uuid::Uuid;
 
 use crate::desk::{Db, Support};
 use crate::{routes, stand_in};
@@ -58,9 +59,13 @@ impl Server {
         server
     }
 
-    pub async fn restart(&mut self, swarm: Swarm<Support>) {
+    pub async fn kill(&mut self) {
         let old = self.runtime.take();
         tokio::task::spawn_blocking(|| drop(old)).await.unwrap();
+    }
+
+    pub async fn restart(&mut self, swarm: Swarm<Support>) {
+        self.kill().await;
         let (address, database) = (self.address, self.database());
         let starting = self.runtime.insert(Runtime::new().unwrap()).spawn(async move {
             let site = routes::site(swarm, Store::connect(database).await.unwrap(), None);
@@ -100,7 +105,6 @@ fn client() -> Client {
     Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE).build().unwrap()
 }
 
-#[derive(Clone)]
 pub struct Visitor {
     address: SocketAddr,
     pub cookie: String,
@@ -112,81 +116,42 @@ impl Visitor {
         client().request(method, url).header("cookie", &self.cookie)
     }
 
-    pub fn post(&self, action: Value) -> RequestBuilder {
-        let request = self.request(Method::POST, "/actions");
-        request.header("content-type", "application/json").body(action.to_string())
+    pub fn post(&self, path: &str, body: Value) -> RequestBuilder {
+        let request = self.request(Method::POST, path);
+        request.header("content-type", "application/json").body(body.to_string())
     }
 
-    pub async fn act(&self, action: Value) -> u16 {
-        status(self.post(action)).await
+    /// Posts one message to the page's chat, and gives the status once any turn is over.
+    async fn submit(&self, role: &str, part: Value) -> u16 {
+        let message = json!({ "id": Uuid::new_v4().to_string(), "role": role, "parts": [part] });
+        status(self.post("/ai-sdk", json!({ "id": "support", "messages": [message] }))).await
     }
 
     pub async fn say(&self, messages: &[&str]) {
         for text in messages {
-            assert_eq!(self.act(say(text)).await, 204, "{text}");
+            assert_eq!(self.submit("user", json!({ "type": "text", "text": text })).await, 200);
         }
     }
 
-    /// A new tab, with the first update drawn.
-    pub async fn tab(&self) -> Tab {
-        let response = self.request(Method::GET, "/updates").send().await.unwrap();
-        assert_eq!(response.headers()["content-type"], "text/event-stream");
-        let mut tab =
-            Tab { response, received: Vec::new(), read: 0, lines: Vec::new(), view: Value::Null };
-        tab.next().await;
-        tab
+    pub async fn decide(&self, mut call: Value, approved: bool) -> u16 {
+        call["state"] = "approval-responded".into();
+        call["approval"]["approved"] = approved.into();
+        self.submit("assistant", call).await
+    }
+
+    /// The last part of the page's chat, or `null` if it is empty.
+    pub async fn last(&self) -> Value {
+        let history = self.request(Method::GET, "/ai-sdk/support").send().await.unwrap();
+        let history: Value = serde_json::from_str(&history.text().await.unwrap()).unwrap();
+        let message = history["messages"].as_array().unwrap().last();
+        message.and_then(|it| it["parts"].as_array()?.last()).cloned().unwrap_or_default()
     }
 }
 
-pub fn say(text: &str) -> Value {
-    json!({ "kind": "say", "text": text })
-}
-
+/// Reads the response to its end.
 pub async fn status(request: RequestBuilder) -> u16 {
-    request.send().await.unwrap().status().as_u16()
-}
-
-pub struct Tab {
-    response: Response,
-    pub received: Vec<u8>,
-    read: usize,
-    pub lines: Vec<String>,
-    pub view: Value,
-}
-
-impl Tab {
-    pub async fn until(&mut self, holds: impl Fn(&Self) -> bool) {
-        while !holds(self) {
-            self.next().await;
-        }
-    }
-
-    pub fn ends_with(&self, line: &str) -> bool {
-        self.lines.last().is_some_and(|last| last == line)
-    }
-
-    async fn next(&mut self) {
-        self.view = loop {
-            let unread = &self.received[self.read..];
-            let Some(end) = unread.iter().position(|byte| *byte == b'\n') else {
-                let chunk = self.response.chunk().await;
-                self.received.extend(chunk.unwrap_or_else(|_| panic!("{:?}", self.lines)).unwrap());
-                continue;
-            };
-            self.read += end + 1;
-            if let Some(data) = unread[..end].strip_prefix(b"data: ") {
-                break serde_json::from_slice(data).unwrap();
-            }
-        };
-        self.lines.truncate(self.view["keep"].as_u64().unwrap() as usize);
-        self.lines.extend(self.view["lines"].as_array().unwrap().iter().map(|line| {
-            let field = |name| line[name].as_str().unwrap_or("waiting");
-            match field("kind") {
-                "user" => format!("user: {}", field("text")),
-                "reply" => format!("{}: {}", field("agent"), field("text")),
-                "call" => format!("{} {}", field("name"), field("status")),
-                _ => format!("{} -> {}", field("from"), field("to")),
-            }
-        }));
-    }
+    let response = request.send().await.unwrap();
+    let status = response.status().as_u16();
+    response.bytes().await.unwrap();
+    status
 }
