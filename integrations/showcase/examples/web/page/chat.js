@@ -120,7 +120,9 @@ export class Chat {
 
   /** @type {() => Promise<History>} */
   async #fetchHistory() {
-    return (await this.#request(`/ai-sdk/${ID}`)).json();
+    const response = await this.#request(`/ai-sdk/${ID}`);
+    // The connection can also break halfway through the body.
+    return response.text().then(JSON.parse, () => this.#fetchHistory());
   }
 
   /** @type {(body: object) => Promise<void>} */

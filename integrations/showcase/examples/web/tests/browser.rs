@@ -18,7 +18,7 @@ const WELCOME: &str = "Welcome. What are your account name and PIN?";
 
 fn visit(server: &Server) -> Chromium {
     let mut browser = Chromium::start();
-    browser.emulate((960, 680), "light");
+    browser.emulate((960, 720), "light");
     browser.open(&format!("http://{}", server.address));
     browser
 }
@@ -67,8 +67,13 @@ async fn a_visitor_signs_in_tracks_an_order_and_approves_its_cancelling() {
         wait_for(browser, answer);
     }
     wait_for_approval(browser);
-    let calls =
-        ["sign_in done", "select_order done", "delivery_report done", "cancel_order waiting"];
+    let calls = [
+        "sign_in done",
+        "select_order done",
+        "delivery_report done",
+        "scans done",
+        "cancel_order waiting",
+    ];
     assert_eq!(browser.texts(".call"), calls);
     let handoffs = ["door hands off to triage", "triage hands off to orders"];
     assert_eq!(browser.texts(".handoff"), handoffs);
@@ -84,6 +89,7 @@ async fn a_visitor_signs_in_tracks_an_order_and_approves_its_cancelling() {
     wait_for(browser, ASKED);
     assert_eq!(browser.texts(".handoff"), handoffs);
     assert_eq!(browser.eval("document.documentElement.scrollWidth"), 390);
+    enter(browser, "Wait");
     browser.screenshot(&pictures.join("phone.png"));
 
     browser.click(".approve");
@@ -210,8 +216,10 @@ async fn eight_tabs_follow_one_turn_even_when_the_one_that_began_it_closes() {
         browser.wait_until(&format!("tabs.every(tab => {shows})"));
     };
     let open_four = |browser: &mut Chromium| {
-        let script = "(window.tabs ??= []).push(...[1, 2, 3, 4].map(() => open('/')))";
-        browser.send("Runtime.evaluate", json!({ "expression": script, "userGesture": true }));
+        let script = "(window.tabs ??= []).push(open('/'))";
+        for _ in 0..4 {
+            browser.send("Runtime.evaluate", json!({ "expression": script, "userGesture": true }));
+        }
     };
     open_four(browser);
     every_tab_shows(browser, "keyword rules");
