@@ -16,6 +16,7 @@ mod visitor;
 use std::env;
 use std::net::Ipv4Addr;
 
+use axum::serve::ListenerExt;
 use swarm_core::Model;
 use swarm_sql::Store;
 use tokio::net::TcpListener;
@@ -39,5 +40,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     println!("Open http://{}", listener.local_addr()?);
     let site = routes::site(Support::new(model, Db::sample()), store, name);
+    // Otherwise the kernel may hold small tokens back.
+    let listener = listener.tap_io(|socket| _ = socket.set_nodelay(true));
     Ok(axum::serve(listener, site).await?)
 }
