@@ -24,10 +24,10 @@ function figures({ start, end }, ...more) {
 /** @type {(status: string) => Child} */
 const badge = status => status !== "ok" && el("span", `badge ${status}`, status.replace("_", " "));
 
-/** @type {(url: string) => HTMLElement} A linked image is named, and never fetched. */
-function image(url) {
-  if (!url.startsWith("data:image/")) return el("div", "code", `image at ${url}`);
-  return Object.assign(el("img"), { src: url, alt: "An image that the user sent" });
+/** @type {(file: { title: string, image: ?string, text: ?string }) => HTMLElement} A link is never fetched. */
+function attachment({ title, image, text }) {
+  if (image) return Object.assign(el("img"), { src: image, alt: title });
+  return el("div", "file", el("div", "bar", badge("file"), title), text && prose(text, "code"));
 }
 
 /** @type {(decision: { verdict: string, by: ?string, time: number, detail: string }) => HTMLElement} */
@@ -39,9 +39,9 @@ function decisionRow({ verdict, by, time, detail }) {
 /** @type {Record<string, (item: Item) => HTMLElement>} */
 const ENTRIES = {
   message(item) {
-    const { role, brief, who, text, images, tokens: [read, written] } = item;
+    const { role, brief, who, text, files, tokens: [read, written] } = item;
     const tokens = read + written > 0 && `${count(read)} in · ${count(written)} out`;
-    const content = [prose(text, "text"), ...images.map(image)];
+    const content = [prose(text, "text"), ...files.map(attachment)];
     if (brief) return el("details", "message brief", el("summary", "", "what the flow told it"), ...content);
     const head = el("div", "bar", el("span", "who", who), figures(item, tokens));
     const element = el("div", `message ${role}`, head, ...content);
@@ -53,7 +53,8 @@ const ENTRIES = {
       el("div", "bar", el("span", "tool", name), badge(status), figures(item)),
       item.arguments !== "{}" && prose(item.arguments, "code arguments"),
       ...decisions.map(decisionRow),
-      prose(result, "code result"));
+      prose(result, "code result"),
+      ...item.files.map(attachment));
     return tint(fill(element, changes.map(changeRow)), item.who);
   },
   transfer({ from, who, cause, note }) {

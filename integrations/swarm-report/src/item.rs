@@ -1,7 +1,10 @@
 //! The entries of a timeline, as `timeline.js` reads them.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 use serde_json::Value;
+use swarm_core::File;
 use swarm_core::history::{Cause, DecisionRecord, Role, Timestamp, Verdict};
 
 use crate::context::Change;
@@ -17,7 +20,7 @@ pub enum Item {
         /// What a flow told a step, which no person wrote.
         brief: bool,
         text: String,
-        images: Vec<String>,
+        files: Vec<Attachment>,
         tokens: (u64, u64),
     },
     Call {
@@ -27,6 +30,7 @@ pub enum Item {
         name: String,
         arguments: String,
         result: String,
+        files: Vec<Attachment>,
         status: Value,
         decisions: Vec<Decision>,
         changes: Vec<Change>,
@@ -70,6 +74,28 @@ pub enum Item {
     Parallel {
         items: Vec<Item>,
     },
+}
+
+/// An image or a file in a message or a result.
+#[derive(Serialize)]
+pub struct Attachment {
+    /// Its name or else its type, and where it is if it is only a link.
+    title: String,
+    /// The `data:` URL of an image.
+    image: Option<Arc<str>>,
+    text: Option<String>,
+}
+
+impl Attachment {
+    pub fn new(file: &File) -> Self {
+        let mut title = file.name.as_ref().unwrap_or(&file.media_type).clone();
+        if file.base64().is_none() {
+            // The query may sign the link.
+            title.extend([" at ", file.url.split('?').next().unwrap_or_default()]);
+        }
+        let image = file.base64().filter(|_| file.is_image()).map(|_| Arc::clone(&file.url));
+        Self { title, image, text: file.text() }
+    }
 }
 
 /// What became of one listing of a call.

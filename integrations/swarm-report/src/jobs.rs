@@ -28,6 +28,8 @@ pub struct Step<'s> {
     pub path: String,
     /// Empty until it has finished.
     pub inputs: &'s [Value],
+    /// What a `user` step showed.
+    pub question: Option<&'s str>,
     pub started: Option<Timestamp>,
     pub finished: Option<Timestamp>,
     pub output: Option<&'s Result<Value, String>>,
@@ -42,6 +44,7 @@ pub fn jobs<'s>(state: &'s State, open: &'s [OpenStep]) -> VecDeque<Job<'s>> {
     for record in state.steps() {
         let step = Step {
             inputs: &record.inputs,
+            question: record.question.as_deref(),
             finished: Some(record.finished),
             output: Some(&record.output),
             ..Step::new(record.started, &record.messages)
@@ -62,7 +65,12 @@ pub fn jobs<'s>(state: &'s State, open: &'s [OpenStep]) -> VecDeque<Job<'s>> {
             let (path, call_id) = (&step.path, step.call_id.as_deref());
             let link = Link { id: step.id, parent: step.parent, path, call_id };
             let position = state.history().messages().len();
-            forest.add(Step::new(step.started, &step.messages), link, position);
+            let question = step.question.as_deref();
+            forest.add(
+                Step { question, ..Step::new(step.started, &step.messages) },
+                link,
+                position,
+            );
         }
     }
     forest.jobs
@@ -78,6 +86,7 @@ impl<'s> Step<'s> {
     fn merge(&mut self, later: Self) {
         self.path = later.path;
         self.inputs = if later.inputs.is_empty() { self.inputs } else { later.inputs };
+        self.question = later.question.or(self.question);
         self.started = later.started;
         self.finished = later.finished.or(self.finished);
         self.output = later.output.or(self.output);

@@ -9,10 +9,10 @@ use serde::Serialize;
 use serde_json::Value;
 use swarm_core::graph::{Branch, Callee, Flow};
 use swarm_core::history::{Call, Role, Transfer};
-use swarm_core::{Graph, History, Image, Message, PendingCall, Segment, State, Usage};
+use swarm_core::{Graph, History, Message, PendingCall, Segment, State, Usage};
 
 use crate::context::Change;
-use crate::item::{At, Decision, Item};
+use crate::item::{At, Attachment, Decision, Item};
 use crate::jobs::{Job, Step, jobs};
 use crate::map::Place;
 
@@ -128,7 +128,9 @@ impl<'s> Builder<'s> {
                 role: message.role,
                 brief: message.role == Role::User && position.is_none() && !is_answer,
                 text: message.text.clone(),
-                images: message.images.iter().map(image).collect(),
+                files: (message.images.iter().map(|image| Attachment::new(&image.clone().into())))
+                    .chain(message.files.iter().map(Attachment::new))
+                    .collect(),
                 tokens: (message.usage.input_tokens, message.usage.output_tokens),
             });
         }
@@ -168,6 +170,7 @@ impl<'s> Builder<'s> {
             name: call.name.clone(),
             arguments: call.malformed_arguments.as_ref().unwrap_or(&call.arguments).clone(),
             result: call.result.clone(),
+            files: call.files.iter().map(Attachment::new).collect(),
             status,
             decisions: call.decisions.iter().map(Decision::new).collect(),
             changes: call.changes.iter().map(Change::new).collect(),
@@ -209,9 +212,12 @@ impl<'s> Builder<'s> {
         Item::Step { at, title, path: step.path.clone(), status, edge, items }
     }
 
-    /// The inputs of an agent's step. A tool's are its call's arguments, and those of a flow or an
-    /// `each` are shown by the steps inside it.
+    /// The inputs of an agent's step, or the question of a `user` step. A tool's are its call's
+    /// arguments, and those of a flow or an `each` are shown by the steps inside it.
     fn inputs(&self, step: &Step<'_>, place: &Place) -> Vec<(String, String)> {
+        if let Some(question) = step.question {
+            return vec![("question".into(), question.into())];
+        }
         let Some(Callee::Agent(agent)) = self.callee(place).filter(|_| step.children.is_empty())
         else {
             return Vec::new();
@@ -288,9 +294,4 @@ fn flow_named<'g>(graph: &'g Graph, name: &str) -> Option<&'g Flow> {
 
 fn side_by_side(items: Vec<Item>) -> Vec<Item> {
     if items.len() > 1 { vec![Item::Parallel { items }] } else { items }
-}
-
-/// The bytes where the conversation has them. A link loses its query, which may sign it.
-fn image(image: &Image) -> String {
-    image.url().split('?').next().unwrap_or_default().to_owned()
 }

@@ -118,9 +118,9 @@ async fn markup_in_every_field_stays_text() {
     let pixel = "data:image/gif;base64,R0lGODlhAQABAAAAACwAAAAAAQABAAACAkQBADs=";
     let images =
         [pixel, "https://example.invalid/a.png?signature"].map(|it| Image::from_url(it).unwrap());
-    chat.send(images.into_iter().fold(UserMessage::new(markup("user")), UserMessage::image))
-        .await
-        .unwrap();
+    let file = swarm_core::File::from_bytes(markup("content")).unwrap().named(markup("file"));
+    let message = UserMessage::new(markup("user")).file(file);
+    chat.send(images.into_iter().fold(message, UserMessage::image)).await.unwrap();
     chat.append_reply(markup("person"), markup("reply")).await.unwrap();
 
     // Names reach a report through the graph and the saved state alike.
@@ -144,6 +144,8 @@ async fn markup_in_every_field_stays_text() {
         ("swarm", "h1"),
         ("swarm", "head title"),
         ("user", ".user .text"),
+        ("file", ".user .file .bar"),
+        ("content", ".user .file .code"),
         ("tool", ".tool"),
         ("malformed", ".arguments"),
         ("account", "ins"),
@@ -225,7 +227,8 @@ async fn a_failed_flow_leads_to_its_cause_and_each_entry_names_its_own_step() {
     assert_eq!(browser.texts("header .badge"), ["failed"]);
     browser.click("#notices .link");
     assert!(browser.texts("#summary")[0].starts_with("At check/carrier "));
-    assert_eq!(browser.texts(".input"), ["parceltube", "parceltripod"].repeat(2));
+    let parcels = ["parceltube", "parceltripod"].repeat(2);
+    assert_eq!(browser.texts(".input"), [parcels, vec!["question5 kg in all"]].concat());
 
     let places = browser.eval(
         "[...document.querySelectorAll('.step .entry')]

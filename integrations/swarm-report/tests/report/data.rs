@@ -110,7 +110,7 @@ async fn rounds_items_a_persons_answer_and_each_failed_attempt_are_shown_once() 
     let failure = "carrier:failed(=it is down) =it is down)";
     let (first, second) = (round(1), round(2));
     let attempt = format!(
-        "user flow check:failed(weigh:ok({first} {second} =5 kg in all) user:ok(user) {failure}"
+        "user flow check:failed(weigh:ok({first} {second} =5 kg in all) user:ok(<5 kg in all user) {failure}"
     );
     assert_eq!(timeline(&chat).replace("brief ", ""), attempt);
 

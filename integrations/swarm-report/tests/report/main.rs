@@ -4,5 +4,6 @@ mod branches;
 mod browser;
 mod chromium;
 mod data;
+mod files;
 mod shop;
 mod subswarms;
