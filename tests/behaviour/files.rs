@@ -81,6 +81,7 @@ swarm! {
         agents: [desk, reader, checker];
         start: desk;
         desk -> review;
+        desk -> printing;
         flow review = reader -> checker;
         flow printing = print;
         flow proof = print -> checker;
@@ -114,6 +115,21 @@ async fn a_hook_withholds_a_file_by_removing_it() {
         }))
     };
     assert_eq!(called(guarded, "order").await.files, [png().into()]);
+}
+
+#[tokio::test]
+async fn a_file_that_a_hook_renames_is_still_attached() {
+    let guarded = |model| {
+        Office::new(model).hook(hooks::from_fn(|point, _| {
+            if let Point::Result { result: Ok(order), .. } = point {
+                order["bill"]["name"] = "redacted.pdf".into();
+            }
+            Ok(())
+        }))
+    };
+    let call = called(guarded, "order").await;
+    assert_eq!(call.files, [png().into(), pdf(2).named("redacted.pdf")]);
+    assert_lacks!(call.result, "base64");
 }
 
 #[tokio::test]
@@ -155,6 +171,12 @@ async fn a_step_gives_its_file_whole_to_code_and_never_as_base64_to_a_model() {
     assert_eq!(printed, pdf(4));
     chat.run(Office::proof, "Go.").await.unwrap();
     assert_has!(shown(&model.requests()[0]), "bill.pdf", "A PDF that this model cannot be shown");
+    assert_lacks!(chat.history().messages()[1].text, "base64");
+
+    let model = script([calls(["printing"]), say("Done.")]);
+    let mut chat = Office::new(model.model()).conversation(Drawer::default());
+    let result = chat.send("Go.").await.unwrap().messages()[0].calls[0].result.clone();
+    assert_has!(result, "bill.pdf", "A PDF that this model cannot be shown");
 }
 
 /// Looks the order up, archives, has it reviewed and answers. Each agent must see the user's PDF.

@@ -79,6 +79,34 @@ fn the_content_tells_the_kind() {
 }
 
 #[test]
+fn a_header_counts_only_at_the_start() {
+    let marked = File::from_bytes("\u{feff}\r\n%PDF-1.4\n1 0 obj").unwrap();
+    assert_eq!(marked.media_type, "application/pdf");
+    let scan = File::from_bytes(b"\xFF\xD8\xFF\xFE\0\x10from %PDF-1.4").unwrap();
+    assert_eq!(scan.media_type, "image/jpeg");
+    let archive = File::from_bytes(b"PK\x03\x04\0\0bill.pdf%PDF-1.4");
+    assert!(matches!(archive, Err(FileError::Unsupported)));
+}
+
+#[test]
+fn base64_may_be_wrapped_or_unpadded() {
+    for data in ["JVBE\r\nRi0x\nLjQ=\n", "JVBERi0xLjQ"] {
+        let file = File::from_url(format!("data:;base64,{data}")).unwrap();
+        assert_eq!(file.base64(), Some(PDF));
+    }
+}
+
+#[tokio::test]
+async fn openrouter_takes_a_link_to_a_pdf() {
+    let reply =
+        json!({ "choices": [{ "message": { "content": "Read." }, "finish_reason": "stop" }] });
+    let server = MockServer::script([Raw::json(200, &reply)]).await;
+    let message = sending([File::from_url(LINK).unwrap()]);
+    server.model(Api::OpenRouter).reply(&request(&[message])).await.unwrap();
+    assert!(server.last_request().text.contains(&format!(r#""file_data":"{LINK}""#)));
+}
+
+#[test]
 fn what_no_model_reads_is_refused() {
     for bytes in [&b"PK\x03\x04\0\0"[..], b"Gr\xF6\xDFe", b"\xFF\xFEa"] {
         assert!(matches!(File::from_bytes(bytes), Err(FileError::Unsupported)));

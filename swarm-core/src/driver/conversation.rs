@@ -231,6 +231,14 @@ impl<S: Declaration> Conversation<S> {
         self.decide(id, Decision::reject(reason))
     }
 
+    /// Shows the user's words to the [`Message`](crate::hooks::Point::Message) hooks without sending
+    /// them, and gives what the hooks leave. Use it for words that reach a model in another way,
+    /// such as the reason for a rejection. What the hooks spend is booked and saved.
+    pub async fn screen(&mut self, message: impl Into<UserMessage>) -> Result<UserMessage, Error> {
+        let mut message = message.into();
+        self.session.screen(&mut message).await.map(|()| message)
+    }
+
     /// Notes the idempotency key of a request, and says whether it is new. The latest eight keys
     /// are saved with the conversation, so a key is stored exactly if the turn that follows it is.
     pub fn note_request(&mut self, key: &str) -> bool {

@@ -13,6 +13,7 @@ use super::swarm::Shared;
 use super::turn_hooks::{Due, TurnHooks};
 use super::writer::Writer;
 use crate::engine::{Command, Decision, Error, ErrorKind, State, Turn};
+use crate::history::UserMessage;
 use crate::hooks::{Point, Site};
 use crate::tools::Environment;
 
@@ -107,6 +108,21 @@ impl Session {
     pub fn decide(&mut self, id: &str, decision: Decision) -> Result<(), Error> {
         let Shared { program, settings, .. } = &*self.shared;
         self.state.decide(program, &settings.policy, id, decision, super::now())
+    }
+
+    pub async fn screen(&mut self, message: &mut UserMessage) -> Result<(), Error> {
+        let Self { shared, environment, state, writer, meter, .. } = self;
+        let Some(meter) = meter else { return Ok(()) };
+        let environment = environment.as_ref().unwrap_or(&shared.environment);
+        let id = writer.as_ref().map(|writer| &*writer.id);
+        let mut executor = Executor::new(shared, environment, id, state.call_ids());
+        executor.meter = Some(meter);
+        meter.show(state);
+        let site = executor.site(state.context(), state.history());
+        let screened = executor.run_hooks(Point::Message(message), &site).await;
+        drop(executor);
+        self.book_hooks(false).await;
+        Ok(screened?)
     }
 
     pub async fn save(&mut self) -> Result<(), Error> {

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{Limit, StepPath, Turn};
+use crate::history::File;
 use crate::models::ModelError;
 use crate::tools::ToolError;
-use crate::tools::json::into_text;
 
 /// A failure. The conversation stays valid, and keeps all that was finished.
 #[derive(Clone)]
@@ -188,7 +188,7 @@ impl ErrorKind {
             Self::Model(_) => "its model request failed".into(),
             Self::Limit { .. } => "it reached a limit".into(),
             Self::RoundsExhausted { last, .. } => {
-                format!("{self}. The last round gave: {}", into_text(last.clone()))
+                format!("{self}. The last round gave: {}", File::readable(last.clone()))
             }
             other => other.for_record(),
         }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
+use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD};
 use serde::ser::SerializeStruct;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
@@ -61,9 +61,9 @@ impl File {
             return Err(FileError::TooLarge);
         }
         let text = decode_text(bytes);
-        // Readers allow some bytes ahead of a PDF's header. Text may well quote that header.
-        let is_pdf = bytes.starts_with(b"%PDF-")
-            || text.is_none() && bytes.windows(5).take(1024).any(|it| it == b"%PDF-");
+        // A header further in may be that of a PDF inside an archive, or be quoted by text.
+        let start = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes).trim_ascii_start();
+        let is_pdf = start.starts_with(b"%PDF-");
         match (text, format_of(bytes)) {
             _ if is_pdf => Ok(Self::holding(PDF, bytes)),
             (Some(text), _) if text.len() > Self::MAX_TEXT_BYTES => Err(FileError::TooLarge),
@@ -92,9 +92,7 @@ impl File {
     pub fn from_url(url: impl AsRef<str>) -> Result<Self, FileError> {
         let url = url.as_ref().trim();
         match split_data_url(url) {
-            Some((_, data)) => {
-                Self::from_bytes(BASE64_STANDARD.decode(data).map_err(|_| FileError::Url)?)
-            }
+            Some((_, data)) => Self::from_bytes(decode_base64(data).ok_or(FileError::Url)?),
             None => Self::link(url, linked_type(url).unwrap_or_default()),
         }
     }
@@ -146,9 +144,16 @@ impl File {
         }
     }
 
-    /// The value with a note for each image or PDF whose bytes it holds, and the content of each
-    /// text file. No model can read base64.
-    pub(crate) fn replace_with_notes(mut value: Value) -> Value {
+    /// The value as text, with a note for each image or PDF whose bytes it holds, and the content
+    /// of each text file. No model can read base64.
+    pub(crate) fn readable(value: Value) -> String {
+        match Self::replace_with_notes(value) {
+            Value::String(text) => text,
+            other => other.to_string(),
+        }
+    }
+
+    fn replace_with_notes(mut value: Value) -> Value {
         let replace = |inner: &mut Value| *inner = Self::replace_with_notes(inner.take());
         match &mut value {
             Value::Array(items) => items.iter_mut().for_each(replace),
@@ -242,6 +247,12 @@ pub(super) fn read(path: &Path) -> std::io::Result<Vec<u8>> {
 /// The media type and the base64 of a `data:` URL.
 pub(super) fn split_data_url(url: &str) -> Option<(&str, &str)> {
     url.strip_prefix("data:")?.split_once(";base64,")
+}
+
+/// As a browser does, this allows line breaks and missing padding.
+pub(super) fn decode_base64(data: &str) -> Option<Vec<u8>> {
+    let data: String = data.split_ascii_whitespace().collect();
+    BASE64_STANDARD_NO_PAD.decode(data.trim_end_matches('=')).ok()
 }
 
 pub(super) fn linked_type(url: &str) -> Option<&'static str> {

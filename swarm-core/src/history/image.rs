@@ -49,7 +49,7 @@ impl Image {
         match (url.scheme(), url.path().split_once(";base64,")) {
             ("http" | "https", _) => Ok(Self { url: url.as_str().into() }),
             ("data", Some((_, data))) => {
-                Self::from_bytes(BASE64_STANDARD.decode(data).map_err(|_| ImageError::Url)?)
+                Self::from_bytes(file::decode_base64(data).ok_or(ImageError::Url)?)
             }
             _ => Err(ImageError::Url),
         }

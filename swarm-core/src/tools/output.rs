@@ -48,7 +48,7 @@ impl ToolOutput {
         if self.files.is_empty() {
             return Ok(taken);
         }
-        let known = self.files.iter().map(|file| ((file.name.as_deref(), &*file.url), file));
+        let known = self.files.iter().map(|file| (&*file.url, file));
         take_files(&mut self.value, &known.collect(), &mut taken);
         File::check_all(taken.iter().cloned()).map_err(ToolError::unreadable_result)?;
         // Text beside files, as in `("The chart:", image)`, reads better as lines than as JSON.
@@ -61,12 +61,23 @@ impl ToolOutput {
     }
 }
 
-/// Files by their name and URL.
-type Known<'a> = HashMap<(Option<&'a str>, &'a str), &'a File>;
+/// Files by their URL.
+type Known<'a> = HashMap<&'a str, &'a File>;
+
+/// The file that this object was written from, under the name that any hook has left it.
+fn find(value: &Value, known: &Known<'_>) -> Option<File> {
+    let file = *known.get(value["url"].as_str()?)?;
+    let name = match value.get("media_type") {
+        Some(_) => value["name"].as_str(),
+        // An `Image` is written as its URL alone. Any other field may just repeat a file's link.
+        None if file.is_image() && (file.name.is_none() || file.base64().is_some()) => None,
+        None => return None,
+    };
+    Some(file.clone().named(name.unwrap_or_default()))
+}
 
 fn take_files(value: &mut Value, known: &Known<'_>, taken: &mut Vec<File>) {
-    let find = |url| known.get(&(value["name"].as_str(), url)).map(|file| (*file).clone());
-    if let Some(file) = value["url"].as_str().and_then(find) {
+    if let Some(file) = find(value, known) {
         // With `#[serde(flatten)]`, the object has other fields beside the file's.
         let is_own = |name: &String| matches!(&**name, "name" | "media_type" | "url");
         let is_alone = value.as_object().is_some_and(|fields| fields.keys().all(is_own));

@@ -8,9 +8,8 @@ use crate::engine::flow::RootFlow;
 use crate::engine::untrusted::WITHHELD;
 use crate::engine::{Blocked, Engine, Segment};
 use crate::graph::{Carry, NOTE_PARAMETER};
-use crate::history::{Call, CallStatus, Message, Role, UserMessage, escape_headings};
+use crate::history::{Call, CallStatus, File, Message, Role, UserMessage, escape_headings};
 use crate::tools::ToolError;
-use crate::tools::json::into_text;
 
 /// How the headings in a task start.
 const HEADINGS: [&str; 4] = ["result of", "note from", "notice from", "message from"];
@@ -63,7 +62,7 @@ impl Engine<'_> {
             None => CallResult::interrupted(),
             Some(root) => match self.walk_root_flow(root, Self::advance_step)? {
                 Ok(output) if for_user => self.show_to_user(call, output),
-                Ok(output) => CallResult::ok(into_text(output)),
+                Ok(output) => CallResult::ok(File::readable(output)),
                 Err(error) => {
                     let step = error.step().map_or("", |path| path.name());
                     let warning = if self.may_have_acted(&root.step) { MAY_HAVE_ACTED } else { "" };

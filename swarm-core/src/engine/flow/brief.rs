@@ -8,7 +8,6 @@ use super::{Frame, Output, output_of};
 use crate::engine::{Engine, StepPath};
 use crate::graph::{Flow, Graph};
 use crate::history::{File, USER, escape_headings};
-use crate::tools::json::into_text;
 
 /// The heading of the item in one run of an `each`.
 const ITEM: &str = "your item";
@@ -104,7 +103,7 @@ impl<'f> Earlier<'f> {
 pub(super) fn add_entry(text: &mut String, graph: &Graph, heading: &str, value: &Value) {
     let steps = graph.flows.iter().flat_map(|flow| flow.steps.iter());
     let authors = steps.map(|step| graph.step_name(step.callee)).chain([USER, ITEM]);
-    let output = into_text(File::replace_with_notes(value.clone()));
+    let output = File::readable(value.clone());
     let gap = if text.is_empty() { "" } else { "\n\n" };
     _ = write!(text, "{gap}[{heading}]\n{}", escape_headings(&output, authors));
 }

@@ -5,7 +5,6 @@ use serde_json::Value;
 use super::{StepState, StepWork};
 use crate::engine::Engine;
 use crate::history::{File, escape_headings};
-use crate::tools::json::into_text;
 
 const HEADING: &str = "result of";
 const LEFT_OUT: &str = "\n\nOther results are too long to show.";
@@ -16,7 +15,7 @@ impl Engine<'_> {
         let (mut outputs, mut is_whole) = (Vec::new(), true);
         self.finished_outputs(step, &mut outputs);
         for (name, output) in outputs {
-            let output = into_text(File::replace_with_notes(output.clone()));
+            let output = File::readable(output.clone());
             let entry = format!("\n\n[{HEADING} {name}]\n{}", escape_headings(&output, [HEADING]));
             let fits = text.len() + entry.len() + LEFT_OUT.len() <= self.policy.result_bytes;
             text.push_str(if fits { &entry } else { "" });

@@ -11,7 +11,7 @@ use crate::engine::command::Recipient;
 use crate::engine::turn::Answer;
 use crate::engine::{Engine, Error, ErrorKind, Event, EventKind, Outcome, State, StepPath};
 use crate::graph::validate::untrusted::{Node, Part, Site};
-use crate::history::{Call, CallKind, Message, Role, USER};
+use crate::history::{Call, CallKind, File, Message, Role, USER};
 use crate::tools::json::into_text;
 
 /// What a model reads in place of the cause of a failure, or of a result inside a stopped flow.
@@ -73,7 +73,7 @@ impl Engine<'_> {
     /// What the history keeps of the result of a directly run flow.
     pub(in crate::engine) fn result_for_history(&mut self, flow: &str, result: &Value) -> String {
         if self.admit_to_history(flow, Part::Result) {
-            into_text(result.clone())
+            File::readable(result.clone())
         } else {
             SHOWN.into()
         }

@@ -23,7 +23,7 @@ impl Format {
         Some(match self {
             Self::Ollama if !is_image => "does not take PDFs",
             Self::Ollama if base64.is_none() => "takes an image's bytes, but not its URL",
-            Self::Chat(_) if !is_image && base64.is_none() => {
+            Self::Chat(quirks) if !is_image && base64.is_none() && !quirks.openrouter => {
                 "takes a PDF's bytes, but not its URL"
             }
             Self::Ollama | Self::Gemini if file.media_type == "image/gif" => {

@@ -18,8 +18,8 @@ use crate::models::Api;
 pub(crate) struct Quirks {
     /// OpenAI or Azure: strict schemas and `max_completion_tokens`.
     openai: bool,
-    /// Nests the reasoning effort, and marks prefixes to cache in Anthropic's way.
-    openrouter: bool,
+    /// Nests the reasoning effort, marks prefixes to cache in Anthropic's way, and fetches PDFs.
+    pub(super) openrouter: bool,
     /// Call ids are exactly nine letters or digits.
     mistral: bool,
     /// No user message may follow a result: Mistral's models anywhere but at Mistral.
