@@ -1,6 +1,7 @@
 //! Tools and flows, served over HTTP and called by an agent.
 
 use axum::extract::Request;
+use swarm_core::File;
 use swarm_core::builder::{AnyTool, SwarmBuilder};
 use swarm_core::history::CallStatus;
 use swarm_core::models::Reply;
@@ -206,4 +207,28 @@ fn what_cannot_be_served_is_refused_at_start_up() {
     assert!(tool(AnyTool::of::<stock>()).contains("Shelves`, and none was provided"));
     let clash = "the tool `slogan` over MCP: the flow `slogan` is already served under that name";
     assert!(tool(AnyTool::of::<orders>().named("slogan")).ends_with(clash));
+}
+
+fn bill() -> Vec<File> {
+    let pdf = File::from_bytes("%PDF-1.4").unwrap().named("bill.pdf");
+    vec![pdf, File::from_bytes(b"\x89PNG").unwrap()]
+}
+
+/// Print the bill.
+#[tool]
+fn print() -> Vec<File> {
+    bill()
+}
+
+#[tokio::test]
+async fn a_served_tool_gives_its_files_as_files() {
+    let mut tools = SwarmBuilder::new("tools");
+    tools.tool::<print>();
+    let server = Server::new("shop", "1.0.0").tools(&tools, visit).unwrap();
+    let url = listen(axum::Router::new().nest_service("/mcp", server.into_http_service())).await;
+    let desk = desk(Connection::http("shop", &url).await.unwrap().all_tools());
+    let turn = desk.conversation(()).send(json!(["print", {}]).to_string()).await.unwrap();
+    let call = &turn.messages()[0].calls[0];
+    assert_eq!(call.files, bill());
+    assert!(!call.result.contains("base64"), "{}", call.result);
 }
