@@ -80,8 +80,8 @@ swarm! {
     Office(ctx: Drawer) {
         agents: [desk, reader, checker];
         start: desk;
-        desk -> review;
         desk -> printing;
+        desk -> review;
         flow review = reader -> checker;
         flow printing = print;
         flow proof = print -> checker;
@@ -173,7 +173,7 @@ async fn a_step_gives_its_file_whole_to_code_and_never_as_base64_to_a_model() {
     assert_has!(shown(&model.requests()[0]), "bill.pdf", "A PDF that this model cannot be shown");
     assert_lacks!(chat.history().messages()[1].text, "base64");
 
-    let model = script([calls(["printing"]), say("Done.")]);
+    let model = script([calls([r#"printing {"task":"Go."}"#]), say("Done.")]);
     let mut chat = Office::new(model.model()).conversation(Drawer::default());
     let result = chat.send("Go.").await.unwrap().messages()[0].calls[0].result.clone();
     assert_has!(result, "bill.pdf", "A PDF that this model cannot be shown");

@@ -97,12 +97,12 @@ fn base64_may_be_wrapped_or_unpadded() {
 }
 
 #[tokio::test]
-async fn openrouter_takes_a_link_to_a_pdf() {
-    let reply =
-        json!({ "choices": [{ "message": { "content": "Read." }, "finish_reason": "stop" }] });
-    let server = MockServer::script([Raw::json(200, &reply)]).await;
+async fn openrouter_is_sent_a_link_to_a_pdf() {
+    let server = MockServer::answering(|_| Reply::text("Read.")).await;
     let message = sending([File::from_url(LINK).unwrap()]);
-    server.model(Api::OpenRouter).reply(&request(&[message])).await.unwrap();
+    // The mock keeps to OpenAI's rules, which do not allow this.
+    let refusal = server.model(Api::OpenRouter).reply(&request(&[message])).await.unwrap_err();
+    assert_eq!(refusal.kind(), ModelErrorKind::BadRequest);
     assert!(server.last_request().text.contains(&format!(r#""file_data":"{LINK}""#)));
 }
 
