@@ -78,7 +78,7 @@ impl<S: Declaration, St: Store> Chats<S, St> {
         self
     }
 
-    /// Applies those rules to `deferred` calls too, which are otherwise left to staff.
+    /// Applies those rules to the calls of `deferred` tools too, which are otherwise left to staff.
     pub fn let_decide_deferred(mut self) -> Self {
         self.policy.decides_deferred = true;
         self
@@ -90,7 +90,7 @@ impl<S: Declaration, St: Store> Chats<S, St> {
         self
     }
 
-    /// Sends these tools' results and files, as the model reads them. A hidden error stays hidden.
+    /// Sends what these tools return, and their files. Any other outcome shows only as its status.
     pub fn show_results(mut self, tools: impl IntoIterator<Item: Into<String>>) -> Self {
         self.policy.results.extend(tools.into_iter().map(Into::into));
         self

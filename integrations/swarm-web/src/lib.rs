@@ -37,6 +37,7 @@ mod plan;
 mod policy;
 mod problem;
 mod routes;
+mod screen;
 mod stream;
 mod turns;
 mod view;

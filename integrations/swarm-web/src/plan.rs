@@ -47,17 +47,28 @@ pub(crate) fn plan<S: Declaration>(
         return Ok(Some(Command::send(message)));
     }
 
+    let is_followed_by = |role: Role, old: &Message| {
+        let history = chat.history().messages().iter();
+        history.skip_while(|it| it.id != old.id).skip(1).any(|it| it.role == role)
+    };
     match (ask.action, posted) {
         (Some(_), _) if is_repeat => Ok(None),
+        (Some(Action::Edit | Action::Regenerate), Some((_, Some(old))))
+            if is_followed_by(Role::Person, old) =>
+        {
+            Err(Code::Refused.because("A person has replied since, which cannot be taken back."))
+        }
         (Some(Action::Edit), Some((posted, Some(old)))) => {
             let new = read(posted)?;
             let is_same = new.text == old.text && new.files.iter().cloned().eq(old.attachments());
+            // The client has dropped the later messages, which a late copy must not take back.
+            if is_same && is_followed_by(Role::User, old) {
+                return Err(Code::Conflict.because("That changes nothing. Load the chat again."));
+            }
             Ok((!is_same).then(|| Command::edit(old.id, new)))
         }
         (Some(Action::Regenerate), Some((_, Some(old)))) => {
-            let history = chat.history().messages().iter();
-            let mut later = history.skip_while(|it| it.id != old.id).skip(1);
-            if ask.expects_last && later.any(|it| it.role == Role::User) {
+            if ask.expects_last && is_followed_by(Role::User, old) {
                 return Err(Code::Conflict.because("The chat has gone on. Load it again."));
             }
             Ok(Some(regenerate(chat.state(), old)))
@@ -158,11 +169,15 @@ fn read_text(text: &str, schema: &Value) -> Value {
 }
 
 impl Answer {
-    fn find<'p>(&self, pending: &'p [PendingCall]) -> Option<&'p PendingCall> {
-        pending.iter().find(|call| match self {
+    pub fn is_to(&self, call: &PendingCall) -> bool {
+        match self {
             Self::Approval { id, .. } => call.id() == id,
             Self::Output { call_id, .. } => call.call_id() == call_id,
-        })
+        }
+    }
+
+    fn find<'p>(&self, pending: &'p [PendingCall]) -> Option<&'p PendingCall> {
+        pending.iter().find(|call| self.is_to(call))
     }
 }
 

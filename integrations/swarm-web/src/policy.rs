@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use swarm_core::PendingCall;
+use swarm_core::graph::Tool;
+use swarm_core::{Graph, PendingCall};
 
 type Rule = Box<dyn Fn(&str, &PendingCall) -> bool + Send + Sync>;
 
@@ -23,11 +24,20 @@ pub(crate) struct Policy {
 pub(crate) struct Viewer<'a> {
     pub name: &'a str,
     pub policy: &'a Policy,
+    pub graph: &'a Graph,
 }
 
 impl Viewer<'_> {
     pub fn may_decide(self, call: &PendingCall) -> bool {
-        (self.policy.decides_deferred || !call.is_deferred())
+        (self.policy.decides_deferred || !self.is_left_to_staff(call))
             && self.policy.deciders.iter().any(|rule| rule(self.name, call))
+    }
+
+    /// In a flow, the call of a `deferred` tool pauses like any other, and is still for staff.
+    fn is_left_to_staff(self, call: &PendingCall) -> bool {
+        let of_agents = self.graph.members.iter().flat_map(|it| it.agent.tools.iter());
+        let mut tools = of_agents.chain(self.graph.step_tools.iter());
+        let is_its = |tool: &Tool| tool.deferred && tool.name == call.tool();
+        call.is_deferred() || (call.step_id().is_some() && tools.any(is_its))
     }
 }

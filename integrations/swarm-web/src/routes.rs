@@ -32,7 +32,8 @@ where
     State: Clone + Send + Sync + 'static,
 {
     let body_limit = DefaultBodyLimit::max(chats.limits.body_bytes);
-    let server = Server { chats, quotas: Default::default(), running: Default::default() };
+    let (quotas, running, starting) = Default::default();
+    let server = Server { chats, quotas, running, starting };
     Router::new()
         .route("/ag-ui", post(run::<AgUi, S, St>))
         .route("/ag-ui/{chat}", get(history::<AgUi, S, St>))

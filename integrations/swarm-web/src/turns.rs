@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use swarm_core::store::{Revision, Store};
-use swarm_core::{Conversation, Declaration, Error, ErrorKind, Run, RunHandle};
+use swarm_core::{Conversation, Declaration, Error, ErrorKind, Run, RunHandle, State};
 use tokio::sync::watch;
 
 use crate::ask::{Action, Ask};
@@ -13,6 +13,7 @@ use crate::limits::{Quota, Quotas};
 use crate::plan::plan;
 use crate::policy::Viewer;
 use crate::problem::{Code, Problem};
+use crate::screen::screen;
 use crate::view::{Status, Transcript};
 use crate::{Caller, Chats, lock};
 
@@ -29,6 +30,8 @@ pub(crate) struct Server<S: Declaration, St> {
     pub quotas: Quotas,
     /// The turns that run in this process, by the ids of their conversations.
     pub running: Mutex<HashMap<String, (RunHandle, Watch)>>,
+    /// Those that the hooks or the store have yet to take, each with its conversation's id.
+    pub starting: Mutex<Vec<Arc<(String, RunHandle)>>>,
 }
 
 /// One chat, as its caller has asked for it.
@@ -41,10 +44,11 @@ pub(crate) struct Chat<S: Declaration, St> {
 
 impl<S: Declaration, St: Store> Chat<S, St> {
     /// Does what is asked, and gives the transcript in which to watch it.
-    pub async fn serve(self, ask: Ask, quota: &Quota) -> Result<Watch, Problem> {
+    pub async fn serve(self, mut ask: Ask, quota: &Quota) -> Result<Watch, Problem> {
         let (limits, mut is_counted) = (&self.server.chats.limits, false);
         for attempt in 0..ATTEMPTS {
             let mut chat = self.open().await?;
+            screen(&mut ask, &mut chat, self.viewer(), limits).await?;
             let Some(command) = plan(&ask, &mut chat, self.viewer(), limits)? else {
                 return self.watch().await;
             };
@@ -64,7 +68,7 @@ impl<S: Declaration, St: Store> Chat<S, St> {
                 quota.spend_turn(limits)?;
             }
             let run = chat.start(command);
-            let Some(state) = run.handle().started().await else {
+            let Some(state) = self.started(run.handle()).await else {
                 match run.wait().await.1.map_err(Problem::of_refusal) {
                     Err(problem) if problem.code != Code::Busy => return Err(problem),
                     _ => continue,
@@ -77,6 +81,15 @@ impl<S: Declaration, St: Store> Chat<S, St> {
             return Ok(watch);
         }
         Err(Problem::busy())
+    }
+
+    /// A hook can take seconds over a message, and a stop must find the turn meanwhile.
+    async fn started(&self, run: RunHandle) -> Option<State> {
+        let entry = Arc::new((self.id.clone(), run));
+        lock(&self.server.starting).push(Arc::clone(&entry));
+        let state = entry.1.started().await;
+        lock(&self.server.starting).retain(|it| !Arc::ptr_eq(it, &entry));
+        state
     }
 
     /// Keeps the transcript in step with a turn of this process, whether or not anybody watches.
@@ -134,8 +147,14 @@ impl<S: Declaration, St: Store> Chat<S, St> {
 
     /// Says whether a turn was running. When it returns, the chat can take a message.
     pub async fn stop(&self) -> Result<bool, Problem> {
+        let starting: Vec<_> =
+            lock(&self.server.starting).iter().filter(|it| it.0 == self.id).cloned().collect();
+        starting.iter().for_each(|it| it.1.stop());
+        for entry in &starting {
+            _ = entry.1.finished().await;
+        }
         let Some((run, mut watch)) = self.local_turn() else {
-            return Ok(self.caller.store.stop(&self.id).await?);
+            return Ok(self.caller.store.stop(&self.id).await? || !starting.is_empty());
         };
         run.stop();
         _ = watch.wait_for(|transcript| !transcript.is_running()).await;
@@ -184,7 +203,8 @@ impl<S: Declaration, St: Store> Chat<S, St> {
     }
 
     fn viewer(&self) -> Viewer<'_> {
-        Viewer { name: &self.caller.name, policy: &self.server.chats.policy }
+        let Caller { name, blank, .. } = &self.caller;
+        Viewer { name, policy: &self.server.chats.policy, graph: blank.graph() }
     }
 }
 

@@ -13,7 +13,7 @@ use axum::routing::post;
 use axum::serve::ListenerExt;
 use axum::{Json, Router};
 use swarm_core::hooks::{At, Hook, Point, Refusal};
-use swarm_core::{Decision, Model, Swarm, json};
+use swarm_core::{Command, Decision, Model, Swarm, json};
 use swarm_sql::Store;
 use swarm_web::{Caller, Chats, Limits, conversation_id};
 use tokio::net::TcpListener;
@@ -42,6 +42,13 @@ impl Hook<Account> for Screen {
             Point::Message(message) if message.text.contains("hunter2") => {
                 *message = message.text.replace("hunter2", "[password]").into();
             }
+            Point::Message(message) if message.text.contains("slowly") => {
+                swarm::ran("screening".into());
+                swarm::pass_gate().await;
+            }
+            Point::Call { arguments, .. } if arguments.values().any(|it| it == "banned") => {
+                return Err(Refusal::new("SECRET rule"));
+            }
             _ => {}
         }
         Ok(())
@@ -68,14 +75,14 @@ impl App {
         (few.body_bytes, few.message_characters, few.files, few.file_bytes) = (4_000, 20, 2, 100);
         (few.requests_per_minute, few.turns_per_minute, few.open_requests) = (12, 2, 2);
         let usual = || {
-            let tools = ["refund", "pay_out", "pick_seat", "read_code", "publish"];
+            let tools = ["refund", "pay_out", "pick_seat", "read_code", "publish", "wire"];
             self.chats().let_decide(tools).limits(many)
         };
         let open = usual()
             .let_decide_deferred()
             .let_decide_if(|caller, call| caller.starts_with("boss") && call.tool() == "waive")
             .show_arguments(["look_up"])
-            .show_results(["look_up", "invoice", "break_down"])
+            .show_results(["look_up", "invoice", "break_down", "waive"])
             .show_reasoning()
             .show_context(|account| json!({ "refunded": account.refunded }))
             .allow_origin("https://Shop.example:443/")
@@ -88,6 +95,7 @@ impl App {
             .route("/gate", post(async || swarm::GATE.add_permits(1)))
             .route("/spy", post(spy))
             .route("/staff/{user}/{chat}", post(approve_all))
+            .route("/staff/{user}/{chat}/{deed}", post(intervene))
             .with_state(self)
     }
 }
@@ -105,6 +113,20 @@ async fn approve_all(State(app): State<App>, Path((user, chat)): Path<(String, S
         chat.decide(call.id(), Decision::approve().by("SECRET staff")).unwrap();
     }
     chat.proceed().await.unwrap();
+}
+
+async fn intervene(
+    State(app): State<App>,
+    Path((user, chat, deed)): Path<(String, String, String)>,
+) {
+    let id = conversation_id(&user, &chat);
+    let mut chat = app.swarm.open(&app.store, id, account()).await.unwrap();
+    let decision = match &*deed {
+        "reply" => return chat.append_reply("kim", "Kim here.").await.unwrap(),
+        "reject" => Decision::reject("SECRET suspicion"),
+        _ => Decision::approve().arguments(json!({ "fee": "SECRET fee" })),
+    };
+    chat.perform(Command::decide(chat.pending()[0].id(), decision)).await.unwrap();
 }
 
 #[tokio::main]

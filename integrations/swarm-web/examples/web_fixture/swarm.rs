@@ -15,7 +15,7 @@ pub async fn pass_gate() {
     GATE.acquire().await.unwrap().forget();
 }
 
-fn ran(what: String) {
+pub fn ran(what: String) {
     RAN.lock().unwrap().push(what);
 }
 
@@ -98,6 +98,12 @@ fn publish(text: &str) -> &'static str {
     "Published."
 }
 
+/// A step that staff approve.
+#[tool(approval, deferred)]
+fn wire(text: &str) {
+    ran(format!("wire {text}"));
+}
+
 /// Helps.
 #[agent(tools = [look_up, search, break_down, invoice, refund, waive, pay_out, pick_seat, read_code])]
 fn desk(ctx: &Account) -> String {
@@ -143,6 +149,7 @@ swarm! {
         desk -> critic;
         desk -> research;
         desk -> release;
+        desk -> transfer;
         desk -> interview;
         desk -> summarise for user;
 
@@ -150,6 +157,8 @@ swarm! {
         flow research = left, right -> writer;
         /// Publishes a text.
         flow release = writer -> publish;
+        /// Sends money.
+        flow transfer = writer -> wire;
         /// Asks the user.
         flow interview = writer -> user -> left;
         /// Shows the user a text.

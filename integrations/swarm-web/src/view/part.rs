@@ -191,10 +191,11 @@ impl Call {
             call.arguments = Some(record.arguments.clone());
         }
         if record.finished.is_some() || !record.result.is_empty() {
-            let is_shown = viewer.policy.results.contains(&record.name)
-                && record.status != CallStatus::Deferred;
+            // Any other result gives a reason, which a hook or staff wrote for the model.
+            let is_shown =
+                viewer.policy.results.contains(&record.name) && record.status == CallStatus::Ok;
             let result = match own.map(|it| &it.verdict) {
-                _ if is_shown => Some(record.result.clone()),
+                _ if is_shown => Some(returned(record).into()),
                 Some(Verdict::Answered(Value::String(text))) => Some(text.clone()),
                 Some(Verdict::Answered(answer)) => Some(answer.to_string()),
                 _ => None,
@@ -220,6 +221,12 @@ impl Call {
     pub fn arguments(&self) -> &str {
         self.arguments.as_deref().unwrap_or("{}")
     }
+}
+
+/// A call's result without its last line, if that tells the model of the arguments that staff chose.
+fn returned(record: &history::Call) -> &str {
+    let parts = record.edited_arguments().and_then(|_| record.result.rsplit_once('\n'));
+    parts.map_or(&record.result, |(result, _)| result)
 }
 
 impl CallState {

@@ -164,7 +164,7 @@ for (const Page of PAGES) {
       assert.deepEqual(page.lines().sort(), [...done, "waive{} waiting"].sort());
       await server.staffApprove(page);
       await page.open();
-      await page.shows([...done, "waive{} ok", "desk: Done."]);
+      await page.shows([...done, "waive{} ok null", "desk: Done."]);
     });
 
     test("a stop cuts a tool short, and a new message follows it", async () => {
@@ -380,6 +380,35 @@ for (const Page of PAGES) {
       await page.send("It is hunter2");
       assert.doesNotMatch(await page.repeat(), /error|hunter2/i);
       assert.deepEqual((await server.spy()).requests.map(texts), [["It is [password]"]]);
+    });
+
+    test("so is an edit", async () => {
+      const page = new Page(usual);
+      await page.send("one");
+      await page.edit(0, "It is hunter2");
+      assert.doesNotMatch(await page.repeat(), /error|hunter2/i);
+      await page.edit(0, "Not hunter2");
+      assert.deepEqual((await server.spy()).requests.map(texts), [["one"], ["It is [password]"], ["Not [password]"]]);
+    });
+
+    test("an edit that changes nothing does not pretend to take later messages back", async () => {
+      const page = new Page(usual);
+      await page.send("one");
+      await page.send("two");
+      await page.edit(0, "one");
+      assert.match(page.error, /changes nothing/);
+    });
+
+    test("a stop reaches a turn whose message is still with the hooks", async () => {
+      const page = new Page(usual);
+      const sent = page.send("hold slowly");
+      await until(async () => (await server.spy()).ran.includes("screening"));
+      const stopped = page.stop();
+      await new Promise((resolve) => setTimeout(resolve, 200));
+      await server.release();
+      assert.deepEqual(await stopped, { stopped: true });
+      await sent;
+      assert.equal((await page.history()).status, "stopped");
     });
 
     test("a message that was lost on the network is sent by a retry", async () => {

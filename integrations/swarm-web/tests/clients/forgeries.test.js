@@ -130,12 +130,51 @@ for (const Page of PAGES) {
     test("a shown result keeps its hidden cause", async () => {
       const page = new Page(open);
       await page.send(calls(["break_down", {}]));
-      assert.match(page.lines()[1], /^break_down\{\} failed \w/);
+      assert.equal(page.lines()[1], "break_down{} failed");
       await page.shows(page.lines());
       assert.doesNotMatch(page.wire, /SECRET/);
     });
 
+    test("a shown result holds neither a hook's reason, nor staff's reason or edit", async () => {
+      const page = new Page(open);
+      await page.send(calls(["look_up", { order: "banned" }]));
+      for (const deed of /** @type {const} */ (["reject", "edit"])) {
+        await page.send(calls(["waive", { fee: "late" }]));
+        await server.staff(page, deed);
+        await page.open();
+      }
+      const statuses = page.lines().flatMap((line) => line.match(/^\w+\{.*?\} (\w+)/)?.[1] ?? []);
+      assert.deepEqual(statuses, ["refused", "rejected", "ok"]);
+      assert.doesNotMatch(page.wire, /SECRET/);
+    });
+
+    test("the reason for a rejection passes the hooks that a message does", async () => {
+      const page = new Page(usual);
+      await page.send(REFUND);
+      const tab = new Page(usual, page);
+      await tab.open();
+      await tab.decide("rude");
+      assert.match(tab.error, /refused/);
+      await page.decide("It is hunter2");
+      const read = JSON.stringify((await server.spy()).requests);
+      assert.match(read, /declined: It is \[password\]/);
+      assert.doesNotMatch(read, /hunter2|rude/);
+    });
+
+    test("a person's reply cannot be taken back", async () => {
+      const page = new Page(usual);
+      await page.send("one");
+      await server.staff(page, "reply");
+      const before = await page.history();
+      for (const act of [() => page.regenerate(), () => page.edit(0, "two")]) {
+        await act();
+        assert.match(page.error, /A person has replied/);
+      }
+      assert.deepEqual(await page.history(), before);
+    });
+
     for (const [what, base, order] of [
+      ["the call of a deferred tool in a flow", usual, calls(["transfer", {}])],
       ["any call, by default", plain, REFUND],
       ["a call that is for staff", open, calls(["waive", { fee: "late" }])],
       ["a deferred call of a tool that they may decide", usual, calls(["pay_out", { euros: 9 }])],
