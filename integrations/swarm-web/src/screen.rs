@@ -29,16 +29,18 @@ pub(crate) async fn screen<S: Declaration>(
         }
     }
 
-    // Without a key, a repeated edit is known by its text, which is stored as the hooks left it.
-    let (Some(Action::Edit), None, Some(posted)) = (ask.action, &ask.key, &mut ask.message) else {
-        return Ok(());
-    };
+    // A client that posts a message again has its own words, and the store has what the hooks left.
+    let Some(posted) = &mut ask.message else { return Ok(()) };
     let history = chat.history();
     let mut taken_back = history.rewinds().iter().flat_map(|it| &it.messages);
+    let is_compared = match (ask.action, &ask.key) {
+        (Some(Action::Edit), None) => taken_back.any(|it| is_known_as(it, &posted.id)),
+        (None, Some(_)) => true,
+        _ => false,
+    };
     let mut stored = history.messages().iter().filter(|it| it.role == Role::User);
     let stored = stored.rfind(|it| is_known_as(it, &posted.id)).map(|it| it.text.clone());
-    let was_edited = taken_back.any(|it| is_known_as(it, &posted.id));
-    if let Some(stored) = stored.filter(|text| was_edited && *text != posted.text())
+    if let Some(stored) = stored.filter(|text| is_compared && *text != posted.text())
         && chat.screen(posted.read(limits, viewer.policy.links)?).await?.text == stored
     {
         posted.texts = vec![stored];

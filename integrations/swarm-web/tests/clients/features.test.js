@@ -423,6 +423,19 @@ for (const Page of PAGES) {
 describe("what is particular to a protocol", () => {
   beforeEach(() => server.spy());
 
+  test("AG-UI rejoins with a message that a hook has changed", async () => {
+    const page = new AgUiPage(usual);
+    const sent = page.send("hold hunter2");
+    await page.sees("desk: Before ");
+    page.close();
+    await sent;
+    const tab = new AgUiPage(usual, page);
+    tab.agent.setMessages([{ ...page.messages[0], content: "hold hunter2" }]);
+    await server.release();
+    await tab.open();
+    await tab.shows(["user: hold [password]", "desk: Before after."]);
+  });
+
   test("AG-UI streams all that its last snapshot confirms", async () => {
     const page = new AgUiPage(open);
     await page.send(calls(["look_up", { order: "A-1" }], ["research", {}]));
