@@ -74,6 +74,9 @@ fn diagnostic(error: &str) -> Diagnostic {
     // An unmet trait bound has our fix in its label.
     let mut own = lines.clone().map(str::trim).take_while(|line| !line.starts_with("-->"));
     let help = own.find_map(|line| line.strip_prefix("help: "));
-    let label = || Some(lines.find(|line| line.contains('^'))?.rsplit_once("^ ")?.1);
+    let label = || match lines.find(|line| line.contains('^'))?.rsplit_once("^ ") {
+        Some((_, beside)) => Some(beside),
+        None => Some(lines.nth(1)?.trim_start_matches([' ', '|'])),
+    };
     Diagnostic { message, help: help.or_else(label).map(str::to_owned) }
 }
