@@ -1,11 +1,13 @@
 //! Draws arguments from a schema, the user's values and what tools have returned.
 
+use std::collections::HashSet;
+
 use fastrand::Rng;
 use serde_json::{Map, Value, json};
 
 use super::fingerprint;
 use super::pool::Pool;
-use super::record::{Record, stem};
+use super::record::stem;
 
 /// Past this depth nothing optional is added, which ends a recursive schema.
 const OPTIONAL_DEPTH: usize = 9;
@@ -39,6 +41,20 @@ impl<'a> Generator<'a> {
         self.object(schema, schema, 0)
     }
 
+    /// The same arguments with one drawn again, to fit the others.
+    pub fn vary(&mut self, schema: &Value, mut arguments: Map<String, Value>) -> Value {
+        if let Some((name, property)) =
+            schema["properties"].as_object().and_then(|it| self.rng.choice(it))
+        {
+            let others = arguments.iter().filter(|(other, _)| *other != name).map(|(_, it)| it);
+            let values =
+                others.flat_map(|it| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice));
+            (self.taken, self.field) = (values.map(fingerprint).collect(), stem(name));
+            arguments.insert(name.clone(), self.value(schema, property, 1));
+        }
+        arguments.into()
+    }
+
     pub fn any(&mut self, schema: &Value) -> Value {
         self.value(schema, schema, 0)
     }
@@ -65,20 +81,24 @@ impl<'a> Generator<'a> {
     /// was drawn before, so that an order's id comes with its items, and a name with its address.
     fn recorded(&mut self, fits: impl Fn(&Value) -> bool) -> Option<Value> {
         let records = self.given.records.iter().chain(&self.learnt.records);
-        let mut named: Vec<_> =
+        let named: Vec<_> =
             records.filter_map(|it| Some((it, it.values_for(&self.field)?))).collect();
         if named.is_empty() {
             let record = self.rng.choice(&self.given.records).filter(|_| self.rng.u8(..4) == 0)?;
             return self.rng.choice(Vec::from_iter(record.values())).filter(|it| fits(it)).cloned();
         }
-        let is_related = |(record, _): &(&Record, _)| self.taken.iter().any(|it| record.has(*it));
-        match self.rng.u8(..8) {
-            0 => return None,
-            2.. if named.iter().any(is_related) => named.retain(is_related),
-            _ => {}
-        }
-        let (_, values) = self.rng.choice(named)?;
-        let value = self.rng.choice(values).filter(|it| fits(it))?;
+        let related = named.iter().filter(|(it, _)| self.taken.iter().any(|value| it.has(*value)));
+        // Each counts once, however many records have it, and not at all if it is in the call already.
+        let mut seen = HashSet::<u64>::from_iter(self.taken.iter().copied());
+        let fresh =
+            related.flat_map(|(_, values)| *values).filter(|it| seen.insert(fingerprint(it)));
+        let fresh = Vec::from_iter(fresh);
+        let value = match self.rng.u8(..16) {
+            0 => None,
+            2.. if !fresh.is_empty() => self.rng.choice(fresh),
+            _ => self.rng.choice(named).and_then(|(_, values)| self.rng.choice(values)),
+        };
+        let value = value.filter(|it| fits(it))?;
         self.taken.push(fingerprint(value));
         Some(value.clone())
     }

@@ -119,6 +119,9 @@ impl Player {
         self.forget_context();
         let Some(guide) = self.guide.as_mut().filter(|_| !self.is_stopping) else { return };
         guide.adversary.read(result);
+        if result.is_ok() && self.played.len() > self.opening {
+            guide.adversary.count_success(tool);
+        }
         // State in a dependency shows only in what tools return.
         self.results.push(match result {
             Ok(value) => Observation::new((tool, "value"), value),

@@ -58,6 +58,7 @@ impl<'e, 'a, S: Declaration> Search<'e, 'a, S> {
         let opening = opening.map(|script| script.0).unwrap_or_else(|| {
             let mut opening = guide.corpus.opening(&mut guide.adversary.rng);
             opening.truncate(depth - 1);
+            guide.adversary.cut_for_an_action(&mut opening);
             opening
         });
         let player = self.explorer.play(opening, Some(guide), &mut self.tracker).await;

@@ -1,6 +1,7 @@
 //! Makes up what the people and the application do between turns.
 
-use serde_json::Value;
+use std::sync::Arc;
+
 use swarm_core::graph::NOTE_PARAMETER;
 use swarm_core::history::Role;
 use swarm_core::{Conversation, Declaration, PendingCall};
@@ -89,11 +90,13 @@ impl Adversary {
         message.unwrap_or_else(|| self.text(GREETING))
     }
 
-    /// `None` if the action that is drawn cannot be taken now.
+    /// `None` if no action can be taken now.
     fn action<S: Declaration>(&mut self, scene: &Scene<'_, S>) -> Option<Move> {
         let messages = scene.chat.history().messages();
         let by_user = messages.iter().filter(|message| message.role == Role::User).count();
-        match (*self.rng.choice(&self.actions)?, scene.waiting) {
+        let mut actions = self.actions.clone();
+        self.rng.shuffle(&mut actions);
+        actions.into_iter().find_map(|action| match (action, scene.waiting) {
             (Action::Notify, Waiting::Turn) => Some(Move::Notify(self.message())),
             (Action::HandTo, Waiting::Turn | Waiting::Answer) => self.handover(scene),
             (Action::Rewind, _) if by_user > 0 => {
@@ -101,6 +104,15 @@ impl Adversary {
             }
             (Action::Regenerate, _) if !messages.is_empty() => Some(Move::Regenerate),
             _ => None,
+        })
+    }
+
+    /// Sometimes ends an opening between two turns. Every conversation passes those early points,
+    /// so the corpus never prefers them, though few actions have been tried there.
+    pub fn cut_for_an_action(&mut self, opening: &mut Vec<Arc<Move>>) {
+        if !self.actions.is_empty() && self.rng.u8(..4) == 0 {
+            let turns = (0..opening.len()).filter(|at| opening[*at].speaker().is_none());
+            opening.truncate(self.rng.choice(Vec::from_iter(turns)).unwrap_or(0));
         }
     }
 
@@ -131,18 +143,11 @@ impl Adversary {
             && self.rng.u8(..3) == 0
             && let Some(preview) = preview()
         {
-            Choice::Edit(self.edit(call, &preview.parameters))
+            // The other arguments have already passed the tool's `check`.
+            Choice::Edit(self.generator().vary(&preview.parameters, call.arguments().clone()))
         } else {
             Choice::Approve
         };
         Some(Move::Decide { place, choice })
-    }
-
-    /// Changes one argument, since the others have already passed the tool's `check`.
-    fn edit(&mut self, call: &PendingCall, schema: &Value) -> Value {
-        let (mut edited, other) = (call.arguments().clone(), self.generator().arguments(schema));
-        let changed = other.as_object().and_then(|fields| self.rng.choice(fields));
-        edited.extend(changed.map(|(name, value)| (name.clone(), value.clone())));
-        edited.into()
     }
 }

@@ -24,6 +24,8 @@ pub(super) const GREETING: &str = "Hello.";
 pub(super) const ANSWER: &str = "Done.";
 
 const MAX_REMEMBERED: usize = 32;
+/// Among so few tools, chance alone draws each often enough.
+const FEW_TOOLS: usize = 6;
 
 pub(super) struct Adversary {
     pub rng: Rng,
@@ -37,6 +39,8 @@ pub(super) struct Adversary {
     learnt: Pool,
     /// By tool, the arguments that led somewhere new.
     fruitful: HashMap<String, Vec<String>>,
+    /// By tool, how many of the calls that were made up have succeeded.
+    successes: HashMap<String, u64>,
 }
 
 impl Adversary {
@@ -53,6 +57,7 @@ impl Adversary {
             given: Pool::of(&explorer.values),
             learnt: Pool::default(),
             fruitful: HashMap::new(),
+            successes: HashMap::new(),
         }
     }
 
@@ -66,6 +71,10 @@ impl Adversary {
             Err(error) if error.hidden().is_none() => self.learnt.learn_ids(&error.to_string()),
             Err(_) => {}
         }
+    }
+
+    pub fn count_success(&mut self, tool: &str) {
+        *self.successes.entry(tool.into()).or_default() += 1;
     }
 
     /// Notes the calls of a reply that led somewhere new, to try them elsewhere too.
@@ -127,6 +136,14 @@ impl Adversary {
             _ if request.tools.is_empty() => &self.agents[agent].1,
             _ => &request.tools,
         };
+        // A tool that seldom succeeds has arguments that are hard to get right, and needs more tries.
+        if from.len() > FEW_TOOLS && self.rng.bool() {
+            let draws = (0..from.len() / 2).filter_map(|_| self.rng.choice(from));
+            let tools = draws.filter(|spec| spec.kind() == ToolKind::Tool);
+            if let Some(hardest) = tools.min_by_key(|spec| self.successes.get(spec.name())) {
+                return Some(Arc::clone(hardest));
+            }
+        }
         let first = self.rng.choice(from)?;
         // Handoffs are drawn less often, or the search would leave each agent before trying its
         // tools.
@@ -139,6 +156,14 @@ impl Adversary {
             && let Some(known) = self.fruitful.get(spec.name()).and_then(|all| self.rng.choice(all))
         {
             return known.clone();
+        }
+        // A call that got a new error may have only one argument wrong.
+        if spec.parameters()["properties"].as_object().is_some_and(|all| all.len() > 1)
+            && self.rng.u8(..4) == 0
+            && let Some(known) = self.fruitful.get(spec.name()).and_then(|all| self.rng.choice(all))
+            && let Ok(known) = serde_json::from_str(known)
+        {
+            return self.generator().vary(spec.parameters(), known).to_string();
         }
         let mut arguments = self.generator().arguments(spec.parameters());
         if spec.kind() == ToolKind::Handoff
