@@ -152,11 +152,14 @@ swarm! {
         desk -> transfer;
         desk -> interview;
         desk -> summarise for user;
+        desk -> print for user;
 
         /// Takes notes side by side.
         flow research = left, right -> writer;
         /// Publishes a text.
         flow release = writer -> publish;
+        /// Gives the user a file.
+        flow print = invoice;
         /// Sends money.
         flow transfer = writer -> wire;
         /// Asks the user.

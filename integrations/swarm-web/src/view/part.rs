@@ -124,6 +124,17 @@ impl Part {
         Self::new(Self::id_of_call(&call.id), Content::Call(Box::new(call)))
     }
 
+    /// The files that a flow has given the user. AG-UI has a place for them only in a call's result.
+    pub(super) fn files(message: &Message, flow: &history::Call, files: Vec<File>) -> Self {
+        Self::call(Call {
+            id: flow.id.clone(),
+            message: message.id.to_string(),
+            name: flow.name.clone(),
+            arguments: None,
+            state: CallState::Ended(Arc::new(Ending { status: flow.status, result: None, files })),
+        })
+    }
+
     pub(crate) fn id_of_call(id: &str) -> String {
         format!("call-{id}")
     }

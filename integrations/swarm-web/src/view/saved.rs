@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use swarm_core::history::{CallKind, Role, StepId};
-use swarm_core::{Message, OpenStep, State, StepPath};
+use swarm_core::{File, Message, OpenStep, State, StepPath};
 
 use super::{Call, Content, Part};
 use crate::policy::Viewer;
@@ -26,8 +26,10 @@ pub(super) fn parts(state: &State, viewer: Viewer<'_>, is_running: bool) -> Vec<
         let nested = message.calls.iter().filter_map(|it| flows.remove(&Place::InCall(&it.id)));
         list.add_steps(Some(nested.flatten().collect()));
         for call in &message.calls {
-            if let Some(text) = state.shown_to_user(call) {
-                list.add_words(&format!("shown-{}", call.id), &message.author, &text);
+            let Some(text) = state.shown_to_user(call) else { continue };
+            match files_in(&text) {
+                Some(files) => list.parts.push(Part::files(message, call, files)),
+                None => list.add_words(&format!("shown-{}", call.id), &message.author, &text),
             }
         }
     }
@@ -46,6 +48,18 @@ pub(super) fn parts(state: &State, viewer: Viewer<'_>, is_running: bool) -> Vec<
         list.parts.iter_mut().for_each(Part::halt);
     }
     list.parts
+}
+
+/// A flow's result, if that is a file or a list of files. A model may have written it, so a link,
+/// which a page would fetch, does not count.
+fn files_in(result: &str) -> Option<Vec<File>> {
+    let one = || serde_json::from_str(result).map(|file| vec![file]);
+    let files: Vec<File> = serde_json::from_str(result).or_else(|_| one()).ok()?;
+    let check = |file: &File| {
+        let checked = file.base64().and_then(|_| File::from_url(&*file.url).ok())?;
+        Some(checked.named(file.name.as_deref().unwrap_or_default()))
+    };
+    files.iter().map(check).collect::<Option<Vec<_>>>().filter(|files| !files.is_empty())
 }
 
 /// Where an outermost flow stands in the history.

@@ -108,6 +108,13 @@ for (const Page of PAGES) {
       await page.shows([page.lines()[0], ...steps, "desk: A draft.", "user: go critic", "desk -> critic", answer]);
     });
 
+    test("a file that a `for user` edge gives is shown as a file", async () => {
+      const page = new Page(usual);
+      await page.send(calls(["print", {}]));
+      assert.deepEqual(page.lines().slice(-2), ["print{} ok", "file application/pdf"]);
+      await page.shows(page.lines());
+    });
+
     test("a flow can ask the user", async () => {
       const page = new Page(usual);
       await page.send(calls(["interview", {}]));
