@@ -106,3 +106,12 @@ async fn elements_are_limited_but_text_that_resembles_them_is_not() {
     let body = json!({ "choices": [{ "message": { "content": text } }] });
     assert!(outcome(Api::OpenAiChat, Raw::json(200, &body)).await.unwrap().text == text);
 }
+
+#[tokio::test]
+async fn a_response_without_a_choice_is_the_servers_failure() {
+    let none = json!({ "choices": [] });
+    let events = Raw::events([none.to_string(), "[DONE]".into()]);
+    for response in [Raw::stream([DONE]), events, Raw::json(200, &none)] {
+        assert_eq!(outcome(Api::OpenAiChat, response).await.unwrap_err().kind(), Server);
+    }
+}

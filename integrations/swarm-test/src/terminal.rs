@@ -18,7 +18,9 @@ pub(crate) fn many_lines(text: &str) -> String {
 fn escaped(text: &str) -> String {
     let mut safe = String::new();
     for c in text.chars() {
-        if c.is_control() { safe.extend(c.escape_default()) } else { safe.push(c) }
+        // These break the line, or turn round the text that follows them.
+        let moves_text = matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if c.is_control() || moves_text { safe.extend(c.escape_default()) } else { safe.push(c) }
     }
     safe
 }

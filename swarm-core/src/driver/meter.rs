@@ -39,7 +39,7 @@ pub(crate) enum Period {
 
 impl Settings {
     /// Every model that the swarm may ask first.
-    fn models(&self) -> impl Iterator<Item = &Model> {
+    pub(super) fn models(&self) -> impl Iterator<Item = &Model> {
         let own = self.agents.iter().filter_map(|agent| agent.model.as_ref());
         own.chain(&self.manager_model).chain([&self.model])
     }
@@ -165,7 +165,7 @@ impl Till for Meter {
 }
 
 fn require_price(model: &Model) -> Result<(), Error> {
-    match model.find(|model| model.own_price().is_none()) {
+    match model.unpriced() {
         Some(model) => Err(ErrorKind::Unpriced(model.name().into()).into()),
         None => Ok(()),
     }

@@ -7,6 +7,7 @@ mod command;
 mod control;
 mod conversation;
 mod declaration;
+mod description;
 mod drive;
 mod edit;
 mod event_log;

@@ -8,7 +8,7 @@ use super::{now, spans, window};
 use crate::engine::{Completion, Error, ErrorKind, Offer, Prompt, Speaker};
 use crate::history::{CallStatus, Usage};
 use crate::hooks::{Point, Site};
-use crate::models::{Delta, Model, Reply, Request};
+use crate::models::{Delta, Model, ModelError, ModelErrorKind, Reply, Request};
 use crate::tools::{Arguments, ToolError};
 
 /// How far a request got, which tells whose failure it is.
@@ -144,7 +144,11 @@ impl Executor<'_> {
                 self.meter.inspect(|meter| meter.report_failure(error));
                 error.usage()
             }
-            Err(_) => Usage::default(),
+            Err(panic) => {
+                let error = ModelError::new(ModelErrorKind::Other, panic.to_string());
+                self.meter.inspect(|meter| meter.report_failure(&error));
+                Usage::default()
+            }
         };
         *reached = Reached::Model(Usage { requests: 1, ..tokens });
         spans::record_reply(&span, reply.as_deref(), tokens, self.shared.settings.trace_content);

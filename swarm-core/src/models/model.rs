@@ -141,6 +141,24 @@ impl Model {
         self.0.price
     }
 
+    /// The first of this model and its fallbacks that has no price.
+    #[doc(hidden)]
+    pub fn unpriced(&self) -> Option<&Self> {
+        self.find(|model| model.own_price().is_none())
+    }
+
+    /// A text that changes with what it is asked and what it costs, but not with how patiently it
+    /// is asked. It may hold secrets, so keep only a digest.
+    #[doc(hidden)]
+    pub fn describe(&self) -> String {
+        let Parts { settings, fallbacks, price, .. } = &*self.0;
+        let own = settings.as_ref().unwrap_or(&super::settings::DEFAULT);
+        let sampling = (own.max_output_tokens, own.temperature, own.top_p, &own.reasoning_effort);
+        let fallbacks = Vec::from_iter(fallbacks.iter().map(Self::describe));
+        let name = (self.provider_name(), self.vendor(), self.name());
+        format!("{:?}", (name, sampling, own.strict_tools, &own.body_fields, price, fallbacks))
+    }
+
     /// The first of this model and its fallbacks that passes the test.
     pub(crate) fn find(&self, test: fn(&Self) -> bool) -> Option<&Self> {
         if test(self) { Some(self) } else { self.0.fallbacks.iter().find_map(|it| it.find(test)) }

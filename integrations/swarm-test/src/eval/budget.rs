@@ -6,20 +6,26 @@ use swarm_core::hooks::{At, Hook, Point, Refusal};
 use swarm_core::models::{ModelError, ModelErrorKind};
 use swarm_core::{Costs, Money};
 
+use super::folder::Tally;
+
 pub(super) struct Budget {
     cap: Option<Money>,
-    spent: Mutex<Money>,
-    /// The first agent whose model had no price, under a cap.
+    tally: Mutex<Tally>,
+    /// The first model that had no price, under a cap. One that a hook holds is seen only once asked.
     pub unpriced: OnceLock<String>,
 }
 
 impl Budget {
-    pub fn new(cap: Option<Money>, spent: Money) -> Arc<Self> {
-        Arc::new(Self { cap, spent: Mutex::new(spent), unpriced: OnceLock::new() })
+    pub fn new(cap: Option<Money>, tally: Tally) -> Arc<Self> {
+        Arc::new(Self { cap, tally: Mutex::new(tally), unpriced: OnceLock::new() })
+    }
+
+    pub fn spent(&self) -> Money {
+        lock(&self.tally).total
     }
 
     pub fn is_spent(&self) -> bool {
-        self.unpriced.get().is_some() || self.cap.is_some_and(|cap| *lock(&self.spent) >= cap)
+        self.unpriced.get().is_some() || self.cap.is_some_and(|cap| self.spent() >= cap)
     }
 }
 
@@ -47,13 +53,12 @@ impl Monitor {
         let charges = costs.charges();
         let total: Money = charges.iter().filter_map(|charge| charge.cost.amount).sum();
         let mut seen = lock(&self.seen);
-        let mut spent = lock(&self.budget.spent);
-        *spent = *spent + total.saturating_sub(seen.charged);
+        lock(&self.budget.tally).add(total.saturating_sub(seen.charged));
         seen.charged = seen.charged.max(total);
         if let Some(charge) = charges.iter().find(|charge| charge.cost.amount.is_none())
             && self.budget.cap.is_some()
         {
-            self.budget.unpriced.get_or_init(|| charge.agent.clone());
+            self.budget.unpriced.get_or_init(|| charge.model.clone());
         }
     }
 

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use swarm_core::__private::ToolItem;
 use swarm_core::graph::{self, Graph};
 use swarm_core::history::{self, CallStatus};
+use swarm_core::{Conversation, Declaration};
 
 use super::matching::contains;
 
@@ -21,6 +22,8 @@ pub struct Call {
     arguments: Option<Value>,
     test: Option<Test>,
     status: Status,
+    /// Whether the arguments are a model's own words, from a stored conversation.
+    pub(super) is_as_sent: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -44,12 +47,12 @@ impl Call {
 
     /// A call of any tool.
     pub fn any() -> Self {
-        Self { tool: None, arguments: None, test: None, status: Status::Default }
+        Self { tool: None, arguments: None, test: None, status: Status::Default, is_as_sent: false }
     }
 
     /// Its arguments hold the fields of this object, and may hold others.
     pub fn with(self, arguments: Value) -> Self {
-        Self { arguments: Some(arguments), ..self }
+        Self { arguments: Some(arguments), is_as_sent: false, ..self }
     }
 
     /// Its arguments pass this test.
@@ -65,6 +68,16 @@ impl Call {
     /// It counts however it ends. Otherwise an expected call must succeed.
     pub fn attempted(self) -> Self {
         Self { status: Status::Any, ..self }
+    }
+
+    /// With a stored call's arguments in the form in which a run's calls are compared.
+    pub(super) fn decoded<S: Declaration>(&self, chat: &Conversation<S>) -> Self {
+        match (&self.tool, &self.arguments) {
+            (Some(tool), Some(Value::Object(sent))) if self.is_as_sent => {
+                self.clone().with(chat.decode(tool, sent.clone()).into())
+            }
+            _ => self.clone(),
+        }
     }
 
     pub(super) fn describes(&self, tool: &str, arguments: &Map<String, Value>) -> bool {
@@ -87,6 +100,8 @@ impl Call {
     /// Refuses what no call could match, which would make a ban pass for ever.
     pub(super) fn validate(&self, graph: &Graph) -> Result<(), String> {
         let arguments = match &self.arguments {
+            // A tool may have ignored some of what a model sent.
+            Some(_) if self.is_as_sent => &Map::new(),
             None => &Map::new(),
             Some(Value::Object(arguments)) => arguments,
             Some(other) => return Err(format!("gives {other} as arguments, which is no object")),

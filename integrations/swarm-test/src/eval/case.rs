@@ -3,12 +3,13 @@
 use std::fmt;
 use std::rc::Rc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use swarm_core::{
     Command, Decision, Declaration, ErrorKind, Flow, Graph, Notice, Runnable, UserMessage,
 };
 
 use super::check::{Code, Expectation};
+use super::text::name_key;
 use super::{Agent, Call, CheckResult, Order, Trial};
 
 /// A starting context, what the user says or wants, and the checks that a run must pass.
@@ -137,7 +138,8 @@ impl<S: Declaration> Case<S> {
         self.expect(Expectation::Path(order, agents.into_iter().map(Agent::into_name).collect()))
     }
 
-    /// Expects this text, in any letter case, in something that the swarm tells the user.
+    /// Expects this text in something that the swarm tells the user. Letter case is ignored, and so
+    /// is the kind of space, quote or dash, and how an accent is encoded.
     pub fn says(self, text: impl Into<String>) -> Self {
         self.says_any([text])
     }
@@ -147,7 +149,7 @@ impl<S: Declaration> Case<S> {
         self.expect(Expectation::Says(texts.into_iter().map(Into::into).collect()))
     }
 
-    /// Forbids this text, in any letter case, in all that the swarm tells the user.
+    /// Forbids this text in all that the swarm tells the user. It matches as in [`says`](Self::says).
     pub fn never_says(self, text: impl Into<String>) -> Self {
         self.expect(Expectation::NeverSays(text.into()))
     }
@@ -228,23 +230,23 @@ pub(super) fn flow_named<S>(graph: &Graph, name: &str) -> Result<Flow<S, (), ()>
 impl<S> fmt::Debug for Input<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Message(message) => write!(f, "send {message:?}"),
+            Self::Message(message) => write!(f, "send {}", json!(message)),
             Self::Notice(notice) => write!(f, "notify {notice:?}"),
-            Self::Flow { task, .. } => write!(f, "run a flow on {task:?}"),
+            Self::Flow { task, .. } => write!(f, "run a flow on {}", json!(task)),
             Self::NamedFlow { name, task } => write!(f, "run {name} on {task:?}"),
-            Self::MessageToPerson(message) => write!(f, "append {message:?}"),
+            Self::MessageToPerson(message) => write!(f, "append {}", json!(message)),
             Self::ReplyByPerson { person, text } => write!(f, "append {text:?} by {person}"),
         }
     }
 }
 
-// A resumed evaluation tells by this form whether a case has changed.
+// A resumed evaluation and a comparison tell by this form whether a case has changed.
 impl<S: Declaration> fmt::Debug for Case<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut context = serde_json::to_value(&self.context).unwrap_or_default();
         context.sort_all_objects();
         f.debug_struct("Case")
-            .field("name", &self.name)
+            .field("name", &name_key(&self.name))
             .field("context", &context)
             .field("data", &self.data)
             .field("inputs", &self.inputs)

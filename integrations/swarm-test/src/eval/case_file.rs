@@ -1,5 +1,6 @@
 //! Cases from a JSON file.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -16,6 +17,22 @@ use super::check::Expectation;
 use super::{Agent, Call, Case, Error, Order};
 
 const MAX_FILE_BYTES: u64 = 256 << 20;
+const CASE_FIELDS: [&str; 14] = [
+    "context",
+    "flow",
+    "messages",
+    "goal",
+    "max_messages",
+    "decisions",
+    "calls",
+    "calls_order",
+    "never_calls",
+    "path_order",
+    "says",
+    "never_says",
+    "final_context",
+    "judge",
+];
 
 impl<S: Declaration> Case<S> {
     /// Reads the cases in a JSON file: a list, an object with that list under `cases`, or one case
@@ -65,6 +82,13 @@ fn entries(text: &str) -> Result<Vec<&RawValue>, String> {
     let mut entries = Vec::new();
     for value in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
         let value = value.map_err(|error| format!("it is not JSON: {error}"))?;
+        // Beside `cases` there may be a title and the like, but nothing that seems to apply to all.
+        if let Ok(fields) = serde_json::from_str::<HashMap<String, &RawValue>>(value.get())
+            && fields.contains_key("cases")
+            && let Some(field) = CASE_FIELDS.iter().find(|field| fields.contains_key(**field))
+        {
+            return Err(format!("`{field}` belongs in each case, and not beside `cases`"));
+        }
         let list = serde_json::from_str(value.get());
         let list = list.or_else(|_| serde_json::from_str(value.get()).map(|it: Wrapper| it.cases));
         entries.extend(list.unwrap_or_else(|_| vec![value]));

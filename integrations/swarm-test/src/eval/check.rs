@@ -13,6 +13,7 @@ use swarm_core::{Declaration, Graph, HasAgent};
 
 use super::call::show;
 use super::matching::contains;
+use super::text::folded;
 use super::{Call, Order, Trial};
 
 /// An agent of the swarm `S`, for [`Case::path`](super::Case::path).
@@ -102,7 +103,7 @@ pub(super) enum Expectation {
 
 impl Expectation {
     pub fn validate(&self, graph: &Graph) -> Result<(), String> {
-        let is_blank = |text: &String| text.trim().is_empty();
+        let is_blank = |text: &String| folded(text).trim().is_empty();
         match self {
             Self::Calls(order, calls) if calls.is_empty() && *order != Order::Exact => {
                 Err(format!("expects no calls {}, which always holds", order.words()))
@@ -127,16 +128,19 @@ impl Expectation {
     /// What is wrong, if anything.
     pub fn failure<S: Declaration>(&self, trial: &Trial<S>) -> Option<String> {
         let is_said = |text: &String| {
-            let text = text.to_lowercase();
-            trial.said().iter().any(|said| said.to_lowercase().contains(&text))
+            let text = folded(text);
+            trial.said().iter().any(|said| folded(said).contains(&text))
         };
         match self {
-            Self::Calls(order, calls) => (!order.holds(calls, trial.calls(), Call::is_met_by))
-                .then(|| {
-                    let (wanted, made) = (list(calls), list(trial.calls().iter().map(show)));
+            Self::Calls(order, calls) => {
+                let calls = Vec::from_iter(calls.iter().map(|it| it.decoded(trial.conversation())));
+                (!order.holds(&calls, trial.calls(), Call::is_met_by)).then(|| {
+                    let (wanted, made) = (list(&calls), list(trial.calls().iter().map(show)));
                     format!("expected the calls {wanted} {}\nbut got {made}", order.words())
-                }),
+                })
+            }
             Self::NeverCalls(banned) => {
+                let banned = banned.decoded(trial.conversation());
                 let found = trial.calls().iter().find(|call| banned.is_tried_by(call))?;
                 Some(format!("made the forbidden call {}", show(found)))
             }

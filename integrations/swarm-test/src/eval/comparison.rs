@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::statistics::{ALPHA, Count, Shuffle, mean};
 use super::table::{percent, plural};
+use super::text::name_key;
 use super::{Error, Results};
 use crate::terminal::one_line;
 
@@ -27,6 +28,11 @@ pub struct Comparison {
     pub cases: Vec<CaseChange>,
     /// The names of the cases that have no scored run on one side.
     pub left_out: Vec<String>,
+    /// The names of the compared cases whose messages, context, data or checks are not the
+    /// baseline's, so that a difference in them may not be the swarm's.
+    pub edited: Vec<String>,
+    /// Whether the runs that differ are too few to show a change, even if all went the same way.
+    pub has_too_few_runs: bool,
 }
 
 /// One case beside its baseline.
@@ -68,11 +74,17 @@ impl Change {
 impl Results {
     /// Compares these results with earlier ones, case by case, matching the cases by name.
     pub fn compare(&self, baseline: &Results) -> Result<Comparison, Error> {
-        let old = baseline.cases.iter().filter_map(|case| Some((&case.name, case.count()?)));
+        let old = baseline.cases.iter().map(|case| (name_key(&case.name), case));
         let old: HashMap<_, _> = old.collect();
-        let pairs =
-            self.cases.iter().filter_map(|it| Some((&it.name, *old.get(&it.name)?, it.count()?)));
-        let pairs: Vec<(&String, Count, Count)> = pairs.collect();
+        let (mut pairs, mut edited) = (Vec::<(&String, Count, Count)>::new(), Vec::new());
+        for case in &self.cases {
+            let Some(old) = old.get(&name_key(&case.name)) else { continue };
+            let Some((before, after)) = old.count().zip(case.count()) else { continue };
+            pairs.push((&case.name, before, after));
+            if old.definition.is_some() && old.definition != case.definition {
+                edited.push(case.name.clone());
+            }
+        }
         let before = mean(pairs.iter().map(|(_, old, _)| old.rate()));
         let after = mean(pairs.iter().map(|(_, _, new)| new.rate()));
         let (before, after) = before.zip(after).ok_or(Error::NothingToCompare)?;
@@ -81,7 +93,9 @@ impl Results {
             Vec::from_iter(pairs.iter().map(|(_, old, new)| Shuffle::of_case(*old, *new)));
         let is_gain = after > before;
         let is_level = (after - before).abs() < 1e-12;
-        let p_value = if is_level { 1.0 } else { Shuffle::of_all(&shuffles).p_value(is_gain) };
+        let overall = Shuffle::of_all(&shuffles);
+        let p_value = if is_level { 1.0 } else { overall.p_value(is_gain) };
+        let has_too_few_runs = !is_level && !overall.can_show_change();
 
         // Bonferroni's correction, over the cases that could raise a false alarm at all.
         let tests = shuffles.iter().filter(|it| it.can_show_change()).count().max(1) as f64;
@@ -91,11 +105,20 @@ impl Results {
             CaseChange { name: name.to_string(), before, after, change }
         });
 
-        let mut listed: HashSet<_> = pairs.iter().map(|(name, ..)| *name).collect();
+        let mut listed: HashSet<_> = pairs.iter().map(|(name, ..)| name_key(name)).collect();
         let names = self.cases.iter().chain(&baseline.cases).map(|case| &case.name);
-        let left_out = names.filter(|name| listed.insert(name)).cloned().collect();
+        let left_out = names.filter(|name| listed.insert(name_key(name))).cloned().collect();
         let change = Change::new(is_gain, p_value);
-        Ok(Comparison { before, after, p_value, change, cases: cases.collect(), left_out })
+        Ok(Comparison {
+            before,
+            after,
+            p_value,
+            change,
+            cases: cases.collect(),
+            left_out,
+            edited,
+            has_too_few_runs,
+        })
     }
 }
 
@@ -119,7 +142,8 @@ impl fmt::Display for Change {
 
 impl fmt::Display for Comparison {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { before, after, p_value, change, cases, left_out } = self;
+        let Self { before, after, p_value, change, cases, left_out, edited, has_too_few_runs } =
+            self;
         let (from, to, count) = (percent(*before), percent(*after), plural(cases.len(), "case"));
         let p = if *p_value < 0.001 { "p < 0.001".into() } else { format!("p = {p_value:.3}") };
         write!(f, "Against the baseline, on {count}: {from} -> {to}, {change} ({p})")?;
@@ -129,9 +153,23 @@ impl fmt::Display for Comparison {
                 write!(f, "\n  {name}: {from} -> {to}, {change}")?;
             }
         }
-        if !left_out.is_empty() {
-            let (count, names) = (plural(left_out.len(), "case"), one_line(&left_out.join(", ")));
-            write!(f, "\nLeft out, with no scored run on one side, {count}: {names}")?;
+        let lists = [
+            ("Left out, with no scored run on one side", left_out),
+            ("Edited since the baseline", edited),
+        ];
+        for (title, names) in lists.into_iter().filter(|(_, names)| !names.is_empty()) {
+            write!(
+                f,
+                "\n{title}, {}: {}",
+                plural(names.len(), "case"),
+                one_line(&names.join(", "))
+            )?;
+        }
+        if *has_too_few_runs {
+            write!(
+                f,
+                "\nSo few runs cannot tell this from noise. Add repeats or cases to both sides."
+            )?;
         }
         Ok(())
     }

@@ -3,14 +3,14 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::terminal::one_line;
+use crate::terminal::{many_lines, one_line};
 
 /// Why an evaluation could not be read, run, saved or compared.
 #[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// A file or a folder cannot be read or written.
-    #[error("cannot use {}: {source}", path.display())]
+    #[error("cannot use {}: {source}", many_lines(&path.to_string_lossy()))]
     Io {
         /// Which one.
         path: PathBuf,
@@ -18,7 +18,7 @@ pub enum Error {
         source: std::io::Error,
     },
     /// A file does not hold what it should.
-    #[error("cannot read {}: {}", path.display(), one_line(reason))]
+    #[error("cannot read {}: {}", many_lines(&path.to_string_lossy()), one_line(reason))]
     File {
         /// Which one.
         path: PathBuf,
@@ -36,9 +36,9 @@ pub enum Error {
     /// The evaluation was given no cases.
     #[error("the evaluation has no cases")]
     NoCases,
-    /// There is a cap on cost, and the model that this agent asked has no price.
+    /// There is a cap on cost, and the model of this name has no price.
     #[error(
-        "the model of `{0}` has no price, which a cap on cost needs; \
+        "the model `{0}` has no price, which a cap on cost needs; \
          set one with `Model::price`, using `Price::FREE` if it costs nothing"
     )]
     Unpriced(String),

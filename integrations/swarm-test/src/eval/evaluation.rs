@@ -10,19 +10,19 @@ use std::sync::Arc;
 use futures_util::future::LocalBoxFuture;
 use futures_util::{StreamExt, stream};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use sha2::{Digest, Sha256};
 use swarm_core::{Conversation, Declaration, Model, Money};
 
 use super::budget::{Budget, Monitor};
 use super::check::catching;
+use super::fingerprint::{PROGRAM, digest};
 use super::folder::{Entry, Folder, default_root};
 use super::play::{Helpers, Play};
+use super::text::name_key;
 use super::{Case, CaseResult, Error, Results, RunResult, SetupError, Source, Verdict};
 use crate::Subject;
 use crate::recording::RUN;
 
-/// A fresh conversation, and a description of its swarm and model.
-type Started<S> = Result<(Conversation<S>, String), SetupError>;
+type Started<S> = Result<Conversation<S>, SetupError>;
 type Setup<'a, S> =
     Box<dyn for<'c> Fn(&'c Case<S>, Monitor, &'c &'a ()) -> LocalBoxFuture<'c, Started<S>> + 'a>;
 
@@ -121,8 +121,8 @@ impl<'a, S: Declaration> Evaluation<'a, S> {
 
     /// Carries on the latest evaluation of this name, if it left any run without a score.
     ///
-    /// A run is kept unless its case or a model has changed. A change to your code or your prompts
-    /// cannot be seen, so do not resume after one.
+    /// A run is kept unless the program has been built again, or its case, a model or the swarm's
+    /// instructions, tools or settings have changed.
     pub fn resume(self, resume: bool) -> Self {
         Self { resumes: resume, ..self }
     }
@@ -134,7 +134,7 @@ impl<'a, S: Declaration> Evaluation<'a, S> {
         let root = self.root.clone().unwrap_or_else(default_root);
         let folder = Folder::open(&root, &self.name, self.resumes)?;
         let mut total_cost = folder.cost();
-        let budget = Budget::new(self.max_cost, folder.known_amount());
+        let budget = Budget::new(self.max_cost, folder.tally()?);
         let shared = Shared { budget, folder, has_valid_names: Cell::new(false) };
 
         // Every case gets its first run before any gets a second, in case the cap is reached.
@@ -143,22 +143,31 @@ impl<'a, S: Declaration> Evaluation<'a, S> {
         let job = async |(index, repeat)| (index, self.run_once(&shared, index, repeat).await);
         let mut finished = stream::iter(jobs).map(job).buffer_unordered(self.concurrency);
 
-        let mut cases = Vec::from_iter(self.cases.iter().map(|case| CaseResult::new(&case.name)));
-        let (bar, mut failed) = (progress_bar(self.repeats.saturating_mul(cases.len())), 0);
+        let mut cases = Vec::from_iter(
+            self.cases.iter().map(|case| CaseResult::new(&case.name, digest(&format!("{case:?}")))),
+        );
+        let bar = progress_bar(self.repeats.saturating_mul(cases.len()));
+        let (mut failed, mut unscored) = (0, 0);
         while let Some((index, run)) = finished.next().await {
             let run = run?;
             if !run.resumed {
                 total_cost = total_cost + run.cost + run.helper_cost;
             }
             failed += usize::from(matches!(run.verdict, Verdict::Failed { .. }));
+            unscored += usize::from(!run.verdict.is_scored());
             let spent = total_cost.amount.map(|amount| format!(", cost {amount:.2}"));
-            bar.set_message(format!("{failed} failed{}", spent.unwrap_or_default()));
+            bar.set_message(format!(
+                ", {failed} failed, {unscored} unscored{}",
+                spent.unwrap_or_default()
+            ));
             bar.inc(1);
             cases[index].runs.push(run);
         }
-        if let Some(agent) = shared.budget.unpriced.get() {
-            return Err(Error::Unpriced(agent.clone()));
+        if let Some(model) = shared.budget.unpriced.get() {
+            return Err(Error::Unpriced(model.clone()));
         }
+        // Runs that an interruption cut off were paid for too.
+        total_cost.amount = total_cost.amount.map(|amount| amount.max(shared.budget.spent()));
         cases.iter_mut().for_each(|case| case.runs.sort_by_key(|run| run.repeat));
         let results = Results::new(&self.name, cases, total_cost, shared.folder.path());
         shared.folder.finish(&results)?;
@@ -168,7 +177,7 @@ impl<'a, S: Declaration> Evaluation<'a, S> {
     fn validate(&self) -> Result<(), Error> {
         let mut names = HashSet::new();
         self.each_case(|case| {
-            let fault = if !names.insert(case.name.clone()) {
+            let fault = if !names.insert(name_key(&case.name)) {
                 "has the name of an earlier one"
             } else if case.goal.is_some() && self.helpers.user.is_none() {
                 "has a goal, so the evaluation needs a `user_model`"
@@ -200,7 +209,7 @@ impl<'a, S: Declaration> Evaluation<'a, S> {
             return skipped();
         }
         let started = catching((self.setup)(case, monitor.clone(), &&())).await;
-        let (chat, swarm) = match started.and_then(|it| it.map_err(|error| error.to_string())) {
+        let chat = match started.and_then(|it| it.map_err(|error| error.to_string())) {
             Ok(started) => started,
             Err(cause) => return Ok(RunResult::new(repeat, Verdict::error(Source::Setup, cause))),
         };
@@ -210,8 +219,16 @@ impl<'a, S: Declaration> Evaluation<'a, S> {
             has_valid_names.set(true);
         }
 
-        let digest = Sha256::digest(format!("{case:?} {swarm} {:?}", self.helpers));
-        let fingerprint = String::from_iter(digest[..16].iter().map(|byte| format!("{byte:02x}")));
+        let helpers = [&self.helpers.judge, &self.helpers.user].map(Option::as_ref);
+        if self.max_cost.is_some()
+            && let Some(model) =
+                chat.models().chain(helpers.into_iter().flatten()).find_map(Model::unpriced)
+        {
+            return Err(Error::Unpriced(model.name().into()));
+        }
+
+        let (swarm, helpers) = (chat.describe().await, helpers.map(|it| it.map(Model::describe)));
+        let fingerprint = digest(&format!("{:?}", (&*PROGRAM, &self.name, case, swarm, helpers)));
         let saved = folder.scored(&case.name, repeat).find(|it| it.fingerprint == fingerprint);
         if let Some(Entry { run, .. }) = saved {
             return Ok(RunResult { resumed: true, ..run.clone() });
@@ -221,7 +238,9 @@ impl<'a, S: Declaration> Evaluation<'a, S> {
         }
 
         let play = Play::new(case, &self.helpers, budget, monitor, chat).run(repeat);
-        let (mut run, chat) = RUN.scope(format!("{} #{repeat}", case.name), Box::pin(play)).await;
+        let (mut run, chat) =
+            RUN.scope(format!("{} #{repeat}", name_key(&case.name)), Box::pin(play)).await;
+        run.replaced = folder.scored(&case.name, repeat).next().is_some();
         if matches!(run.verdict, Verdict::Failed { .. } | Verdict::Error { .. }) {
             match swarm_report::html(chat.graph(), chat.state()) {
                 Ok(html) => run.report = Some(folder.write_report(&case.name, repeat, &html)?),
@@ -235,7 +254,7 @@ impl<'a, S: Declaration> Evaluation<'a, S> {
 
 /// A bar on standard error, drawn only when that is a terminal.
 fn progress_bar(runs: usize) -> ProgressBar {
-    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} runs, {eta} left {msg}");
+    let style = ProgressStyle::with_template("{bar:20} {pos}/{len} runs{msg}, {eta} left");
     let bar = ProgressBar::new(runs as u64)
         .with_style(style.expect("the template is valid"))
         .with_finish(ProgressFinish::AndClear);

@@ -11,13 +11,14 @@ use swarm_core::{Cost, Money};
 use super::{Error, Results, RunResult};
 
 const JOURNAL: &str = "runs.jsonl";
+const TALLY: &str = "spent.txt";
 const RESULTS: &str = "results.json";
 
 /// One line of the journal.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Entry {
     pub case: String,
-    /// Of the case and the models.
+    /// Of the program, the case, the swarm and the models.
     pub fingerprint: String,
     pub run: RunResult,
 }
@@ -28,6 +29,22 @@ pub(super) struct Folder {
     journal: File,
     /// The runs from before an interruption, by case.
     earlier: HashMap<String, Vec<Entry>>,
+}
+
+/// The money spent so far. It is saved as it grows, since the journal has only runs that ended.
+pub(super) struct Tally {
+    pub total: Money,
+    file: File,
+}
+
+impl Tally {
+    pub fn add(&mut self, amount: Money) {
+        if amount > Money::ZERO {
+            self.total = self.total + amount;
+            // A disk that fails is reported when the run is written to the journal.
+            _ = self.file.write_all(format!("\n{}", self.total).as_bytes());
+        }
+    }
 }
 
 /// Inside the target folder that holds this program, which Cargo marks as a cache.
@@ -76,9 +93,14 @@ impl Folder {
         self.earlier_costs().fold(Cost::default(), |total, cost| total + cost)
     }
 
-    /// The part of that which had a price.
-    pub fn known_amount(&self) -> Money {
-        self.earlier_costs().filter_map(|cost| cost.amount).sum()
+    pub fn tally(&self) -> Result<Tally, Error> {
+        let path = self.path.join(TALLY);
+        let file = File::options().read(true).append(true).create(true).open(&path);
+        let file = file.map_err(Error::io(&path))?;
+        let text = std::io::read_to_string(&file).map_err(Error::io(&path))?;
+        let in_journal: Money = self.earlier_costs().filter_map(|cost| cost.amount).sum();
+        let totals = text.lines().filter_map(|line| line.parse::<Money>().ok());
+        Ok(Tally { total: totals.fold(in_journal, Money::max), file })
     }
 
     /// The earlier attempts at this run that passed or failed.

@@ -1,6 +1,6 @@
 //! A model that decides whether a statement about a conversation is true.
 
-use swarm_core::history::{CallKind, Role};
+use swarm_core::history::{CallKind, MessageId, Role};
 use swarm_core::prelude::*;
 use swarm_core::{Cost, State};
 
@@ -38,19 +38,28 @@ pub(super) async fn ask(
     rubric: &str,
     evidence: &str,
 ) -> (Result<Judgement, swarm_core::Error>, Cost) {
-    let mut chat = Court::new(model.clone()).hook(monitor.clone()).conversation(rubric.into());
+    // A judge who read a shortened conversation could miss the very thing that decides it.
+    let court = Court::new(model.clone()).recover_from_overflow(false);
+    let mut chat = court.hook(monitor.clone()).conversation(rubric.into());
     let judgement = chat.run(Court::judgement, evidence).await.and_then(|run| run.into_result());
     monitor.charge(&chat.costs());
     (judgement, chat.costs().total())
 }
 
 /// The conversation as JSON lines, in which no text can pass for another speaker's.
-pub(super) fn evidence(state: &State) -> String {
-    let mut lines = Vec::new();
+pub(super) fn evidence(state: &State, answers: &[(Option<MessageId>, String)]) -> String {
+    let answers_after = |id: Option<MessageId>| {
+        let found = answers.iter().filter(move |(after, _)| *after == id);
+        found.map(|(_, text)| json!({ "from": "assistant", "says": text }))
+    };
+    let mut lines = Vec::from_iter(answers_after(None));
     for message in transcript(state) {
         let is_shown = state.history().messages().iter().any(|it| it.id == message.id);
         let speaker = match message.role {
-            Role::User if !is_shown => continue,
+            Role::User if !is_shown => {
+                lines.extend(answers_after(Some(message.id)));
+                continue;
+            }
             Role::User => "user".into(),
             Role::Agent if is_shown => format!("assistant ({})", message.author),
             Role::Agent => format!("assistant ({}), unseen by the user", message.author),
@@ -74,6 +83,9 @@ pub(super) fn evidence(state: &State) -> String {
                 }),
             }
         }));
+        lines.extend(answers_after(Some(message.id)));
     }
-    String::from_iter(lines.iter().map(|line| format!("{line}\n")))
+    let text = String::from_iter(lines.iter().map(|line| format!("{line}\n")));
+    // JSON lets these line breaks stand in a string.
+    text.replace('\u{85}', "\\u0085").replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029")
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use swarm_core::history::Role;
+use swarm_core::history::{MessageId, Role};
 use swarm_core::{
     Command, Conversation, Cost, Declaration, ErrorKind, EventKind, Model, Outcome, Turn,
 };
@@ -14,6 +14,7 @@ use super::budget::{Budget, Monitor};
 use super::case::{Input, flow_named};
 use super::check::{catching, is_agent};
 use super::simulated_user::SimulatedUser;
+use super::trial::transcript;
 use super::{Case, RunResult, Source, Trial, Verdict, judge};
 
 /// Each decided `deferred` call starts a turn with fresh limits, so a model could ask for ever.
@@ -36,6 +37,8 @@ pub(super) struct Play<'a, S: Declaration> {
     used_rules: HashSet<usize>,
     /// What the user has written and read, for a simulated user who takes over.
     dialogue: Vec<(&'static str, String)>,
+    /// The answers that are the text of no message, each with the message that it followed.
+    unwritten: Vec<(Option<MessageId>, String)>,
     helper_cost: Cost,
     time: Duration,
     first_word: Option<Duration>,
@@ -50,7 +53,7 @@ impl<'a, S: Declaration> Play<'a, S> {
         chat: Conversation<S>,
     ) -> Self {
         let trial = Trial::new(chat, case.data.clone());
-        let (used_rules, dialogue, helper_cost, time, first_word) = Default::default();
+        let (used_rules, dialogue, unwritten, helper_cost, time, first_word) = Default::default();
         Self {
             case,
             helpers,
@@ -59,6 +62,7 @@ impl<'a, S: Declaration> Play<'a, S> {
             trial,
             used_rules,
             dialogue,
+            unwritten,
             helper_cost,
             time,
             first_word,
@@ -66,7 +70,11 @@ impl<'a, S: Declaration> Play<'a, S> {
     }
 
     pub async fn run(mut self, repeat: usize) -> (RunResult, Conversation<S>) {
-        let verdict = self.converse_and_check().await.err().unwrap_or(Verdict::Passed);
+        // The function given to `Call::when` may panic on what a model wrote.
+        let verdict = match catching(self.converse_and_check()).await {
+            Ok(outcome) => outcome.err().unwrap_or(Verdict::Passed),
+            Err(panic) => Verdict::failed(format!("the case's own code panicked: {panic}")),
+        };
         let result = RunResult {
             cost: self.trial.chat.costs().total(),
             helper_cost: self.helper_cost,
@@ -132,6 +140,9 @@ impl<'a, S: Declaration> Play<'a, S> {
                 break;
             };
             if sent == self.case.max_messages {
+                if next.is_done {
+                    break;
+                }
                 return Err(Verdict::failed(format!(
                     "the user was not done after {sent} messages"
                 )));
@@ -164,8 +175,11 @@ impl<'a, S: Declaration> Play<'a, S> {
         let replies = new.filter(|message| message.role == Role::Agent);
         let mut told = Vec::from_iter(replies.map(|reply| reply.text.clone()));
         // A typed answer, or a question from a `user` step, is the text of no message.
-        if told.iter().all(|text| text != self.trial.answer()) {
-            told.push(self.trial.answer().into());
+        let answer = self.trial.answer().to_owned();
+        if !answer.is_empty() && !told.contains(&answer) {
+            let after = transcript(self.trial.chat.state()).last().map(|message| message.id);
+            self.unwritten.push((after, answer.clone()));
+            told.push(answer);
         }
         told.retain(|text| !text.is_empty());
         self.dialogue.extend(told.iter().map(|text| ("Assistant", text.clone())));
@@ -179,7 +193,7 @@ impl<'a, S: Declaration> Play<'a, S> {
         for call in self.trial.chat.pending() {
             let found = self.case.rules.iter().enumerate().find(|(index, rule)| {
                 !(rule.is_for_one_call && self.used_rules.contains(index))
-                    && rule.call.describes(call.tool(), call.arguments())
+                    && rule.call.decoded(&self.trial.chat).describes(call.tool(), call.arguments())
             });
             let Some((index, rule)) = found else {
                 is_blocked |= !call.is_deferred();
@@ -275,7 +289,7 @@ impl<'a, S: Declaration> Play<'a, S> {
     async fn judge(&mut self) -> Result<(), Verdict> {
         let Some(model) = &self.helpers.judge else { return Ok(()) };
         for rubric in &self.case.rubrics {
-            let evidence = judge::evidence(self.trial.chat.state());
+            let evidence = judge::evidence(self.trial.chat.state(), &self.unwritten);
             let monitor = Monitor::new(self.budget);
             let (judgement, cost) = judge::ask(model, &monitor, rubric, &evidence).await;
             self.helper_cost = self.helper_cost + cost;

@@ -33,6 +33,9 @@ pub struct Results {
 pub struct CaseResult {
     /// The case's name.
     pub name: String,
+    /// A digest of its messages, context, data and checks, to tell whether it was edited.
+    #[serde(default)]
+    pub(super) definition: Option<String>,
     /// One for each repeat.
     pub runs: Vec<RunResult>,
 }
@@ -61,6 +64,9 @@ pub struct RunResult {
     /// Whether it was kept from before an interruption.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub resumed: bool,
+    /// Whether it replaces one from before an interruption, because something had changed since.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub replaced: bool,
 }
 
 /// How a run ended. Only passes and failures are scored.
@@ -126,14 +132,14 @@ impl Verdict {
 
 impl RunResult {
     pub(super) fn new(repeat: usize, verdict: Verdict) -> Self {
-        let (report, cost, helper_cost, time, first_word) = Default::default();
-        Self { repeat, verdict, report, cost, helper_cost, time, first_word, resumed: false }
+        let (report, cost, helper_cost, time, first_word, resumed, replaced) = Default::default();
+        Self { repeat, verdict, report, cost, helper_cost, time, first_word, resumed, replaced }
     }
 }
 
 impl CaseResult {
-    pub(super) fn new(name: &str) -> Self {
-        Self { name: name.into(), runs: Vec::new() }
+    pub(super) fn new(name: &str, definition: String) -> Self {
+        Self { name: name.into(), definition: Some(definition), runs: Vec::new() }
     }
 
     /// How many of its runs passed.

@@ -78,7 +78,9 @@ impl Call {
 fn describe(call: &history::Call) -> Call {
     let arguments: serde_json::Map<_, _> =
         serde_json::from_str(&call.arguments).unwrap_or_default();
-    Call::named(&call.name).with(arguments.into())
+    let mut described = Call::named(&call.name).with(arguments.into());
+    described.is_as_sent = true;
+    described
 }
 
 fn as_sent(message: &Message) -> UserMessage {

@@ -92,6 +92,10 @@ impl Results {
         for (cause, runs) in causes {
             writeln!(f, "NOT SCORED: {}, because {cause}", plural(runs, "run"))?;
         }
+        if let runs @ 1.. = self.runs().filter(|run| run.replaced).count() {
+            let why = "the program, the swarm, a model or the case has changed";
+            writeln!(f, "Not resumed: {}, because {why}", plural(runs, "run"))?;
+        }
         match self.runs().filter(|run| run.resumed).count() {
             0 => Ok(()),
             runs => writeln!(f, "Resumed: {} from before the interruption", plural(runs, "run")),

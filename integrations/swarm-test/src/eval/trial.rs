@@ -33,6 +33,10 @@ impl<S: Declaration> Trial<S> {
         self.calls = tool_calls(self.chat.state());
         // The history records a handoff that the agent does not have as the call of a tool.
         self.calls.retain(|call| !call.name.starts_with(HANDOFF_PREFIX) || is_tool(&call.name));
+        for call in &mut self.calls {
+            let sent = serde_json::from_str(&call.arguments).unwrap_or_default();
+            call.arguments = Value::from(self.chat.decode(&call.name, sent)).to_string();
+        }
     }
 
     /// The context at the end.
@@ -56,7 +60,8 @@ impl<S: Declaration> Trial<S> {
         &self.data
     }
 
-    /// Every call of a tool, in chats and in flows, oldest first and however it ended.
+    /// Every call of a tool, in chats and in flows, oldest first and however it ended. Its
+    /// arguments are as the tool took them, such as `60` where the model wrote `"60"`.
     pub fn calls(&self) -> &[Call] {
         &self.calls
     }

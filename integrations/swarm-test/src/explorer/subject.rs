@@ -19,13 +19,9 @@ pub trait Subject<S: Declaration> {
     #[doc(hidden)]
     fn start(self, harness: Harness<S::Context>, context: S::Context) -> Start<S>;
 
-    /// A conversation on the swarm's own models, and a description of the swarm and its model.
+    /// A conversation on the swarm's own models.
     #[doc(hidden)]
-    fn converse(
-        self,
-        hook: impl Hook<S::Context>,
-        context: S::Context,
-    ) -> (Conversation<S>, String);
+    fn converse(self, hook: impl Hook<S::Context>, context: S::Context) -> Conversation<S>;
 }
 
 /// A fresh conversation.
@@ -59,13 +55,8 @@ impl<S: Declaration> Subject<S> for Swarm<S, ()> {
         Start::new(self, harness, |swarm| swarm.conversation(context))
     }
 
-    fn converse(
-        self,
-        hook: impl Hook<S::Context>,
-        context: S::Context,
-    ) -> (Conversation<S>, String) {
-        let swarm = self.hook(hook);
-        (swarm.conversation(context), format!("{swarm:?}"))
+    fn converse(self, hook: impl Hook<S::Context>, context: S::Context) -> Conversation<S> {
+        self.hook(hook).conversation(context)
     }
 }
 
@@ -83,10 +74,9 @@ macro_rules! with_dependencies {
                 self,
                 hook: impl Hook<S::Context>,
                 context: S::Context,
-            ) -> (Conversation<S>, String) {
+            ) -> Conversation<S> {
                 let (swarm, $($name),*) = self;
-                let swarm = swarm.hook(hook);
-                (swarm.conversation(context, $($name),*), format!("{swarm:?}"))
+                swarm.hook(hook).conversation(context, $($name),*)
             }
         }
     };

@@ -1,10 +1,12 @@
 //! Evaluations, on a shop whose model does what the user's message spells out.
 
+mod changes;
 mod checks;
 mod files;
 mod helpers;
 mod running;
 mod statistics;
+mod text;
 
 use std::sync::Mutex;
 

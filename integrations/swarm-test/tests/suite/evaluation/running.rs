@@ -123,7 +123,51 @@ async fn the_cap_covers_the_judge_and_needs_prices() {
     };
     let results = run(priced(judge.clone())).await.unwrap();
     assert_eq!((results.cases[0].scored(), results.total_cost.amount), (1, "3".parse().ok()));
-    assert_has(run(judge).await.unwrap_err(), "the model of `judge` has no price");
+    assert_has(run(judge).await.unwrap_err(), "has no price");
+}
+
+#[tokio::test]
+async fn under_a_cap_no_model_is_asked_if_any_lacks_a_price() {
+    let slow = Slow::default();
+    for place in 0..6 {
+        let model = |at| if at == place { Model::new(slow.clone()) } else { slow.model() };
+        let swarm = || Shop::new(model(0).fallback(model(1)), Db::default());
+        let refused = Evaluation::new("shop", async |_| {
+            Ok(swarm().model_for::<billing>(model(2)).manager_model(model(3)))
+        })
+        .case(case("say Hi.").says("hi"))
+        .judge_model(model(4))
+        .user_model(model(5))
+        .max_cost("9".parse().unwrap())
+        .folder(folder().path())
+        .run()
+        .await;
+        assert!(matches!(refused, Err(Error::Unpriced(_))), "{place}");
+        assert_eq!(slow.take(), 0);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_an_interrupted_run_spent_counts_against_the_cap() {
+    let (slow, folder) = (Slow::default(), folder());
+    let evaluation = evaluation(&folder, slow.model())
+        .case(case("track A; track B; track C; say Hi.").says("hi"))
+        .max_cost("5".parse().unwrap())
+        .resume(true);
+    tokio::time::timeout(Duration::from_millis(3500), evaluation.run()).await.unwrap_err();
+    slow.take();
+    let results = evaluation.run().await.unwrap();
+    assert_eq!((slow.take(), verdicts(&results)), (2, vec![Verdict::Skipped]));
+    assert_eq!(results.total_cost.amount, "5".parse().ok());
+}
+
+#[tokio::test]
+async fn a_panic_in_a_provider_is_not_scored_and_one_in_a_case_fails_only_its_run() {
+    assert_eq!(source(&verdict(case("answer none").says("x")).await), Some(Source::Server));
+    let careless = || Call::any().when(|arguments| arguments["missing"] == 1);
+    assert_has(failure(case("track A; say Hi.").never_calls(careless())).await, "panicked");
+    let decided = case("to billing; refund 60").decide(careless(), Decision::approve());
+    assert_has(failure(decided.says("done")).await, "panicked");
 }
 
 #[tokio::test(start_paused = true)]

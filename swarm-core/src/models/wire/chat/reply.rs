@@ -58,6 +58,7 @@ pub(crate) struct Reader {
     calls: Vec<Fragment>,
     echo: Option<State>,
     streamed: bool,
+    has_choice: bool,
     /// What the finish reason meant, once there has been one.
     outcome: Option<Result<(), ModelError>>,
 }
@@ -85,6 +86,10 @@ impl Decoder for Reader {
             Some(outcome) => outcome?,
             None if draft.ended && draft.skipped.is_empty() => {}
             None => return Err(draft.cut()),
+        }
+        // No model has answered, not even with nothing.
+        if !self.has_choice {
+            return Err(ModelError::new(ModelErrorKind::Server, "the response held no reply"));
         }
         if self.streamed {
             calls::settle(&mut self.calls);
@@ -137,6 +142,7 @@ impl Reader {
         if !error.is_null() {
             return Err(classify::reported(&error.to_value()));
         }
+        self.has_choice = true;
         let is_delta = !delta.is_null() && !draft.ended;
         self.streamed |= is_delta;
         // After deltas, a whole message only repeats them.

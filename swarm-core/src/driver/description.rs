@@ -1,0 +1,71 @@
+//! What `swarm-test` needs to know of a swarm to evaluate it.
+
+use std::fmt::Write;
+use std::panic::AssertUnwindSafe;
+
+use futures_util::FutureExt;
+use serde_json::{Map, Value};
+
+use super::session::Session;
+use super::swarm::Shared;
+use super::{Conversation, Declaration};
+use crate::models::Model;
+use crate::tools::Scope;
+
+impl<S: Declaration> Conversation<S> {
+    /// Every model that the swarm may ask first.
+    #[doc(hidden)]
+    pub fn models(&self) -> impl Iterator<Item = &Model> {
+        self.session.shared.settings.models()
+    }
+
+    /// A model's arguments as the tool of this name takes them, such as `60` for `"60"`. Those
+    /// that it refuses stay as they are.
+    #[doc(hidden)]
+    pub fn decode(&self, tool: &str, given: Map<String, Value>) -> Map<String, Value> {
+        let program = &self.session.shared.program;
+        let agents = program.graph.members.iter().zip(&program.code.agents);
+        let tools = agents.flat_map(|(member, code)| member.agent.tools.iter().zip(&code.tools));
+        let mut named = tools.filter(|(declared, _)| declared.name == tool);
+        let decoded = named.find_map(|(_, code)| code.parameters.decode(given.clone()).ok());
+        decoded.map_or(given, |arguments| arguments.0)
+    }
+
+    /// A text that changes with the swarm's graph, tools, settings, models and instructions.
+    /// It may hold secrets, so keep only a digest.
+    #[doc(hidden)]
+    pub async fn describe(&self) -> String {
+        let Session { shared, environment, state, .. } = &self.session;
+        let Shared { program, catalogue, settings, .. } = &**shared;
+        let environment = environment.as_ref().unwrap_or(&shared.environment);
+        let scope = Scope::new(environment, state.context(), state.history());
+        let graph = &program.graph;
+        let mut text = format!(
+            "{:?}",
+            (
+                graph,
+                (&settings.policy, &settings.shared_instructions),
+                (settings.tool_timeout, settings.hooks.len()),
+                (settings.model.describe(), settings.manager_model.as_ref().map(Model::describe)),
+            )
+        );
+        for (agent, own) in settings.agents.iter().enumerate() {
+            _ = write!(text, "{:?}", (own.model.as_ref().map(Model::describe), own.window));
+            for tool in catalogue.of(agent).iter() {
+                _ = write!(text, "{:?} {}", tool.description(), tool.parameters());
+            }
+            // An agent's function may rely on its guard, which need not hold yet.
+            let mut subswarms = graph.swarms.iter().filter(|it| it.members.contains(&agent));
+            if graph.members[agent].requires.is_some() || subswarms.any(|it| it.requires.is_some())
+            {
+                continue;
+            }
+            let payload = &program.agents[agent].default_payload;
+            let write = async { (program.code.agents[agent].instructions)(scope, payload).await };
+            if let Ok(Ok(instructions)) = AssertUnwindSafe(write).catch_unwind().await {
+                _ = write!(text, "{instructions:?}");
+            }
+        }
+        text
+    }
+}
