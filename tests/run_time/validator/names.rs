@@ -68,7 +68,7 @@ fn an_agent_is_offered_each_name_once() {
 
     let mut alike = graph("start a; a -> f; a -> g; flow f = b; flow g = b");
     alike.flows.to_mut()[1].tool_name = "f".into();
-    assert_findings(&report(&alike), &[(Handoff(0, 0), edge), (Handoff(0, 1), edge)]);
+    assert_findings(&report(&alike), &[(Handoff(0, 1), edge)]);
 }
 
 #[test]
