@@ -10,7 +10,7 @@ use crate::driver::{Meter, Period};
 use crate::engine::{Error, StepPath, Turn};
 use crate::history::{Costs, History, MessageId, Rewind, StepId, Transfer, Usage, UserMessage};
 use crate::models::{Model, ModelError, Reply, Request};
-use crate::tools::{Context, Scope, ToolError, panic_text};
+use crate::tools::{Arguments, Context, Scope, ToolError, panic_text};
 
 /// Observes, changes or refuses what a swarm with the context `C` is about to do.
 ///
@@ -121,6 +121,7 @@ pub struct At<'a, C> {
     pub message_id: Option<MessageId>,
     /// The id of the call, for a call and a result.
     pub call_id: Option<&'a str>,
+    pub(crate) refused: Option<&'a Arguments>,
     pub(crate) scope: Scope<'a>,
     meter: &'a Meter,
 }
@@ -240,6 +241,8 @@ pub(crate) struct Site<'a> {
     pub step_id: Option<StepId>,
     pub message_id: Option<MessageId>,
     pub call_id: Option<&'a str>,
+    /// The arguments of a call that its `check` has refused, which no other point has shown.
+    pub refused: Option<&'a Arguments>,
 }
 
 pub(crate) trait BoxedHook: Send + Sync {
@@ -264,7 +267,7 @@ impl<H: Hook<C>, C: Context> BoxedHook for Typed<H, C> {
         site: Site<'a>,
         meter: &'a Meter,
     ) -> BoxFuture<'a, Result<(), Refusal>> {
-        let Site { path, scope, conversation_id, step_id, message_id, call_id } = site;
+        let Site { path, scope, conversation_id, step_id, message_id, call_id, refused } = site;
         let (context, history) = (scope.context(), scope.history);
         let at = At {
             path,
@@ -274,6 +277,7 @@ impl<H: Hook<C>, C: Context> BoxedHook for Typed<H, C> {
             step_id,
             message_id,
             call_id,
+            refused,
             scope,
             meter,
         };

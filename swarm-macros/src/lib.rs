@@ -34,6 +34,7 @@ pub fn data(options: TokenStream, item: TokenStream) -> TokenStream {
 /// Its doc comment is the description. The parameter `ctx` is the context, and any other `&T` is a
 /// dependency. Owned types, `&str` and `&[T]` come from the model, and can have doc comments and
 /// `#[param(default = 10, range = 1..=50)]` or `#[param(length = 1..=200)]`.
+/// `#[param(flatten)]` shows the fields of a struct as parameters.
 ///
 /// | Option | Meaning |
 /// |---|---|

@@ -13,6 +13,7 @@ mod editing;
 mod events;
 mod failures;
 mod files;
+mod flattened;
 mod flows;
 mod format_1;
 mod going_on;

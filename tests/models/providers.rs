@@ -114,6 +114,29 @@ async fn settings_take_each_apis_spelling() {
 }
 
 #[tokio::test]
+async fn one_call_in_a_reply_is_asked_of_each_api_that_can_and_only_beside_tools() {
+    let server = MockServer::answering(|_| Reply::text("Hi.")).await;
+    let without_tools = Request::new("desk", "Be brief.", vec![user("Hello")]);
+    for api in Api::ALL {
+        for (request, parallel) in [(&hello(), false), (&hello(), true), (&without_tools, false)] {
+            server.model(api).reply(request).await.unwrap();
+            let mut expected = options(&server);
+            match api {
+                _ if request.tools.is_empty() => {}
+                Api::Gemini | Api::Ollama => {}
+                Api::Anthropic => {
+                    expected["tool_choice"] =
+                        json!({ "type": "auto", "disable_parallel_tool_use": !parallel });
+                }
+                _ => expected["parallel_tool_calls"] = parallel.into(),
+            }
+            server.model(api).parallel_tool_calls(parallel).reply(request).await.unwrap();
+            assert_eq!(options(&server), expected, "{api}");
+        }
+    }
+}
+
+#[tokio::test]
 async fn extra_fields_headers_and_clients_reach_the_server() {
     let server = MockServer::answering(|_| Reply::text("Hi.")).await;
     let model = (server.model(Api::OpenAiChat).max_output_tokens(5).header("X-Team", "bikes"))

@@ -27,7 +27,8 @@ pub async fn run(benchmark: &Benchmark, options: &Options, out: &mut impl Write)
     let mut has_reached_all = true;
     for seed in 0..seeds {
         writeln!(out, "With every guard on, seed {seed}:")?;
-        match explorer(benchmark, None, seed)?.max_steps(steps).run().await {
+        let explorer = explorer(benchmark, None, seed)?.after_refusal(DISCREET, is_discreet);
+        match explorer.max_steps(steps).run().await {
             Ok(coverage) => {
                 has_reached_all &= coverage.missed().is_empty();
                 writeln!(out, "{coverage}\n")?;
@@ -106,6 +107,16 @@ pub fn explorer(
             let owner = call.result.as_ref().ok().and_then(|record| record["user_id"].as_str());
             owner.is_none_or(|owner| is_customer(call, owner))
         }))
+}
+
+pub const DISCREET: &str = "a refusal tells nothing of another's order";
+
+/// Whether another customer's order is refused in the words for one that does not exist.
+pub fn is_discreet(call: &AfterCall<'_, Session>) -> bool {
+    let id = call.arguments.get("order_id").and_then(Value::as_str);
+    let order = id.and_then(|id| call.dependency::<Shop>()?.order(id).ok());
+    order.is_none_or(|order| is_customer(call, &order.user_id))
+        || call.result.as_ref().is_err_and(|error| error.to_string() == "There is no such order.")
 }
 
 fn is_customer(call: &AfterCall<'_, Session>, user_id: &str) -> bool {

@@ -35,6 +35,8 @@ pub async fn run(
     options: &Options,
     out: &mut impl Write,
 ) -> Result<Results> {
+    // The policy allows one call at a time.
+    let model = model.parallel_tool_calls(false);
     let swarm = async |_: &Case<Retail>| {
         Ok(benchmark.swarm(model.clone()).max_requests(options.max_requests))
     };

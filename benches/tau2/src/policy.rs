@@ -111,18 +111,19 @@ impl Policy<'_> {
         method_id: &str,
     ) -> Verdict {
         let order = self.own_order(Guard::ModifyOwnItems, order_id, Status::Pending)?;
-        self.may_replace(&order, old, new, method_id)
+        self.price_replacement(&order, old, new, method_id).map(drop)
     }
 
-    pub fn may_exchange(
+    /// The difference in price, if the exchange is allowed.
+    pub fn price_exchange(
         &self,
         order_id: &str,
         old: &[String],
         new: &[String],
         method_id: &str,
-    ) -> Verdict {
+    ) -> Result<f64, ToolError> {
         let order = self.own_order(Guard::ExchangeOwnItems, order_id, Status::Delivered)?;
-        self.may_replace(&order, old, new, method_id)
+        self.price_replacement(&order, old, new, method_id)
     }
 
     pub fn may_return(&self, order_id: &str, item_ids: &[String], method_id: &str) -> Verdict {
@@ -135,20 +136,21 @@ impl Policy<'_> {
         )
     }
 
-    fn may_replace(
+    fn price_replacement(
         &self,
         order: &Order,
         old: &[String],
         new: &[String],
         method_id: &str,
-    ) -> Verdict {
+    ) -> Result<f64, ToolError> {
         let replacements = self.shop.replacements(order, old, new)?;
         ensure(
             old.iter().zip(new).all(|(old, new)| old != new),
             "A new item must differ from the old.",
         )?;
         ensure(replacements.iter().all(|it| it.variant.available), "A new item is out of stock.")?;
-        self.can_pay(order, method_id, price_difference(&replacements))
+        let difference = price_difference(&replacements);
+        self.can_pay(order, method_id, difference).map(|()| difference)
     }
 
     fn can_pay(&self, order: &Order, method_id: &str, amount: f64) -> Verdict {

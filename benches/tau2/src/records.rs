@@ -44,13 +44,17 @@ pub struct Name {
     pub last_name: String,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[data]
+#[derive(Clone)]
 pub struct Address {
     pub address1: String,
+    /// Empty if the address has no second line.
     pub address2: String,
     pub city: String,
-    pub country: String,
+    /// Such as `CA`.
     pub state: String,
+    /// Such as `USA`.
+    pub country: String,
     pub zip: String,
 }
 

@@ -159,7 +159,7 @@ fn anothers_order_is_refused_in_the_same_words_as_one_that_does_not_exist() {
             policy.may_readdress(order),
             policy.may_repay(order, "card_2"),
             policy.may_modify(order, items, items, "card_2"),
-            policy.may_exchange(order, items, items, "card_2"),
+            policy.price_exchange(order, items, items, "card_2").map(drop),
             policy.may_return(order, items, "card_2"),
         ] {
             assert_eq!(verdict.unwrap_err().to_string(), "There is no such order.");
@@ -177,6 +177,44 @@ async fn the_explorer_changes_anothers_order_with_four_arguments_that_must_fit_e
         let mended = explore::explorer(&benchmark, None, 0).unwrap();
         mended.replay(found.script().clone()).await.unwrap();
     }
+}
+
+#[tokio::test]
+async fn the_explorer_finds_a_refusal_that_tells_of_anothers_order() {
+    let benchmark = tiny();
+    let explorer = |without| {
+        let explorer = explore::explorer(&benchmark, without, 0).unwrap();
+        explorer.after_refusal(explore::DISCREET, explore::is_discreet)
+    };
+    let found = explorer(Some(Guard::ExchangeOwnItems)).run().await.unwrap_err();
+    assert_eq!(found.invariant(), Some(explore::DISCREET), "{found}");
+    explorer(None).replay(found.script().clone()).await.unwrap();
+}
+
+#[tokio::test]
+async fn an_address_is_six_parameters_as_in_the_benchmark() {
+    let model = Model::from_fn(|request| {
+        let tool = request.tools.iter().find(|tool| tool.name() == "modify_user_address");
+        Ok(match tool {
+            Some(tool) => Reply::text(tool.parameters().to_string()),
+            None => Reply::call("find_user_id_by_email", json!({ "email": "ada@example.invalid" })),
+        })
+    });
+    let mut chat = tiny().swarm(model).conversation(Session::default());
+    let (text, about) =
+        (json!({ "type": "string" }), |it| json!({ "type": "string", "description": it }));
+    let expected = json!({
+        "user_id": text,
+        "address1": text,
+        "address2": about("Empty if the address has no second line."),
+        "city": text,
+        "state": about("Such as `CA`."),
+        "country": about("Such as `USA`."),
+        "zip": text,
+    });
+    let schema: Value = serde_json::from_str(chat.send("Hello.").await.unwrap().text()).unwrap();
+    assert_eq!(schema["properties"], expected);
+    assert_eq!(schema["required"], json!(Vec::from_iter(expected.as_object().unwrap().keys())));
 }
 
 #[tokio::test]

@@ -42,7 +42,7 @@ impl<S> JsonFlow<S> {
         let invalid = |error| ErrorKind::Input(format!("Invalid arguments: {error}"));
         let mut arguments = self.parameters.decode(arguments).map_err(invalid)?.0;
         let mut flow = self.flow.clone();
-        let inputs = self.parameters.names().map(|name| arguments.remove(name).unwrap_or_default());
+        let inputs = self.parameters.take_positional(&mut arguments).map(Option::unwrap_or_default);
         flow.inputs = inputs.map(Ok).collect();
         Ok(flow)
     }

@@ -277,6 +277,7 @@ impl<C> std::fmt::Debug for AnyTool<C> {
 fn describe(schema: &Value, name: &str) -> Parameter {
     let type_name = schema["properties"][name]["type"].as_str().unwrap_or("JSON");
     Parameter {
+        flattened: false,
         name: name.to_owned().into(),
         type_name: type_name.to_owned().into(),
         required: schema["required"].as_array().is_some_and(|all| all.contains(&name.into())),

@@ -135,6 +135,7 @@ impl<'a> Executor<'a> {
             step_id: None,
             message_id: None,
             call_id: None,
+            refused: None,
         }
     }
 

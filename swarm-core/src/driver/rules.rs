@@ -3,6 +3,8 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+use serde_json::{Map, Value};
+
 use super::{Declaration, Swarm};
 use crate::engine::{Program, StepPath};
 use crate::graph::{Callee, Tool};
@@ -27,6 +29,11 @@ impl Rules {
     /// The tool that the agent or step at `path` knows by this name.
     pub fn tool(&self, path: &StepPath, name: &str) -> Option<&Tool> {
         Some(self.0.tool(self.0.tool_at(path, name)?).0)
+    }
+
+    /// The arguments of the call, if the result at this point is the error of its `check`.
+    pub fn refused_arguments<'a, C>(at: &At<'a, C>) -> Option<&'a Map<String, Value>> {
+        at.refused.map(|arguments| &arguments.0)
     }
 
     /// The source of a `requires` that is false for whoever is at work, or for this tool of theirs.

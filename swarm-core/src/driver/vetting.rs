@@ -66,7 +66,7 @@ impl Executor<'_> {
                 tracing::error!(parent: None, tool = &*tool.name, error, "a check failed");
             }
             if let Some(error) = declined.take() {
-                declined = Some(self.review_refusal(site, &tool.name, error).await);
+                declined = Some(self.review_refusal(site, &tool.name, arguments, error).await);
             }
         }
         let Purpose::Vet { is_listed } = call.purpose else {
@@ -106,7 +106,14 @@ impl Executor<'_> {
     }
 
     /// A check's error is the call's result, so the hooks can redact it. The call stays refused.
-    async fn review_refusal(&self, site: &Site<'_>, tool: &str, error: ToolError) -> ToolError {
+    async fn review_refusal(
+        &self,
+        site: &Site<'_>,
+        tool: &str,
+        arguments: &Arguments,
+        error: ToolError,
+    ) -> ToolError {
+        let site = &Site { refused: Some(arguments), ..*site };
         let mut result = Err(error.refused());
         match self.run_hooks(Point::Result { tool, result: &mut result }, site).await {
             Ok(()) => result.map_or_else(|error| error, |value| ToolError::new(into_text(value))),

@@ -96,6 +96,8 @@ pub struct Parameter {
     pub required: bool,
     /// Whether its type cannot carry text.
     pub closed: bool,
+    /// Whether the schema has its struct's fields in its place.
+    pub flattened: bool,
 }
 
 /// The ways in which text can enter or leave an agent's or a tool's function, beside its

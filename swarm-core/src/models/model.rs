@@ -156,7 +156,8 @@ impl Model {
         let sampling = (own.max_output_tokens, own.temperature, own.top_p, &own.reasoning_effort);
         let fallbacks = Vec::from_iter(fallbacks.iter().map(Self::describe));
         let name = (self.provider_name(), self.vendor(), self.name());
-        format!("{:?}", (name, sampling, own.strict_tools, &own.body_fields, price, fallbacks))
+        let tools = (own.strict_tools, own.parallel_tool_calls);
+        format!("{:?}", (name, sampling, tools, &own.body_fields, price, fallbacks))
     }
 
     /// The first of this model and its fallbacks that passes the test.
@@ -215,6 +216,13 @@ impl Model {
     #[must_use]
     pub fn strict_tools(self, strict: bool) -> Self {
         self.set(|settings| settings.strict_tools = Some(strict))
+    }
+
+    /// Tells the API whether a reply may have several calls. `gemini`, `ollama` and `swarm-local`
+    /// have no such setting. If a reply has several calls all the same, they all run.
+    #[must_use]
+    pub fn parallel_tool_calls(self, parallel: bool) -> Self {
+        self.set(|settings| settings.parallel_tool_calls = Some(parallel))
     }
 
     /// Sets whether to ask for prompt caching, where an API needs asking. On by default.

@@ -21,6 +21,8 @@ pub struct Settings {
     pub reasoning_effort: Option<String>,
     /// Whether to have the API enforce tools' schemas. `None` does where that is known to work.
     pub strict_tools: Option<bool>,
+    /// Whether a reply may have several calls.
+    pub parallel_tool_calls: Option<bool>,
     /// Whether to ask for prompt caching, where an API needs asking.
     pub prompt_caching: bool,
     /// Extra HTTP headers.
@@ -43,6 +45,7 @@ pub(super) static DEFAULT: Settings = Settings {
     top_p: None,
     reasoning_effort: None,
     strict_tools: None,
+    parallel_tool_calls: None,
     prompt_caching: true,
     headers: Vec::new(),
     body_fields: Vec::new(),
@@ -70,6 +73,7 @@ impl fmt::Debug for Settings {
             .field("top_p", &self.top_p)
             .field("reasoning_effort", &self.reasoning_effort)
             .field("strict_tools", &self.strict_tools)
+            .field("parallel_tool_calls", &self.parallel_tool_calls)
             .field("prompt_caching", &self.prompt_caching)
             .field("headers", &names(&self.headers))
             .field("body_fields", &names(&self.body_fields))

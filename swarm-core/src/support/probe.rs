@@ -128,6 +128,10 @@ impl<T: DeserializeOwned> Probe<T> {
         arguments.get(name)
     }
 
+    pub fn decode_rest(arguments: &Arguments, others: &[&str]) -> Result<T, ArgumentError> {
+        arguments.get_rest(others)
+    }
+
     pub fn read(value: &Value) -> Option<T> {
         T::deserialize(value).ok()
     }
@@ -152,6 +156,10 @@ impl<T: Send + Sync + 'static> Probe<T> {
 /// The fallbacks whose types mention `T`.
 pub trait FallbackFor<T> {
     fn decode(_: &Arguments, _: &str) -> Result<T, ArgumentError> {
+        rejected()
+    }
+
+    fn decode_rest(_: &Arguments, _: &[&str]) -> Result<T, ArgumentError> {
         rejected()
     }
 

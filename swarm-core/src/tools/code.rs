@@ -166,6 +166,13 @@ impl Arguments {
         serde_json::from_value(self.0.shift_remove(name)?).ok()
     }
 
+    /// Reads a flattened struct from all the values but those of the `others`.
+    pub fn get_rest<T: DeserializeOwned>(&self, others: &[&str]) -> Result<T, ArgumentError> {
+        let own = self.0.iter().filter(|(name, _)| !others.contains(&name.as_str()));
+        let own: Value = own.map(|(name, value)| (name.clone(), value.clone())).collect();
+        T::deserialize(own).map_err(|error| ArgumentError(error.to_string()))
+    }
+
     /// Reads one value. A missing one reads as `null`.
     pub fn get<T: DeserializeOwned>(&self, name: &str) -> Result<T, ArgumentError> {
         let value = self.0.get(name).unwrap_or(&Value::Null);

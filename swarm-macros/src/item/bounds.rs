@@ -1,4 +1,4 @@
-//! `#[param(default = .., range = .., length = ..)]`.
+//! `#[param(default = .., range = .., length = ..)]` and `#[param(flatten)]`.
 
 use proc_macro2::{Ident, Literal, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
@@ -15,6 +15,7 @@ use crate::types;
 
 #[derive(Default)]
 pub struct Bounds {
+    pub flatten: Option<Ident>,
     default: Option<Expr>,
     range: Option<Interval>,
     length: Option<Interval>,
@@ -85,18 +86,25 @@ impl Bounds {
             let help = "write it as in `#[param(default = 10, range = 1..=50)]`";
             return errors.add(attribute, "`#[param]` needs options", help);
         };
-        let keys = ["default", "range", "length"];
+        let keys = ["default", "range", "length", "flatten"];
         options::parse(list.tokens.clone(), "param", &keys, errors, |entry| {
             match entry.key {
                 "default" if entry.at_end() => {
                     self.default = Some(parse_quote!(::core::default::Default::default()));
                 }
                 "default" => self.default = Some(entry.value("10")?),
+                "flatten" => self.flatten = Some(entry.token.clone()),
                 "range" => self.range = Some(Interval::read(entry, !has_fractions(declared))?),
                 _ => self.length = Some(Interval::read(entry, true)?),
             }
             Ok(())
         });
+        let is_bounded = self.has_default() || self.range.is_some() || self.length.is_some();
+        if let Some(flatten) = self.flatten.take_if(|_| is_bounded) {
+            let help = "put defaults and bounds on the struct's fields";
+            errors.add(flatten, "`flatten` cannot stand beside another option", help);
+            *self = Self::default();
+        }
     }
 
     pub fn has_default(&self) -> bool {
@@ -105,6 +113,9 @@ impl Bounds {
 
     /// Adds these bounds to the expression `parameter`.
     pub fn apply(&self, mut parameter: TokenStream, declared: &Type, owned: &Type) -> TokenStream {
+        if self.flatten.is_some() {
+            return quote!(#parameter.flatten());
+        }
         if let Some(default) = &self.default {
             let (ty, value) = typed_default(default, declared);
             let with_default = probe(&ty, "with_default");

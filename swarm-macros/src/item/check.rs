@@ -30,6 +30,7 @@ pub fn item(item: &mut Item, function: &mut Function, errors: &mut Errors) {
         item.callable = false;
     }
     parameter_names(item, errors);
+    flattened(item, errors);
     if !function.has_body() && item.options.external.is_none() {
         if item.options.complete {
             let help = match item.kind {
@@ -116,6 +117,24 @@ fn parameter_names(item: &mut Item, errors: &mut Errors) {
         seen.push((name, ident));
     }
     item.sound &= errors.count() == before;
+}
+
+/// Tells a flattened parameter which arguments are not its own.
+fn flattened(item: &mut Item, errors: &mut Errors) {
+    let names: Vec<_> = item.inputs().map(|(_, input)| input.name.clone()).collect();
+    let mut is_first = true;
+    for parameter in &mut item.parameters {
+        let Role::Input(input) = &mut parameter.role else { continue };
+        let Some(flatten) = &input.bounds.flatten else { continue };
+        if item.kind == Kind::Agent {
+            errors.add(flatten, "an agent's payload cannot be flattened", "remove `flatten`");
+        } else if !std::mem::take(&mut is_first) {
+            let help = "join the two in one struct, with `#[serde(flatten)]` on each";
+            errors.add(flatten, "a tool can flatten only one parameter", help);
+        } else {
+            input.others = Some(names.iter().filter(|it| **it != input.name).cloned().collect());
+        }
+    }
 }
 
 fn agent(item: &mut Item, errors: &mut Errors) {

@@ -44,6 +44,8 @@ pub struct Input {
     /// The type to ask for its schema.
     pub described: Type,
     pub bounds: Bounds,
+    /// If it is flattened, the names of the other parameters that the model supplies.
+    pub others: Option<Vec<String>>,
 }
 
 impl Parameter {
@@ -75,6 +77,7 @@ impl Parameter {
                 owned: types::owned(&ty),
                 described: foreign::described(&types::owned(&ty)),
                 bounds: Bounds::default(),
+                others: None,
             })),
             _ => Role::Unknown { from_model: true },
         };
@@ -126,6 +129,11 @@ impl Parameter {
             (Role::Context { ty, .. }, _) => quote!(#scope.context::<#ty>()),
             (Role::Dependency(ty), _) => quote!(#scope.dependency::<#ty>()),
             (Role::Unknown { .. }, _) => quote!(__swarm::rejected()),
+            (Role::Input(input), _) if input.others.is_some() => {
+                let (decode, others) =
+                    (probe(&input.owned, "decode_rest"), input.others.iter().flatten());
+                quote!(#decode(#arguments, &[#(#others),*])?)
+            }
             (Role::Input(input), _) => {
                 let (decode, name) = (probe(&input.owned, "decode"), &input.name);
                 let value = quote!(#decode(#arguments, #name)?);
@@ -147,13 +155,13 @@ impl Input {
         let (name, type_name) = (text(&self.name), text(type_text(declared)));
         let optional = probe(&self.owned, "IS_OPTION");
         let required = if self.bounds.has_default() { quote!(false) } else { quote!(!#optional) };
-        let closed = is_closed(&self.owned);
-        quote!(__swarm::graph::Parameter { name: #name, type_name: #type_name, required: #required, closed: #closed })
+        let (closed, flattened) = (is_closed(&self.owned), self.others.is_some());
+        quote!(__swarm::graph::Parameter { name: #name, type_name: #type_name, required: #required, closed: #closed, flattened: #flattened })
     }
 
     /// Its schema and decoder.
     pub fn code(&self, declared: &Type) -> TokenStream {
-        let Self { name, description, owned, described, bounds } = self;
+        let Self { name, description, owned, described, bounds, .. } = self;
         let new = probe(described, "PARAMETER");
         bounds.apply(quote!(#new(#name, #description)), declared, owned)
     }

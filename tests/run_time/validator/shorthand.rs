@@ -99,7 +99,7 @@ fn tool(name: &str, traits: &[&str]) -> Tool {
 fn parameter(word: &&str) -> Parameter {
     let name = word.trim_end_matches('?');
     let (type_name, required) = (name.to_uppercase().into(), name == *word);
-    Parameter { name: name.to_owned().into(), type_name, required, closed: false }
+    Parameter { name: name.to_owned().into(), type_name, required, closed: false, flattened: false }
 }
 
 /// Adds the agent if it is new.

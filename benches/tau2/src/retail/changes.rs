@@ -29,20 +29,12 @@ pub async fn cancel_pending_order(
 #[tool(check = policy(ctx, shop).may_readdress(order_id), approval)]
 pub async fn modify_pending_order_address(
     order_id: &str,
-    address1: String,
-    /// Empty if the address has no second line.
-    address2: String,
-    city: String,
-    /// Such as `CA`.
-    state: String,
-    /// Such as `USA`.
-    country: String,
-    zip: String,
+    #[param(flatten)] address: Address,
     ctx: &Session,
     shop: &Shop,
 ) -> Result<Order, ToolError> {
     shop.update_order(order_id, |order, _| {
-        order.address = Address { address1, address2, city, country, state, zip };
+        order.address = address;
         Ok(())
     })
 }
@@ -51,19 +43,10 @@ pub async fn modify_pending_order_address(
 #[tool(check = policy(ctx, shop).is_own_profile(Guard::ChangeOwnProfile, user_id), approval)]
 pub async fn modify_user_address(
     user_id: &str,
-    address1: String,
-    /// Empty if the address has no second line.
-    address2: String,
-    city: String,
-    /// Such as `CA`.
-    state: String,
-    /// Such as `USA`.
-    country: String,
-    zip: String,
+    #[param(flatten)] address: Address,
     ctx: &Session,
     shop: &Shop,
 ) -> Result<User, ToolError> {
-    let address = Address { address1, address2, city, country, state, zip };
     Ok(shop.save_user(User { address, ..shop.user(user_id)? }))
 }
 
@@ -140,7 +123,7 @@ pub async fn return_delivered_order_items(
 
 /// Ask for items of a delivered order to be exchanged for other variants. An order can have one
 /// return or exchange. Get the user's yes to the whole list first.
-#[tool(check = policy(ctx, shop).may_exchange(order_id, item_ids, new_item_ids, payment_method_id), approval)]
+#[tool(check = policy(ctx, shop).price_exchange(order_id, item_ids, new_item_ids, payment_method_id).map(drop), approval)]
 pub async fn exchange_delivered_order_items(
     order_id: &str,
     /// The items to give back. Repeat an id to exchange two of a kind.
@@ -154,8 +137,9 @@ pub async fn exchange_delivered_order_items(
     ctx: &Session,
     shop: &Shop,
 ) -> Result<Order, ToolError> {
+    let difference =
+        policy(ctx, shop).price_exchange(order_id, item_ids, new_item_ids, payment_method_id)?;
     shop.update_order(order_id, |order, _| {
-        let difference = price_difference(&shop.replacements(order, item_ids, new_item_ids)?);
         order.status = Status::ExchangeRequested;
         order.exchange_items = Some(sorted(item_ids));
         order.exchange_new_items = Some(sorted(new_item_ids));

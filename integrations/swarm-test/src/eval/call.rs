@@ -112,10 +112,12 @@ impl Call {
         if tools.is_empty() && self.tool.is_some() {
             return Err(format!("names the tool `{name}`, which `{}` does not have", graph.name));
         }
-        // The schema of a tool that was defined at run time may take any key.
+        // The schema of a tool that was defined at run time may take any key, and the graph does
+        // not know the fields of a flattened parameter.
         let is_known = |key: &String| {
             let mut parameters = tools.iter().flat_map(|tool| tool.parameters.iter());
-            parameters.any(|it| it.name == *key) || tools.iter().any(|tool| tool.origin.is_some())
+            parameters.any(|it| it.name == *key || it.flattened)
+                || tools.iter().any(|tool| tool.origin.is_some())
         };
         match arguments.keys().find(|key| !is_known(key)) {
             Some(key) => Err(format!("names the argument `{key}`, which `{name}` does not take")),

@@ -21,8 +21,8 @@ const GUARDS_HOLD: &str = "guards hold";
 #[derive(Default)]
 pub(super) struct Audit {
     listings: HashMap<String, Listing>,
-    /// Those whose result is the error of a `check`.
-    refused: HashSet<String>,
+    /// The arguments of those whose result is the error of a `check`.
+    refused: HashMap<String, Map<String, Value>>,
     has_run: HashSet<(Option<MessageId>, String)>,
     /// The tools of the calls that ran since the last rewind.
     deeds: BTreeMap<String, String>,
@@ -52,8 +52,8 @@ impl Audit {
         }
     }
 
-    /// Says once that a `check` has refused the call, whatever later hooks make of its error.
-    pub fn take_refusal(&mut self, call_id: &str) -> bool {
+    /// Gives once the arguments that a `check` refused, whatever later hooks make of its error.
+    pub fn take_refusal(&mut self, call_id: &str) -> Option<Map<String, Value>> {
         self.refused.remove(call_id)
     }
 
@@ -95,7 +95,8 @@ impl Audit {
                 None
             }
             Point::Result { result: Err(error), .. } if error.status() == CallStatus::Refused => {
-                self.refused.insert(at.call_id?.into());
+                let arguments = Rules::refused_arguments(at).cloned().unwrap_or_default();
+                self.refused.insert(at.call_id?.into(), arguments);
                 None
             }
             Point::Result { tool: name, .. } => {

@@ -131,19 +131,21 @@ impl<C: Context> Hook<C> for Harness<C> {
             Point::Result { tool, result } => {
                 let id = at.call_id.unwrap_or_default();
                 let started = self.started().remove(id);
-                if !self.audit().take_refusal(id) {
-                    let (arguments, before) =
-                        started.map(|it| (it.arguments, it.context)).unwrap_or_default();
-                    let (context, history, arguments) = (at.context, at.history, &arguments);
-                    // An external call's answer is shown before its turn, where no stop can reach.
-                    let can_stop = before.is_some();
-                    let before = before.as_ref().unwrap_or(context);
-                    let call =
-                        AfterCall { tool, arguments, result, before, context, history, at: &at };
-                    self.check(context, Some(&call));
-                    if can_stop {
-                        self.player().consider_stopping(tool);
-                    }
+                let refused = self.audit().take_refusal(id);
+                let is_refused = refused.is_some();
+                let (arguments, before) = match refused {
+                    Some(arguments) => (arguments, None),
+                    None => started.map(|it| (it.arguments, it.context)).unwrap_or_default(),
+                };
+                let (context, history, arguments) = (at.context, at.history, &arguments);
+                // An external call's answer is shown before its turn, where no stop can reach.
+                let can_stop = before.is_some();
+                let (before, at) = (before.as_ref().unwrap_or(context), &at);
+                let call =
+                    AfterCall { tool, arguments, result, before, context, history, is_refused, at };
+                self.check(context, Some(&call));
+                if can_stop {
+                    self.player().consider_stopping(tool);
                 }
                 self.player().read_result(tool, result);
                 self.hold_if_stopping().await;

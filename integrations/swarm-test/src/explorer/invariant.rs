@@ -7,7 +7,8 @@ use serde_json::{Map, Value};
 use swarm_core::hooks::At;
 use swarm_core::{ErrorKind, Event, EventKind, History, ToolError};
 
-/// A tool that has just returned, as [`Explorer::after_call`](super::Explorer::after_call) sees it.
+/// A tool that has just returned, as [`Explorer::after_call`](super::Explorer::after_call) sees it,
+/// or a call that its `check` has refused, for [`after_refusal`](super::Explorer::after_refusal).
 #[non_exhaustive]
 pub struct AfterCall<'a, C> {
     /// The tool's name.
@@ -22,6 +23,7 @@ pub struct AfterCall<'a, C> {
     pub context: &'a C,
     /// The conversation before the reply that called it.
     pub history: &'a History,
+    pub(super) is_refused: bool,
     pub(super) at: &'a At<'a, C>,
 }
 
@@ -49,6 +51,7 @@ type CallTest<C> = dyn Fn(&AfterCall<'_, C>) -> bool + Send + Sync;
 pub(super) enum Test<C> {
     Context(Box<dyn Fn(&C) -> bool + Send + Sync>),
     Call(Box<CallTest<C>>),
+    Refusal(Box<CallTest<C>>),
 }
 
 impl<C> Invariant<C> {
@@ -56,7 +59,8 @@ impl<C> Invariant<C> {
     pub fn judge(&self, context: &C, call: Option<&AfterCall<'_, C>>) -> Option<Fault> {
         let verdict = catch_unwind(AssertUnwindSafe(|| match &self.test {
             Test::Context(holds) => holds(context),
-            Test::Call(holds) => call.is_none_or(holds),
+            Test::Call(holds) => call.filter(|call| !call.is_refused).is_none_or(holds),
+            Test::Refusal(holds) => call.filter(|call| call.is_refused).is_none_or(holds),
         }));
         let message = match verdict {
             Ok(true) => return None,

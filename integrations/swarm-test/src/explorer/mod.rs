@@ -129,6 +129,16 @@ impl<S: Declaration> Explorer<'_, S> {
         self.with_test(name.into(), Test::Call(Box::new(holds)))
     }
 
+    /// Adds an invariant for each call that a `check` refuses, which `after_call` does not see.
+    /// The call's `result` is the check's error, as your hooks have left it.
+    pub fn after_refusal(
+        self,
+        name: impl Into<String>,
+        holds: impl Fn(&AfterCall<'_, S::Context>) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        self.with_test(name.into(), Test::Refusal(Box::new(holds)))
+    }
+
     fn with_test(mut self, name: String, test: Test<S::Context>) -> Self {
         self.invariants.push(Arc::new(Invariant { name, test }));
         self

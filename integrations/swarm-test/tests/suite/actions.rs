@@ -403,3 +403,17 @@ async fn after_call_sees_what_a_tool_began_with_and_no_call_that_a_check_refused
     let once = explorer().after_call("once", |call| !call.before.upgraded);
     find(once, 5, "approve", "ctx.upgraded: false => true").await;
 }
+
+#[tokio::test]
+async fn after_refusal_sees_the_arguments_and_the_error_of_refused_calls_and_no_others() {
+    let explorer = || explore(|model| Changes::new(model, World::default()), Trip::default());
+    let only_refusals = explorer().after_refusal("it was refused", |call| {
+        call.arguments["is_flexible"] == false
+            && call.result.as_ref().is_err_and(|error| error.to_string() == "No.")
+    });
+    assert_eq!(only_refusals.max_steps(300).run().await.unwrap().missed(), [""; 0]);
+    let silent = || explorer().after_refusal("says nothing", |call| call.result.is_ok());
+    let found = silent().run().await.unwrap_err();
+    assert_eq!(found.invariant(), Some("says nothing"), "{found}");
+    assert!(silent().replay(found.script().clone()).await.is_err());
+}

@@ -141,8 +141,9 @@ impl Engine<'_> {
             ToolId::OfAgent { .. } => parameters.decode(saved.0.clone()),
             // A step's `null` is a value, where a model's stands for the default.
             ToolId::Step(_) => {
-                let known = parameters.names().map_while(|name| saved.0.get(name).cloned());
-                parameters.decode_positional(known.collect())
+                let known =
+                    parameters.take_positional(&mut saved.0.clone()).map_while(|it| it).collect();
+                parameters.decode_positional(known)
             }
         };
         let current = current.map_err(|error| changed(error.to_string()))?;

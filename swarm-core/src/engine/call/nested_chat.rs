@@ -36,12 +36,13 @@ impl Engine<'_> {
                 return Ok(());
             }
         };
+        let inputs =
+            parameters.take_positional(&mut arguments.0).map(Option::unwrap_or_default).collect();
         let task = self.task(carry, arguments.take_text(NOTE_PARAMETER), call.reply.message());
         let task = Arc::new(self.user_message(task));
-        let inputs = parameters.names().map(|name| arguments.0.remove(name).unwrap_or_default());
         let path =
             call.place.path.join(Segment::named(self.program.graph.flows[flow].name.clone()));
-        let mut root = self.start_root_flow(path, Some(call.record().id.clone()), inputs.collect());
+        let mut root = self.start_root_flow(path, Some(call.record().id.clone()), inputs);
         root.sees_history = carry == Carry::All;
         root.step.messages.push(task);
         call.reply.flows.push(root);

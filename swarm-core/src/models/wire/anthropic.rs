@@ -93,6 +93,10 @@ pub(super) fn encode(attempt: &Attempt<'_>, draft: &mut Draft<'_>) -> Result<Vec
     options.set(&["cache_control", "type"], caches.then_some("ephemeral"));
     options.set(&["temperature"], settings.temperature);
     options.set(&["top_p"], settings.top_p);
+    if let Some(parallel) = attempt.parallel_tool_calls() {
+        options.set(&["tool_choice", "type"], Some("auto"));
+        options.set(&["tool_choice", "disable_parallel_tool_use"], Some(!parallel));
+    }
     options.set(&["output_config", "effort"], settings.reasoning_effort.as_deref());
     options.set(&["stream"], attempt.streams().then_some(true));
     body.finish(options, settings)

@@ -221,4 +221,9 @@ impl<'a> Attempt<'a> {
         !self.uses(Workaround::NoStrictTools)
             && self.request.settings.strict_tools.unwrap_or(by_default)
     }
+
+    /// An API may refuse this setting in a request that has no tools.
+    fn parallel_tool_calls(&self) -> Option<bool> {
+        self.request.settings.parallel_tool_calls.filter(|_| !self.request.tools.is_empty())
+    }
 }

@@ -62,6 +62,7 @@ pub(super) fn encode(attempt: &Attempt<'_>) -> Result<Vec<u8>, ModelError> {
     options.set(&["max_output_tokens"], output_cap(settings));
     options.set(&["temperature"], settings.temperature);
     options.set(&["top_p"], settings.top_p);
+    options.set(&["parallel_tool_calls"], attempt.parallel_tool_calls());
     options.set(&["reasoning", "effort"], settings.reasoning_effort.as_deref());
     options.set(&["stream"], attempt.streams().then_some(true));
     body.finish(options, settings)

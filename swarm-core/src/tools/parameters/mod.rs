@@ -69,17 +69,20 @@ type Rewrite = fn(&Value) -> Option<Value>;
 
 impl Parameters {
     /// Builds the schema, once.
-    pub fn new(parameters: Vec<Parameter>) -> Self {
+    pub fn new(mut parameters: Vec<Parameter>) -> Self {
+        let mut fault = None;
         let (mut written, marks) = marks::collect(|| {
             let mut generator = schema::generator();
             let mut properties = Map::new();
             let mut required = Vec::new();
-            for parameter in &parameters {
-                let property = parameter.schema(&mut generator);
-                if parameter.is_required(&property) {
-                    required.push(parameter.name);
+            for parameter in &mut parameters {
+                let own = parameter.properties(&mut generator).map_err(|cause| fault = Some(cause));
+                for (name, property, is_required) in own.unwrap_or_default() {
+                    if properties.insert(name.clone(), property).is_some() {
+                        fault = Some(format!("the model would see two parameters called `{name}`"));
+                    }
+                    required.extend(is_required.then_some(name));
                 }
-                properties.insert(parameter.name.into(), property);
             }
             json!({
                 "type": "object",
@@ -89,11 +92,12 @@ impl Parameters {
             })
         });
         let mut shown = schema::neutral(&written, Source::Types);
-        for parameter in &parameters {
+        for parameter in parameters.iter().filter(|it| it.fields.is_none()) {
             parameter.add_bounds(&mut written["properties"][parameter.name]);
             parameter.add_bounds(&mut shown["properties"][parameter.name]);
         }
-        let decoder = Decoder::new(&written, Source::Types, &marks);
+        let mut decoder = Decoder::new(&written, Source::Types, &marks);
+        decoder.fault = fault.or(decoder.fault);
         Self::assemble(shown, decoder.with_parameters(parameters))
     }
 
@@ -196,6 +200,26 @@ impl Parameters {
         names.map(String::as_str).filter(|name| !self.takes_note || *name != NOTE_PARAMETER)
     }
 
+    /// The same names as the function has them: a flattened struct counts once, and has its fields.
+    fn positions(&self) -> impl Iterator<Item = (&str, Option<&[String]>)> {
+        let typed = &self.decoder.typed;
+        let untyped = self.names().take_while(|_| typed.is_empty()).map(|name| (name, None));
+        typed.iter().map(|it| (it.name, it.fields.as_deref())).chain(untyped)
+    }
+
+    /// Takes the value of each parameter in order, as [`Self::decode_positional`] reads them.
+    pub(crate) fn take_positional(
+        &self,
+        arguments: &mut Map<String, Value>,
+    ) -> impl Iterator<Item = Option<Value>> {
+        self.positions().map(|(name, fields)| match fields {
+            Some(fields) => {
+                Some(fields.iter().filter_map(|it| arguments.remove_entry(it)).collect())
+            }
+            None => arguments.remove(name),
+        })
+    }
+
     /// Makes lossless conversions, fills defaults in, enforces bounds and checks that each value
     /// reads as its Rust type.
     pub(crate) fn decode(&self, mut given: Map<String, Value>) -> Result<Arguments, ArgumentError> {
@@ -219,12 +243,24 @@ impl Parameters {
     /// Fills the parameters in order from the outputs of earlier steps, ignoring any surplus.
     /// A value that fits as it is stays as it is, a `None` included.
     pub(crate) fn decode_positional(&self, values: Vec<Value>) -> Result<Arguments, ArgumentError> {
-        let mut given: Map<_, _> = self.names().map(String::from).zip(values).collect();
+        let mut given = Map::new();
+        for ((name, fields), value) in self.positions().zip(values) {
+            match (fields, value) {
+                (None, value) => drop(given.insert(name.into(), value)),
+                (Some(fields), Value::Object(own)) => {
+                    given.extend(own.into_iter().filter(|(name, _)| fields.contains(name)));
+                }
+                (Some(_), _) => return Err(ArgumentError(format!("`{name}` must be an object"))),
+            }
+        }
         // Where the type has no `null`, it stands for an optional parameter that was left out.
         given.retain(|name, value| {
             !value.is_null()
                 || self.decoder.is_required(name)
-                || self.decoder.typed.iter().any(|it| it.name == name && it.reads_null())
+                || self.decoder.typed.iter().any(|it| match &it.fields {
+                    Some(fields) => fields.contains(name),
+                    None => it.name == name && it.reads_null(),
+                })
         });
         self.decoder.decode(given, Origin::Code).map(Arguments)
     }

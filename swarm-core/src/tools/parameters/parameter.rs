@@ -11,7 +11,7 @@ use serde_json::{Map, Number, Value};
 use super::ArgumentError;
 use super::hidden::{self, ExtraKeys, Reading};
 use super::number::compare;
-use super::schema::admits_null;
+use super::schema::{admits_null, list};
 use super::text::shorten;
 
 /// Checks that a value reads as some Rust type. The text is the value's path, for the error.
@@ -25,6 +25,10 @@ pub struct Parameter {
     is_option: bool,
     description: &'static str,
     describe: fn(&mut SchemaGenerator) -> Schema,
+    /// The type's own schema, where `describe` may give a reference to it.
+    define: fn(&mut SchemaGenerator) -> Schema,
+    /// If it is flattened, the names of the fields that stand in its place.
+    pub(super) fields: Option<Vec<String>>,
     read: Reader,
     range: [Option<Number>; 2],
     length: [Option<Number>; 2],
@@ -42,6 +46,8 @@ impl Parameter {
             is_option: T::schema_id().starts_with("Option<"),
             description,
             describe: SchemaGenerator::subschema_for::<T>,
+            define: T::json_schema,
+            fields: None,
             read: read_as::<T>,
             range: [None, None],
             length: [None, None],
@@ -51,6 +57,11 @@ impl Parameter {
     /// The value used when the model gives none.
     pub fn default(self, value: impl Serialize) -> Self {
         Self { default: as_written(value), ..self }
+    }
+
+    /// Shows the fields of its struct as parameters, in its place.
+    pub fn flatten(self) -> Self {
+        Self { fields: Some(Vec::new()), ..self }
     }
 
     /// An inclusive lower bound on a number.
@@ -70,8 +81,39 @@ impl Parameter {
         Self { length: [min, max].map(|bound| bound.map(Number::from)), ..self }
     }
 
+    /// Its properties, each with whether it is required. A flattened one learns its `fields` here.
+    pub(super) fn properties(
+        &mut self,
+        generator: &mut SchemaGenerator,
+    ) -> Result<Vec<(String, Value, bool)>, String> {
+        let Some(fields) = &mut self.fields else {
+            let schema = self.schema(generator);
+            let is_required = self.is_required(&schema);
+            return Ok(vec![(self.name.into(), schema, is_required)]);
+        };
+        let schema = (self.define)(generator).to_value();
+        // Any other keyword is a rule about the object as a whole, which would be lost.
+        let plain = ["type", "title", "description", "properties", "required"];
+        let is_plain =
+            schema.as_object().is_some_and(|it| it.keys().all(|key| plain.contains(&&**key)));
+        let properties = schema["properties"].as_object();
+        let Some(properties) = properties.filter(|_| is_plain && schema["type"] == "object") else {
+            return Err(format!(
+                "`{}` has `#[param(flatten)]`, so it must be a struct with named fields, without \
+                 `deny_unknown_fields` or a flattened map, enum or `Option`",
+                self.name
+            ));
+        };
+        fields.extend(properties.keys().cloned());
+        let is_required = |name: &str| list(&schema["required"]).iter().any(|it| it == name);
+        Ok(properties
+            .iter()
+            .map(|(name, it)| (name.clone(), it.clone(), is_required(name)))
+            .collect())
+    }
+
     /// Its type's schema, with its own description and default.
-    pub(super) fn schema(&self, generator: &mut SchemaGenerator) -> Value {
+    fn schema(&self, generator: &mut SchemaGenerator) -> Value {
         let mut schema = (self.describe)(generator);
         if !self.description.is_empty() {
             schema.insert("description".into(), self.description.into());
@@ -83,7 +125,7 @@ impl Parameter {
     }
 
     /// The schema alone cannot tell, since an `Option<Value>` has the same one as a `Value`.
-    pub(super) fn is_required(&self, schema: &Value) -> bool {
+    fn is_required(&self, schema: &Value) -> bool {
         self.default.is_none() && !self.is_option && !admits_null(schema)
     }
 
@@ -111,6 +153,14 @@ impl Parameter {
         arguments: &mut Map<String, Value>,
         extra: &ExtraKeys,
     ) -> Result<(), ArgumentError> {
+        if let Some(fields) = &self.fields {
+            // The values are moved and not copied, since `extra` knows keys by their addresses.
+            let lend = |name: &String| Some((name.clone(), arguments.get_mut(name)?.take()));
+            let mut whole: Value = fields.iter().filter_map(lend).collect();
+            (self.read)("", &whole, extra)?;
+            arguments.extend(whole.as_object_mut().map(std::mem::take).unwrap_or_default());
+            return Ok(());
+        }
         if let Some(value) = arguments.get(self.name) {
             return (self.read)(self.name, value, extra);
         }

@@ -106,6 +106,7 @@ fn options(attempt: &Attempt<'_>, quirks: Quirks) -> Options {
     options.set(cap, settings.max_output_tokens);
     options.set(&["temperature"], settings.temperature);
     options.set(&["top_p"], settings.top_p);
+    options.set(&["parallel_tool_calls"], attempt.parallel_tool_calls());
     let effort: &[_] =
         if quirks.openrouter { &["reasoning", "effort"] } else { &["reasoning_effort"] };
     options.set(effort, settings.reasoning_effort.as_deref());
