@@ -126,9 +126,10 @@ fn hostile() -> Graph {
         builder.add_agent(plain(text)).flow(&format!("f {text}"), "user");
         builder.route(Route::new(from, text).when(text).only_if(text, |_, _| true));
     }
-    let mut part = SwarmBuilder::<()>::new(HOSTILE[2]);
+    let name = format!("s {}", HOSTILE[2]);
+    let mut part = SwarmBuilder::<()>::new(name.as_str());
     part.add_agent(plain("desk")).start("desk").then("desk", "end").flow("ask", "user");
-    builder.add_swarm(&part).route(Route::new("desk", HOSTILE[2]));
+    builder.add_swarm(&part).route(Route::new("desk", name.as_str()));
     builder.route(Route::new("desk", "subgraph").when("\0\u{ffff}\r\n\x1b")).graph().unwrap()
 }
 
@@ -252,7 +253,7 @@ fn in_chromium(name: &str, body: &str) -> Vec<String> {
 fn draws_every_text(labels: impl Fn(&str, &Graph) -> Vec<String>) {
     let support = (labels("support", Support::graph()), SUPPORT_TEXTS.map(String::from).to_vec());
     let texts = HOSTILE.map(|it| [it.into(), format!("flow f {it}"), format!("{it} if {it}")]);
-    let texts = [texts.concat(), vec![format!("swarm {}", HOSTILE[2])]].concat();
+    let texts = [texts.concat(), vec![format!("swarm s {}", HOSTILE[2])]].concat();
     for (drawn, expected) in [support, (labels("hostile", &hostile()), texts)] {
         // Lines may break anywhere.
         let ink = |text: &String| text.replace(|c: char| c.is_whitespace() || c == '\u{2060}', "");
