@@ -13,9 +13,10 @@ fn simulated_user(ctx: &String) -> String {
     format!(
         "You play a person who is writing to a company's assistant. The messages that you get are \
          the assistant's. Write only your own next message, and keep it short.\n\
-         Give details when you are asked for them, and invent none that your goal does not give.\n\
-         Once your goal is reached, or clearly cannot be, write only {DONE}\n\n\
-         Your goal:\n{ctx}"
+         Give details when you are asked for them, and invent none that your goal does not give.\n\n\
+         Your goal:\n{ctx}\n\n\
+         When the assistant has done or told you what you wanted, or cannot, do not thank it. \
+         Answer with just this word: {DONE}"
     )
 }
 
