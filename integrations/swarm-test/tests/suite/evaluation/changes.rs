@@ -37,7 +37,7 @@ async fn a_run_is_resumed_only_if_nothing_that_shapes_it_has_changed() {
         let folder = folder();
         let run = async |name: &str, file: &str, swarm: &dyn Fn() -> Swarm<Office>| {
             let mut message = UserMessage::new("say Hi.");
-            message.files.push(File::from_bytes(file.as_bytes().to_vec()).unwrap());
+            message.files.push(File::from_bytes(file.as_bytes()).unwrap());
             let is_untouched = |it: &Trial<Office>| it.dependency::<Db>().refunds().is_empty();
             let cases = [message, "outage".into()].map(|message| {
                 Case::new(message.text.clone(), Visit::default())

@@ -252,7 +252,7 @@ async fn a_replay_gives_each_run_its_own_replies() {
             let roll = self.0.lock().unwrap().u64(..100);
             tokio::time::sleep(Duration::from_millis(roll)).await;
             Ok(match request.agent {
-                "judge" => Reply::answer(json!({ "reason": "", "holds": roll % 4 > 0 })),
+                "judge" => Reply::answer(json!({ "reason": "", "holds": !roll.is_multiple_of(4) })),
                 "simulated_user" if request.messages.len() > 2 => Reply::text("[DONE]"),
                 "simulated_user" => Reply::text("Hello."),
                 _ => Reply::text(["a", "b"][roll as usize % 2]),
