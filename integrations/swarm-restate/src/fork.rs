@@ -12,6 +12,7 @@ use swarm_core::{Conversation, Declaration};
 
 use crate::answer::{Answer, STATE_MIB, encode, nothing};
 use crate::command::check_id;
+use crate::{Error, ErrorKind};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Fork {
@@ -33,10 +34,24 @@ pub(crate) async fn prepare<S: Declaration>(
     encode("this fork", &first.0.get().map(fork), STATE_MIB)
 }
 
-/// Has the object `id` save a prepared fork.
-pub(crate) async fn send(context: &ContextInternal, id: &str, fork: &RawValue) -> Answer {
-    let create = RequestTarget::object(context.service_name(), id, "create");
-    context.request::<_, Vec<u8>>(create, fork.get().as_bytes().to_vec()).call().await?;
+/// Has the object `id` save a prepared fork of `source`.
+pub(crate) async fn send(
+    context: &ContextInternal,
+    source: &str,
+    id: &str,
+    fork: &RawValue,
+) -> Answer {
+    let call = |id: &str, handler: &str, body: &str| {
+        let target = RequestTarget::object(context.service_name(), id, handler);
+        context.request::<_, Vec<u8>>(target, body.as_bytes().to_vec()).call()
+    };
+    call(id, "create", fork.get()).await?;
+    // A deletion does not wait for a fork, which must not bring the deleted words back.
+    if call(source, "read", "").await? == b"null" {
+        call(id, "delete", "").await?;
+        let message = format!("the conversation `{source}` was deleted while it was forked");
+        return Err(Error::new(ErrorKind::Input, message));
+    }
     nothing()
 }
 

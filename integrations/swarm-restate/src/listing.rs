@@ -105,20 +105,27 @@ impl Client {
             return Err(Error::new(ErrorKind::NotOwned, "one owner cannot delete another"));
         }
         let (client, mut deleted) = (self.owned_by(owner), 0);
-        for id in client.ids().await? {
-            let chat = client.conversation(id);
-            let delete = async {
-                chat.stop().await?;
-                chat.delete().await
-            };
-            match delete.await {
-                Ok(()) => deleted += 1,
-                // It has been given to somebody else since it was listed.
-                Err(error) if error.kind() == ErrorKind::NotOwned => {}
-                Err(error) => return Err(error),
+        let mut seen = std::collections::HashSet::new();
+        // A fork can add a conversation while the others are being deleted.
+        loop {
+            let mut ids = client.ids().await?;
+            ids.retain(|id| seen.insert(id.clone()));
+            if ids.is_empty() {
+                return Ok(deleted);
+            }
+            for chat in ids.into_iter().map(|id| client.conversation(id)) {
+                let delete = async {
+                    chat.stop().await?;
+                    chat.delete().await
+                };
+                match delete.await {
+                    Ok(()) => deleted += 1,
+                    // It has been given to somebody else since it was listed.
+                    Err(error) if error.kind() == ErrorKind::NotOwned => {}
+                    Err(error) => return Err(error),
+                }
             }
         }
-        Ok(deleted)
     }
 
     /// Reads each conversation through the workers that are running, and gives it to

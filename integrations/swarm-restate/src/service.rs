@@ -90,7 +90,7 @@ async fn dispatch<S: Declaration>(
             let perform = |journal, it| Arc::clone(&conversations).perform(journal, it).boxed();
             let answer = invoke(context, &invocation, object, command.clone(), &perform).await?;
             match command {
-                Command::ForkInto { id } => fork::send(context, &id, &answer).await,
+                Command::ForkInto { id: copy } => fork::send(context, id, &copy, &answer).await,
                 // A worker that takes this over proceeds, and so has a turn to give.
                 Command::Append { .. } => nothing(),
                 _ => Ok(answer),

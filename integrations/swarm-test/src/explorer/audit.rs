@@ -74,9 +74,11 @@ impl Audit {
     pub fn check_deeds(&self, state: &State) -> Option<Fault> {
         let in_steps = || state.steps().iter().flat_map(|step| &step.messages);
         let is_kept = |id: &str| {
-            let mut calls = (state.history().calls())
-                .chain(in_steps().flat_map(|message| &message.calls))
-                .chain(state.deferred().flat_map(|notice| &notice.calls));
+            // The note that a call waits has the id of its outcome, and says nothing of that.
+            let mut calls =
+                (state.history().calls().filter(|it| it.status != CallStatus::Deferred))
+                    .chain(in_steps().flat_map(|message| &message.calls))
+                    .chain(state.deferred().flat_map(|notice| &notice.calls));
             calls.any(|call| call.id == id)
         };
         let (_, tool) = self.rewound_deeds.iter().find(|(id, _)| !is_kept(id))?;
