@@ -1,4 +1,4 @@
-//! LLM multi-agent swarms, written as functions and checked at compile time.
+#![doc = include_str!("../README.md")]
 
 pub mod builder;
 pub mod graph;
@@ -41,4 +41,9 @@ pub mod prelude {
         ToolError, ToolProgress, json,
     };
     pub use crate::{agent, data, swarm, tool};
+}
+
+/// No code of the application's runs under these locks, so a poisoned one still holds sound data.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

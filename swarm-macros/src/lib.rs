@@ -1,7 +1,7 @@
-//! The procedural macros behind `swarm-core`. Depend on that crate, which re-exports them.
-//!
-//! Each macro parses, checks and expands. None stops at a mistake: it notes the error, mends its
-//! input and expands the rest, so that code which uses a broken item still compiles.
+#![doc = include_str!("../README.md")]
+
+// Each macro parses, checks and expands. None stops at a mistake: it notes the error, mends its
+// input and expands the rest, so that code which uses a broken item still compiles.
 
 mod blame;
 mod data;

@@ -12,8 +12,8 @@ fn block(language: &str) -> &'static str {
 
 #[test]
 fn its_program_is_the_hello_example_and_has_at_most_thirty_lines() {
-    assert_eq!(block("rust,no_run"), include_str!("../../examples/hello.rs"));
-    assert!(block("rust,no_run").lines().count() <= 30);
+    assert_eq!(block("rust"), include_str!("../../examples/hello.rs"));
+    assert!(block("rust").lines().count() <= 30);
 }
 
 #[test]

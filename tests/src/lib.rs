@@ -3,5 +3,3 @@
 pub mod mock;
 pub mod shipping;
 
-#[cfg(doctest)]
-mod docs;

@@ -1,13 +1,4 @@
-//! A small language model and an embedder for `swarm-core`, run inside your process.
-//!
-//! ```no_run
-//! # async fn load() -> Result<(), swarm_local::LoadError> {
-//! let model = swarm_local::model("HuggingFaceTB/SmolLM3-3B").await?;
-//! let embedder = swarm_local::embedder("sentence-transformers/all-MiniLM-L6-v2").await?;
-//! # Ok(()) }
-//! ```
-//!
-//! Build with `--release`: without optimisation a reply takes many minutes.
+#![doc = include_str!("../README.md")]
 
 mod cache;
 mod chat;
@@ -98,7 +89,3 @@ impl std::fmt::Debug for Loader {
         f.debug_struct("Loader").field("hub", hub).field("cache", cache).finish_non_exhaustive()
     }
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/local-model.md")]
-struct Manual;

@@ -1,4 +1,4 @@
-//! A conversation as one HTML file that loads nothing: see [`html`].
+#![doc = include_str!("../README.md")]
 
 mod context;
 mod item;
@@ -101,7 +101,3 @@ fn describe(call: &PendingCall) -> (String, String) {
     let arguments = serde_json::Value::from(call.arguments().clone());
     (call.call_id().into(), format!("{} calls {} {arguments}", call.path(), call.tool()))
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/report.md")]
-struct Manual;

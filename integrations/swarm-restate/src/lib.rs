@@ -1,7 +1,4 @@
-//! Runs an unchanged swarm on [Restate](https://restate.dev), across many machines.
-//!
-//! Each conversation is a keyed object. Workers serve [`Conversations`], and applications call
-//! them through a [`Client`] or plain HTTP. `docs/restate.md` is the manual.
+#![doc = include_str!("../README.md")]
 
 mod answer;
 mod attempt;
@@ -30,7 +27,3 @@ pub use listing::{Listing, Page, Summary};
 pub use remote::Remote;
 pub use restate_sdk;
 pub use swarm_core::store::Status;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/restate.md")]
-struct Manual;

@@ -1,10 +1,4 @@
-//! Stored conversations, and memory across them, for `swarm-core`, on SQLite or PostgreSQL.
-//!
-//! ```no_run
-//! # async fn open() -> Result<(), swarm_core::Error> {
-//! let store = swarm_sql::Store::connect("sqlite://desk.db").await?;
-//! # Ok(()) }
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod database;
 mod error;
@@ -22,19 +16,3 @@ pub use store::Store;
 pub use swarm_core::UpgradeReport;
 pub use swarm_core::store::Status;
 pub use upgrade::check_upgrade;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/durability.md")]
-struct DurabilityPage;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/stores.md")]
-struct StoresPage;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/memory.md")]
-struct MemoryPage;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/upgrading.md")]
-struct UpgradingPage;

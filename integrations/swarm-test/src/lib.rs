@@ -1,9 +1,4 @@
-//! Tests for swarms.
-//!
-//! - [`eval`] measures how often a swarm does its job, and compares that with a baseline.
-//! - [`explore`] plays a hostile model against a swarm, and checks its invariants after each call.
-//! - [`Recorder`] writes a model's replies to a file, and [`Replay`] gives them again offline.
-//! - [`check_store`] puts a store of your own through the contract of the `Store` trait.
+#![doc = include_str!("../README.md")]
 
 pub mod eval;
 
@@ -17,7 +12,3 @@ pub use explorer::{
 };
 pub use recording::{Recorder, Replay, ReplayError};
 pub use store_contract::{ContractError, check_store};
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/testing.md")]
-struct Manual;

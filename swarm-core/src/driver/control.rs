@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use tokio::sync::{Notify, oneshot};
 
-use super::lock;
+use crate::lock;
 use crate::engine::{Command, Error, ErrorKind, EventKind, PartialReply};
 use crate::history::{MessageId, Usage};
 use crate::hooks::Site;

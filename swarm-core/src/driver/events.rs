@@ -13,7 +13,7 @@ use tokio::time::{Instant, timeout};
 
 use super::event_log::EventLog;
 use super::executor::Executor;
-use super::lock;
+use crate::lock;
 use super::session::Session;
 use crate::engine::{Command, Error, Event, EventKind, StepPath, Turn};
 

@@ -45,11 +45,6 @@ pub use run::{Run, RunHandle};
 pub use swarm::Swarm;
 pub use upgrade::UpgradeReport;
 
-/// No code of the application's runs under these locks, so a poisoned one still holds sound data.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
-
 fn now() -> crate::history::Timestamp {
     std::time::SystemTime::now().into()
 }

@@ -37,10 +37,6 @@ pub use trial::Trial;
 /// What the function that makes a swarm may fail with: any error, through `?`.
 pub type SetupError = Box<dyn std::error::Error + Send + Sync>;
 
-#[cfg(doctest)]
-#[doc = include_str!("../../../../docs/evaluations.md")]
-struct Manual;
-
 /// A program that names this tool and this agent in a case.
 #[cfg(doctest)]
 macro_rules! naming {

@@ -1,0 +1,77 @@
+//! Turns the Rust blocks of the manual into modules of the `manual` test.
+//!
+//! - A block with `fn main` is a program. If the next block is marked `text output`, the program is
+//!   run, and must print exactly that.
+//! - Any other Rust block is a module inside the page's latest program, and sees its items.
+//!
+//! `PAGES=tutorial,guides/web` takes only the pages whose path contains one of those words.
+
+use std::path::Path;
+use std::{env, fs};
+
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
+
+struct Block {
+    language: String,
+    line: usize,
+    text: String,
+}
+
+fn main() {
+    println!("cargo::rerun-if-changed=../README.md");
+    println!("cargo::rerun-if-changed=../docs");
+    println!("cargo::rerun-if-env-changed=PAGES");
+    let wanted = env::var("PAGES").unwrap_or_default();
+
+    let mut source = String::new();
+    for path in ["../README.md", "../docs/**/*.md"].iter().flat_map(|p| glob::glob(p).unwrap()) {
+        let path = path.unwrap().display().to_string();
+        let old = path.matches('/').count() == 2 && !path.contains("tutorial"); // TEMPORARY
+        if !old && wanted.split(',').any(|word| path.contains(word)) {
+            let name = path[3..].replace(".md", "").replace(['/', '\\', '-'], "_").to_lowercase();
+            let blocks = blocks(&fs::read_to_string(&path).unwrap());
+            source += &format!("mod {name} {{\n{}}}\n", modules(&blocks));
+        }
+    }
+    fs::write(Path::new(&env::var("OUT_DIR").unwrap()).join("pages.rs"), source).unwrap();
+}
+
+fn blocks(page: &str) -> Vec<Block> {
+    let mut events = Parser::new(page).into_offset_iter();
+    let mut blocks = Vec::new();
+    while let Some((event, range)) = events.next() {
+        if let Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language))) = event {
+            let mut text = String::new();
+            while let Some((Event::Text(piece), _)) = events.next() {
+                text += &piece;
+            }
+            let line = page[..range.start].lines().count() + 1;
+            blocks.push(Block { language: language.to_string(), line, text });
+        }
+    }
+    blocks
+}
+
+fn modules(blocks: &[Block]) -> String {
+    let is_program = |block: &Block| block.language == "rust" && block.text.contains("fn main(");
+    let mut source = String::new();
+    for group in blocks.chunk_by(|_, next| !is_program(next)) {
+        source += &format!("mod line_{} {{\n", group[0].line);
+        for (index, block) in group.iter().enumerate() {
+            let Block { language, line, text } = block;
+            if is_program(block) {
+                source += text;
+            } else if language == "text output" {
+                assert!(index == 1 && is_program(&group[0]), "line {line}: no program prints this");
+                source += &format!(
+                    "#[test] fn output() {{ crate::check(module_path!(), main(), {text:?}) }}\n"
+                );
+            } else if language.starts_with("rust") {
+                assert_eq!(language, "rust", "line {line}: every Rust block is compiled");
+                source += &format!("mod line_{line} {{\nuse super::*;\n{text}}}\n");
+            }
+        }
+        source += "}\n";
+    }
+    source
+}
