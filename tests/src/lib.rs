@@ -2,4 +2,3 @@
 
 pub mod mock;
 pub mod shipping;
-

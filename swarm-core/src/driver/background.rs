@@ -19,7 +19,7 @@ static RUNNING: Mutex<Vec<Task>> = Mutex::new(Vec::new());
 static FINISHED: Notify = Notify::const_new();
 
 fn running() -> MutexGuard<'static, Vec<Task>> {
-    super::lock(&RUNNING)
+    crate::lock(&RUNNING)
 }
 
 /// Its job counts as running until this is dropped.

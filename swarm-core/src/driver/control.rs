@@ -5,10 +5,10 @@ use std::sync::Mutex;
 
 use tokio::sync::{Notify, oneshot};
 
-use crate::lock;
 use crate::engine::{Command, Error, ErrorKind, EventKind, PartialReply};
 use crate::history::{MessageId, Usage};
 use crate::hooks::Site;
+use crate::lock;
 use crate::store::StoreError;
 
 /// Tells whoever steered that the message is saved, or why it is not.

@@ -13,9 +13,9 @@ use tokio::time::{Instant, timeout};
 
 use super::event_log::EventLog;
 use super::executor::Executor;
-use crate::lock;
 use super::session::Session;
 use crate::engine::{Command, Error, Event, EventKind, StepPath, Turn};
+use crate::lock;
 
 /// The events of one turn. The last item is [`EventKind::Finished`] or the turn's error.
 ///

@@ -6,10 +6,11 @@ use std::task::{Context, Poll};
 
 use futures_util::future::BoxFuture;
 
+use super::background;
 use super::executor::Executor;
-use super::{background, lock};
 use crate::engine::{ErrorKind, State, Turn};
 use crate::hooks::Point;
+use crate::lock;
 
 type Hooks = BoxFuture<'static, Result<(), ErrorKind>>;
 type Queue = Mutex<Vec<(u64, Hooks)>>;
