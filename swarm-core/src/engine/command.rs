@@ -116,9 +116,11 @@ impl Engine<'_> {
     pub(crate) fn begin(&mut self, command: Command, now: Timestamp) -> Result<(), Error> {
         command.check_files()?;
         self.now = now;
-        self.state.head.finish_edit();
         self.is_turn = command.is_turn();
-        self.lapse_calls_of_missing_tools();
+        if self.state.head.has_open_work() {
+            self.state.head.finish_edit();
+            self.lapse_calls_of_missing_tools();
+        }
         let (message, recipient) = match command {
             Command::Compact(keep) => {
                 self.begin_compaction(keep);
@@ -167,7 +169,11 @@ impl Engine<'_> {
                 (message, Recipient::Nobody)
             }
         };
-        self.enqueue(message, recipient);
+        if self.state.is_open() {
+            self.enqueue(message, recipient);
+        } else {
+            self.open_turn(Arc::new(message), recipient, self.state.cursor());
+        }
         Ok(())
     }
 
@@ -201,12 +207,14 @@ impl Engine<'_> {
         Ok(inputs)
     }
 
-    /// Adds the oldest queued message to the history, and opens its turn.
     pub(super) fn start_queued(&mut self) {
-        let Some(QueuedMessage { message, recipient, came }) = self.state.head.queued.pop_front()
-        else {
-            return;
-        };
+        if let Some(queued) = self.state.head.queued.pop_front() {
+            self.open_turn(queued.message, queued.recipient, queued.came);
+        }
+    }
+
+    /// Adds the message to the history, and opens its turn if it has one of its own.
+    fn open_turn(&mut self, message: Arc<Message>, recipient: Recipient, came: Cursor) {
         let (message, untrusted_task) = self.screen(message, &recipient);
         self.push_input(message);
         let start = self.state.cursor();

@@ -161,12 +161,12 @@ impl Engine<'_> {
         let result = match *slot {
             Some(id) if self.is_of_this_run(id.0) => {
                 let position = self.results.iter().position(|(arrived, _)| *arrived == id);
-                self.results.remove(position.ok_or(Blocked::OnEffect)?)
+                Some(self.results.swap_remove(position.ok_or(Blocked::OnEffect)?).1)
             }
             _ => None,
         };
         *slot = None;
-        Ok(result.map(|(_, result)| result))
+        Ok(result)
     }
 
     pub(super) fn context_at<'s>(&'s self, place: Place<'s>) -> &'s SharedContext {

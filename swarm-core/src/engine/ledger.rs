@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::state::UsageByAgent;
+use super::usage::UsageByAgent;
 use super::{Engine, Event, EventKind, State, StepPath};
 use crate::history::{Charge, Cost, Costs, Money, Usage};
 use crate::models::Price;
@@ -59,13 +59,13 @@ impl Ledger {
     /// The charges, and as unpriced ones whatever of `usage` they leave out.
     pub fn costs(&self, usage: &UsageByAgent) -> Costs {
         let mut costs = self.0.as_ref().map(|it| it.charges.clone()).unwrap_or_default();
-        for (agent, usage) in &usage.0 {
-            let own = costs.charges().iter().filter(|charge| charge.agent == *agent);
+        for (agent, usage) in usage.iter() {
+            let own = costs.charges().iter().filter(|charge| charge.agent == agent);
             let usage = usage.saturating_sub(own.map(|charge| charge.cost.usage).sum());
             // Beside other charges, a request without tokens is one that is still in flight.
             if usage.total_tokens() > 0 || self.is_empty() {
                 let cost = Cost { amount: None, usage, estimated: false };
-                costs.add(Charge { agent: agent.clone(), model: UNKNOWN_MODEL.into(), cost });
+                costs.add(Charge { agent: agent.into(), model: UNKNOWN_MODEL.into(), cost });
             }
         }
         costs

@@ -33,8 +33,7 @@ mod program;
 mod state;
 mod turn;
 mod untrusted;
-
-use std::collections::VecDeque;
+mod usage;
 
 pub(crate) use call::CallIds;
 pub use call::{Decision, Lapse, PendingCall, Preview};
@@ -122,7 +121,7 @@ pub(crate) struct Engine<'a> {
     /// The application has stopped the run, which may have failed for another reason before.
     is_stopped: bool,
     effects: Vec<Effect>,
-    results: VecDeque<(EffectId, EffectResult)>,
+    results: Vec<(EffectId, EffectResult)>,
     events: Option<Vec<Event>>,
     reviews: Vec<chat::Review>,
     /// How many messages to summarise, if that is this run's command. Such a run is no turn.
@@ -154,7 +153,7 @@ impl<'a> Engine<'a> {
             is_turn: false,
             is_stopped: false,
             effects: Vec::new(),
-            results: VecDeque::new(),
+            results: Vec::new(),
             events: None,
             reviews: Vec::new(),
             compaction: None,
@@ -167,7 +166,7 @@ impl<'a> Engine<'a> {
     pub(crate) fn advance(&mut self, now: Timestamp) -> Option<Result<Turn, Error>> {
         self.now = now;
         let progress = self.advance_work();
-        self.results.clear();
+        self.results = Vec::new();
         self.settle();
         let outcome = match progress {
             Ok(outcome) => {
@@ -192,17 +191,21 @@ impl<'a> Engine<'a> {
             turn.failed = !turn.stopped && self.failure.as_ref().is_some_and(is_fault);
             turn.decided_since_stop = false;
         }
-        if self.in_flight == 0 {
+        (self.in_flight == 0).then(|| self.finish_run(outcome))
+    }
+
+    fn finish_run(&mut self, outcome: Outcome) -> Result<Turn, Error> {
+        if self.state.head.has_open_work() {
             self.renew_lapsed_deferred();
+            if self.failure.is_none() {
+                self.state.head.renew_snapshots();
+            }
         }
-        (self.in_flight == 0).then(|| match self.failure.take() {
+        match self.failure.take() {
             Some(error) if self.compaction.is_some() => Err(error),
             Some(error) => Err(error.with_turn(self.turn(Outcome::Failed))),
-            None => {
-                self.state.head.renew_snapshots();
-                Ok(self.turn(outcome))
-            }
-        })
+            None => Ok(self.turn(outcome)),
+        }
     }
 
     fn advance_work(&mut self) -> Result<Outcome, Blocked> {
@@ -210,7 +213,9 @@ impl<'a> Engine<'a> {
         if let Some(due) = self.compaction {
             return self.summarise(due, &mut 0).map(|()| Outcome::Answered);
         }
-        self.run_decided_deferred()?;
+        if self.is_turn && self.state.has_decided_deferred() {
+            self.run_decided_deferred()?;
+        }
         while self.state.is_closing() {
             self.with_work(Self::close_work)?;
             self.start_queued();
@@ -248,7 +253,7 @@ impl<'a> Engine<'a> {
             self.replace_context(update.context.clone());
         }
         self.in_flight -= 1;
-        self.results.push_back((id, result));
+        self.results.push((id, result));
     }
 
     /// Whether a result has arrived since the last advance.
@@ -256,9 +261,9 @@ impl<'a> Engine<'a> {
         !self.results.is_empty()
     }
 
-    /// What the engine wants done.
-    pub(crate) fn poll_effects(&mut self) -> impl Iterator<Item = Effect> {
-        self.effects.drain(..)
+    /// What the engine wants done. The list is given away, so that a turn that waits holds none.
+    pub(crate) fn poll_effects(&mut self) -> Vec<Effect> {
+        std::mem::take(&mut self.effects)
     }
 
     /// Starts recording events.
@@ -279,7 +284,7 @@ impl<'a> Engine<'a> {
     /// Fails the run, and takes back the effects that have not been polled, as never started.
     pub(crate) fn abort(&mut self, error: impl Into<Error>) {
         self.fail(error);
-        for effect in std::mem::take(&mut self.effects) {
+        for effect in self.poll_effects() {
             self.handle(effect.id, EffectResult::Withdrawn);
         }
     }

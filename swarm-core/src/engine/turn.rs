@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::ledger::Ledger;
-use super::state::UsageByAgent;
+use super::usage::UsageByAgent;
 use super::{Cursor, Engine, Error, ErrorKind, PendingCall, StepRecord};
 use crate::history::{Call, Costs, Message, Transfer, Usage};
 use crate::tools::json::into_text;
@@ -108,7 +108,7 @@ impl Turn {
 
     /// The same by agent.
     pub fn usage_by_agent(&self) -> &BTreeMap<String, Usage> {
-        &self.usage.0
+        self.usage.as_map()
     }
 
     /// What those requests cost, by agent and by model.
@@ -253,7 +253,7 @@ impl Engine<'_> {
             messages,
             transfers: since(state.history.transfers(), turn.start.transfers),
             steps: since(&state.steps, turn.start.steps),
-            pending: state.pending(),
+            pending: if state.head.has_open_work() { state.pending() } else { Vec::new() },
             usage: turn.usage.clone(),
             ledger: turn.ledger.clone(),
         }

@@ -1,5 +1,7 @@
 //! An agent's typed answer.
 
+use std::sync::Arc;
+
 use serde_json::{Map, Value};
 
 use super::{AgentState, count_failure};
@@ -11,7 +13,7 @@ use crate::tools::json::{check_depth, first_loss};
 
 /// A reply whose calls all have their results.
 pub(in crate::engine) struct Conclusion {
-    pub message: Message,
+    pub message: Arc<Message>,
     /// The typed answer in it, or the error once the agent has given too many invalid ones.
     pub answer: Option<Result<Value, Error>>,
 }
@@ -59,7 +61,7 @@ impl Engine<'_> {
     ) -> Option<Conclusion> {
         let reply = state.reply.take()?;
         let called = reply.output().cloned();
-        let message = reply.into_message();
+        let message = Arc::new(reply.into_message());
         let output = self.program.code.agents[agent].output.as_ref();
         let written =
             || answer_in_text(output.filter(|_| message.calls.is_empty())?, &message.text);

@@ -52,7 +52,7 @@ impl Engine<'_> {
     ) -> Result<Next, Blocked> {
         if let Some((id, completion)) = self.receive_completion(place, &mut state.requests)? {
             let instructions_broke = completion.instructions_broke;
-            match self.reply_message(place, id, completion) {
+            match self.reply_message(place, id, *completion) {
                 Ok(Some(message)) => {
                     state.empty_replies = 0;
                     state.reply = Some(self.open_reply(place, agent, message));

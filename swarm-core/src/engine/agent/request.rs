@@ -67,11 +67,11 @@ impl Engine<'_> {
         &mut self,
         place: Place<'_>,
         requests: &mut Requests,
-    ) -> Result<Option<(MessageId, Completion)>, Blocked> {
+    ) -> Result<Option<(MessageId, Box<Completion>)>, Blocked> {
         let Some(EffectId(id)) = requests.in_flight else { return Ok(None) };
         let mut completion = match self.receive(&mut requests.in_flight)? {
             None => return Ok(None),
-            Some(EffectResult::Completion(completion)) => Some(*completion),
+            Some(EffectResult::Completion(completion)) => Some(completion),
             Some(_) => None,
         };
         if let Some(cost) = completion.as_ref().and_then(|completion| completion.usage) {
@@ -89,7 +89,7 @@ impl Engine<'_> {
             self.update_usage(place, |usage| usage.requests -= 1);
         }
         if let Some(Completion { overflow: Some(overflow), usage, instructions_broke, .. }) =
-            &mut completion
+            completion.as_deref_mut()
         {
             if self.make_room(place, overflow) {
                 if usage.is_some_and(|usage| usage.output_tokens > 0) {

@@ -122,21 +122,32 @@ impl Engine<'_> {
         })
     }
 
-    /// The call's arguments as this program reads them, unless that changes what the model meant.
-    pub(super) fn current_arguments(
+    fn current_arguments(
         &self,
         tool: ToolId,
         call: &OpenCall<'_>,
     ) -> Result<Arc<Arguments>, CallResult> {
-        let parameters = &self.program.tool(tool).1.parameters;
-        let CallState::Tool(ToolState { arguments: saved, schema, .. }) = call.state() else {
-            let decoded = parameters.decode(call.arguments());
-            return decoded.map(Arc::new).map_err(|error| CallResult::invalid(&error));
-        };
-        if self.is_of_this_run(call.reply.message().id) {
-            return Ok(Arc::clone(saved));
+        match call.state() {
+            CallState::Tool(state) if self.is_of_this_run(call.reply.message().id) => {
+                Ok(Arc::clone(&state.arguments))
+            }
+            CallState::Tool(state) => {
+                self.reread_arguments(tool, state).map(Arc::new).map_err(CallResult::tool_changed)
+            }
+            _ => {
+                let decoded = self.program.tool(tool).1.parameters.decode(call.arguments());
+                decoded.map(Arc::new).map_err(|error| CallResult::invalid(&error))
+            }
         }
-        let changed = CallResult::tool_changed;
+    }
+
+    /// Saved arguments as this program reads them, or else how that changes what the model meant.
+    pub(super) fn reread_arguments(
+        &self,
+        tool: ToolId,
+        ToolState { arguments: saved, schema, .. }: &ToolState,
+    ) -> Result<Arguments, String> {
+        let parameters = &self.program.tool(tool).1.parameters;
         let current = match tool {
             ToolId::OfAgent { .. } => parameters.decode(saved.0.clone()),
             // A step's `null` is a value, where a model's stands for the default.
@@ -146,15 +157,15 @@ impl Engine<'_> {
                 parameters.decode_positional(known)
             }
         };
-        let current = current.map_err(|error| changed(error.to_string()))?;
+        let current = current.map_err(|error| error.to_string())?;
         if let Some(path) = first_loss(&saved.0.clone().into(), &current.0.clone().into()) {
-            return Err(changed(format!("it would not get `{}`", &path[1..])));
+            return Err(format!("it would not get `{}`", &path[1..]));
         }
         // Arguments can read as they did and mean something else, as under a new inner default.
         if schema.as_ref().is_some_and(|then| !only_gains_parameters(then, parameters.schema())) {
-            return Err(changed("its parameters are not as they were".into()));
+            return Err("its parameters are not as they were".into());
         }
-        Ok(Arc::new(current))
+        Ok(current)
     }
 }
 

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{Admission, CallResult, CallState, OpenCall, PendingCall, ToolState};
-use crate::engine::{Blocked, Engine, Error, EventKind, Offer, Place, State, StepPath, ToolId};
+use super::{Admission, CallResult, CallState, Listing, OpenCall, PendingCall, ToolState};
+use crate::engine::{Blocked, Engine, Error, EventKind, Offer, Place, Program, State, ToolId};
 use crate::graph::Target;
 use crate::history::{Call, CallStatus, DecisionRecord, Timestamp, Verdict};
-use crate::tools::{Arguments, ContextUse, Scope, SharedContext};
+use crate::tools::{Arguments, ContextUse, Scope, SharedContext, ToolCode};
 
 pub(super) fn tool_is_gone(name: &str) -> String {
     format!("the tool `{name}` no longer exists")
@@ -54,45 +54,20 @@ impl CallState {
 }
 
 impl State {
-    /// Ends each listing for which `reason` gives one, given its place and its call. The call then
-    /// waits for nobody, and the next turn closes it. A rejection stands, as it runs nothing.
-    pub(in crate::engine) fn lapse_listings(
-        &mut self,
-        now: Timestamp,
-        mut reason: impl FnMut(&StepPath, &Call) -> Option<String>,
-    ) {
-        self.head.for_each_reply_mut(|path, reply| {
-            for index in 0..reply.len() {
-                let call = &mut reply.open_call(Place::outside_flows(path), index);
-                if call.state().is_listed()
-                    && call.state().declined(call.record()).is_none()
-                    && let Some(reason) = reason(path, call.record())
-                {
-                    call.record_lapse(reason, now);
-                }
-            }
-        });
-    }
-
-    /// Marks each listed call for which `has_changed` holds, given its path and its tool's name.
+    /// Marks each listed call for which `has_changed` holds, given the code of its tool.
     pub(in crate::engine) fn mark_stale(
         &mut self,
-        mut has_changed: impl FnMut(&StepPath, &str) -> bool,
+        program: &Program,
+        has_changed: impl Fn(&ToolCode) -> bool,
     ) {
-        self.head.for_each_reply_mut(|path, reply| {
-            for index in 0..reply.len() {
-                let call = reply.open_call(Place::outside_flows(path), index);
-                let is_listed = matches!(
-                    call.state(),
-                    CallState::Tool(ToolState { pending_id: Some(_), stale: false, .. })
-                );
-                if is_listed
-                    && has_changed(path, &call.record().name)
-                    && let (_, CallState::Tool(state)) = reply.edit(index)
-                {
-                    state.stale = true;
-                    reply.forget_vetting();
-                }
+        self.head.edit_listings(|call| {
+            if matches!(call.state(), CallState::Tool(ToolState { stale: false, .. }))
+                && let Some(tool) = program.tool_at(call.place.path, &call.record().name)
+                && has_changed(program.tool(tool).1)
+                && let Some(state) = call.tool_state_mut()
+            {
+                state.stale = true;
+                call.reply.forget_vetting();
             }
         });
     }
@@ -112,11 +87,16 @@ impl OpenCall<'_> {
 }
 
 impl Engine<'_> {
-    /// Nobody should have to decide on a call that this version of the program cannot make.
+    /// Nobody should have to decide on a call that this version of the program cannot make. It
+    /// then waits for nobody, and the next turn closes it. A rejection stands, as it runs nothing.
     pub(in crate::engine) fn lapse_calls_of_missing_tools(&mut self) {
-        let program = self.program;
-        self.state.lapse_listings(self.now, |path, call| {
-            program.tool_at(path, &call.name).is_none().then(|| tool_is_gone(&call.name))
+        self.state.head.edit_listings(|call| {
+            let name = &call.record().name;
+            if call.state().declined(call.record()).is_none()
+                && self.program.tool_at(call.place.path, name).is_none()
+            {
+                call.record_lapse(tool_is_gone(name), self.now);
+            }
         });
     }
 
@@ -161,8 +141,9 @@ impl Engine<'_> {
             (state.pending_id, state.stale, state.vetted) = (Some(id), false, None);
             state.steered = steered;
         }
-        if let Some(pending) = PendingCall::new(call.place, call.reply, call.index) {
-            self.emit(|| call.event(EventKind::ApprovalNeeded(pending)));
+        let step = call.place.step.map(|step| (step, call.place.path));
+        if let Some(listing) = Listing::of(step, call.reply, call.index) {
+            self.emit(|| call.event(EventKind::ApprovalNeeded(PendingCall::new(listing))));
         }
     }
 
@@ -219,17 +200,10 @@ impl Engine<'_> {
     /// Takes the context that a tool has left. A listing lapses if its tool's part has changed.
     pub(in crate::engine) fn replace_context(&mut self, after: SharedContext) {
         let before = std::mem::replace(&mut self.state.head.context, after.clone());
-        let (program, environment, history) =
-            (self.program, self.environment, self.state.history.clone());
-        self.state.mark_stale(|path, name| {
-            let Some(tool) = program.tool_at(path, name) else { return false };
-            let read = |context| {
-                program.tool(tool).1.context.read(Scope::new(environment, context, &history))
-            };
-            match (read(&before), read(&after)) {
-                (Ok(before), Ok(after)) => before != after,
-                _ => true,
-            }
+        let (environment, history) = (self.environment, self.state.history.clone());
+        self.state.mark_stale(self.program, |code| {
+            let read = |context| code.context.read(Scope::new(environment, context, &history));
+            !matches!((read(&before), read(&after)), (Ok(before), Ok(after)) if before == after)
         });
     }
 }

@@ -165,18 +165,12 @@ impl State {
 
     /// The answers to external calls that no hook has seen, each with the id of its call's reply.
     pub(crate) fn unreviewed_answers(&self) -> Vec<(PendingCall, MessageId, Value)> {
-        let mut answers = Vec::new();
-        self.head.for_each_reply(|place, reply| {
-            for (index, (call, state)) in reply.iter().enumerate() {
-                if let CallState::Tool(state @ ToolState { review: None, .. }) = state
-                    && let Some(Verdict::Answered(answer)) = state.verdict(call)
-                    && let Some(listed) = PendingCall::listed(place, reply, index)
-                {
-                    answers.push((listed, reply.message().id, answer.clone()));
-                }
-            }
+        let unreviewed = self.head.listings().filter(|it| it.state.review.is_none());
+        let answers = unreviewed.filter_map(|it| {
+            let Verdict::Answered(answer) = it.verdict()? else { return None };
+            Some((PendingCall::new(it), it.reply.message().id, answer.clone()))
         });
-        answers
+        answers.collect()
     }
 
     /// Puts what the hooks have left of an answer in its place, so that no record holds the original.
@@ -190,12 +184,11 @@ impl State {
     }
 
     fn edit_listed(&mut self, id: &str, mut edit: impl FnMut(&mut Call, &mut ToolState)) {
-        self.head.for_each_reply_mut(|_, reply| {
-            let found = reply.iter().position(|(_, state)| {
-                matches!(state, CallState::Tool(state) if state.pending_id.as_deref() == Some(id))
-            });
-            if let Some((call, CallState::Tool(state))) = found.map(|index| reply.edit(index)) {
-                edit(call, state);
+        self.head.edit_listings(|call| {
+            if matches!(call.state(), CallState::Tool(it) if it.pending_id.as_deref() == Some(id))
+                && let (record, CallState::Tool(state)) = call.reply.edit(call.index)
+            {
+                edit(record, state);
             }
         });
     }

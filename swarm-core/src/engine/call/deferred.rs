@@ -11,7 +11,7 @@ use crate::engine::chat::ChatState;
 use crate::engine::command::{QueuedMessage, Recipient};
 use crate::engine::state::Work;
 use crate::engine::turn::TurnState;
-use crate::engine::{Blocked, Engine, Place, State, StepPath, ToolId};
+use crate::engine::{Blocked, Engine, Place, State, ToolId};
 use crate::graph::Callee;
 use crate::history::{APPLICATION, Call, CallStatus, Message, Role};
 use crate::tools::Arguments;
@@ -124,10 +124,9 @@ impl Engine<'_> {
         }
     }
 
-    /// Gives each decided call its result, unless no agent will speak to tell the user of it.
+    /// Gives each decided call its result. Only a turn does this, as an agent must tell the user.
     pub(in crate::engine) fn run_decided_deferred(&mut self) -> Result<(), Blocked> {
-        let is_turn = self.is_turn;
-        self.advance_deferred(|notice| is_turn && notice.is_decided(), Self::advance_deferred_call)
+        self.advance_deferred(OpenReply::is_decided, Self::advance_deferred_call)
     }
 
     /// Lists again each call whose context has changed, or refuses it if its `requires` or its
@@ -156,7 +155,7 @@ impl Engine<'_> {
                 continue;
             }
             let mut notice = self.state.head.deferred.remove(index);
-            let path = StepPath::root(notice.message().author.clone());
+            let path = notice.path_outside_flows();
             let call = &mut notice.open_call(Place::outside_flows(&path), 0);
             let progress = advance(self, call);
             if call.state().is_finished() {
@@ -186,7 +185,7 @@ impl Engine<'_> {
     /// Closes them all without running any, in a copy whose source still has them.
     pub(in crate::engine) fn disown_deferred(&mut self) {
         for mut notice in std::mem::take(&mut self.state.head.deferred) {
-            let path = StepPath::root(notice.message().author.clone());
+            let path = notice.path_outside_flows();
             let text =
                 "Not run here: it belongs to the conversation that this one was copied from.";
             let call = &mut notice.open_call(Place::outside_flows(&path), 0);

@@ -1,15 +1,21 @@
 //! Keeping the ids of calls unique in their conversation.
 
-use std::collections::BTreeMap;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use crate::graph::Tool;
 use crate::history::{Message, MessageId};
+use crate::lock;
 
-/// For the hash of each id that is taken, the low bits of the id of the reply that took it.
+/// The ids that are taken, sorted by their hashes.
 #[derive(Debug, Default)]
-pub(crate) struct CallIds(Arc<Mutex<BTreeMap<u64, u64>>>);
+pub(crate) struct CallIds(Arc<Mutex<Vec<Taken>>>);
+
+#[derive(Clone, Copy, Debug)]
+struct Taken {
+    hash: u64,
+    /// The low bits of the id of the reply that took it, or zero for a finished reply.
+    owner: u64,
+}
 
 impl CallIds {
     /// A handle to the same ids, where a clone is a copy.
@@ -17,9 +23,12 @@ impl CallIds {
         Self(Arc::clone(&self.0))
     }
 
-    /// Whether the id was free.
-    pub(in crate::engine) fn take(&self, id: &str) -> bool {
-        self.lock().insert(hash(id), 0).is_none()
+    /// Keeps any later reply from taking these ids.
+    pub(in crate::engine) fn reserve<'i>(&self, ids: impl IntoIterator<Item = &'i str>) {
+        let mut taken = lock(&self.0);
+        taken.extend(ids.into_iter().map(|id| Taken { hash: hash(id), owner: 0 }));
+        taken.sort_unstable_by_key(|it| (it.hash, it.owner));
+        taken.dedup_by_key(|it| it.hash);
     }
 
     /// Gives each call of a reply, as its id and name, an id that no other has. `tools` are those
@@ -30,7 +39,7 @@ impl CallIds {
         calls: impl ExactSizeIterator<Item = (&'c mut String, &'c str)>,
         tools: &[Tool],
     ) {
-        let (mut taken, owner) = (self.lock(), reply.number() as u64);
+        let (mut taken, owner) = (lock(&self.0), reply.number() as u64);
         let (mut earlier, count) = (Vec::new(), calls.len());
         for (index, (id, name)) in calls.enumerate() {
             // An application finds a pending call by its id, so that is unique across conversations.
@@ -45,7 +54,7 @@ impl CallIds {
             }
             for serial in (index + count..).step_by(count) {
                 let hash = hash(id);
-                if !earlier.contains(&hash) && *taken.entry(hash).or_insert(owner) == owner {
+                if !earlier.contains(&hash) && claim(&mut taken, Taken { hash, owner }) {
                     earlier.extend((index + 1 < count).then_some(hash));
                     break;
                 }
@@ -58,20 +67,29 @@ impl CallIds {
         let calls = message.calls.iter_mut().map(|call| (&mut call.id, &*call.name));
         self.assign(message.id, calls, tools);
     }
-
-    fn lock(&self) -> MutexGuard<'_, BTreeMap<u64, u64>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Clone for CallIds {
     fn clone(&self) -> Self {
-        Self(Arc::new(Mutex::new(self.lock().clone())))
+        Self(Arc::new(Mutex::new(lock(&self.0).clone())))
     }
 }
 
+/// Whether the id was free, or had this owner already.
+fn claim(taken: &mut Vec<Taken>, id: Taken) -> bool {
+    match taken.binary_search_by_key(&id.hash, |it| it.hash) {
+        Ok(index) => taken[index].owner == id.owner,
+        Err(index) => {
+            taken.insert(index, id);
+            true
+        }
+    }
+}
+
+/// FNV-1a. A collision only makes a call get an invented id.
 fn hash(id: &str) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::new().hash_one(id)
+    let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    id.bytes().fold(0xcbf2_9ce4_8422_2325, step)
 }
 
 /// Nine letters and digits, which is the one shape that every API accepts.

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use super::{CallState, OpenCall, PendingCall, tool_is_gone};
-use crate::engine::{Engine, Error, Place};
+use super::{Listing, PendingCall, tool_is_gone};
+use crate::engine::{Engine, Error};
 use crate::history::Verdict;
 
 /// A call that waits for a person, or has been approved, and would not run as it was shown.
@@ -38,34 +38,24 @@ impl Engine<'_> {
                 "the payload of `{name}` does not load: {error}"
             )));
         }
-        let mut lapses = Vec::new();
-        self.state.head.for_each_reply(|place: Place<'_>, reply| {
-            let mut reply = reply.clone();
-            for index in 0..reply.len() {
-                if let Some((cause, listed_again)) = self.foresee(&reply.open_call(place, index))
-                    && let Some(call) = PendingCall::listed(place, &reply, index)
-                {
-                    lapses.push(Lapse { call, cause, listed_again });
-                }
-            }
+        let lapses = self.state.head.listings().filter_map(|listing| {
+            let (cause, listed_again) = self.foresee(listing)?;
+            Some(Lapse { call: PendingCall::new(listing), cause, listed_again })
         });
-        Ok(lapses)
+        Ok(lapses.collect())
     }
 
-    fn foresee(&self, call: &OpenCall<'_>) -> Option<(String, bool)> {
-        let (CallState::Tool(state), record) = (call.state(), call.record()) else { return None };
-        if !call.state().is_listed() || call.state().declined(record).is_some() {
-            return None;
-        }
-        let Some(tool) = self.program.tool_at(call.place.path, &record.name) else {
-            return Some((tool_is_gone(&record.name), false));
-        };
-        if matches!(state.verdict(record), Some(Verdict::Answered(_))) {
-            return None;
-        }
-        match self.current_arguments(tool, call) {
-            Ok(arguments) => Some((self.lapse(tool, state, &arguments)?.into(), true)),
-            Err(result) => Some((format!("the tool has changed: {}", result.tool_change?), false)),
+    /// Why the listing would lapse, and whether its call would be listed again.
+    fn foresee(&self, listing: Listing<'_>) -> Option<(String, bool)> {
+        let Listing { call, state, .. } = listing;
+        match (listing.verdict(), self.program.tool_at(&listing.path(), &call.name)) {
+            (Some(Verdict::Rejected(_) | Verdict::Lapsed(_)), _) => None,
+            (_, None) => Some((tool_is_gone(&call.name), false)),
+            (Some(Verdict::Answered(_)), _) => None,
+            (_, Some(tool)) => match self.reread_arguments(tool, state) {
+                Ok(arguments) => Some((self.lapse(tool, state, &arguments)?.into(), true)),
+                Err(change) => Some((format!("the tool has changed: {change}"), false)),
+            },
         }
     }
 }

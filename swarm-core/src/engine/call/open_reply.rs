@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use crate::engine::flow::RootFlow;
 use crate::engine::state::{Rows, Table};
-use crate::engine::{EffectId, Event, EventKind, Place, Vetting};
+use crate::engine::{EffectId, Event, EventKind, Place, StepPath, Vetting};
 use crate::history::{Call, CallKind, Message, Role};
 use crate::tools::{Arguments, Jump, parse_arguments};
 
@@ -95,6 +95,10 @@ impl CallState {
         matches!(self, Self::Tool(ToolState { attempts: 0, effect: Some(_), .. }))
     }
 
+    pub fn is_listed(&self) -> bool {
+        matches!(self, Self::Tool(ToolState { pending_id: Some(_), .. }))
+    }
+
     pub fn has_started(&self) -> bool {
         matches!(self, Self::Flow | Self::Tool(ToolState { attempts: 1.., .. }))
     }
@@ -120,6 +124,15 @@ impl OpenReply {
         self.message().calls.iter().zip(&self.calls.states)
     }
 
+    /// Its path if it is no step's reply, which is the name of its agent.
+    pub fn path_outside_flows(&self) -> StepPath {
+        StepPath::root(self.message().author.clone())
+    }
+
+    pub fn get(&self, index: usize) -> (&Call, &CallState) {
+        (&self.message().calls[index], &self.calls.states[index])
+    }
+
     pub fn edit(&mut self, index: usize) -> (&mut Call, &mut CallState) {
         let Calls { message, states } = self.calls.edit(index + 1);
         (&mut message.calls[index], &mut states[index])
@@ -135,15 +148,6 @@ impl OpenReply {
     pub fn forget_reasoning(&mut self) {
         let message = &mut self.calls.edit(0).message;
         (message.reasoning, message.provider_state) = (None, None);
-    }
-
-    /// Forgets that its calls were listed, so that no decision on a listing lets one run.
-    pub fn withdraw_listings(&mut self) {
-        for index in 0..self.len() {
-            if let (_, CallState::Tool(state)) = self.edit(index) {
-                state.pending_id = None;
-            }
-        }
     }
 
     /// Voids what any `check` or `approval` has said or is about to say, so that it is judged again.
@@ -196,6 +200,11 @@ impl OpenCall<'_> {
 
     pub fn state_mut(&mut self) -> &mut CallState {
         self.reply.edit(self.index).1
+    }
+
+    /// `None` unless it is a call of a tool that has valid arguments and no result.
+    pub fn tool_state_mut(&mut self) -> Option<&mut ToolState> {
+        if let CallState::Tool(state) = self.state_mut() { Some(state) } else { None }
     }
 
     /// Its arguments as the model gave them.

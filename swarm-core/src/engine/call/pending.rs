@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{CallState, OpenReply};
-use crate::engine::{Error, ErrorKind, Place, Program, State, StepPath};
+use super::Listing;
+use crate::engine::{Error, ErrorKind, Program, State, StepPath};
 use crate::history::StepId;
 use crate::tools::{Arguments, Body, ContextUse, Environment, Scope};
 
@@ -29,26 +29,19 @@ pub struct PendingCall {
 }
 
 impl PendingCall {
-    /// `None` unless the call is listed and undecided.
-    pub(super) fn new(place: Place<'_>, reply: &OpenReply, index: usize) -> Option<Self> {
-        let (call, state) = reply.iter().nth(index)?;
-        state.undecided(call).and_then(|_| Self::listed(place, reply, index))
-    }
-
-    /// The call as it was last listed, whether or not it has been decided since.
-    pub(super) fn listed(place: Place<'_>, reply: &OpenReply, index: usize) -> Option<Self> {
-        let (call, CallState::Tool(state)) = reply.iter().nth(index)? else { return None };
-        Some(Self {
-            id: state.pending_id.clone()?,
+    pub(super) fn new(listing: Listing<'_>) -> Self {
+        let Listing { id, step, reply, call, state } = listing;
+        Self {
+            id: id.into(),
             call_id: call.id.clone(),
-            step_id: place.step,
-            path: place.path.clone(),
+            step_id: step.map(|(id, _)| id),
+            path: listing.path(),
             tool: call.name.clone(),
             arguments: Arc::clone(&state.arguments),
             deferred: reply.is_deferred(),
             external: state.external,
             could_be_steered: state.steered,
-        })
+        }
     }
 
     /// What to pass to `decide`, `approve` or `reject`. Unique across conversations.
@@ -118,29 +111,18 @@ pub struct Preview {
 impl State {
     /// The calls that wait for a decision, deferred ones first.
     pub fn pending(&self) -> Vec<PendingCall> {
-        let mut pending = Vec::new();
-        self.head.for_each_reply(|place, reply| {
-            pending.extend((0..reply.len()).filter_map(|it| PendingCall::new(place, reply, it)));
-        });
-        pending
+        self.head.listings().filter(|it| it.verdict().is_none()).map(PendingCall::new).collect()
     }
 
     /// Whether a turn is paused for a decision, and so takes no message.
     pub(crate) fn has_pending(&self) -> bool {
-        self.any_reply(|reply| {
-            !reply.is_deferred() && reply.iter().any(|(call, it)| it.undecided(call).is_some())
-        })
+        self.has_unfinished_turn()
+            && self.head.listings().any(|it| it.verdict().is_none() && !it.reply.is_deferred())
     }
 
     /// Whether a call waits for a decision, or has one and no result yet.
     pub(crate) fn awaits_decisions(&self) -> bool {
-        self.any_reply(|reply| reply.iter().any(|(_, state)| state.is_listed()))
-    }
-
-    fn any_reply(&self, test: impl Fn(&OpenReply) -> bool) -> bool {
-        let mut found = false;
-        self.head.for_each_reply(|_, reply| found = found || test(reply));
-        found
+        self.head.listings().next().is_some()
     }
 
     pub(super) fn find_pending(&self, id: &str) -> Result<PendingCall, Error> {
@@ -171,11 +153,5 @@ impl State {
                 _ => None,
             },
         })
-    }
-}
-
-impl CallState {
-    pub fn is_listed(&self) -> bool {
-        matches!(self, Self::Tool(state) if state.pending_id.is_some())
     }
 }

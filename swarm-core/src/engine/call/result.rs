@@ -13,13 +13,13 @@ pub(in crate::engine) struct CallResult {
     pub text: String,
     /// What the application sees and the model does not.
     pub error: Option<ToolError>,
-    /// How its tool has changed, if that is why it did not run.
-    pub tool_change: Option<String>,
+    /// It did not run because its tool has changed.
+    pub outdated: bool,
 }
 
 impl CallResult {
     pub fn new(status: CallStatus, text: impl Into<String>) -> Self {
-        Self { status, text: text.into(), error: None, tool_change: None }
+        Self { status, text: text.into(), error: None, outdated: false }
     }
 
     pub fn ok(text: impl Into<String>) -> Self {
@@ -32,7 +32,7 @@ impl CallResult {
 
     pub fn tool_changed(change: String) -> Self {
         let text = format!("Not run: the tool has changed since this call: {change}");
-        Self { tool_change: Some(change), ..Self::not_run(text) }
+        Self { outdated: true, ..Self::not_run(text) }
     }
 
     pub fn moved_on() -> Self {
@@ -81,7 +81,7 @@ impl Engine<'_> {
         if let Some(arguments) = record.edited_arguments().cloned().map(Value::from) {
             record.result += &format!("\n(A person changed the arguments to {arguments}.)");
         }
-        record.outdated = result.tool_change.is_some();
+        record.outdated = result.outdated;
         (record.finished, *state) = (Some(self.now), CallState::Done);
         let error = result.error;
         record.result_lost = record.status == CallStatus::Failed

@@ -36,7 +36,7 @@ impl Engine<'_> {
         let Some(Conclusion { message, answer }) = self.conclude(agent, state) else {
             return Ok(Phase::Speak);
         };
-        let Message { author, text, calls, .. } = &message;
+        let Message { author, text, calls, .. } = &*message;
         let remark = || (!text.is_empty()).then(|| Answer::remark(author, text));
         let (answer, unless_routed) = match answer {
             Some(Ok(typed)) => (Some(Answer::result(author, typed)), Phase::Then),

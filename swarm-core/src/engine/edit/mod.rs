@@ -45,7 +45,12 @@ impl Engine<'_> {
     /// since call keys and pending calls belong to open work alone.
     pub(crate) fn fork(&mut self, now: Timestamp) -> Result<(), Error> {
         self.now = now;
-        self.state.head.for_each_reply_mut(|_, reply| reply.withdraw_listings());
+        // No decision on a listing may let a call run in the copy too.
+        self.state.head.edit_listings(|call| {
+            if let Some(state) = call.tool_state_mut() {
+                state.pending_id = None;
+            }
+        });
         self.close_at_once()?;
         self.disown_deferred();
         self.state.forget_store();

@@ -115,10 +115,8 @@ impl Engine<'_> {
         }
         let rewind = Rewind::new(self.now, position, transfer_position, step_position);
         state.cut(Rewind { inherited: inherited.len(), ..rewind });
-        for message in kept {
-            message.calls.iter().for_each(|call| _ = state.call_ids.take(&call.id));
-            state.history.push(Arc::clone(message));
-        }
+        state.call_ids.reserve(kept.iter().flat_map(|it| &it.calls).map(|call| &*call.id));
+        kept.iter().for_each(|message| state.history.push(Arc::clone(message)));
         transfers.into_iter().skip(same.transfers).for_each(|it| state.history.push_transfer(it));
         state.steps.extend(steps.iter().skip(same.steps).map(Arc::clone));
         state.withdraw_deferred();

@@ -42,7 +42,8 @@ impl Engine<'_> {
         // The senders change only with a transfer, or with an ending, which changes `active`.
         if last.unwrap_or_default() != (head.active.as_ref().map(ActiveAgent::identity), after) {
             let (active, senders) = (head.active.clone(), head.senders.clone());
-            self.state.routings.push(Routing { message: message.id, active, senders, after });
+            let routing = Routing { message: message.id, active, senders, after };
+            self.state.routings.push(Arc::new(routing));
         }
     }
 
@@ -64,7 +65,7 @@ impl Engine<'_> {
         let later = history.messages().iter().enumerate().skip(cut);
         let of_notices = later.filter(|(_, it)| it.role == Role::Notice).filter_map(|(at, it)| {
             let (active, senders) = routing_at(at.min(routed_at))?;
-            Some(Routing { message: it.id, active, senders, after })
+            Some(Arc::new(Routing { message: it.id, active, senders, after }))
         });
         let (of_notices, restored) = (Vec::from_iter(of_notices), routing_at(routed_at));
         self.state.routings.extend(of_notices);

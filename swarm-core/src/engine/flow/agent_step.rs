@@ -93,7 +93,6 @@ impl Engine<'_> {
     ) -> Option<StepResult> {
         let jumped = jump_failure(state.reply.as_ref()?);
         let Conclusion { message, answer } = self.conclude(agent, state)?;
-        let message = Arc::new(message);
         messages.push(Arc::clone(&message));
         if jumped.is_some() || answer.is_some() || !message.calls.is_empty() {
             return jumped.map(Err).or(answer.map(|it| self.seal_answer(agent, it?)));

@@ -73,16 +73,15 @@ impl StepState {
 impl State {
     /// The unfinished flows and steps, each flow before its steps.
     pub fn open_steps(&self) -> Vec<OpenStep> {
-        let mut steps = Vec::new();
-        self.head.for_each_step(&mut |step| {
+        let steps = self.head.steps().map(|step| {
             let mut messages = step.unrecorded();
             messages.extend(step.reply().map(|reply| Arc::new(reply.message().clone())));
             let StepState { id, parent, started, .. } = *step;
             let (call_id, path) = (step.call_id.clone(), step.path.clone());
             let question = step.question.clone();
-            steps.push(OpenStep { id, parent, call_id, path, started, question, messages });
+            OpenStep { id, parent, call_id, path, started, question, messages }
         });
-        steps
+        steps.collect()
     }
 }
 

@@ -115,9 +115,7 @@ impl StepState {
 impl State {
     /// Whether a flow waits at a `user` step for the next message.
     pub fn awaits_user(&self) -> bool {
-        let mut found = false;
-        self.head.for_each_step(&mut |step| found |= step.awaits_user());
-        found && !self.is_closing()
+        self.head.steps().any(StepState::awaits_user) && !self.is_closing()
     }
 }
 

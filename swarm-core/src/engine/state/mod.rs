@@ -26,6 +26,7 @@ use super::flow::{RootFlow, StepWork};
 use super::ledger::Ledger;
 use super::turn::TurnState;
 use super::untrusted::Marks;
+use super::usage::UsageByAgent;
 use super::{CallIds, Program, StepRecord};
 use crate::history::{History, Message, Rewind, Usage};
 use crate::tools::SharedContext;
@@ -42,7 +43,7 @@ pub struct State {
     pub(super) steps: Vec<Arc<StepRecord>>,
     /// Those that the latest rewind cut, in case a store refuses that rewind.
     cut_steps: Vec<Arc<StepRecord>>,
-    pub(super) routings: Vec<Routing>,
+    pub(super) routings: Vec<Arc<Routing>>,
     pub(super) call_ids: CallIds,
     files: files::StoredFiles,
     /// A state in a newer format, kept whole so that `resume` can refuse it and nothing is lost.
@@ -117,26 +118,6 @@ pub(crate) struct Logs {
 /// A moment that a state can go back to, across one rewind at most.
 pub(crate) struct Checkpoint(Head, Logs);
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct UsageByAgent(pub BTreeMap<String, Usage>);
-
-impl UsageByAgent {
-    pub fn update(&mut self, agent: &str, update: impl FnOnce(&mut Usage)) {
-        let usage = match self.0.get_mut(agent) {
-            Some(usage) => usage,
-            None => self.0.entry(agent.to_owned()).or_default(),
-        };
-        update(usage);
-        if usage.is_zero() {
-            self.0.remove(agent);
-        }
-    }
-
-    pub fn total(&self) -> Usage {
-        self.0.values().copied().sum()
-    }
-}
-
 /// Stands in for the oldest messages in requests.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Summary {
@@ -199,7 +180,7 @@ impl State {
 
     /// The same by agent, with `(manager)` for `then auto` and `(summary)` for compaction.
     pub fn usage_by_agent(&self) -> &BTreeMap<String, Usage> {
-        &self.head.usage.0
+        self.head.usage.as_map()
     }
 
     pub(crate) fn note_request(&mut self, key: &str) -> bool {

@@ -98,9 +98,8 @@ impl Aliases {
     }
 
     fn rename_usage(&self, usage: &mut UsageByAgent) {
-        for (mut agent, used) in std::mem::take(&mut usage.0) {
-            self.rename(&mut agent);
-            usage.update(&agent, |total| *total += used);
+        for (agent, used) in std::mem::take(usage).iter() {
+            usage.update(self.callee(agent).unwrap_or(agent), |total| *total += used);
         }
     }
 

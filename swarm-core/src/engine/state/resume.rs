@@ -6,7 +6,6 @@ use super::{State, Work};
 use crate::engine::call::CallIds;
 use crate::engine::flow::{FlowState, StepWork};
 use crate::engine::{Error, Program};
-use crate::history::Message;
 use crate::tools::json::first_difference;
 use crate::tools::{Context, ContextUse, SharedContext};
 
@@ -33,7 +32,7 @@ impl State {
             return Err("a deferred call is damaged".into());
         }
         self.rename(program);
-        self.index_messages();
+        self.reserve_call_ids();
         self.fit_context(program, typed)?;
         self.fit_chat(program)?;
         let mut flows = Ok(());
@@ -46,21 +45,18 @@ impl State {
         self.fit_untrusted(program)
     }
 
-    /// Collects the ids that calls have taken.
-    fn index_messages(&mut self) {
-        let ids = CallIds::default();
-        let mut index = |message: &Message| {
-            for call in &message.calls {
-                ids.take(&call.id);
-                call.decisions.iter().for_each(|decision| _ = ids.take(&decision.pending_id));
-            }
-        };
-        let in_flows = self.steps.iter().flat_map(|step| &step.messages);
-        self.history.messages().iter().chain(in_flows).map(Arc::as_ref).for_each(&mut index);
-        self.head.for_each_step(&mut |step| step.messages.iter().for_each(|it| index(it)));
-        self.head.for_each_reply(|_, reply| index(reply.message()));
-        self.pending().iter().for_each(|pending| _ = ids.take(pending.id()));
-        self.call_ids = ids;
+    /// Collects the ids that calls and their listings have taken.
+    fn reserve_call_ids(&mut self) {
+        let finished = self.steps.iter().flat_map(|step| &step.messages);
+        let running = self.head.steps().flat_map(|step| step.messages.iter());
+        let messages = self.history.messages().iter().chain(finished).chain(running);
+        let open = self.head.replies().map(|(_, reply)| reply.message());
+        let calls = messages.map(Arc::as_ref).chain(open).flat_map(|message| &message.calls);
+        let ids = calls.flat_map(|call| {
+            call.decisions.iter().map(|decision| &*decision.pending_id).chain([&*call.id])
+        });
+        self.call_ids = CallIds::default();
+        self.call_ids.reserve(ids.chain(self.head.listings().map(|listing| listing.id)));
     }
 
     /// If the context's type has lost or gained a value, a pending call would not read what was shown.
@@ -71,10 +67,7 @@ impl State {
             (Ok(saved), Ok(loaded)) => first_difference(&saved, &loaded).is_some(),
             _ => true,
         });
-        self.mark_stale(|path, name| {
-            let code = program.tool_at(path, name).map(|tool| program.tool(tool).1);
-            code.is_some_and(|code| !matches!(code.context, ContextUse::None)) && *has_changed
-        });
+        self.mark_stale(program, |code| !matches!(code.context, ContextUse::None) && *has_changed);
         Ok(())
     }
 

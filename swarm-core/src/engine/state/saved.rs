@@ -28,7 +28,7 @@ struct Whole<'a, Progress> {
     history: Cow<'a, History>,
     steps: Cow<'a, [Arc<StepRecord>]>,
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
-    routings: Cow<'a, [Routing]>,
+    routings: Cow<'a, [Arc<Routing>]>,
     progress: Progress,
 }
 
@@ -51,7 +51,7 @@ enum Record {
     Step(Arc<StepRecord>),
     /// Cuts the end off the logs. What stays of that end is appended again.
     Rewind(Rewind),
-    Routing(Routing),
+    Routing(Arc<Routing>),
     Rows(RowsRecord),
 }
 

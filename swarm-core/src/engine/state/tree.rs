@@ -2,10 +2,10 @@
 
 use super::table::AnyTable;
 use super::{Head, Work};
+use crate::engine::StepPath;
 use crate::engine::agent::AgentState;
 use crate::engine::call::OpenReply;
 use crate::engine::flow::{RootFlow, StepState, StepWork};
-use crate::engine::{Place, StepPath};
 
 impl StepState {
     pub fn reply(&self) -> Option<&OpenReply> {
@@ -16,26 +16,31 @@ impl StepState {
         }
     }
 
-    fn visit(&self, visit: &mut dyn FnMut(&Self)) {
-        visit(self);
+    fn inner_steps(&self) -> &[Self] {
         match &self.work {
-            StepWork::Flow(flow) => flow.running.iter().for_each(|step| step.visit(visit)),
-            StepWork::Each(each) => each.running.iter().for_each(|step| step.visit(visit)),
-            _ => {}
+            StepWork::Flow(flow) => &flow.running,
+            StepWork::Each(each) => &each.running,
+            _ => &[],
         }
     }
 
     fn visit_mut(&mut self, visit: &mut dyn FnMut(&mut Self)) {
         visit(self);
-        match &mut self.work {
-            StepWork::Flow(flow) => flow.running.iter_mut().for_each(|step| step.visit_mut(visit)),
-            StepWork::Each(each) => each.running.iter_mut().for_each(|step| step.visit_mut(visit)),
-            _ => {}
-        }
+        let inner = match &mut self.work {
+            StepWork::Flow(flow) => &mut flow.running,
+            StepWork::Each(each) => &mut each.running,
+            _ => return,
+        };
+        inner.iter_mut().for_each(|step| step.visit_mut(visit));
     }
 }
 
 impl Head {
+    /// Whether there is anything to visit. Most turns start and end with nothing.
+    pub fn has_open_work(&self) -> bool {
+        self.work.is_some() || !self.deferred.is_empty()
+    }
+
     pub fn chat_reply(&self) -> Option<&OpenReply> {
         if let Some(Work::Chat(chat)) = &self.work { chat.agent.reply.as_deref() } else { None }
     }
@@ -48,43 +53,41 @@ impl Head {
         }
     }
 
-    /// Each flow comes before its steps.
-    pub fn for_each_step(&self, visit: &mut dyn FnMut(&StepState)) {
+    /// The unfinished flows and steps, each flow before its steps.
+    pub fn steps(&self) -> impl Iterator<Item = &StepState> {
         let roots = match &self.work {
             Some(Work::Flow(root)) => std::slice::from_ref(&**root),
             _ => self.chat_reply().map_or(&[][..], |reply| &reply.flows),
         };
-        roots.iter().for_each(|root| root.step.visit(visit));
+        let mut stack: Vec<_> = roots.iter().rev().map(|root| &root.step).collect();
+        std::iter::from_fn(move || {
+            stack.pop().inspect(|step| stack.extend(step.inner_steps().iter().rev()))
+        })
     }
 
     pub fn for_each_step_mut(&mut self, visit: &mut dyn FnMut(&mut StepState)) {
         self.root_flows_mut().iter_mut().for_each(|root| root.step.visit_mut(visit));
     }
 
-    pub fn for_each_reply(&self, mut visit: impl FnMut(Place<'_>, &OpenReply)) {
-        for reply in self.deferred.iter().chain(self.chat_reply()) {
-            visit(Place::outside_flows(&StepPath::root(reply.message().author.clone())), reply);
-        }
-        self.for_each_step(&mut |step| {
-            if let Some(reply) = step.reply() {
-                visit(Place { path: &step.path, step: Some(step.id), snapshot: None }, reply);
-            }
-        });
+    /// The open replies, deferred calls first. Each comes with its step, if it is inside a flow.
+    pub fn replies(&self) -> impl Iterator<Item = (Option<&StepState>, &OpenReply)> {
+        let outside_flows = self.deferred.iter().chain(self.chat_reply()).map(|it| (None, it));
+        outside_flows.chain(self.steps().filter_map(|step| Some((Some(step), step.reply()?))))
     }
 
-    pub fn for_each_reply_mut(&mut self, mut visit: impl FnMut(&StepPath, &mut OpenReply)) {
-        let in_chat = match &mut self.work {
-            Some(Work::Chat(chat)) => chat.agent.reply.as_deref_mut(),
-            _ => None,
-        };
-        for reply in self.deferred.iter_mut().chain(in_chat) {
-            visit(&StepPath::root(reply.message().author.clone()), reply);
+    /// Gives `visit` the same replies, each with the path of its step.
+    pub fn for_each_reply_mut(&mut self, mut visit: impl FnMut(Option<&StepPath>, &mut OpenReply)) {
+        self.deferred.iter_mut().for_each(|notice| visit(None, notice));
+        if let Some(Work::Chat(chat)) = &mut self.work
+            && let Some(reply) = &mut chat.agent.reply
+        {
+            visit(None, reply);
         }
         self.for_each_step_mut(&mut |step| {
             if let StepWork::Agent(AgentState { reply: Some(reply), .. })
             | StepWork::Tool(Some(reply)) = &mut step.work
             {
-                visit(&step.path, reply);
+                visit(Some(&step.path), reply);
             }
         });
     }

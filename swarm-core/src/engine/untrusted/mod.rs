@@ -166,12 +166,12 @@ impl State {
     pub(super) fn fit_untrusted(&mut self, program: &Program) -> Result<(), String> {
         if !self.head.untrusted.is_empty() {
             let queued = self.head.queued.iter().filter_map(|it| it.recipient.flow());
-            let mut open: Vec<_> = queued.filter_map(|name| program.flow_named(name)).collect();
-            self.head.for_each_step(&mut |step| {
-                if let StepWork::Flow(flow) = &step.work {
-                    open.extend(program.flow_named(&flow.name));
-                }
+            let running = self.head.steps().filter_map(|step| match &step.work {
+                StepWork::Flow(flow) => Some(&*flow.name),
+                _ => None,
             });
+            let open: Vec<_> =
+                queued.chain(running).filter_map(|name| program.flow_named(name)).collect();
             self.head.untrusted.retain(|mark| match mark.holder.node(program) {
                 Some(Node::Flow(flow, _)) => open.contains(&flow),
                 node => node.is_some(),

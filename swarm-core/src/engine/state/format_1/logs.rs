@@ -59,9 +59,8 @@ impl State {
     /// Finds the parent of each of the first `count` steps, and the call behind each nested chat.
     pub(super) fn link_steps(&mut self, count: usize) {
         // A flow finishes after its steps, so going backwards meets it first.
-        let mut latest: HashMap<Vec<Segment>, StepId> = HashMap::new();
-        self.head
-            .for_each_step(&mut |step| _ = latest.insert(step.path.segments().into(), step.id));
+        let mut latest: HashMap<Vec<Segment>, StepId> =
+            self.head.steps().map(|step| (step.path.segments().into(), step.id)).collect();
         let mut open = self.open_reply().cloned();
         let mut linked = Vec::new();
         for (index, step) in self.steps.iter_mut().enumerate().rev() {
