@@ -111,7 +111,7 @@ pub const fn raise(report: &Report, location: Location) {
 /// ```
 ///
 /// It makes a type with `Support::new(model, dependencies..)`, `Support::graph()` and a constant
-/// for each flow. `docs/language.md` describes every statement.
+/// for each flow. `docs/reference/language.md` describes every statement.
 #[macro_export]
 macro_rules! swarm {
     ($($declaration:tt)*) => {

@@ -1,4 +1,4 @@
-//! The same, several fields down
+//! A tool that takes the context several fields down
 
 use swarm_core::prelude::*;
 use swarm_ui_tests::Shop;

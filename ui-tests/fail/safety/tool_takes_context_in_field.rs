@@ -1,4 +1,4 @@
-//! The same, as a field
+//! A tool that takes the context as a field
 
 use swarm_core::prelude::*;
 use swarm_ui_tests::Shop;

@@ -1,4 +1,4 @@
-//! The same, under an alias and in an `Option`
+//! A tool that takes the context under an alias and in an `Option`
 
 use swarm_core::prelude::*;
 use swarm_ui_tests::Shop;

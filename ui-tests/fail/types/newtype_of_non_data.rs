@@ -1,4 +1,4 @@
-//! The same, in a tuple struct
+//! A field of a tuple struct that is not data
 
 use swarm_core::prelude::*;
 

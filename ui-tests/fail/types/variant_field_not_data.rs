@@ -1,4 +1,4 @@
-//! The same, in an enum
+//! A field of an enum's variant that is not data
 
 use swarm_core::prelude::*;
 

@@ -1,4 +1,5 @@
-//! Every way in which text gets from one place to another. `docs/untrusted-text.md` lists them too.
+//! Every way in which text gets from one place to another.
+//! `docs/reference/untrusted-text.md` lists them too.
 //!
 //! Some ways are missing here because the engine closes them: a failure, and the task and result of
 //! a flow that is run directly, are withheld wherever they would carry text further than these do.
