@@ -58,6 +58,18 @@ impl<S> Command<S> {
         Self::ready(engine::Command::HandTo(Box::new(agent.into())))
     }
 
+    /// As [`Conversation::append_reply`](crate::Conversation::append_reply). No agent speaks, so
+    /// the resulting [`Turn`](crate::Turn) has no answer.
+    pub fn append_reply(person: impl Into<String>, text: impl Into<String>) -> Self {
+        let (person, message) = (Some(person.into()), UserMessage::new(text));
+        Self::ready(engine::Command::Append { person, message })
+    }
+
+    /// As [`Conversation::append_message`](crate::Conversation::append_message). No agent speaks.
+    pub fn append_message(message: impl Into<UserMessage>) -> Self {
+        Self::ready(engine::Command::Append { person: None, message: message.into() })
+    }
+
     /// As [`Conversation::run`](crate::Conversation::run). [`Turn::output`](crate::Turn::output)
     /// gives the typed result.
     pub fn run<Inputs: Runnable, Output>(
@@ -86,7 +98,7 @@ impl<S> Command<S> {
     pub(super) fn resolve(self, session: &mut Session) -> Result<engine::Command, Error> {
         match self.0 {
             Kind::Ready(command, _) => Ok(command),
-            Kind::Flow(flow, task) => flow.command(&session.shared.program, task),
+            Kind::Flow(flow, task) => flow.command(session.program(), task),
             Kind::Decide(id, decision) => {
                 session.decide(&id, decision).map(|()| engine::Command::Proceed)
             }

@@ -7,9 +7,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 
 use super::background::{self, Task};
-use super::meter::Meter;
-use super::session::Session;
-use super::swarm::Shared;
+use super::session::{Session, Setup};
 use super::writer::Writer;
 use super::{Declaration, Events, Flow, FlowRun, Run, Runnable};
 use crate::engine::{
@@ -17,7 +15,6 @@ use crate::engine::{
 };
 use crate::history::{Costs, History, Notice, Usage, UserMessage};
 use crate::store::Store;
-use crate::tools::{Environment, Scope};
 
 /// A conversation with the swarm `S`. It owns all that changes: the context, the history and any
 /// unfinished turn.
@@ -34,16 +31,7 @@ pub struct Conversation<S> {
 }
 
 impl<S: Declaration> Conversation<S> {
-    pub(super) fn new(
-        shared: Arc<Shared>,
-        environment: Option<Arc<Environment>>,
-        state: State,
-    ) -> Self {
-        let (writer, turn_hooks, meter) = (None, Default::default(), Meter::new(&shared.settings));
-        Self::from_session(Session { shared, environment, state, writer, turn_hooks, meter })
-    }
-
-    pub(super) fn from_session(session: Session) -> Self {
+    pub(super) fn new(session: Session) -> Self {
         Self { session, swarm: PhantomData }
     }
 
@@ -51,23 +39,27 @@ impl<S: Declaration> Conversation<S> {
         self.session.writer.as_deref().is_none_or(Writer::is_saved)
     }
 
+    /// An unstored conversation with the same swarm and dependencies.
+    pub(super) fn with_state(&self, state: State) -> Self {
+        let Setup { shared, environment, .. } = &self.session.setup;
+        Self::new(Session::new(Arc::clone(shared), Arc::clone(environment), state))
+    }
+
     /// An unstored copy.
     pub(super) fn copy(&self) -> Self {
-        let Session { shared, environment, state, .. } = &self.session;
-        Self::new(Arc::clone(shared), environment.clone(), state.clone())
+        self.with_state(self.state().clone())
     }
 
     /// As [`Swarm::open`](crate::Swarm::open), with this conversation's swarm and dependencies. If
     /// the store has no such id, the new conversation starts with this one's context.
     pub async fn open(&self, store: &impl Store, id: impl AsRef<str>) -> Result<Self, Error> {
-        let Session { shared, environment, state, .. } = &self.session;
-        let state = State::new(state.context().clone());
-        Self::new(Arc::clone(shared), environment.clone(), state).attach(store, id.as_ref()).await
+        let state = State::new(self.state().context().clone());
+        self.with_state(state).attach(store, id.as_ref()).await
     }
 
     pub(super) async fn attach(mut self, store: &impl Store, id: &str) -> Result<Self, Error> {
         let session = &mut self.session;
-        let lease = session.shared.settings.lease;
+        let lease = session.setup.shared.settings.lease;
         let saves = background::saves_of(id);
         let mut stored = store.load(id).await?;
         let writer = stored.as_ref().map(|stored| stored.revision.writer.clone());
@@ -78,10 +70,10 @@ impl<S: Declaration> Conversation<S> {
             stored = store.load(id).await?;
         }
         if let Some(stored) = &stored {
-            session.state = stored.state()?.resume::<S::Context>(&session.shared.program)?;
+            session.state = stored.state()?.resume::<S::Context>(session.program())?;
         }
         let writer = Writer::new(Arc::new(store.clone()), id, stored, session.state.logs(), lease);
-        session.writer = Some(Box::new(writer));
+        session.store_with(writer);
         Ok(self)
     }
 
@@ -124,7 +116,7 @@ impl<S: Declaration> Conversation<S> {
         flow: Flow<S, Inputs, Output>,
         task: impl Into<UserMessage>,
     ) -> Result<FlowRun<Output>, Error> {
-        let command = flow.command(&self.session.shared.program, task.into())?;
+        let command = flow.command(self.session.program(), task.into())?;
         FlowRun::new(self.session.run(command, None).await?)
     }
 
@@ -186,15 +178,12 @@ impl<S: Declaration> Conversation<S> {
         person: impl Into<String>,
         text: impl Into<String>,
     ) -> Result<(), Error> {
-        let command =
-            Command::Append { person: Some(person.into()), message: UserMessage::new(text) };
-        self.session.run(command, None).await.map(drop)
+        self.perform(super::Command::append_reply(person, text)).await.map(drop)
     }
 
     /// Adds a message that the user wrote to such a person. No agent speaks.
     pub async fn append_message(&mut self, message: impl Into<UserMessage>) -> Result<(), Error> {
-        let command = Command::Append { person: None, message: message.into() };
-        self.session.run(command, None).await.map(drop)
+        self.perform(super::Command::append_message(message)).await.map(drop)
     }
 
     /// Has the swarm's model summarise all but the last `keep` messages, and sends the summary in
@@ -210,8 +199,7 @@ impl<S: Declaration> Conversation<S> {
 
     /// A pending call's tool, and the context that it will read, for the person who decides.
     pub fn preview(&self, id: &str) -> Result<Preview, Error> {
-        let Session { shared, environment, state, .. } = &self.session;
-        state.preview(&shared.program, environment.as_ref().unwrap_or(&shared.environment), id)
+        self.state().preview(self.session.program(), &self.session.setup.environment, id)
     }
 
     /// Records a decision on a pending call. The next turn acts on it, be that a
@@ -264,14 +252,12 @@ impl<S: Declaration> Conversation<S> {
 
     /// The swarm's or this conversation's dependency of this type, if there is one.
     pub fn dependency<T: 'static>(&self) -> Option<&T> {
-        let Session { shared, environment, state, .. } = &self.session;
-        let environment = environment.as_ref().unwrap_or(&shared.environment);
-        Scope::new(environment, state.context(), state.history()).find_dependency()
+        self.session.scope().find_dependency()
     }
 
     /// The agent that gets the next message. `None` in a swarm of flows alone.
     pub fn active_agent(&self) -> Option<&str> {
-        let program = &self.session.shared.program;
+        let program = self.session.program();
         self.state().active_agent(program).map(|agent| program.agent_name(agent))
     }
 
@@ -297,7 +283,7 @@ impl<S: Declaration> Conversation<S> {
 
     /// The declaration of its swarm.
     pub fn graph(&self) -> &crate::graph::Graph {
-        &self.session.shared.program.graph
+        &self.session.program().graph
     }
 }
 

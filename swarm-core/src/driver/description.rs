@@ -1,29 +1,26 @@
 //! What `swarm-test` needs to know of a swarm to evaluate it.
 
 use std::fmt::Write;
-use std::panic::AssertUnwindSafe;
 
-use futures_util::FutureExt;
 use serde_json::{Map, Value};
 
-use super::session::Session;
+use super::executor::catching;
 use super::swarm::Shared;
 use super::{Conversation, Declaration};
 use crate::models::Model;
-use crate::tools::Scope;
 
 impl<S: Declaration> Conversation<S> {
     /// Every model that the swarm may ask first.
     #[doc(hidden)]
     pub fn models(&self) -> impl Iterator<Item = &Model> {
-        self.session.shared.settings.models()
+        self.session.setup.shared.settings.models()
     }
 
     /// A model's arguments as the tool of this name takes them, such as `60` for `"60"`. Those
     /// that it refuses stay as they are.
     #[doc(hidden)]
     pub fn decode(&self, tool: &str, given: Map<String, Value>) -> Map<String, Value> {
-        let program = &self.session.shared.program;
+        let program = self.session.program();
         let agents = program.graph.members.iter().zip(&program.code.agents);
         let tools = agents.flat_map(|(member, code)| member.agent.tools.iter().zip(&code.tools));
         let mut named = tools.filter(|(declared, _)| declared.name == tool);
@@ -35,10 +32,8 @@ impl<S: Declaration> Conversation<S> {
     /// It may hold secrets, so keep only a digest.
     #[doc(hidden)]
     pub async fn describe(&self) -> String {
-        let Session { shared, environment, state, .. } = &self.session;
-        let Shared { program, catalogue, settings, .. } = &**shared;
-        let environment = environment.as_ref().unwrap_or(&shared.environment);
-        let scope = Scope::new(environment, state.context(), state.history());
+        let Shared { program, catalogue, settings, .. } = &*self.session.setup.shared;
+        let scope = self.session.scope();
         let graph = &program.graph;
         let mut text = format!(
             "{:?}",
@@ -62,7 +57,7 @@ impl<S: Declaration> Conversation<S> {
             }
             let payload = &program.agents[agent].default_payload;
             let write = async { (program.code.agents[agent].instructions)(scope, payload).await };
-            if let Ok(Ok(instructions)) = AssertUnwindSafe(write).catch_unwind().await {
+            if let Ok(Ok(instructions)) = catching(write).await {
                 _ = write!(text, "{instructions:?}");
             }
         }

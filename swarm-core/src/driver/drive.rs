@@ -12,6 +12,7 @@ use super::executor::Executor;
 use super::in_flight::InFlight;
 use super::lease::Keeper;
 use super::now;
+use super::session::Setup;
 use super::spans::Spans;
 use super::turn_hooks::TurnHooks;
 use super::writer::Writer;
@@ -20,6 +21,7 @@ use crate::engine::{
 };
 use crate::history::MessageId;
 use crate::hooks::Point;
+use crate::lock;
 use crate::store::StoreError;
 
 pub(super) struct Driver<'a> {
@@ -45,7 +47,7 @@ impl<'a> Driver<'a> {
         writer: Option<&'a mut Writer>,
         turn_hooks: &'a mut TurnHooks,
     ) -> Self {
-        let Executor { shared, environment, .. } = executor;
+        let Setup { shared, environment, .. } = executor.setup;
         let before_turn = writer.as_deref().map(|it| Box::new((state.checkpoint(), it.clone())));
         let (policy, seed) = (&shared.settings.policy, MessageId::random());
         let mut engine = Engine::new(&shared.program, policy, environment, state, seed);
@@ -158,7 +160,7 @@ impl<'a> Driver<'a> {
             && self.executor.has_hooks()
         {
             let revision = self.writer.as_deref().map_or(0, Writer::next_revision);
-            self.turn_hooks.push(revision, self.executor, self.engine.state(), turn);
+            self.turn_hooks.push(revision, self.executor.setup, self.engine.state(), turn);
         }
         Some(Box::new(result))
     }
@@ -273,7 +275,7 @@ impl<'a> Driver<'a> {
 
     fn drop_effects(&mut self) {
         self.in_flight = InFlight::default();
-        for id in self.executor.in_review().drain(..) {
+        for id in lock(&self.executor.in_review).drain(..) {
             self.engine.handle(id, EffectResult::Withdrawn);
         }
     }

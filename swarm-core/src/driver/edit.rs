@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::session::{Session, Setup};
 use super::writer::Writer;
 use super::{Conversation, Declaration, now};
 use crate::engine::{Command, Edit, Engine, Error, ErrorKind, Logs, Turn};
@@ -43,17 +44,9 @@ impl<S: Declaration> Conversation<S> {
     /// pending call and no [`CallKey`](crate::CallKey).
     pub fn fork(&self) -> Result<Self, Error> {
         let mut fork = self.copy();
-        let session = &mut fork.session;
-        let (shared, seed) = (&session.shared, MessageId::random());
-        let environment = session.environment.as_ref().unwrap_or(&shared.environment);
-        Engine::new(
-            &shared.program,
-            &shared.settings.policy,
-            environment,
-            &mut session.state,
-            seed,
-        )
-        .fork(now())?;
+        let Session { setup: Setup { shared, environment, .. }, state, .. } = &mut fork.session;
+        let (policy, seed) = (&shared.settings.policy, MessageId::random());
+        Engine::new(&shared.program, policy, environment, state, seed).fork(now())?;
         Ok(fork)
     }
 
@@ -63,12 +56,12 @@ impl<S: Declaration> Conversation<S> {
     /// has been deleted, the call fails with [`Conflict`](ErrorKind::Conflict).
     pub async fn fork_into(&self, store: &impl Store, id: impl AsRef<str>) -> Result<Self, Error> {
         let (mut fork, id) = (self.fork()?, id.as_ref());
-        let (store, lease) = (Arc::new(store.clone()), self.session.shared.settings.lease);
-        let mut writer = Box::new(Writer::new(store, id, None, Logs::default(), lease));
+        let (store, lease) = (Arc::new(store.clone()), self.session.setup.shared.settings.lease);
+        let mut writer = Writer::new(store, id, None, Logs::default(), lease);
         if let Some(source) = &self.session.writer {
             writer.owner = source.stored_owner().await?;
         }
-        fork.session.writer = Some(writer);
+        fork.session.store_with(writer);
         match fork.save().await {
             Err(error) if matches!(error.kind(), ErrorKind::Busy | ErrorKind::Conflict) => {
                 Err(ErrorKind::Input(format!("the store already has a conversation `{id}`")).into())

@@ -8,14 +8,14 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use futures_util::{Stream, StreamExt};
-use tokio::time::error::Elapsed;
-use tokio::time::{Instant, timeout};
+use tokio::time::Instant;
 
 use super::event_log::EventLog;
 use super::executor::Executor;
 use super::session::Session;
 use crate::engine::{Command, Error, Event, EventKind, StepPath, Turn};
 use crate::lock;
+use crate::timeout::timeout;
 
 /// The events of one turn. The last item is [`EventKind::Finished`] or the turn's error.
 ///
@@ -111,16 +111,20 @@ impl Executor<'_> {
         &self,
         limit: Duration,
         mut work: impl Future<Output = T> + Unpin,
-    ) -> Result<T, Elapsed> {
-        let Some(Sink::Queue(queue)) = self.events else { return timeout(limit, work).await };
-        let (started, before) = (Instant::now(), lock(queue).unattended);
-        let left = || {
-            limit.saturating_add(lock(queue).unattended - before).saturating_sub(started.elapsed())
+    ) -> Option<T> {
+        let unattended = || match self.events {
+            Some(Sink::Queue(queue)) => lock(queue).unattended,
+            _ => Duration::ZERO,
         };
+        let (started, before, mut left) = (Instant::now(), unattended(), limit);
         loop {
-            match timeout(left(), &mut work).await {
-                Err(_) if !left().is_zero() => {}
-                result => return result,
+            let output = timeout(left, &mut work).await;
+            if output.is_some() {
+                return output;
+            }
+            left = limit.saturating_add(unattended() - before).saturating_sub(started.elapsed());
+            if left.is_zero() {
+                return None;
             }
         }
     }

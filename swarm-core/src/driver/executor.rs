@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::panic::AssertUnwindSafe;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, CatchUnwind};
@@ -11,19 +11,19 @@ use tracing::Span;
 use super::control::Control;
 use super::events::Sink;
 use super::meter::Meter;
+use super::session::Setup;
 use super::swarm::Shared;
 use crate::engine::{Action, CallIds, Effect, EffectId, EffectResult, ErrorKind, Event, EventKind};
 use crate::history::{CallKind, History, Transfer};
 use crate::hooks::{Point, Refusal, Site};
-use crate::tools::{Environment, Scope, SharedContext, panic_text};
+use crate::tools::{Scope, SharedContext, panic_text};
 
 pub(super) struct Executor<'a> {
-    pub shared: &'a Arc<Shared>,
-    pub environment: &'a Arc<Environment>,
+    pub setup: &'a Setup,
+    pub shared: &'a Shared,
+    pub meter: Option<&'a Meter>,
     pub events: Option<&'a Sink>,
     pub control: Option<&'a Arc<Control>>,
-    pub conversation_id: Option<&'a str>,
-    pub meter: Option<&'a Meter>,
     /// Those of the conversation, so that a hook can be shown the ids that a reply's calls keep.
     pub call_ids: CallIds,
     /// The calls that the hooks are still looking at, whose tools have therefore not started.
@@ -31,14 +31,9 @@ pub(super) struct Executor<'a> {
 }
 
 impl<'a> Executor<'a> {
-    pub fn new(
-        shared: &'a Arc<Shared>,
-        environment: &'a Arc<Environment>,
-        conversation_id: Option<&'a str>,
-        call_ids: CallIds,
-    ) -> Self {
-        let (events, control, meter, in_review) = Default::default();
-        Self { shared, environment, events, control, meter, conversation_id, call_ids, in_review }
+    pub fn new(setup: &'a Setup, call_ids: CallIds) -> Self {
+        let (shared, meter, in_review) = (&*setup.shared, setup.meter.as_ref(), Mutex::default());
+        Self { setup, shared, meter, events: None, control: None, call_ids, in_review }
     }
 
     /// `span` is that of the agent or step.
@@ -81,10 +76,6 @@ impl<'a> Executor<'a> {
             Ok(()) => Ok(transfer.note),
             Err(refusal) => Err(self.reason_for_model(site, refusal)),
         })
-    }
-
-    pub fn in_review(&self) -> MutexGuard<'_, Vec<EffectId>> {
-        self.in_review.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn has_hooks(&self) -> bool {
@@ -130,8 +121,8 @@ impl<'a> Executor<'a> {
     pub fn site<'s>(&'s self, context: &'s SharedContext, history: &'s History) -> Site<'s> {
         Site {
             path: &self.shared.path,
-            scope: Scope::new(self.environment, context, history),
-            conversation_id: self.conversation_id,
+            scope: Scope::new(&self.setup.environment, context, history),
+            conversation_id: self.setup.conversation_id.as_deref(),
             step_id: None,
             message_id: None,
             call_id: None,

@@ -1,6 +1,6 @@
 //! Collects what a conversation spends, for its ledger and for its hooks to read.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::settings::Settings;
 use super::swarm::Shared;
@@ -58,7 +58,7 @@ impl Meter {
     }
 
     fn readings(&self) -> MutexGuard<'_, Readings> {
-        self.0.readings.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.0.readings)
     }
 
     /// Begins a run, or refuses one whose cap could not be kept before it has any effect.

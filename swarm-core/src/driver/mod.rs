@@ -21,6 +21,7 @@ mod relay;
 mod request;
 mod rules;
 mod run;
+mod screening;
 mod session;
 mod settings;
 mod span_content;

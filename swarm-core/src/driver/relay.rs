@@ -1,12 +1,13 @@
 //! The pieces of one reply into events.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::executor::Executor;
 use crate::engine::EventKind;
 use crate::history::CallKind;
 use crate::hooks::Site;
+use crate::lock;
 use crate::models::view::is_blank;
 use crate::models::{Delta, Reply};
 
@@ -43,13 +44,13 @@ impl<'a> Relay<'a> {
             Delta::Reasoning(text) => executor.report(site, EventKind::Reasoning(text.into())),
             Delta::Call { id, name, .. } => self.start_call(id, name),
             Delta::Arguments { index, text } => {
-                if let Some(StartedCall { id, kind, .. }) = self.calls().get(index) {
+                if let Some(StartedCall { id, kind, .. }) = lock(&self.calls).get(index) {
                     let event = EventKind::Arguments { id: Arc::clone(id), text: text.into() };
                     executor.report_on_call(site, Some(*kind), event);
                 }
             }
             Delta::Restart => {
-                self.calls().clear();
+                lock(&self.calls).clear();
                 executor.report(site, EventKind::Restart);
             }
         }
@@ -58,7 +59,7 @@ impl<'a> Relay<'a> {
     /// Settles the call's id now, so that it is the same in every event and in the history.
     fn start_call(&self, id: &str, name: &str) {
         let Self { executor, site, agent, .. } = *self;
-        let (program, mut calls) = (&executor.shared.program, self.calls());
+        let (program, mut calls) = (&executor.shared.program, lock(&self.calls));
         let Some(message) = site.message_id.filter(|_| calls.len() < self.most_calls()) else {
             return;
         };
@@ -75,7 +76,7 @@ impl<'a> Relay<'a> {
 
     /// Gives the reply's calls the ids under which they were announced.
     pub fn keep_ids(&self, reply: &mut Reply) {
-        for (call, started) in reply.calls.iter_mut().zip(&*self.calls()) {
+        for (call, started) in reply.calls.iter_mut().zip(&*lock(&self.calls)) {
             (*started.id).clone_into(&mut call.id);
         }
     }
@@ -89,10 +90,6 @@ impl<'a> Relay<'a> {
     /// A reply with more calls fails, so there is no use in announcing them.
     fn most_calls(&self) -> usize {
         self.executor.shared.settings.policy.calls_per_reply
-    }
-
-    fn calls(&self) -> MutexGuard<'_, Vec<StartedCall>> {
-        self.calls.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

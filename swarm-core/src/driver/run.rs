@@ -72,7 +72,7 @@ impl<S: Declaration> Run<S> {
     /// If the runtime that it was started on has shut down, or its store has panicked.
     pub async fn wait(self) -> (Conversation<S>, Result<Turn, Error>) {
         let session = self.task.await.expect("the run's task is not cancelled, and does not panic");
-        (Conversation::from_session(session), self.handle.finished().await)
+        (Conversation::new(session), self.handle.finished().await)
     }
 
     /// Stops the turn if it still runs, and gives the conversation back once all is saved and its

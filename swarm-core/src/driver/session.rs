@@ -12,23 +12,51 @@ use super::meter::Meter;
 use super::swarm::Shared;
 use super::turn_hooks::{Due, TurnHooks};
 use super::writer::Writer;
-use crate::engine::{Command, Decision, Error, ErrorKind, State, Turn};
+use crate::engine::{Command, Decision, Error, Program, State, Turn};
 use crate::history::UserMessage;
-use crate::hooks::{Point, Site};
-use crate::tools::Environment;
+use crate::tools::{Environment, Scope};
 
 /// A conversation without its types, so that the loop is compiled once.
 pub(super) struct Session {
-    pub shared: Arc<Shared>,
-    /// In place of the swarm's, if the conversation has dependencies of its own.
-    pub environment: Option<Arc<Environment>>,
+    pub setup: Setup,
     pub state: State,
     pub writer: Option<Box<Writer>>,
     pub turn_hooks: TurnHooks,
+}
+
+/// What a conversation runs with. No turn changes it.
+#[derive(Clone)]
+pub(super) struct Setup {
+    pub shared: Arc<Shared>,
+    /// The swarm's dependencies, and any of the conversation's own.
+    pub environment: Arc<Environment>,
+    /// The id under which the conversation is stored.
+    pub conversation_id: Option<Arc<str>>,
     pub meter: Option<Meter>,
 }
 
 impl Session {
+    pub fn new(shared: Arc<Shared>, environment: Arc<Environment>, state: State) -> Self {
+        let meter = Meter::new(&shared.settings);
+        let setup = Setup { shared, environment, conversation_id: None, meter };
+        Self { setup, state, writer: None, turn_hooks: TurnHooks::default() }
+    }
+
+    /// From now on, each step is saved.
+    pub fn store_with(&mut self, writer: Writer) {
+        self.setup.conversation_id = Some(Arc::clone(&writer.id));
+        self.writer = Some(Box::new(writer));
+    }
+
+    pub fn program(&self) -> &Program {
+        &self.setup.shared.program
+    }
+
+    /// The context, history and dependencies, as the application's code reads them.
+    pub fn scope(&self) -> Scope<'_> {
+        Scope::new(&self.setup.environment, self.state.context(), self.state.history())
+    }
+
     pub fn run(
         &mut self,
         command: Command,
@@ -78,14 +106,11 @@ impl Session {
         events: Option<&Sink>,
         control: Option<&Arc<Control>>,
     ) -> Result<Turn, Error> {
-        let Self { shared, environment, state, writer, turn_hooks, meter } = self;
-        if let Some(meter) = meter {
-            meter.begin(shared, state, &mut command)?;
+        let Self { setup, state, writer, turn_hooks } = self;
+        if let Some(meter) = &setup.meter {
+            meter.begin(&setup.shared, state, &mut command)?;
         }
-        let id = writer.as_ref().map(|writer| Arc::clone(&writer.id));
-        let environment = environment.as_ref().unwrap_or(&shared.environment);
-        let mut executor = Executor::new(shared, environment, id.as_deref(), state.call_ids());
-        (executor.events, executor.control, executor.meter) = (events, control, meter.as_ref());
+        let executor = Executor { events, control, ..Executor::new(setup, state.call_ids()) };
         if executor.has_hooks() {
             if state.awaits_decisions() {
                 Box::pin(executor.review_answers(state)).await;
@@ -98,7 +123,7 @@ impl Session {
 
     /// Keeps what hooks have spent before or after the engine's run, as when one refuses a message.
     async fn book_hooks(&mut self, is_of_turn: bool) {
-        if self.meter.as_ref().is_some_and(|meter| meter.book(&mut self.state, is_of_turn))
+        if self.setup.meter.as_ref().is_some_and(|meter| meter.book(&mut self.state, is_of_turn))
             && let Err(error) = Box::pin(self.commit()).await
         {
             tracing::warn!(%error, "could not save what a hook has spent");
@@ -106,35 +131,22 @@ impl Session {
     }
 
     pub fn decide(&mut self, id: &str, decision: Decision) -> Result<(), Error> {
-        let Shared { program, settings, .. } = &*self.shared;
+        let Shared { program, settings, .. } = &*self.setup.shared;
         self.state.decide(program, &settings.policy, id, decision, super::now())
     }
 
     pub async fn screen(&mut self, message: &mut UserMessage) -> Result<(), Error> {
-        let Self { shared, environment, state, writer, meter, .. } = self;
-        let Some(meter) = meter else { return Ok(()) };
-        let environment = environment.as_ref().unwrap_or(&shared.environment);
-        let id = writer.as_ref().map(|writer| &*writer.id);
-        let mut executor = Executor::new(shared, environment, id, state.call_ids());
-        executor.meter = Some(meter);
-        meter.show(state);
-        let site = executor.site(state.context(), state.history());
-        let screened = executor.run_hooks(Point::Message(message), &site).await;
-        drop(executor);
+        let executor = self.setup.between_turns(&self.state);
+        let site = executor.site(self.state.context(), self.state.history());
+        let screened = executor.screen_message(message, &site).await;
         self.book_hooks(false).await;
         Ok(screened?)
     }
 
     pub async fn save(&mut self) -> Result<(), Error> {
-        let Self { shared, environment, state, writer, meter, .. } = self;
-        if let (Some(writer), Some(meter)) = (writer, meter) {
-            let environment = environment.as_ref().unwrap_or(&shared.environment);
-            let mut executor =
-                Executor::new(shared, environment, Some(&writer.id), state.call_ids());
-            executor.meter = Some(meter);
-            meter.show(state);
-            executor.review_answers(state).await;
-            meter.book(state, false);
+        if let (Some(_), Some(meter)) = (&self.writer, &self.setup.meter) {
+            self.setup.between_turns(&self.state).review_answers(&mut self.state).await;
+            meter.book(&mut self.state, false);
         }
         self.commit().await?;
         // Dropping them lets them run in the background.
@@ -152,20 +164,10 @@ impl Session {
     }
 }
 
-impl Executor<'_> {
-    /// Shows the hooks what the user wrote, before any of it is stored.
-    pub async fn screen(&self, command: &mut Command, site: &Site<'_>) -> Result<(), ErrorKind> {
-        if let Some(message) = command.user_message() {
-            // A hook may put a whole new message in its place.
-            let client_id = message.client_id.clone();
-            self.run_hooks(Point::Message(&mut *message), site).await?;
-            message.client_id = client_id;
-        }
-        if let Command::Run { inputs, .. } = command
-            && !inputs.is_empty()
-        {
-            self.run_hooks(Point::Inputs(inputs), site).await?;
-        }
-        Ok(())
+impl Setup {
+    /// An executor for hooks that run while the engine does not.
+    fn between_turns(&self, state: &State) -> Executor<'_> {
+        self.meter.iter().for_each(|meter| meter.show(state));
+        Executor::new(self, state.call_ids())
     }
 }

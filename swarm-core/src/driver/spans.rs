@@ -75,7 +75,7 @@ impl Spans {
         if !are_wanted() {
             return Self(None);
         }
-        let (program, id) = (&executor.shared.program, executor.conversation_id);
+        let (program, id) = (&executor.shared.program, executor.setup.conversation_id.as_deref());
         let turn = invocation!("invoke_workflow", &Span::current(), &*program.graph.name, "", id);
         Self((!turn.span.is_disabled()).then(|| {
             Box::new(Trace {
@@ -214,7 +214,7 @@ pub(super) fn chat(
         gen_ai.request.model = model.name(),
         gen_ai.request.stream = request.on_delta.map(|_| true),
         gen_ai.agent.name = request.agent,
-        gen_ai.conversation.id = executor.conversation_id,
+        gen_ai.conversation.id = executor.setup.conversation_id.as_deref(),
         gen_ai.usage.input_tokens = Empty,
         gen_ai.usage.output_tokens = Empty,
         gen_ai.usage.cache_read.input_tokens = Empty,
@@ -266,7 +266,7 @@ pub(super) fn tool(
         otel.status_code = Empty,
         error.type = Empty,
         gen_ai.operation.name = "execute_tool",
-        gen_ai.conversation.id = executor.conversation_id,
+        gen_ai.conversation.id = executor.setup.conversation_id.as_deref(),
         gen_ai.tool.name = &*tool.name,
         gen_ai.tool.description = &*tool.description,
         gen_ai.tool.type = "function",

@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::catalogue::Catalogue;
+use super::session::Session;
 use super::settings::Settings;
 use super::{Batch, Command, Conversation, Declaration, Flow, Runnable};
 use crate::engine::{Engine, Error, Lapse, Program, State, StepPath, Turn};
@@ -100,9 +101,9 @@ macro_rules! with_conversation_dependencies {
         impl<S: Declaration, $($Type: Send + Sync + 'static),*> Swarm<S, ($($Type,)*)> {
             fn start(&self, state: State, $($name: $Type),*) -> Conversation<S> {
                 #[allow(unused_mut, reason = "there may be no dependencies")]
-                let mut environment: Option<Environment> = None;
-                $(environment.get_or_insert_with(|| (*self.shared.environment).clone()).provide($name);)*
-                Conversation::new(Arc::clone(&self.shared), environment.map(Arc::new), state)
+                let mut environment = Arc::clone(&self.shared.environment);
+                $(Arc::make_mut(&mut environment).provide($name);)*
+                Conversation::new(Session::new(Arc::clone(&self.shared), environment, state))
             }
 
             /// Starts a conversation.

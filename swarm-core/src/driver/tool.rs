@@ -54,9 +54,9 @@ impl Executor<'_> {
                 let running = catching(async { body(invocation).await }).instrument(span.clone());
                 let finished = self.attended_timeout(limit, std::pin::pin!(running)).await;
                 match finished {
-                    Ok(Ok(result)) => Ok((result, draft)),
-                    Ok(Err(panic)) => Err(ToolOutcome::Panicked(panic_text(&*panic))),
-                    Err(_) => Err(ToolOutcome::TimedOut { still_running: false }),
+                    Some(Ok(result)) => Ok((result, draft)),
+                    Some(Err(panic)) => Err(ToolOutcome::Panicked(panic_text(&*panic))),
+                    None => Err(ToolOutcome::TimedOut { still_running: false }),
                 }
             }
             (_, Body::Blocking(body)) => {
@@ -96,7 +96,7 @@ impl Executor<'_> {
         limit: Duration,
         span: Span,
     ) -> Returned {
-        let (environment, history) = (Arc::clone(self.environment), scope.history.clone());
+        let (environment, history) = (Arc::clone(&self.setup.environment), scope.history.clone());
         let (context, key) = (scope.context.clone(), scope.key.cloned());
         let progress = scope.progress.clone();
         let start = StartPermit::default();

@@ -8,6 +8,7 @@ use futures_util::future::BoxFuture;
 
 use super::background;
 use super::executor::Executor;
+use super::session::Setup;
 use crate::engine::{ErrorKind, State, Turn};
 use crate::hooks::Point;
 use crate::lock;
@@ -22,15 +23,11 @@ pub(super) struct TurnHooks(Option<Arc<Queue>>);
 
 impl TurnHooks {
     /// They own all that they read, since they may outlive the turn's future.
-    pub fn push(&mut self, revision: u64, executor: &Executor<'_>, state: &State, turn: &Turn) {
-        let (shared, environment) = (Arc::clone(executor.shared), Arc::clone(executor.environment));
+    pub fn push(&mut self, revision: u64, setup: &Setup, state: &State, turn: &Turn) {
+        let (setup, turn) = (setup.clone(), turn.clone());
         let (context, history) = (state.context().clone(), state.history().clone());
-        let (id, turn) = (executor.conversation_id.map(str::to_owned), turn.clone());
-        let meter = executor.meter.cloned();
         let hooks = Box::pin(async move {
-            let mut executor =
-                Executor::new(&shared, &environment, id.as_deref(), Default::default());
-            executor.meter = meter.as_ref();
+            let executor = Executor::new(&setup, Default::default());
             executor.run_hooks(Point::Turn(&turn), &executor.site(&context, &history)).await
         });
         lock(self.0.get_or_insert_default()).push((revision, hooks));

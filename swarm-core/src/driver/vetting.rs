@@ -5,12 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::executor::{Executor, catching};
-use crate::engine::{
-    EffectId, ErrorKind, EventKind, Execution, Purpose, State, ToolOutcome, Vetting,
-};
+use crate::engine::{EffectId, ErrorKind, EventKind, Execution, Purpose, ToolOutcome, Vetting};
 use crate::hooks::{Point, Site};
+use crate::lock;
 use crate::tools::json::into_text;
-use crate::tools::{Arguments, Awaited, ToolError, ToolOutput, panic_text};
+use crate::tools::{Arguments, Awaited, ToolError, panic_text};
 
 impl Executor<'_> {
     /// `None` if the tool is to start now. The hooks may have changed `arguments`.
@@ -24,9 +23,9 @@ impl Executor<'_> {
         if matches!(call.purpose, Purpose::Answer(_)) {
             return None;
         }
-        self.in_review().push(id);
+        lock(&self.in_review).push(id);
         let outcome = self.judge_call(site, call, arguments).await;
-        self.in_review().retain(|other| *other != id);
+        lock(&self.in_review).retain(|other| *other != id);
         outcome
     }
 
@@ -100,8 +99,8 @@ impl Executor<'_> {
     ) -> Result<Result<T, ToolError>, String> {
         let judging = pin!(catching(async { code(site.scope, arguments).await }));
         match self.attended_timeout(limit, judging).await {
-            Ok(judged) => judged.map_err(|panic| panic_text(&*panic)),
-            Err(_) => Ok(Err(ToolError::internal(format!("it was not judged within {limit:?}")))),
+            Some(judged) => judged.map_err(|panic| panic_text(&*panic)),
+            None => Ok(Err(ToolError::internal(format!("it was not judged within {limit:?}")))),
         }
     }
 
@@ -118,25 +117,6 @@ impl Executor<'_> {
         match self.run_hooks(Point::Result { tool, result: &mut result }, site).await {
             Ok(()) => result.map_or_else(|error| error, |value| ToolError::new(into_text(value))),
             Err(refusal) => ToolError::new(self.reason_for_model(site, refusal)),
-        }
-    }
-
-    /// Shows the hooks each new answer to an external call, before any commit can store it.
-    pub async fn review_answers(&self, state: &mut State) {
-        for (call, message_id, answer) in state.unreviewed_answers() {
-            let site = Site {
-                path: call.path(),
-                step_id: call.step_id(),
-                message_id: Some(message_id),
-                call_id: Some(call.call_id()),
-                ..self.site(state.context(), state.history())
-            };
-            let answer = Ok(ToolOutput::new(answer, None));
-            let reviewed = self.review_result(&site, state.context(), call.tool(), answer).await;
-            let reviewed = reviewed.map(|output| output.value).map_err(|error| {
-                error.hidden().map_or_else(|| error.to_string(), |_| "the tool failed.".into())
-            });
-            state.replace_answer(call.id(), reviewed);
         }
     }
 }

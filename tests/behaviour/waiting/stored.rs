@@ -58,6 +58,21 @@ async fn neither_a_decision_nor_a_message_is_lost_whenever_they_meet() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_colleagues_reply_is_delivered_once_the_running_turn_has_ended() {
+    let (site, _) = Site::new().await;
+    let staff = async {
+        sleep(5).await;
+        site.deliver(Command::append_reply("kim", "Kim here.")).await.unwrap();
+        site.deliver(Command::append_message("Hello, Kim.")).await.unwrap();
+    };
+    let (customer, ()) = tokio::join!(site.deliver("click"), staff);
+    assert_eq!(customer.unwrap().text(), "Done.");
+    let chat = site.open().await;
+    let texts: Vec<_> = chat.history().messages().iter().map(|message| &*message.text).collect();
+    assert!(texts.ends_with(&["Done.", "Kim here.", "Hello, Kim."]), "{texts:?}");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_handle_from_before_the_decision_cannot_write_over_it() {
     let (site, id) = Site::new().await;
     let (mut customer, mut staff) = (site.open().await, site.open().await);

@@ -138,7 +138,7 @@ impl Connection {
         body: Vec<u8>,
         version: Option<(&'static str, &'static str)>,
         settings: &Settings,
-    ) -> Result<impl Future<Output = reqwest::Result<Response>> + use<>, ModelError> {
+    ) -> Result<impl Future<Output = reqwest::Result<Response>> + Unpin + use<>, ModelError> {
         let mut request = Request::new(Method::POST, url.clone());
         *request.body_mut() = Some(body.into());
         let headers = request.headers_mut();

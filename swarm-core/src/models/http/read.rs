@@ -1,15 +1,16 @@
 //! Reading a response's body, within a limit of size.
 
+use std::pin::pin;
 use std::time::Duration;
 
 use bytes::Bytes;
 use reqwest::Response;
-use tokio::time::timeout;
 
 use super::connection::transport_error;
 use super::stream::{EventStream, Framing};
 use crate::models::wire::{Decoder, Draft, MAX_REPLY_BYTES, too_large};
 use crate::models::{ModelError, ModelErrorKind};
+use crate::timeout::timeout;
 
 const MAX_ERROR_BYTES: usize = 64 << 10;
 /// The status already says what failed, so an error's body is not worth a long wait.
@@ -18,24 +19,26 @@ const PATIENCE_FOR_ERROR_BODY: Duration = Duration::from_secs(2);
 const PATIENCE_AFTER_LAST_EVENT: Duration = Duration::from_millis(100);
 
 /// Awaits something from the server, which may be silent for at most `idle`.
-pub(super) async fn unless_silent<F: Future>(
+pub(super) async fn unless_silent<F: Future + Unpin>(
     idle: Option<Duration>,
     waiting: F,
 ) -> Result<F::Output, ModelError> {
     let Some(idle) = idle else { return Ok(waiting.await) };
-    timeout(idle, waiting).await.map_err(|_| {
-        let why = format!(
-            "the stream was silent for {idle:?}, which is the limit that `Model::idle_timeout` sets"
-        );
-        ModelError::new(ModelErrorKind::Timeout, why)
-    })
+    timeout(idle, waiting).await.ok_or_else(|| silent_for(idle))
+}
+
+fn silent_for(idle: Duration) -> ModelError {
+    let why = format!(
+        "the stream was silent for {idle:?}, which is the limit that `Model::idle_timeout` sets"
+    );
+    ModelError::new(ModelErrorKind::Timeout, why)
 }
 
 async fn next_chunk(
     response: &mut Response,
     idle: Option<Duration>,
 ) -> Result<Option<Bytes>, ModelError> {
-    unless_silent(idle, response.chunk()).await?.map_err(|error| {
+    unless_silent(idle, pin!(response.chunk())).await?.map_err(|error| {
         let kind = if error.is_timeout() { ModelErrorKind::Timeout } else { ModelErrorKind::Cut };
         transport_error(kind, "the response broke off", error)
     })
@@ -65,7 +68,7 @@ pub(super) async fn error_body(response: &mut Response) -> String {
             body.extend_from_slice(&chunk);
         }
     };
-    _ = timeout(PATIENCE_FOR_ERROR_BODY, reading).await;
+    _ = timeout(PATIENCE_FOR_ERROR_BODY, pin!(reading)).await;
     String::from_utf8_lossy(&body).into_owned()
 }
 
@@ -126,6 +129,6 @@ async fn events(
         let Some(chunk) = next_chunk(response, idle).await? else { return stream.end(draft) };
         stream.feed(&chunk, draft)?;
     }
-    _ = timeout(PATIENCE_AFTER_LAST_EVENT, response.chunk()).await;
+    _ = next_chunk(response, Some(PATIENCE_AFTER_LAST_EVENT)).await;
     Ok(())
 }

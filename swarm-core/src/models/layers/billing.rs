@@ -1,9 +1,10 @@
 //! Prices each attempt at a request, whether it succeeds, fails or is dropped.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crate::history::{Cost, Usage};
+use crate::lock;
 use crate::models::provider::{BoxedProvider, Replying};
 use crate::models::{Delta, ModelError, ModelErrorKind, Price, Reply, Request};
 
@@ -47,14 +48,14 @@ impl Billed {
     async fn attempt(&self, request: &Request<'_>) -> Result<Box<Reply>, ModelError> {
         let attempt = Attempt { billed: self, request, seen: Mutex::default() };
         let on_progress = |usage: Usage| {
-            attempt.update(|seen| (seen.reported, seen.has_begun) = (usage, true));
+            lock(&attempt.seen).progress(usage);
             request.report_progress(usage);
         };
         let on_delta = |delta: Delta<'_>| {
             if let Delta::Text(text) | Delta::Reasoning(text) | Delta::Arguments { text, .. } =
                 delta
             {
-                attempt.update(|seen| seen.written_bytes += text.len());
+                lock(&attempt.seen).written_bytes += text.len();
             }
             request.emit(delta);
         };
@@ -63,7 +64,7 @@ impl Billed {
             watched.on_delta = Some(&on_delta);
         }
         let outcome = self.provider.reply(&watched).await;
-        attempt.update(|seen| seen.finish(&outcome));
+        lock(&attempt.seen).finish(&outcome);
 
         let is_uncounted = outcome.as_ref().is_ok_and(|reply| reply.usage.total_tokens() == 0);
         if is_uncounted && self.payer.needs_counts && self.price.is_some_and(|it| !it.is_free()) {
@@ -79,6 +80,10 @@ impl Billed {
 }
 
 impl Seen {
+    fn progress(&mut self, usage: Usage) {
+        (self.reported, self.has_begun) = (usage, true);
+    }
+
     fn finish(&mut self, outcome: &Result<Box<Reply>, ModelError>) {
         use ModelErrorKind::{Connection, Cut, Length, Malformed, Refusal, Timeout};
         match outcome {
@@ -105,19 +110,9 @@ impl Seen {
     }
 }
 
-impl Attempt<'_> {
-    fn seen(&self) -> MutexGuard<'_, Seen> {
-        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn update(&self, update: impl FnOnce(&mut Seen)) {
-        update(&mut self.seen());
-    }
-}
-
 impl Drop for Attempt<'_> {
     fn drop(&mut self) {
-        let Seen { reported, written_bytes, is_final, .. } = *self.seen();
+        let Seen { reported, written_bytes, is_final, .. } = *lock(&self.seen);
         let usage = Usage { requests: 1, ..reported };
         let cost = match self.billed.price {
             None => Cost { amount: None, usage, estimated: false },

@@ -3,8 +3,10 @@
 //! Only this layer knows what the caller has been shown. Those inside it emit
 //! [`Delta::Restart`] before each new attempt, and it passes on only those that take something back.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::iter::once;
+use std::sync::Mutex;
 
+use crate::lock;
 use crate::models::{Delta, Reply, ToolCall};
 
 pub(crate) struct Delivery<'a> {
@@ -28,24 +30,19 @@ impl<'a> Delivery<'a> {
 
     /// Passes a delta on, unless it would change nothing or is out of order.
     pub fn relay(&self, delta: Delta<'_>) {
-        if !delta.is_empty() && self.shown().add(delta) {
+        if !delta.is_empty() && lock(&self.shown).add(delta) {
             (self.caller)(delta);
         }
     }
 
     /// Sends the rest of the reply, or all of it again if the deltas so far were not its start.
     pub fn complete(&self, reply: &Reply) {
-        let rest = self.shown().rest_of(reply);
-        match rest {
-            Some(rest) => rest.into_iter().for_each(|delta| self.relay(delta)),
-            None => {
-                [Delta::Restart].into_iter().chain(reply.deltas()).for_each(|it| self.relay(it))
-            }
+        if lock(&self.shown).is_all_of(reply) {
+            return;
         }
-    }
-
-    fn shown(&self) -> MutexGuard<'_, Shown> {
-        self.shown.lock().unwrap_or_else(PoisonError::into_inner)
+        let rest = lock(&self.shown).rest_of(reply);
+        let rest = rest.unwrap_or_else(|| once(Delta::Restart).chain(reply.deltas()).collect());
+        rest.into_iter().for_each(|delta| self.relay(delta));
     }
 }
 
@@ -68,6 +65,11 @@ impl Shown {
             Delta::Restart => return std::mem::take(self) != Self::default(),
         }
         true
+    }
+
+    fn is_all_of(&self, reply: &Reply) -> bool {
+        reply.reasoning.as_deref().unwrap_or_default() == self.reasoning
+            && (&reply.text, &reply.calls) == (&self.text, &self.calls)
     }
 
     /// What is missing of the reply, or `None` if something was shown that it does not have.

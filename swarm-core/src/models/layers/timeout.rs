@@ -1,11 +1,13 @@
 //! Limits the time that one attempt takes.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use crate::history::Usage;
+use crate::lock;
 use crate::models::provider::BoxedProvider;
 use crate::models::{ModelError, ModelErrorKind, Reply, Request};
+use crate::timeout::timeout;
 
 /// Makes one attempt, and drops it if it is still running after `limit`.
 pub(crate) async fn attempt(
@@ -16,12 +18,12 @@ pub(crate) async fn attempt(
     let Some(limit) = limit else { return provider.reply(request).await };
     let progress = Mutex::new(None);
     let on_progress = |usage: Usage| {
-        *progress.lock().unwrap_or_else(PoisonError::into_inner) = Some(usage);
+        *lock(&progress) = Some(usage);
         request.report_progress(usage);
     };
     let request = Request { on_progress: Some(&on_progress), ..request.borrowed() };
-    tokio::time::timeout(limit, provider.reply(&request)).await.unwrap_or_else(|_| {
-        let progress = *progress.lock().unwrap_or_else(PoisonError::into_inner);
+    timeout(limit, provider.reply(&request)).await.unwrap_or_else(|| {
+        let progress = *lock(&progress);
         let why =
             format!("the reply took over {limit:?}, which is the limit that `Model::timeout` sets");
         // Once the model has begun, another attempt would be as slow, and be paid for again.

@@ -147,11 +147,12 @@ pub(super) fn absorb(calls: &mut Vec<Fragment>, next: Fragment) -> Result<usize,
 
 /// Completes streamed calls, and drops those that are blank or were sent twice under one id.
 pub(super) fn settle(calls: &mut Vec<Fragment>) {
-    for mut next in std::mem::take(calls) {
-        next.settle();
-        let repeated = !next.call.id.is_empty() && calls.iter().any(|kept| kept.call == next.call);
-        if !repeated && next.call != ToolCall::default() {
-            calls.push(next);
+    calls.iter_mut().for_each(Fragment::settle);
+    for index in (0..calls.len()).rev() {
+        let Fragment { call, .. } = &calls[index];
+        let is_repeat = !call.id.is_empty() && calls[..index].iter().any(|it| it.call == *call);
+        if is_repeat || calls[index].size() == 0 {
+            calls.remove(index);
         }
     }
 }

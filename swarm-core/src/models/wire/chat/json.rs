@@ -25,6 +25,10 @@ impl<'a> Json<'a> {
     /// The named fields of an object.
     pub fn fields<const N: usize>(self, names: &[&str; N]) -> Result<[Self; N], ModelError> {
         let mut found = [Self::default(); N];
+        self.find(names, &mut found).map(|()| found)
+    }
+
+    fn find(self, names: &[&str], found: &mut [Self]) -> Result<(), ModelError> {
         match self.0 {
             Value::Null => {}
             Value::Object(object) => {
@@ -36,7 +40,7 @@ impl<'a> Json<'a> {
             }
             _ => return Err(self.is_not(&format!("an object with `{}`", names[0]))),
         }
-        Ok(found)
+        Ok(())
     }
 
     pub fn items(self) -> Result<impl ExactSizeIterator<Item = Self>, ModelError> {

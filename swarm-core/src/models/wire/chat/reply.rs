@@ -160,8 +160,8 @@ impl Reader {
     }
 
     fn message(&mut self, message: Json<'_>, draft: &mut Draft<'_>) -> Result<(), ModelError> {
-        let [content, refusal, listed, legacy, echoed @ ..] = message.fields(&MESSAGE)?;
-        for (name, value) in MESSAGE.into_iter().skip(MESSAGE.len() - echoed.len()).zip(echoed) {
+        let [content, refusal, listed, legacy, echoed @ ..] = &message.fields(&MESSAGE)?;
+        for (name, value) in MESSAGE[MESSAGE.len() - echoed.len()..].iter().zip(echoed) {
             if !value.is_null() {
                 let value = value.to_value();
                 show_reasoning(name, &value, draft);
@@ -176,7 +176,7 @@ impl Reader {
                 show_reasoning("thinking", &part["thinking"], draft);
                 merge_thinking(&mut self.echo.get_or_insert_default().thinking, part)?;
             }
-            let text = text_of(content);
+            let text = text_of(*content);
             draft.keep(text.len())?;
             self.text.push(&text, draft);
         }
@@ -186,7 +186,7 @@ impl Reader {
 
         let listed = listed.items()?;
         if listed.len() == 0 && !legacy.is_null() {
-            self.call(Fragment::of_function(legacy)?, draft)?;
+            self.call(Fragment::of_function(*legacy)?, draft)?;
         }
         for call in listed {
             self.call(Fragment::of_call(call)?, draft)?;
