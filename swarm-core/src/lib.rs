@@ -10,6 +10,7 @@ pub mod store;
 mod console;
 mod driver;
 mod engine;
+mod json_schema;
 mod timeout;
 mod tools;
 

@@ -106,6 +106,18 @@ async fn openrouter_is_sent_a_link_to_a_pdf() {
     assert!(server.last_request().text.contains(&format!(r#""file_data":"{LINK}""#)));
 }
 
+#[tokio::test]
+async fn a_link_that_went_to_openrouter_does_not_go_to_another_chat_server() {
+    let server = MockServer::answering(|_| Reply::text("Read.")).await;
+    let linked = sending([File::from_url(LINK).unwrap()]);
+    let request = request(&[linked, step("desk", Reply::text("Read.")), user("And?")]);
+    for (api, takes_links) in [(Api::OpenRouter, true), (Api::OpenAiChat, false)] {
+        let before = server.requests().len();
+        server.model(api).reply(&request).await.unwrap();
+        assert_eq!(server.requests()[before].text.contains(LINK), takes_links);
+    }
+}
+
 #[test]
 fn what_no_model_reads_is_refused() {
     for bytes in [&b"PK\x03\x04\0\0"[..], b"Gr\xF6\xDFe", b"\xFF\xFEa"] {

@@ -139,3 +139,35 @@ async fn a_schema_past_openais_limits_is_not_strict() {
     let request = sent(Api::OpenAi, &[deep, wide, object(json!({ "a": listed }), &["a"])]).await;
     assert!(request.tools().iter().all(|tool| tool["strict"] == false));
 }
+
+#[tokio::test]
+async fn a_property_of_many_branches_is_one_flat_choice() {
+    let action = |n: usize| json!({ "type": "integer", "enum": [n % 300] });
+    let branches = (0..600).map(|n| object(json!({ "action": action(n) }), &["action"]));
+    let schemas = [json!({ "oneOf": Value::from_iter(branches) })];
+    let expected = json!({ "anyOf": Value::from_iter((0..300).map(action)) });
+    for api in FORMATS {
+        assert_eq!(sent(api, &schemas).await.schema(0)["properties"]["action"], expected);
+    }
+}
+
+#[tokio::test]
+async fn a_small_schema_stays_small_in_every_dialect() {
+    let map = |inner| json!({ "type": "object", "patternProperties": { "^a": inner } });
+    let maps = (0..28).fold(json!({ "type": "string" }), |inner, _| map(inner));
+
+    let link = |n: usize| json!({ "$ref": format!("#/$defs/d{n}") });
+    let lists =
+        |n: usize| (0..20).fold(link(n + 1), |inner, _| json!({ "type": "array", "items": inner }));
+    let mut chain = object(json!({ "a": link(0) }), &[]);
+    chain["$defs"] = (0..200).map(|n| (format!("d{n}"), lists(n))).collect();
+    chain["$defs"]["d200"] = json!({ "type": "string" });
+
+    let mut repeated = object((0..200).map(|n| (format!("p{n}"), link(0))).collect(), &[]);
+    repeated["$defs"] = json!({ "d0": { "type": "string", "description": "x".repeat(50_000) } });
+
+    let schemas = [object(json!({ "a": maps }), &[]), chain, repeated];
+    for api in FORMATS {
+        assert!(sent(api, &schemas).await.text.len() < 500_000, "{api}");
+    }
+}

@@ -76,7 +76,7 @@ impl Call {
         Self { id: id.into(), name: name.into(), arguments: arguments.into(), ..Self::default() }
     }
 
-    /// Whether a person has decided on any of its listings.
+    /// Whether a person has ever decided on it. A lapse is no decision.
     pub(crate) fn has_decision(&self) -> bool {
         self.decisions.iter().any(|decision| !matches!(decision.verdict, Verdict::Lapsed(_)))
     }

@@ -11,7 +11,7 @@ use serde::ser::SerializeStruct;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
-use super::image::format_of;
+use super::image::media_type_of;
 use super::{Image, Message, UserMessage};
 
 const PDF: &str = "application/pdf";
@@ -60,15 +60,15 @@ impl File {
         if bytes.len() > Self::MAX_BYTES {
             return Err(FileError::TooLarge);
         }
-        let text = decode_text(bytes);
         // A header further in may be that of a PDF inside an archive, or be quoted by text.
         let start = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes).trim_ascii_start();
-        let is_pdf = start.starts_with(b"%PDF-");
-        match (text, format_of(bytes)) {
-            _ if is_pdf => Ok(Self::holding(PDF, bytes)),
+        if start.starts_with(b"%PDF-") {
+            return Ok(Self::holding(PDF, bytes));
+        }
+        match (decode_text(bytes), media_type_of(bytes)) {
             (Some(text), _) if text.len() > Self::MAX_TEXT_BYTES => Err(FileError::TooLarge),
             (Some(text), _) => Ok(Self::holding(TEXT, text.as_bytes())),
-            (None, Some(format)) => Ok(Self::holding(&format!("image/{format}"), bytes)),
+            (None, Some(media_type)) => Ok(Self::holding(media_type, bytes)),
             (None, None) => Err(FileError::Unsupported),
         }
     }
@@ -146,18 +146,15 @@ impl File {
 
     /// The value as text, with a note for each image or PDF whose bytes it holds, and the content
     /// of each text file. No model can read base64.
-    pub(crate) fn readable(value: Value) -> String {
-        match Self::replace_with_notes(value) {
-            Value::String(text) => text,
-            other => other.to_string(),
-        }
+    pub(crate) fn readable(mut value: Value) -> String {
+        Self::replace_with_notes(&mut value);
+        if let Value::String(text) = value { text } else { value.to_string() }
     }
 
-    fn replace_with_notes(mut value: Value) -> Value {
-        let replace = |inner: &mut Value| *inner = Self::replace_with_notes(inner.take());
-        match &mut value {
-            Value::Array(items) => items.iter_mut().for_each(replace),
-            Value::Object(fields) => fields.values_mut().for_each(replace),
+    fn replace_with_notes(value: &mut Value) {
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(Self::replace_with_notes),
+            Value::Object(fields) => fields.values_mut().for_each(Self::replace_with_notes),
             Value::String(url) if url.starts_with("data:") => {
                 if let Ok(file) = Self::from_url(&*url) {
                     *url = file.text().unwrap_or_else(|| file.note().into());
@@ -165,7 +162,6 @@ impl File {
             }
             _ => {}
         }
-        value
     }
 
     /// What stands for it in the text beside it.
@@ -191,18 +187,14 @@ impl File {
         };
         let is_base64 = |byte: u8| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte);
         let most = if self.is_text() { Self::MAX_TEXT_BYTES } else { Self::MAX_BYTES };
-        let is_known = || match self.is_text() {
-            true => self.text().is_some(),
-            false => EXTENSIONS.iter().any(|(_, known)| *known == media_type),
-        };
-        match () {
-            () if self.size() > most => Err(FileError::TooLarge),
-            () if media_type != self.media_type || !data.bytes().all(is_base64) => {
-                Err(FileError::Url)
-            }
-            () if !is_known() => Err(FileError::Unsupported),
-            () => Ok(()),
+        if self.size() > most {
+            return Err(FileError::TooLarge);
         }
+        if media_type != self.media_type || !data.bytes().all(is_base64) {
+            return Err(FileError::Url);
+        }
+        let is_binary = EXTENSIONS.iter().any(|(_, known)| *known == media_type);
+        if is_binary || self.text().is_some() { Ok(()) } else { Err(FileError::Unsupported) }
     }
 
     /// Whether one message or one result may hold these files.

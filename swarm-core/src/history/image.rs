@@ -4,8 +4,6 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use serde::ser::SerializeStruct;
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -26,13 +24,11 @@ impl Image {
     /// An image from the content of its file, which also tells its format.
     pub fn from_bytes(bytes: impl AsRef<[u8]>) -> Result<Self, ImageError> {
         let bytes = bytes.as_ref();
-        let format = format_of(bytes).ok_or(ImageError::Unsupported)?;
+        let media_type = media_type_of(bytes).ok_or(ImageError::Unsupported)?;
         if bytes.len() > Self::MAX_BYTES {
             return Err(ImageError::TooLarge);
         }
-        let mut url = format!("data:image/{format};base64,");
-        BASE64_STANDARD.encode_string(bytes, &mut url);
-        Ok(Self { url: url.into() })
+        Ok(Self { url: File::holding(media_type, bytes).url })
     }
 
     /// Reads an image from a file, blocking while it does.
@@ -66,12 +62,12 @@ impl Image {
     }
 }
 
-pub(super) fn format_of(bytes: &[u8]) -> Option<&'static str> {
+pub(super) fn media_type_of(bytes: &[u8]) -> Option<&'static str> {
     match bytes {
-        [0x89, b'P', b'N', b'G', ..] => Some("png"),
-        [0xFF, 0xD8, 0xFF, ..] => Some("jpeg"),
-        [b'G', b'I', b'F', b'8', ..] => Some("gif"),
-        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("webp"),
+        [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
+        [0xFF, 0xD8, 0xFF, ..] => Some("image/jpeg"),
+        [b'G', b'I', b'F', b'8', ..] => Some("image/gif"),
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
         _ => None,
     }
 }

@@ -1,4 +1,4 @@
-//! A place for a shared value to keep its encodings, so that each is made once.
+//! A cache inside a shared value, for bytes that are derived from it, such as its encodings.
 
 use std::sync::{Arc, OnceLock, Weak};
 

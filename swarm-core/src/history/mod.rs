@@ -105,7 +105,7 @@ impl History {
     }
 }
 
-/// For a count that is saved only where there is one.
+/// For `skip_serializing_if` on a count.
 pub(crate) fn is_zero(count: &usize) -> bool {
     *count == 0
 }

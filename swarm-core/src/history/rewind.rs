@@ -43,7 +43,8 @@ impl Rewind {
         }
     }
 
-    /// As a record for a store that holds this many messages and transfers, without those.
+    /// The record of this rewind for a store that already holds this many messages and transfers.
+    /// It leaves those out, since replaying the cut finds them again.
     pub(crate) fn beyond(&self, messages: usize, transfers: usize) -> Self {
         let mut record = self.clone();
         record.messages.drain(..messages.saturating_sub(self.position));

@@ -49,8 +49,11 @@ impl Message {
         let mut room = size.saturating_sub(short.overhead());
         let texts = short.text_sizes().sum::<usize>();
         let mut for_attachments = room.saturating_sub(texts).max(room / 2);
-        let mut fits =
-            |size| for_attachments.checked_sub(size).map(|it| for_attachments = it).is_some();
+        let mut fits = |size| {
+            let left = for_attachments.checked_sub(size);
+            for_attachments = left.unwrap_or(for_attachments);
+            left.is_some()
+        };
         short.images.retain(|_| fits(IMAGE_SIZE));
         short.files.retain(|file| fits(file_size(file)));
         for call in &mut short.calls {
@@ -59,7 +62,7 @@ impl Message {
         room = room.saturating_sub(short.attachments_size());
 
         let share = fair_share(short.text_sizes(), room).max(SMALLEST_TEXT);
-        let mut is_own_changed = cut(&mut short.text, share);
+        let mut is_reply_changed = cut(&mut short.text, share);
         let in_results = short.calls.iter_mut().flat_map(|call| &mut call.files);
         for file in short.files.iter_mut().chain(in_results) {
             if let Some(mut text) = file.text()
@@ -78,19 +81,18 @@ impl Message {
             if cut(&mut call.arguments, share) {
                 // Every API wants an object here.
                 call.arguments = json!({ "shortened": call.arguments }).to_string();
-                is_own_changed = true;
+                is_reply_changed = true;
             }
         }
-        if let (more @ 1.., Some(last)) =
-            (self.calls.len() - short.calls.len(), short.calls.last_mut())
-        {
+        let more = self.calls.len() - short.calls.len();
+        if let Some(last) = short.calls.last_mut().filter(|_| more > 0) {
             _ = write!(
                 last.result,
                 "\n[Shortened to fit: {more} more calls were made, and are left out]"
             );
-            is_own_changed = true;
+            is_reply_changed = true;
         }
-        if is_own_changed {
+        if is_reply_changed {
             // The provider's copy and its signatures are of the whole reply.
             short.provider_state = None;
         }

@@ -130,19 +130,15 @@ impl Model {
         variable: impl Fn(&str) -> Option<String>,
     ) -> Result<Self, ModelError> {
         // Other libraries write `provider/name`, and a name can hold either separator.
-        let (api, name) = match spec.split_once([':', '/']) {
-            Some((provider, name)) => (provider.parse()?, name),
+        let (provider, name) = spec.split_once([':', '/']).unwrap_or((spec, ""));
+        match provider.parse() {
+            Ok(api) => Endpoint::from_variables(api, variable).model(name),
             // It is not quoted back, in case it is a key in the wrong variable.
-            None => (
-                spec.parse().map_err(|_| {
-                    let names = Api::names();
-                    ModelError::config(format!(
-                        "write `provider:name`, where the provider is one of {names}"
-                    ))
-                })?,
-                "",
-            ),
-        };
-        Endpoint::from_variables(api, variable).model(name)
+            Err(_) if provider == spec => Err(ModelError::config(format!(
+                "write `provider:name`, where the provider is one of {}",
+                Api::names()
+            ))),
+            Err(error) => Err(error),
+        }
     }
 }

@@ -96,7 +96,7 @@ impl Model {
         }
     }
 
-    /// Waits for a place under the limit, and keeps it through all attempts.
+    /// Waits until `max_in_flight` allows a request, and holds that place through all retries.
     async fn ask_provider(&self, request: &Request<'_>) -> Result<Box<Reply>, ModelError> {
         let Parts { provider, settings: own, in_flight, .. } = &*self.0;
         let _permit = match in_flight {
@@ -147,8 +147,8 @@ impl Model {
         self.find(|model| model.own_price().is_none())
     }
 
-    /// A text that changes with what it is asked and what it costs, but not with how patiently it
-    /// is asked. It may hold secrets, so keep only a digest.
+    /// A text that changes with the model's name, sampling, body fields, price and fallbacks, and
+    /// not with its retries or timeouts. It may hold secrets, so keep only a digest.
     #[doc(hidden)]
     pub fn describe(&self) -> String {
         let Parts { settings, fallbacks, price, .. } = &*self.0;

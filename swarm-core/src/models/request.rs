@@ -29,7 +29,7 @@ pub struct Request<'a> {
     pub on_delta: Option<&'a (dyn Fn(Delta<'_>) + Send + Sync)>,
     /// The settings of the [`Model`](super::Model) that was asked, which fills this in.
     pub settings: &'a Settings,
-    /// Whether a model further out decides on retries.
+    /// Whether this provider is called by that of another `Model`, which makes any retries itself.
     pub(super) is_retried: bool,
     /// Told what the current attempt has cost so far, for when its future is dropped.
     pub(crate) on_progress: Option<&'a (dyn Fn(Usage) + Send + Sync)>,
@@ -91,8 +91,8 @@ impl<'a> Request<'a> {
         }
     }
 
-    /// Says that another attempt follows. If those so far have cost something, a report of nothing
-    /// tells whoever keeps count that the next reports start from zero.
+    /// Says that another attempt follows. If earlier attempts have used tokens, it also reports a
+    /// usage of zero, which marks where the counts of the next attempt begin.
     pub(super) fn restart(&self, spent: Usage) {
         self.emit(Delta::Restart);
         if spent.total_tokens() > 0 {
@@ -119,16 +119,10 @@ impl<'a> Request<'a> {
     /// A copy that shares this request's text, messages and tools.
     pub(super) fn borrowed(&self) -> Request<'_> {
         Request {
-            agent: self.agent,
             instructions: Cow::Borrowed(&self.instructions),
             messages: Cow::Borrowed(&self.messages),
             tools: Cow::Borrowed(&self.tools),
-            choices: self.choices,
-            on_delta: self.on_delta,
-            settings: self.settings,
-            is_retried: self.is_retried,
-            on_progress: self.on_progress,
-            constant: self.constant,
+            ..*self
         }
     }
 }

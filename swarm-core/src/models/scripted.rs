@@ -1,7 +1,7 @@
 //! A model that plays a script, for tests.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::{Model, ModelError, ModelErrorKind, Provider, Reply, Request, ToolSpec};
 use crate::history::Message;
@@ -117,7 +117,7 @@ impl ScriptedModel {
     }
 
     fn script(&self) -> MutexGuard<'_, Script> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.0)
     }
 }
 

@@ -8,7 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use super::ArgumentError;
-use crate::history::CallStatus;
+use crate::history::{CallStatus, OUTCOME_UNKNOWN};
 
 type Cause = Arc<dyn Error + Send + Sync>;
 
@@ -32,9 +32,9 @@ enum Failure {
     Internal(Cause),
     OutcomeUnknown(Cause),
     UnreadableResult(Cause),
-    /// It reads as the error inside, but does not say that the tool did nothing.
+    /// The error inside, from a tool that may have had its effect.
     AfterEffect(Box<ToolError>),
-    /// It reads as the error inside, which came from a `check`.
+    /// The error inside, from a `check`, so the tool has not run.
     Refused(Box<ToolError>),
 }
 
@@ -88,7 +88,7 @@ impl ToolError {
             Failure::ForModel(message) => format!("Error: {message}"),
             Failure::Arguments(error) => format!("Invalid arguments: {error}"),
             Failure::Converted(_) | Failure::Internal(_) => "Error: the tool failed.".into(),
-            Failure::OutcomeUnknown(_) => "Interrupted: the outcome is unknown.".into(),
+            Failure::OutcomeUnknown(_) => OUTCOME_UNKNOWN.into(),
             Failure::UnreadableResult(_) => "The tool ran, but its result cannot be shown.".into(),
             Failure::AfterEffect(error) | Failure::Refused(error) => error.for_model(),
         }

@@ -37,14 +37,14 @@ pub(crate) fn to_lossless_value<T: Serialize + DeserializeOwned>(
 /// Refuses JSON from outside that nests too deep to be saved and read again.
 pub(crate) fn check_depth(value: &Value) -> Result<(), String> {
     value
-        .serialize(Inspector::new(MAX_DEPTH, &mut Options::default()))
+        .serialize(Inspector::new(MAX_DEPTH, &mut OptionCounts::default()))
         .map_err(|error| error.to_string())
 }
 
 /// Refuses a part of a saved state that a JSON reader could not read.
 pub(crate) fn check_readable(part: &impl Serialize) -> Result<(), String> {
     // The state is one level around it, and a reader fails at its 128th.
-    let inspected = part.serialize(Inspector::new(126, &mut Options::default()));
+    let inspected = part.serialize(Inspector::new(126, &mut OptionCounts::default()));
     inspected.map_err(|error| format!("the unfinished work would not load again: {error}"))
 }
 
@@ -92,9 +92,9 @@ pub(super) fn catching<T>(write: impl FnOnce() -> Result<T, String>) -> Result<T
     })
 }
 
-/// The JSON, and what it does not show.
-pub(super) fn inspect(value: &(impl Serialize + ?Sized)) -> Result<(Value, Options), String> {
-    let mut options = Options::default();
+/// The value as JSON, with the counts of its `Option`s.
+pub(super) fn inspect(value: &(impl Serialize + ?Sized)) -> Result<(Value, OptionCounts), String> {
+    let mut options = OptionCounts::default();
     if value.serialize(Inspector::new(MAX_DEPTH, &mut options)).is_err() {
         // Tracking the path costs time, so it is done only for the message.
         serde_path_to_error::serialize(value, Inspector::new(MAX_DEPTH, &mut options))
@@ -105,18 +105,18 @@ pub(super) fn inspect(value: &(impl Serialize + ?Sized)) -> Result<(Value, Optio
 
 /// What JSON hides of a value's `Option`s.
 #[derive(Default)]
-pub(super) struct Options {
+pub(super) struct OptionCounts {
     /// How many are `Some`.
     filled: usize,
     /// A `Some` holds something that is written as `null`.
     pub has_filled_null: bool,
 }
 
-/// A serializer that writes nothing, and sees what `serde_json` hides.
+/// A serializer that writes nothing. It checks depth, numbers and keys, and counts `Option`s.
 struct Inspector<'a> {
     /// How many more levels it may go down.
     room: usize,
-    options: &'a mut Options,
+    options: &'a mut OptionCounts,
     /// What holds the value directly.
     parent: Parent,
 }
@@ -130,7 +130,7 @@ enum Parent {
 }
 
 impl<'a> Inspector<'a> {
-    fn new(room: usize, options: &'a mut Options) -> Self {
+    fn new(room: usize, options: &'a mut OptionCounts) -> Self {
         Self { room, options, parent: Parent::Other }
     }
 

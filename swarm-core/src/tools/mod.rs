@@ -21,7 +21,7 @@ pub(crate) use error::ShownErrors;
 pub use error::ToolError;
 pub use goto::{Destination, Goto, Jump};
 pub use output::{ToolOutput, ToolResult};
-pub(crate) use parameters::{ANSWER_PARAMETER, is_standard_format, parse_arguments, read_as};
+pub(crate) use parameters::{ANSWER_PARAMETER, parse_arguments, read_as};
 pub use parameters::{
     ArgumentError, Flattened, Parameter, Parameters, Reader, mark_flattened, mark_variant,
 };

@@ -1,9 +1,11 @@
 //! What a tool says about its work while it runs.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use tokio::sync::Notify;
+
+use crate::lock;
 
 /// How many reports of one call may wait to be read. Beyond that, the oldest are dropped.
 const MAX_WAITING: usize = 64;
@@ -46,7 +48,7 @@ struct Reports {
 
 impl Inbox {
     fn push(&self, text: String) {
-        let mut reports = self.lock();
+        let mut reports = lock(&self.reports);
         if !reports.is_closed {
             if reports.waiting.len() == MAX_WAITING {
                 reports.waiting.pop_front();
@@ -57,7 +59,7 @@ impl Inbox {
     }
 
     pub fn close(&self) {
-        self.lock().is_closed = true;
+        lock(&self.reports).is_closed = true;
         self.changed.notify_one();
     }
 
@@ -65,16 +67,12 @@ impl Inbox {
     pub async fn next(&self) -> Option<String> {
         loop {
             {
-                let mut reports = self.lock();
+                let mut reports = lock(&self.reports);
                 if reports.is_closed || !reports.waiting.is_empty() {
                     return reports.waiting.pop_front();
                 }
             }
             self.changed.notified().await;
         }
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Reports> {
-        self.reports.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

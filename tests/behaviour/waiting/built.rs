@@ -63,6 +63,16 @@ async fn an_approval_does_not_carry_over_to_a_tool_that_has_become_external() {
     assert!(chat.proceed().await.unwrap().pending()[0].is_external());
 }
 
+#[tokio::test]
+async fn the_schema_of_an_answer_may_refer_to_itself() {
+    let tree = json!({ "type": "array", "items": { "$ref": "#" } });
+    let tool = AnyTool::external("pick", "Picks a tree.", json!({}), tree);
+    let mut chat = build(tool, script([calls(["pick"])]).model()).unwrap().conversation(0);
+    let id = chat.send("A tree.").await.unwrap().pending()[0].id().to_owned();
+    assert!(chat.decide(&id, Decision::answer(json!([{ "answer": [] }]))).is_err());
+    chat.decide(&id, Decision::answer(json!([[], [[]]]))).unwrap();
+}
+
 #[test]
 fn options_that_contradict_each_other_do_not_build() {
     let unusable = AnyTool::external("ask", "Asks.", json!({}), json!({ "$ref": "#/$defs/None" }));

@@ -1,6 +1,6 @@
 //! Anthropic's Messages format.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::body::{Body, WriteJson, continued, joined};
 use super::draft::{add_part, bound_origin};
@@ -165,13 +165,13 @@ pub(super) struct Reader {
     calls: Vec<Option<u64>>,
     /// The object that holds `stop_reason` and `stop_details`.
     stop: Value,
-    usage: Map<String, Value>,
+    usage: Value,
 }
 
 impl Reader {
     fn message(&mut self, mut message: Value, draft: &mut Draft<'_>) -> Result<(), ModelError> {
         draft.set_model(message.text("model"));
-        self.count(message.remove("usage"), draft);
+        self.update_usage(message.remove("usage"), draft);
         for block in into_items(message.remove("content")) {
             add_part(&mut self.blocks, (None, block))?;
         }
@@ -188,30 +188,22 @@ impl Reader {
     }
 
     /// Later counts replace earlier ones, field by field.
-    fn count(&mut self, mut wire: Value, draft: &mut Draft<'_>) {
-        let [fresh, read, written, output, details] = [
-            "input_tokens",
-            "cache_read_input_tokens",
-            "cache_creation_input_tokens",
-            "output_tokens",
-            "output_tokens_details",
-        ]
-        .map(|name| {
-            let known = self.usage.entry(name).or_insert(Value::Null);
-            match wire.remove(name) {
-                Value::Null => {}
-                newer => *known = newer,
+    fn update_usage(&mut self, mut newer: Value, draft: &mut Draft<'_>) {
+        let mut latest = |name| {
+            if !newer[name].is_null() {
+                self.usage[name] = newer.remove(name);
             }
-            known.clone()
-        });
+            self.usage[name].clone()
+        };
+        let fresh = count(&latest("input_tokens"));
+        let cached_tokens = count(&latest("cache_read_input_tokens"));
+        let cache_write_tokens = count(&latest("cache_creation_input_tokens"));
         draft.reply.usage = Usage {
-            input_tokens: count(&fresh)
-                .saturating_add(count(&read))
-                .saturating_add(count(&written)),
-            output_tokens: count(&output),
-            cached_tokens: count(&read),
-            cache_write_tokens: count(&written),
-            reasoning_tokens: count(&details["thinking_tokens"]),
+            input_tokens: fresh.saturating_add(cached_tokens).saturating_add(cache_write_tokens),
+            output_tokens: count(&latest("output_tokens")),
+            cached_tokens,
+            cache_write_tokens,
+            reasoning_tokens: count(&latest("output_tokens_details")["thinking_tokens"]),
             ..Usage::default()
         };
     }
@@ -274,7 +266,7 @@ impl Decoder for Reader {
             }
             "content_block_delta" => self.delta(&event, draft)?,
             "message_delta" => {
-                self.count(event.remove("usage"), draft);
+                self.update_usage(event.remove("usage"), draft);
                 if event["delta"]["stop_reason"].is_string() {
                     self.set_stop(event.remove("delta"), draft);
                 }

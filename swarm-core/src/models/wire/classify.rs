@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::json::parse;
-use super::value::Fields;
+use super::value::{Fields, list};
 use crate::models::ModelError;
 use crate::models::ModelErrorKind::{self, *};
 
@@ -188,7 +188,7 @@ fn find_sign(signs: &Signs, text: &str) -> Option<ModelErrorKind> {
 
 /// Gathers the fields that name an error. Others may echo the request.
 fn add_codes(value: &Value, codes: &mut String) {
-    value.as_array().into_iter().flatten().for_each(|item| add_codes(item, codes));
+    list(value).iter().for_each(|item| add_codes(item, codes));
     for (name, field) in value.as_object().into_iter().flatten() {
         match (name.as_str(), field.as_str()) {
             (

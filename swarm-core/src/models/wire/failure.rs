@@ -1,61 +1,33 @@
 //! The ways in which a reply can be unusable, though the server reported no error.
 
-use super::schema::is_among;
 use crate::models::ModelError;
 use crate::models::ModelErrorKind::*;
 
 /// The stop reasons of a complete reply, as the many servers spell them.
-const GOOD_ENDINGS: &[&str] = &[
-    "stop",
-    "tool_calls",
-    "tool_call",
-    "function_call",
-    "function_calls",
-    "tool_use",
-    "end_turn",
-    "stop_sequence",
-    "stop_word",
-    "stop_token",
-    "eos",
-    "eos_token",
-    "end",
-    "end_of_turn",
-    "end_of_text",
-    "endoftext",
-    "eot",
-    "complete",
-    "completed",
-    "finish",
-    "finished",
-    "done",
-    "normal",
-    "success",
-];
+const GOOD_ENDINGS: &str = "stop tool_calls tool_call function_call function_calls tool_use \
+    end_turn stop_sequence stop_word stop_token eos eos_token end end_of_turn end_of_text \
+    endoftext eot complete completed finish finished done normal success";
 
 /// What a stop reason means. Only one that is known to be good counts as success.
 pub(super) fn ending(reason: &str) -> Result<(), ModelError> {
-    if GOOD_ENDINGS.iter().any(|good| good.eq_ignore_ascii_case(reason)) {
+    if GOOD_ENDINGS.split(' ').any(|good| good.eq_ignore_ascii_case(reason)) {
         return Ok(());
     }
     let word = reason.split(':').next().unwrap_or_default().to_lowercase();
-    let is = |words| is_among(&word, words);
-    Err(if is("length max_tokens max_output_tokens model_length") {
-        length()
-    } else if is("model_context_window_exceeded") {
-        let why = format!("the reply ran into the end of the model's context window: {reason}");
-        ModelError::new(ContextOverflow, why)
-    } else if is("content_filter safety refusal sensitive recitation prohibited_content blocklist")
-    {
-        refusal(reason)
-    } else if is("error abort network_error insufficient_system_resource") {
-        ModelError::new(Server, format!("the reply ended in `{reason}`"))
-    } else if is("malformed_function_call schema_enforcement_failed") {
-        botched(reason)
-    } else {
-        ModelError::new(
-            Other,
-            format!("the reply may be incomplete: its stop reason is `{reason}`"),
-        )
+    let error = |kind, what: &str| ModelError::new(kind, format!("the reply {what}"));
+    Err(match &*word {
+        "length" | "max_tokens" | "max_output_tokens" | "model_length" => length(),
+        "model_context_window_exceeded" => error(
+            ContextOverflow,
+            &format!("ran into the end of the model's context window: {reason}"),
+        ),
+        "content_filter" | "safety" | "refusal" | "sensitive" | "recitation"
+        | "prohibited_content" | "blocklist" => refusal(reason),
+        "error" | "abort" | "network_error" | "insufficient_system_resource" => {
+            error(Server, &format!("ended in `{reason}`"))
+        }
+        "malformed_function_call" | "schema_enforcement_failed" => botched(reason),
+        _ => error(Other, &format!("may be incomplete: its stop reason is `{reason}`")),
     })
 }
 

@@ -9,9 +9,7 @@ use super::json::parse;
 use super::layout::{Layout, Piece, marked, marks};
 use super::options::Options;
 use super::value::{Fields, count, into_items, into_text};
-use super::{
-    Attempt, Cached, Decoder, Draft, Workaround, classify, failure, legal, schema, version,
-};
+use super::{Attempt, Decoder, Draft, classify, failure, legal, schema, version};
 use crate::history::{Call, File, Usage};
 use crate::models::view::is_blank;
 use crate::models::{Entry, ModelError, Step, ToolCall, ToolSpec};
@@ -34,15 +32,12 @@ pub(super) fn encode(
     continuation: Option<String>,
 ) -> Result<Vec<u8>, ModelError> {
     let Attempt { target, request, .. } = *attempt;
-    let plain = attempt.uses(Workaround::NoReasoning);
     let mut head = b"{".to_vec();
     if !is_blank(&request.instructions) {
         head.raw(r#""systemInstruction":{"parts":[{"text":"#).instructions(request).raw("}]},");
     }
     let mut body = Body::new(&head, request.messages.len());
-    let tools = request.tools.iter();
-    let tools = tools.map(|spec| target.cached(spec, Cached::Tool, [false; 2], || tool(spec)));
-    body.list(r#""tools":[{"functionDeclarations":["#, tools, "]}],");
+    body.list(r#""tools":[{"functionDeclarations":["#, attempt.tools(false, tool), "]}],");
     body.push(r#""contents":["#);
     for entry in request.entries() {
         match entry {
@@ -51,11 +46,9 @@ pub(super) fn encode(
                 body.list("[", inputs.iter().map(|i| attempt.parts(i, PARTS)), "]}");
             }
             Entry::Assistant(step) => {
-                let files = attempt.admitted(step.message);
-                let state = || step.state(&target.origin).filter(|_| !plain);
-                let (flags, encode) =
-                    ([plain, files.is_withheld], || contents(&target.model, &step, state(), files));
-                body.push(target.cached(step.message, Cached::Step, flags, encode));
+                let encode =
+                    |state: Option<&str>, files| contents(&target.model, &step, state, files);
+                body.push(attempt.step(&step, encode));
             }
         }
     }

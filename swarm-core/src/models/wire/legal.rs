@@ -1,4 +1,4 @@
-//! A call's id, name, arguments and result, in forms that every API accepts.
+//! A call's id, name and arguments, in forms that every API accepts.
 
 use std::borrow::Cow;
 

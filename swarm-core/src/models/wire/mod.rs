@@ -2,6 +2,7 @@
 
 mod anthropic;
 mod body;
+mod cached;
 mod chat;
 mod classify;
 mod draft;
@@ -21,7 +22,6 @@ mod value;
 mod version;
 mod workaround;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 pub(super) use chat::Quirks;
@@ -31,11 +31,11 @@ pub(super) use failure::damaged;
 pub(super) use json::parse;
 pub(super) use legal::Fingerprint;
 
-use super::{ModelError, Request, ToolSpec};
-use crate::history::{Memo, Message};
+use super::{ModelError, Request};
+use cached::Cached;
 use workaround::{Workaround, Workarounds};
 
-/// A protocol.
+/// The form of an API's requests and responses.
 #[derive(Clone, Copy)]
 pub(super) enum Format {
     Chat(Quirks),
@@ -51,6 +51,7 @@ pub(super) struct Target {
     pub model: String,
     /// Marks the reasoning that this model issues.
     origin: String,
+    /// A hash of `origin`.
     origin_key: u64,
     /// Whether it shares instructions between conversations only up to a marked point, as GPT
     /// does from 5.6.
@@ -59,7 +60,7 @@ pub(super) struct Target {
     learned: AtomicU8,
 }
 
-/// One form of a request.
+/// A request, with the changes that earlier failures have shown it to need.
 #[derive(Clone, Copy)]
 pub(super) struct Attempt<'a> {
     pub target: &'a Target,
@@ -71,61 +72,12 @@ pub(super) struct Attempt<'a> {
     least_context: u64,
 }
 
-/// What keeps its own encodings.
-trait Encoded: Sized {
-    fn memo(&self) -> &Memo<Self>;
-}
-
-impl Encoded for Message {
-    fn memo(&self) -> &Memo<Self> {
-        &self.encoded
-    }
-}
-
-impl Encoded for ToolSpec {
-    fn memo(&self) -> &Memo<Self> {
-        &self.encoded
-    }
-}
-
-/// What a cached encoding is of.
-#[derive(Clone, Copy)]
-enum Cached {
-    Text,
-    Parts,
-    Step,
-    ResultFiles,
-    Tool,
-    StrictCost,
-}
-
 impl Target {
     pub fn new(format: Format, model: String, origin: String) -> Self {
         let origin_key = Fingerprint::of(origin.as_bytes()).value();
         let needs_cache_breakpoint = version::of(&model, "gpt-") >= Some((5, 6));
         let learned = AtomicU8::new(0);
         Self { format, model, origin, origin_key, needs_cache_breakpoint, learned }
-    }
-
-    /// The encoding of `what` for this model. `flags` are all else that `encode` depends on.
-    fn cached<'a>(
-        &self,
-        of: &'a Arc<impl Encoded>,
-        what: Cached,
-        flags: [bool; 2],
-        encode: impl Fn() -> Vec<u8>,
-    ) -> &'a [u8] {
-        // Only a step depends on the model, through its reasoning and its ids.
-        let owner = match (what, self.format) {
-            (Cached::Step, _) => self.origin_key,
-            (_, Format::Chat(_)) => 0,
-            (_, Format::Ollama) => 1,
-            (_, Format::Responses) => 2,
-            (_, Format::Anthropic) => 3,
-            (_, Format::Gemini) => 4,
-        };
-        let flags = u64::from(flags[0]) << 1 | u64::from(flags[1]);
-        of.memo().get(of, owner << 8 | (what as u64) << 2 | flags, &encode)
     }
 
     pub fn decoder(&self) -> Box<dyn Decoder> {

@@ -9,8 +9,8 @@ use super::files::{Admitted, Parts, pdf_name};
 use super::json::parse;
 use super::layout::{Layout, Marks, PARAGRAPH_BREAK, Piece, marked, marks};
 use super::options::Options;
-use super::value::{Fields, count, into_items, into_text};
-use super::{Attempt, Cached, Decoder, Draft, Workaround, classify, failure, legal, strict};
+use super::value::{Fields, count, into_items, into_text, list};
+use super::{Attempt, Decoder, Draft, classify, failure, legal, strict};
 use crate::history::{File, Usage};
 use crate::models::view::is_blank;
 use crate::models::{Delta, Entry, ModelError, Settings, Step, ToolCall, ToolSpec};
@@ -20,7 +20,6 @@ pub(super) const CACHE_BREAKPOINT: &str = r#","prompt_cache_breakpoint":{"mode":
 
 pub(super) fn encode(attempt: &Attempt<'_>) -> Result<Vec<u8>, ModelError> {
     let Attempt { target, request, .. } = *attempt;
-    let plain = attempt.uses(Workaround::NoReasoning);
     let mut head = Vec::new();
     head.raw(r#"{"model":"#).json(&target.model);
     let model_end = head.len();
@@ -35,11 +34,7 @@ pub(super) fn encode(attempt: &Attempt<'_>) -> Result<Vec<u8>, ModelError> {
 
     let mut body = Body::new(model, request.messages.len());
     let strict = attempt.strict(true);
-    let tools = request
-        .tools
-        .iter()
-        .map(|spec| target.cached(spec, Cached::Tool, [strict, false], || tool(spec, strict)));
-    body.list(r#","tools":["#, tools, "]");
+    body.list(r#","tools":["#, attempt.tools(strict, |spec| tool(spec, strict)), "]");
     body.push(system);
     for entry in request.entries() {
         match entry {
@@ -48,10 +43,7 @@ pub(super) fn encode(attempt: &Attempt<'_>) -> Result<Vec<u8>, ModelError> {
                 body.list("[", inputs.iter().map(|i| attempt.parts(i, PARTS)), "]}");
             }
             Entry::Assistant(step) => {
-                let files = attempt.admitted(step.message);
-                let state = || step.state(&target.origin).filter(|_| !plain);
-                let (flags, encode) = ([plain, files.is_withheld], || items(&step, state(), files));
-                body.push(target.cached(step.message, Cached::Step, flags, encode));
+                body.push(attempt.step(&step, |state, files| items(&step, state, files)));
             }
         }
     }
@@ -213,8 +205,9 @@ impl Decoder for Reader {
             }
             "response.refusal.delta" => draft.refuse(event.text("delta"))?,
             kind if kind.ends_with(".delta") => draft.keep(event.text("delta").len())?,
-            "error" => return Err(classify::reported(&event)),
-            _ if !event["error"].is_null() => return Err(classify::reported(&event)),
+            kind if kind == "error" || !event["error"].is_null() => {
+                return Err(classify::reported(&event));
+            }
             _ => {}
         }
         Ok(())
@@ -233,7 +226,7 @@ impl Decoder for Reader {
         let response = self.response.take().ok_or_else(|| draft.cut())?;
         draft.reply.usage = usage(&response.usage);
         draft.set_model(response.model.as_str().unwrap_or_default());
-        response.output.as_array().into_iter().flatten().for_each(|it| note_refusal(it, draft));
+        list(&response.output).iter().for_each(|it| note_refusal(it, draft));
         // llama.cpp calls a reply completed even when the cap stopped it.
         let at_cap = output_cap(draft.request.settings) == Some(draft.reply.usage.output_tokens);
         match (response.status.as_str(), response.incomplete_details.text("reason")) {
@@ -257,8 +250,7 @@ impl Decoder for Reader {
 }
 
 fn note_refusal(item: &Value, draft: &mut Draft<'_>) {
-    let mut parts = item["content"].as_array().into_iter().flatten();
-    if let Some(part) = parts.find(|part| part["type"] == "refusal") {
+    if let Some(part) = list(&item["content"]).iter().find(|part| part["type"] == "refusal") {
         draft.refusal = Some(part.text("refusal").to_owned());
     }
 }
@@ -279,12 +271,9 @@ fn read_items(items: Vec<Value>, draft: &mut Draft<'_>) {
         let marks = marks(&item, kept);
         match item.text("type") {
             "reasoning" => {
-                let parts = ["summary", "content"].map(|field| item[field].as_array());
-                parts
-                    .into_iter()
-                    .flatten()
-                    .flatten()
-                    .for_each(|p| draft.add_reasoning(p.text("text")));
+                for part in list(&item["summary"]).iter().chain(list(&item["content"])) {
+                    draft.add_reasoning(part.text("text"));
+                }
                 if replayable {
                     layout.opaque(item);
                 }
@@ -310,7 +299,7 @@ fn read_items(items: Vec<Value>, draft: &mut Draft<'_>) {
 }
 
 fn text_of(message: &Value) -> String {
-    message["content"].as_array().into_iter().flatten().map(|part| part.text("text")).collect()
+    list(&message["content"]).iter().map(|part| part.text("text")).collect()
 }
 
 fn usage(wire: &Value) -> Usage {

@@ -1,8 +1,12 @@
 //! A tool's schema in a form that every API takes, and in Gemini's and Ollama's subsets of that.
 
+use std::collections::HashSet;
+
 use serde_json::{Map, Value, json};
 
-use crate::tools::is_standard_format;
+use crate::json_schema::{
+    MAX_INLINED_BYTES, MAX_INLINED_DEPTH, STANDARD_FORMATS, is_among, leads_to, list, resolve,
+};
 
 pub(super) type Node = Map<String, Value>;
 
@@ -11,12 +15,9 @@ const GEMINI_KEYWORDS: &str = "$id $defs $ref $anchor type format title descript
 
 /// Ollama decodes a property into a struct with these fields, and drops the rest.
 const OLLAMA_KEYWORDS: &str = "type description enum items anyOf properties required";
-/// Bounds the growth of a schema whose definitions each use the next one several times.
-const MAX_INLINED: usize = 256;
-
-pub(super) fn is_among(word: &str, words: &str) -> bool {
-    words.split(' ').any(|known| known == word)
-}
+/// A schema that moves into a description is quoted, with any that have moved into its own. That
+/// doubles their backslashes at each level, so one that has come this far is left out instead.
+const QUOTED_TOO_OFTEN: &str = r#"\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\""#;
 
 /// The schemas directly inside this one. Values under `enum`, `default` and the like are data.
 pub(super) fn children(node: &mut Node) -> Vec<&mut Value> {
@@ -57,6 +58,10 @@ fn rewrite(schema: &mut Value, change: &impl Fn(&mut Node)) {
 /// Moves a keyword that an API refuses into the description, where the model still reads it.
 pub(super) fn describe(node: &mut Node, keyword: &str) {
     let Some(value) = node.shift_remove(keyword) else { return };
+    let value = value.to_string();
+    if value.contains(QUOTED_TOO_OFTEN) {
+        return;
+    }
     let description = node.get("description").and_then(Value::as_str).unwrap_or_default();
     let description = format!("{description} ({keyword}: {value})");
     node.insert("description".into(), description.trim_start().into());
@@ -78,47 +83,58 @@ pub(super) fn portable(schema: &Value) -> Value {
 
 /// A root must be a plain object, so it takes the properties of whatever it is made of.
 fn flatten_root(root: &mut Node) {
-    let mut properties = root.get("properties").and_then(Value::as_object).cloned();
-    let mut required = root.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
+    let whole = Value::Object(root.clone());
+    let (mut parts, mut required) = (vec![&whole], list(&whole["required"]).to_vec());
     for keyword in ["$ref", "allOf", "anyOf", "oneOf"] {
-        let branches = match root.shift_remove(keyword) {
+        let branches = match whole.get(keyword) {
             Some(Value::Array(branches)) => branches,
-            Some(reference) => vec![json!({ "$ref": reference })],
+            Some(_) => std::slice::from_ref(&whole),
             None => continue,
         };
-        for branch in &branches {
+        let is_choice = matches!(keyword, "anyOf" | "oneOf");
+        for branch in branches {
             let name = branch["$ref"].as_str().and_then(|path| path.rsplit('/').next());
-            let branch = name.and_then(|name| root.get("$defs")?.get(name)).unwrap_or(branch);
-            for (name, schema) in branch["properties"].as_object().into_iter().flatten() {
-                let known =
-                    properties.get_or_insert_default().entry(name).or_insert(schema.clone());
-                if known != schema {
-                    *known = json!({ "anyOf": [known, schema] });
+            let branch = name.and_then(|name| whole["$defs"].get(name)).unwrap_or(branch);
+            parts.push(branch);
+            for name in list(&branch["required"]) {
+                if !is_choice && !required.contains(name) {
+                    required.push(name.clone());
                 }
             }
-            if matches!(keyword, "$ref" | "allOf") {
-                let names = branch["required"].as_array().into_iter().flatten();
-                let new: Vec<_> = names.filter(|name| !required.contains(name)).cloned().collect();
-                required.extend(new);
-            }
         }
-        if matches!(keyword, "anyOf" | "oneOf") {
-            root.insert(keyword.into(), branches.into());
+        if is_choice {
             describe(root, keyword);
+        } else {
+            root.shift_remove(keyword);
         }
     }
     describe(root, "enum");
     describe(root, "not");
     root.insert("type".into(), "object".into());
-    root.insert("properties".into(), properties.unwrap_or_default().into());
+    root.insert("properties".into(), all_properties(&parts).into());
     if !required.is_empty() || root.contains_key("required") {
         root.insert("required".into(), required.into());
     }
 }
 
+/// The properties of several schemas. One on which they differ may take any of its forms.
+fn all_properties(parts: &[&Value]) -> Node {
+    let (mut properties, mut seen) = (Node::new(), HashSet::new());
+    let all = parts.iter().filter_map(|part| part["properties"].as_object()).flatten();
+    for (name, form) in all.filter(|property| seen.insert(*property)) {
+        if let Value::Array(forms) = properties.entry(name).or_insert(json!([])) {
+            forms.push(form.clone());
+        }
+    }
+    for forms in properties.values_mut() {
+        *forms = if list(forms).len() == 1 { forms[0].take() } else { json!({ "anyOf": forms }) };
+    }
+    properties
+}
+
 fn simplify(node: &mut Node) {
     node.shift_remove("$schema");
-    if node.get("format").and_then(Value::as_str).is_some_and(|f| !is_standard_format(f)) {
+    if node.get("format").and_then(Value::as_str).is_some_and(|f| !is_among(f, STANDARD_FORMATS)) {
         node.shift_remove("format");
     }
     // Servers compile a pattern with their own engines, and refuse what those lack.
@@ -250,10 +266,10 @@ fn describe_all_but(node: &mut Node, keywords: &str) {
 pub(super) fn ollama(schema: &Value) -> Value {
     let whole = portable(schema);
     let mut schema = whole.clone();
-    let mut room = MAX_INLINED;
+    let mut room = MAX_INLINED_BYTES;
     let mut is_complete = true;
     for property in schema["properties"].as_object_mut().into_iter().flat_map(Map::values_mut) {
-        is_complete &= inline(property, &whole, &mut room);
+        is_complete &= inline(property, &whole, 0, &mut room);
         rewrite(property, &|node| {
             node.shift_remove("title");
             node.retain(|keyword, value| keyword != "additionalProperties" || *value != false);
@@ -267,19 +283,22 @@ pub(super) fn ollama(schema: &Value) -> Value {
 }
 
 /// Replaces references with what they refer to, and says whether all are gone. Cycles remain.
-fn inline(schema: &mut Value, root: &Value, room: &mut usize) -> bool {
-    let path = schema["$ref"].as_str().and_then(|path| path.strip_prefix('#'));
-    if let Some((path, target)) = path.and_then(|path| Some((path, root.pointer(path)?))) {
-        if *room == 0 || leads_to(path, target, root) {
+fn inline(schema: &mut Value, root: &Value, depth: usize, room: &mut usize) -> bool {
+    if let Some(reference) = schema["$ref"].as_str()
+        && let Some(target) = resolve(root, reference)
+    {
+        if *room == 0 || depth > MAX_INLINED_DEPTH || leads_to(reference, target, root) {
             return false;
         }
-        *room -= 1;
+        *room = room.saturating_sub(target.to_string().len());
         *schema = target.clone();
-        return inline(schema, root, room);
+        return inline(schema, root, depth + 1, room);
     }
-    let Some(node) = schema.as_object_mut() else { return true };
-    let left = children(node).into_iter().map(|child| inline(child, root, room));
-    left.filter(|is_complete| !is_complete).count() == 0
+    let mut is_complete = true;
+    for child in schema.as_object_mut().map(children).unwrap_or_default() {
+        is_complete &= inline(child, root, depth + 1, room);
+    }
+    is_complete
 }
 
 pub(super) fn gemini(schema: &Value) -> Value {
@@ -287,47 +306,27 @@ pub(super) fn gemini(schema: &Value) -> Value {
     rewrite(&mut schema, &|node| describe_all_but(node, GEMINI_KEYWORDS));
     // It refuses a required property that has no schema.
     rewrite(&mut schema, &|node| {
-        let required = node.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
-        for name in required.iter().filter_map(Value::as_str) {
+        let required = node.get("required").cloned().unwrap_or_default();
+        for name in list(&required).iter().filter_map(Value::as_str) {
             if let Value::Object(properties) = node.entry("properties").or_insert(json!({})) {
                 properties.entry(name).or_insert(json!({}));
             }
         }
     });
-    // Gemini takes a cycle only through a property that is not required.
+    // It takes a cycle only through a property that is not required.
     let whole = schema.clone();
-    let paths = whole["$defs"].as_object().into_iter().flat_map(Map::keys);
-    for path in paths.map(|name| format!("/$defs/{name}")).chain([String::new()]) {
-        let Some(definition) = schema.pointer_mut(&path) else { continue };
+    let names = whole["$defs"].as_object().into_iter().flat_map(Map::keys);
+    for reference in names.map(|name| format!("#/$defs/{name}")).chain(["#".into()]) {
+        let Some(definition) = schema.pointer_mut(&reference[1..]) else { continue };
         rewrite(definition, &|node| {
             let properties = node.get("properties").cloned().unwrap_or_default();
             if let Some(Value::Array(required)) = node.get_mut("required") {
                 required.retain(|name| {
                     let property = &properties[name.as_str().unwrap_or_default()];
-                    !leads_to(&path, property, &whole)
+                    !leads_to(&reference, property, &whole)
                 });
             }
         });
     }
     schema
-}
-
-/// Whether following references from `schema` comes to the pointer `goal`.
-fn leads_to(goal: &str, schema: &Value, root: &Value) -> bool {
-    let (mut open, mut seen) = (vec![schema], Vec::new());
-    while let Some(value) = open.pop() {
-        if let Some(path) = value["$ref"].as_str().and_then(|path| path.strip_prefix('#')) {
-            if path == goal {
-                return true;
-            }
-            if !seen.contains(&path) {
-                seen.push(path);
-                open.extend(root.pointer(path));
-            }
-        }
-        open.extend(value.as_array().into_iter().flatten());
-        let fields = value.as_object().into_iter().flatten();
-        open.extend(fields.filter(|(keyword, _)| *keyword != "$defs").map(|(_, inner)| inner));
-    }
-    false
 }

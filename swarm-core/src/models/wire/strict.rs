@@ -4,7 +4,8 @@
 
 use serde_json::{Value, json};
 
-use super::schema::{Node, children, describe, is_among, is_anthropic_name, portable};
+use super::schema::{Node, children, describe, is_anthropic_name, portable};
+use crate::json_schema::{is_among, list};
 
 const STRUCTURE: &str =
     "type properties required additionalProperties items enum anyOf description";
@@ -29,6 +30,7 @@ pub(super) struct Counts {
     enum_values: usize,
 }
 
+/// The strict form and what it counts for, or `None` if the schema has no such form.
 pub(super) fn strict(schema: &Value, vendor: Vendor) -> Option<(Value, Counts)> {
     // `portable` makes any root look like a plain object, which would then be closed.
     let composed = ["$ref", "allOf", "anyOf", "oneOf"].iter().any(|k| schema.get(k).is_some());
@@ -42,16 +44,21 @@ pub(super) fn strict(schema: &Value, vendor: Vendor) -> Option<(Value, Counts)> 
     (counts.properties <= 5000 && counts.enum_values <= 250).then_some((schema, counts))
 }
 
+/// Makes a schema and all inside it strict, or gives `None` if that would change what it admits.
 fn close(schema: &mut Value, vendor: Vendor, depth: usize, counts: &mut Counts) -> Option<()> {
     let node = schema.as_object_mut().filter(|_| depth <= 10)?;
     node.shift_remove("title");
     for keyword in node.keys().cloned().collect::<Vec<_>>() {
-        if !accepts(vendor, &keyword, &node[&keyword]) {
-            is_among(&keyword, DESCRIBABLE).then(|| describe(node, &keyword))?;
+        if accepts(vendor, &keyword, &node[&keyword]) {
+            continue;
         }
+        if !is_among(&keyword, DESCRIBABLE) {
+            return None;
+        }
+        describe(node, &keyword);
     }
     let ways_to_type = ["type", "anyOf", "$ref"].iter().filter(|k| node.contains_key(**k)).count();
-    let values = node.get("enum").and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
+    let values = node.get("enum").map_or(&[][..], list);
     if ways_to_type != 1 || values.iter().any(|value| value.is_object() || value.is_array()) {
         return None;
     }

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+pub(super) use crate::json_schema::list;
+
 /// A token count, however the server wrote it.
 pub(super) fn count(value: &Value) -> u64 {
     match value {

@@ -8,10 +8,10 @@ use serde_json::{Number, Value};
 use super::flattened::{FLATTENED_KEYWORD, Group};
 use super::marks::Marks;
 use super::number::is_decimal;
-use super::schema::{list, resolve};
 use super::shape::{Bound, Choice, Kind, Pattern, Relation, Shape, Shapes, Source};
 use super::text::shorten;
 use super::variants::VARIANT_KEYWORD;
+use crate::json_schema::{is_among, list, resolve};
 
 const BOUNDS: [(&str, Kind, Relation); 10] = [
     ("minimum", Kind::Number, Relation::AtLeast),
@@ -25,6 +25,11 @@ const BOUNDS: [(&str, Kind, Relation); 10] = [
     ("minProperties", Kind::Object, Relation::AtLeast),
     ("maxProperties", Kind::Object, Relation::AtMost),
 ];
+
+/// Keywords that constrain a value in a way that no shape expresses.
+const UNSUPPORTED: &str = "$dynamicRef $recursiveRef contains dependencies dependentRequired \
+    dependentSchemas disallow divisibleBy extends if multipleOf unevaluatedItems \
+    unevaluatedProperties";
 
 /// What `\s` means in JSON Schema beyond ASCII, where `regex_lite` stops.
 const SPACES: &str =
@@ -159,19 +164,7 @@ impl<'s> Compiler<'s> {
                 self.follows_references = false;
                 return None;
             }
-            "$dynamicRef"
-            | "$recursiveRef"
-            | "contains"
-            | "dependencies"
-            | "dependentRequired"
-            | "dependentSchemas"
-            | "disallow"
-            | "divisibleBy"
-            | "extends"
-            | "if"
-            | "multipleOf"
-            | "unevaluatedItems"
-            | "unevaluatedProperties" => return None,
+            _ if is_among(keyword, UNSUPPORTED) => return None,
             _ => return add_bound(shape, keyword, value, schema),
         }
         Some(())

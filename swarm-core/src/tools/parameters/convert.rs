@@ -46,7 +46,8 @@ pub(super) struct Converter<'v, 's> {
     /// Where those of the current value start.
     pub first_part: usize,
     pub changes: usize,
-    /// Whether the result depends on more than the kind of each value.
+    /// Whether it has picked among branches or applied an `allOf`, so that a second round over the
+    /// converted value could come out differently.
     pub has_chosen: bool,
     /// Whether the value is a copy, made to see if a branch would fit.
     pub is_trial: bool,
@@ -202,7 +203,7 @@ impl<'s> Converter<'_, 's> {
         Ok(())
     }
 
-    /// The branch for the value, if a glance tells which it is.
+    /// The branch for the value, if its kind and its keys leave only one, so that no trial is needed.
     fn only_branch(&mut self, shape: &'s Shape, value: &Value) -> Option<&'s Shape> {
         let mut possible = shape.branches_for(value).filter(|branch| match value {
             Value::Object(fields) => branch.may_describe(fields),

@@ -8,9 +8,10 @@ use super::hidden::ExtraKeys;
 use super::marks;
 use super::mismatch::Problem;
 use super::parameter::Reader;
-use super::schema::{generator, list};
+use super::schema::generator;
 use super::shape::Shape;
 use super::validate::Checked;
+use crate::json_schema::list;
 
 /// Followed by the field's place among the marks, since one object may have several.
 pub(super) const FLATTENED_KEYWORD: &str = "x-swarm-flattened-";
@@ -19,7 +20,7 @@ pub(super) const FLATTENED_KEYWORD: &str = "x-swarm-flattened-";
 #[derive(Clone, Copy)]
 pub struct Flattened {
     describe: fn(&mut SchemaGenerator) -> Schema,
-    /// Missing for a generic type, of which generated code cannot tell that serde reads it.
+    /// `None` for a generic type, since generated code cannot know that it implements `Deserialize`.
     read: Option<Reader>,
 }
 

@@ -6,16 +6,11 @@ use serde_json::Value;
 
 use super::ArgumentError;
 use super::text::shorten;
+use crate::json_schema::is_among;
 
 /// Rules that only the full validator enforces, and that it ignores in draft 4.
-const AFTER_DRAFT_4: [&str; 6] = [
-    "contains",
-    "dependentRequired",
-    "dependentSchemas",
-    "if",
-    "unevaluatedItems",
-    "unevaluatedProperties",
-];
+const AFTER_DRAFT_4: &str =
+    "contains dependentRequired dependentSchemas if unevaluatedItems unevaluatedProperties";
 
 pub(super) struct FullValidator(Validator);
 
@@ -57,7 +52,7 @@ fn has_later_rule(schema: &Value) -> bool {
         Value::Array(parts) => parts.iter().any(has_later_rule),
         Value::Object(keywords) => keywords.iter().any(|(keyword, value)| match value {
             Value::Object(named) if keyword == "properties" => named.values().any(has_later_rule),
-            _ => AFTER_DRAFT_4.contains(&keyword.as_str()) || has_later_rule(value),
+            _ => is_among(keyword, AFTER_DRAFT_4) || has_later_rule(value),
         }),
         _ => false,
     }

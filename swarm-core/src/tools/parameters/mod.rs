@@ -30,13 +30,14 @@ pub use self::flattened::{Flattened, mark_flattened};
 use self::marks::Marks;
 pub(crate) use self::parameter::read_as;
 pub use self::parameter::{Parameter, Reader};
-pub(crate) use self::schema::is_standard_format;
 use self::shape::Source;
 pub(crate) use self::text::parse_arguments;
 use self::validate::Origin;
 pub use self::variants::mark_variant;
 use super::Arguments;
+use super::json::into_text;
 use crate::graph::NOTE_PARAMETER;
+use crate::json_schema::list;
 
 /// Limits on a schema from elsewhere. A larger one would crowd out the conversation in every request.
 const MAX_SCHEMA_BYTES: usize = 512 << 10;
@@ -137,12 +138,12 @@ impl Parameters {
     /// The one parameter `answer`, from its JSON Schema.
     pub(crate) fn answer_from_schema(mut answer: Value) -> Self {
         let mut whole = json!({ "type": "object", "required": [ANSWER_PARAMETER] });
-        // References start from the root, so what they refer to must stay there.
-        for key in ["$schema", "$defs", "definitions"] {
+        for key in ["$schema", "$id"] {
             if let Some(value) = answer.as_object_mut().and_then(|it| it.shift_remove(key)) {
                 whole[key] = value;
             }
         }
+        repoint_to_answer(&mut answer);
         whole["properties"] = json!({ ANSWER_PARAMETER: answer });
         Self::from_schema(whole)
     }
@@ -167,7 +168,7 @@ impl Parameters {
         }
     }
 
-    /// Why whatever has these parameters must not join a swarm, as a clause about it.
+    /// Why a tool or an agent with these parameters cannot be used, worded to follow "because".
     pub(crate) fn fault(&self) -> Option<&str> {
         self.decoder.fault.as_deref()
     }
@@ -181,12 +182,7 @@ impl Parameters {
         let mut schema = Value::clone(&self.schema);
         schema["properties"][NOTE_PARAMETER] =
             json!({ "type": "string", "description": description });
-        Self {
-            schema: Arc::new(schema),
-            decoder: self.decoder.clone(),
-            takes_note: true,
-            rewrite: None,
-        }
+        Self { schema: Arc::new(schema), takes_note: true, rewrite: None, ..self.clone() }
     }
 
     /// The schema that models are shown.
@@ -200,7 +196,7 @@ impl Parameters {
         names.map(String::as_str).filter(|name| !self.takes_note || *name != NOTE_PARAMETER)
     }
 
-    /// The same names as the function has them: a flattened struct counts once, and has its fields.
+    /// The function's own parameters in order. A flattened struct is one, with its fields' names.
     fn positions(&self) -> impl Iterator<Item = (&str, Option<&[String]>)> {
         let typed = &self.decoder.typed;
         let untyped = self.names().take_while(|_| typed.is_empty()).map(|name| (name, None));
@@ -225,7 +221,9 @@ impl Parameters {
     pub(crate) fn decode(&self, mut given: Map<String, Value>) -> Result<Arguments, ArgumentError> {
         let note = self.takes_note.then(|| given.shift_remove(NOTE_PARAMETER)).flatten();
         let mut arguments = self.decoder.decode(given, Origin::Model)?;
-        if let Some(note) = note.and_then(note_text) {
+        // A note is advice, so any value that the model sent will do.
+        let note = note.filter(|note| !note.is_null()).map(into_text);
+        if let Some(note) = note.filter(|note| !note.trim().is_empty()) {
             arguments.insert(NOTE_PARAMETER.into(), note.into());
         }
         Ok(Arguments(arguments))
@@ -274,18 +272,24 @@ fn unusable(schema: &Value) -> Option<String> {
         Some(format!("its schema nests more than {MAX_SCHEMA_DEPTH} levels deep"))
     } else if schema.to_string().len() > MAX_SCHEMA_BYTES {
         Some(format!("its schema is larger than {} KiB", MAX_SCHEMA_BYTES >> 10))
-    } else if !kinds.is_null() && !is_object(kinds) && !schema::list(kinds).iter().any(is_object) {
+    } else if !kinds.is_null() && !is_object(kinds) && !list(kinds).iter().any(is_object) {
         Some("its schema does not describe an object, which is what a model sends".into())
     } else {
         None
     }
 }
 
-/// A note is advice, so whatever the model sent will do.
-fn note_text(note: Value) -> Option<String> {
-    match note {
-        Value::Null => None,
-        Value::String(text) => (!text.trim().is_empty()).then_some(text),
-        other => Some(other.to_string()),
+/// References start from the root, so those of a schema that becomes the property `answer` must
+/// start from there.
+fn repoint_to_answer(schema: &mut Value) {
+    if let Some(Value::String(reference)) = schema.get_mut("$ref")
+        && (reference == "#" || reference.starts_with("#/"))
+    {
+        reference.insert_str(1, &format!("/properties/{ANSWER_PARAMETER}"));
+    }
+    match schema {
+        Value::Array(parts) => parts.iter_mut().for_each(repoint_to_answer),
+        Value::Object(keywords) => keywords.values_mut().for_each(repoint_to_answer),
+        _ => {}
     }
 }

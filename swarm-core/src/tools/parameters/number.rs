@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use serde_json::{Number, Value};
 
-use super::schema::list;
+use crate::json_schema::list;
 
 /// Compares integers exactly, since floats cannot tell large ones apart.
 pub(super) fn compare(left: &Number, right: &Number) -> Ordering {

@@ -11,8 +11,9 @@ use serde_json::{Map, Number, Value};
 use super::ArgumentError;
 use super::hidden::{self, ExtraKeys, Reading};
 use super::number::compare;
-use super::schema::{admits_null, list};
+use super::schema::admits_null;
 use super::text::shorten;
+use crate::json_schema::list;
 
 /// Checks that a value reads as some Rust type. The text is the value's path, for the error.
 pub type Reader = fn(&str, &Value, &ExtraKeys) -> Result<(), ArgumentError>;

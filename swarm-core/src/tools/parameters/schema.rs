@@ -3,7 +3,6 @@
 
 use std::collections::{HashMap, HashSet};
 
-use percent_encoding::percent_decode_str;
 use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
@@ -11,12 +10,11 @@ use serde_json::{Map, Value, json};
 use super::marks::MARK_PREFIX;
 use super::number::compare;
 use super::shape::Source;
+use crate::json_schema::{
+    MAX_INLINED_BYTES, MAX_INLINED_DEPTH, STANDARD_FORMATS, is_among, leads_to, list, resolve,
+};
 
 type Object = Map<String, Value>;
-
-/// Past either limit a reference stays a reference, so a small schema cannot become a huge one.
-const MAX_INLINED_BYTES: usize = 128 << 10;
-const MAX_INLINED_DEPTH: usize = 40;
 
 /// Keywords that tell a model nothing, or that refer to what the neutral form no longer has.
 const UNWANTED: &str = "$schema $id id $comment $defs definitions title $anchor $dynamicAnchor \
@@ -29,10 +27,6 @@ const EXAMPLES: [(&str, &str); 3] = [
     ("zoned-date-time", "2031-03-14T09:30:00[Europe/Paris]"),
 ];
 
-const STANDARD_FORMATS: &str = "date-time date time duration email idn-email hostname \
-    idn-hostname ipv4 ipv6 uri uri-reference iri iri-reference uuid uri-template json-pointer \
-    relative-json-pointer regex";
-
 /// Keywords whose value is a schema, or a list of them.
 const NESTING: &str = "items prefixItems additionalItems unevaluatedItems contains \
     additionalProperties unevaluatedProperties propertyNames anyOf allOf oneOf not if then else";
@@ -40,10 +34,6 @@ const NESTING: &str = "items prefixItems additionalItems unevaluatedItems contai
 /// Inlines as it goes, because schemars drops a field's bounds when its type is a reference.
 pub(super) fn generator() -> SchemaGenerator {
     SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true).into()
-}
-
-pub(crate) fn is_standard_format(format: &str) -> bool {
-    STANDARD_FORMATS.split(' ').any(|standard| standard == format)
 }
 
 pub(super) fn admits_null(schema: &Value) -> bool {
@@ -65,7 +55,7 @@ pub(super) fn neutral(written: &Value, source: Source) -> Value {
         Rewriter { written, source, kept: Vec::new(), cyclic: HashMap::new(), inlined: 0 };
     let mut top = written.as_object().cloned().unwrap_or_default();
     // The root must spell its properties out, even if its type is recursive.
-    if let Some(target) = top.get("$ref").and_then(|to| rewriter.resolve(to.as_str()?)) {
+    if let Some(target) = top.get("$ref").and_then(|to| resolve(written, to.as_str()?)) {
         top.shift_remove("$ref");
         top = merge(target, top);
     }
@@ -91,11 +81,13 @@ struct Rewriter<'s> {
     source: Source,
     /// The schemas that stay behind a reference, by their new names.
     kept: Vec<(String, &'s Value)>,
+    /// Whether each reference leads back to itself.
     cyclic: HashMap<String, bool>,
+    /// The bytes that inlining has added.
     inlined: usize,
 }
 
-impl<'s> Rewriter<'s> {
+impl Rewriter<'_> {
     /// An `optional` field of a Rust type needs no `null`, since leaving it out means the same.
     fn rewrite(&mut self, schema: &Value, optional: bool, depth: usize) -> Value {
         match schema {
@@ -113,14 +105,14 @@ impl<'s> Rewriter<'s> {
             describe(&mut schema, format!("Written like {example}"));
         }
         schema.retain(|keyword, value| match keyword.as_str() {
-            "format" => value.as_str().is_some_and(is_standard_format),
+            "format" => value.as_str().is_some_and(|format| is_among(format, STANDARD_FORMATS)),
             "required" => !list(value).is_empty(),
             "default" => !value.is_null(),
             "description" | "contentEncoding" | "contentMediaType" => value.is_string(),
             "examples" => value.is_array(),
             "deprecated" | "readOnly" | "writeOnly" => value.is_boolean(),
             mark if mark.starts_with(MARK_PREFIX) => false,
-            other => !UNWANTED.split_whitespace().any(|unwanted| unwanted == other),
+            other => !is_among(other, UNWANTED),
         });
         open_map(&mut schema);
 
@@ -136,7 +128,7 @@ impl<'s> Rewriter<'s> {
                         *nested = self.rewrite(nested, optional, depth + 1);
                     }
                 }
-                (keyword, _) if !NESTING.split_whitespace().any(|known| known == keyword) => {}
+                (keyword, _) if !is_among(keyword, NESTING) => {}
                 ("additionalProperties" | "unevaluatedProperties", Value::Bool(_)) => {}
                 (_, Value::Array(branches)) => {
                     branches.iter_mut().for_each(|it| *it = self.rewrite(it, false, depth + 1));
@@ -159,7 +151,7 @@ impl<'s> Rewriter<'s> {
         schema
     }
 
-    /// Peels off references and one-branch combinations, until the schema speaks for itself.
+    /// Merges into the schema what it refers to and any lone branch, until neither is left.
     fn unwrap(&mut self, mut schema: Object, optional: bool, depth: usize) -> Object {
         for layer in depth.. {
             if let Some(constant) = schema.shift_remove("const") {
@@ -187,40 +179,20 @@ impl<'s> Rewriter<'s> {
         schema
     }
 
-    fn resolve(&self, reference: &str) -> Option<&'s Value> {
-        resolve(self.written, reference)
-    }
-
     fn inline(&mut self, reference: &str, depth: usize) -> Option<Value> {
-        let target = self.resolve(reference)?;
+        let target = resolve(self.written, reference)?;
         let too_much = depth > MAX_INLINED_DEPTH || self.inlined > MAX_INLINED_BYTES;
-        if too_much || self.is_cyclic(reference, target) {
+        let is_cyclic = || leads_to(reference, target, self.written);
+        if too_much || *self.cyclic.entry(reference.into()).or_insert_with(is_cyclic) {
             return None;
         }
         self.inlined += target.to_string().len();
         Some(target.clone())
     }
 
-    fn is_cyclic(&mut self, reference: &str, target: &'s Value) -> bool {
-        if let Some(known) = self.cyclic.get(reference) {
-            return *known;
-        }
-        let mut reached = HashSet::new();
-        let mut unvisited = vec![target];
-        while let Some(value) = unvisited.pop() {
-            if let Some(next) = value["$ref"].as_str().filter(|next| reached.insert(*next)) {
-                unvisited.extend(self.resolve(next));
-            }
-            unvisited.extend(list(value));
-            unvisited.extend(value.as_object().into_iter().flat_map(Object::values));
-        }
-        self.cyclic.insert(reference.into(), reached.contains(reference));
-        reached.contains(reference)
-    }
-
     /// The reference to use in the result. One that leads nowhere is dropped, and so admits all.
     fn keep(&mut self, reference: &str) -> Option<String> {
-        let target = self.resolve(reference)?;
+        let target = resolve(self.written, reference)?;
         let known = self.kept.iter().position(|(_, kept)| std::ptr::eq(*kept, target));
         let index = known.unwrap_or_else(|| {
             let last = reference.rsplit_once('/').map_or("Root", |(_, last)| last);
@@ -233,15 +205,6 @@ impl<'s> Rewriter<'s> {
         });
         Some(format!("#/$defs/{}", self.kept[index].0))
     }
-}
-
-/// What a reference to a place in the same document leads to.
-pub(super) fn resolve<'s>(document: &'s Value, reference: &str) -> Option<&'s Value> {
-    document.pointer(&percent_decode_str(reference.strip_prefix('#')?).decode_utf8().ok()?)
-}
-
-pub(super) fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// Both schemas as one, with the constraints of both. A field's description replaces its type's.
@@ -290,9 +253,8 @@ fn is_bound(keyword: &str) -> bool {
 }
 
 fn is_constraint(keyword: &str) -> bool {
-    ["$ref", "type", "enum", "const", "pattern", "multipleOf", "patternProperties"]
-        .contains(&keyword)
-        || NESTING.split_whitespace().any(|nesting| nesting == keyword)
+    is_among(keyword, "$ref type enum const pattern multipleOf patternProperties")
+        || is_among(keyword, NESTING)
 }
 
 /// Respells what older drafts write otherwise, since APIs take only draft 2020-12.

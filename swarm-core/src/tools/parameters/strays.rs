@@ -1,4 +1,4 @@
-//! What becomes of the fields of an object that its schema does not name.
+//! What becomes of stray fields: those of an object that its schema does not name.
 
 use serde_json::{Map, Value};
 
@@ -34,9 +34,11 @@ impl<'s> Converter<'_, 's> {
             self.settle_unevaluated(rest, fields)?;
         }
         let parts = &self.parts[self.first_part..];
+        // Fields that Rust wrote are kept, and the validator refuses those of a closed object.
         if self.validator.origin == Origin::Code || is_closed {
-            // Rust wrote these fields, or else the validator refuses them.
-        } else if is_struct {
+            return Ok(());
+        }
+        if is_struct {
             fields.retain(|key, _| is_named(parts, key));
             self.changes += 1;
         } else if !self.is_trial && parts.iter().any(|part| !part.kinds.is_empty()) {
@@ -85,12 +87,14 @@ pub(super) fn unread<'v>(parts: &[&Shape], value: &'v Value) -> impl Iterator<It
     fields.into_iter().flat_map(Map::keys).filter(|key| !is_named(parts, key))
 }
 
-/// Where a stray has no other use, it is taken for a missing field by a like spelling, as a wrapper
-/// around it, or as all that was given. Elsewhere only case and separators may differ.
+/// Refuses a stray field that differs from a missing one only in case and separators.
+///
+/// If the stray would be dropped or refused anyway, less is enough: a similar spelling, an object
+/// that holds the missing field, or that the model gave no named field at all.
 fn refuse_misspelling<'s>(
     parts: &[&'s Shape],
     fields: &Map<String, Value>,
-    has_no_use: bool,
+    is_unread: bool,
     none_named: bool,
 ) -> Checked<'s> {
     let mut names = Vec::new();
@@ -105,7 +109,7 @@ fn refuse_misspelling<'s>(
         missing.iter().any(|(name, expected)| {
             let is_like = || strsim::jaro(&spelling, expected) > 0.85;
             !spelling.is_empty() && spelling == *expected
-                || has_no_use && (none_named || is_like() || value.get(name).is_some())
+                || is_unread && (none_named || is_like() || value.get(name).is_some())
         })
     };
     match fields.iter().filter(|(key, _)| !is_named(parts, key)).find(is_meant) {

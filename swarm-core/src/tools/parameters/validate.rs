@@ -38,7 +38,7 @@ pub(super) struct Validator<'s> {
     /// `None` once it has run out.
     fuel: Option<usize>,
     nesting: usize,
-    /// Whether to give up at anything that fits, and that converting may still change or refuse.
+    /// In the first pass, it gives up at any value that the converter might change or refuse.
     is_first_pass: bool,
     /// How many references and combinations it is inside, where other shapes may apply too.
     combinations: usize,
@@ -70,6 +70,7 @@ impl<'s> Validator<'s> {
         this.validate(&shapes.root, arguments).ok().and(this.fuel).map(|_| this.extra_keys.sorted())
     }
 
+    /// Ends a first pass, by using up its fuel so that no other branch can make it succeed.
     fn leave_to_converter_if(&mut self, is_needed: bool) -> Checked<'s> {
         if is_needed && self.is_first_pass { self.spend(usize::MAX) } else { Ok(()) }
     }
@@ -202,13 +203,12 @@ impl<'s> Validator<'s> {
             return Ok(());
         }
         let missing = shape.required.iter().filter(|name| !fields.contains_key(*name));
-        let missing: Vec<_> = missing.map(String::as_str).collect();
-        if missing.is_empty() { Ok(()) } else { Err(Problem::Missing(missing).into()) }
+        Err(Problem::Missing(missing.map(String::as_str).collect()).into())
     }
 
     fn check_choice(&mut self, shape: &'s Shape, value: &Value) -> Checked<'s> {
         let (mut fitting, mut mismatches) = (0, Vec::new());
-        // Only the message needs to know how near the other branches come.
+        // The first pass words no error, so it skips the branches whose required fields are missing.
         let is_first_pass = self.is_first_pass;
         let is_possible = |branch: &&Shape| match value {
             Value::Number(_) => true,

@@ -4,7 +4,7 @@
 //! So the size is a power of two that fits the request, and it never shrinks within a process.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use crate::history::Usage;
 use crate::models::{ModelError, ModelErrorKind};
@@ -21,7 +21,7 @@ const LONGEST_REPLY: u64 = 16_384;
 /// The size at which each model last answered. Separate handles on one model share it.
 fn sizes() -> MutexGuard<'static, BTreeMap<String, u64>> {
     static SIZES: Mutex<BTreeMap<String, u64>> = Mutex::new(BTreeMap::new());
-    SIZES.lock().unwrap_or_else(PoisonError::into_inner)
+    crate::lock(&SIZES)
 }
 
 /// The `num_ctx` of one request. Ollama lowers it to the length that the model was trained on.

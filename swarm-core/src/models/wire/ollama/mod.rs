@@ -17,8 +17,8 @@ use crate::models::Settings;
 
 /// One of Ollama's `options`, if the application has set it or removed it with `body_field`.
 fn own_option<'a>(settings: &'a Settings, name: &str) -> Option<&'a Value> {
-    let fields = settings.body_fields.iter().rev().filter(|(field, _)| field == "options");
-    fields.into_iter().find_map(|(_, options)| options.get(name))
+    let mut fields = settings.body_fields.iter().rev().filter(|(field, _)| field == "options");
+    fields.find_map(|(_, options)| options.get(name))
 }
 
 fn output_cap(settings: &Settings) -> Option<u64> {

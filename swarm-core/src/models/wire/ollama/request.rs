@@ -11,12 +11,11 @@ use crate::models::view::is_blank;
 use crate::models::wire::body::{Body, WriteJson, continued, joined};
 use crate::models::wire::files::Admitted;
 use crate::models::wire::options::Options;
-use crate::models::wire::{Attempt, Cached, Draft, Workaround, legal, schema};
+use crate::models::wire::{Attempt, Cached, Draft, legal, schema};
 use crate::models::{Entry, Input, ModelError, Step, ToolSpec};
 
 pub(crate) fn encode(attempt: &Attempt<'_>, draft: &mut Draft<'_>) -> Result<Vec<u8>, ModelError> {
     let Attempt { target, request, .. } = *attempt;
-    let plain = attempt.uses(Workaround::NoReasoning);
     let mut head = Vec::new();
     head.raw(r#"{"model":"#).json(&target.model);
     let model_end = head.len();
@@ -27,19 +26,13 @@ pub(crate) fn encode(attempt: &Attempt<'_>, draft: &mut Draft<'_>) -> Result<Vec
     let (model, system) = head.split_at(model_end);
 
     let mut body = Body::new(model, request.messages.len());
-    let tools = request.tools.iter();
-    let tools = tools.map(|spec| target.cached(spec, Cached::Tool, [false; 2], || tool(spec)));
-    body.list(r#","tools":["#, tools, "]");
+    body.list(r#","tools":["#, attempt.tools(false, tool), "]");
     body.push(system);
     for entry in request.entries() {
         match entry {
             Entry::User(inputs) => user(&mut body, attempt, &inputs),
             Entry::Assistant(step) => {
-                let files = attempt.admitted(step.message);
-                let state = || step.state(&target.origin).filter(|_| !plain);
-                let (flags, encode) =
-                    ([plain, files.is_withheld], || messages(&step, state(), files));
-                body.push(target.cached(step.message, Cached::Step, flags, encode));
+                body.push(attempt.step(&step, |state, files| messages(&step, state, files)));
             }
         }
     }
