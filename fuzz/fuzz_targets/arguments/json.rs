@@ -1,6 +1,7 @@
 //! Turns a fuzzer's bytes into JSON that is mostly made of words which mean something.
 
 use libfuzzer_sys::arbitrary::{Result, Unstructured};
+use swarm_core::json;
 use swarm_core::serde_json::Value;
 
 /// The names in `tools.rs`, and values at the edges of what converts.
@@ -11,7 +12,26 @@ pub const ARGUMENT_WORDS: &str = "count|offset|ratio|name|letter|urgent|sizes|ta
 pub const SCHEMA_WORDS: &str = "type|object|array|string|integer|number|boolean|null|properties|\
     required|additionalProperties|patternProperties|items|prefixItems|anyOf|oneOf|allOf|enum|\
     const|default|description|format|pattern|minimum|exclusiveMaximum|maxLength|minItems|\
-    minProperties|uniqueItems|$ref|$defs|#|#/$defs/a|#/$defs/b|#/properties/a|#/%24defs|a|b|1|";
+    minProperties|uniqueItems|nullable|$ref|$defs|#|#/$defs/a|#/$defs/b|#/properties/a|#/%24defs|a|b|1|";
+
+/// Most of its keywords have values of the right kind, since any other schema is just refused.
+pub fn schema(bytes: &mut Unstructured<'_>, words: &[&str]) -> Result<Value> {
+    let mut whole = json!({});
+    for _ in 0..bytes.int_in_range(0..=4)? {
+        let keyword = *bytes.choose(words)?;
+        let mut inner = || schema(bytes, words);
+        whole[keyword] = match keyword {
+            "properties" | "patternProperties" | "$defs" => json!({ "a": inner()?, "b": inner()? }),
+            "anyOf" | "oneOf" | "prefixItems" => json!([inner()?, inner()?]),
+            "allOf" => json!([inner()?]),
+            "items" | "additionalProperties" => inner()?,
+            "required" => json!([bytes.choose(&["a", "b", "1"])?]),
+            "type" | "$ref" => (*bytes.choose(words)?).into(),
+            _ => value(bytes, words)?,
+        };
+    }
+    Ok(whole)
+}
 
 pub fn object(bytes: &mut Unstructured<'_>, words: &[&str]) -> Result<Value> {
     let fields = 0..bytes.int_in_range(0..=3)?;

@@ -2,7 +2,7 @@
 //! with `{` is the arguments as they stand, and any other is made into JSON.
 //!
 //! A call is either refused in a few words, or runs within its bounds. What a tool was given
-//! decodes to itself.
+//! decodes to itself. A schema is either refused, or can be sent in any wire format.
 
 #![no_main]
 
@@ -15,33 +15,31 @@ use libfuzzer_sys::arbitrary::{Result, Unstructured};
 use libfuzzer_sys::fuzz_target;
 use swarm_core::builder::{AgentSpec, AnyTool, Dynamic, SwarmBuilder};
 use swarm_core::history::CallStatus;
-use swarm_core::models::Reply;
+use swarm_core::models::{Reply, Request};
 use swarm_core::serde_json::{self, Value};
 use swarm_core::{Model, Swarm, json};
-use tokio::runtime::{Builder, Runtime};
+use swarm_fuzz::{run, server};
 
-static RUNTIME: LazyLock<Runtime> =
-    LazyLock::new(|| Builder::new_current_thread().enable_time().build().unwrap());
 static TYPED: LazyLock<Swarm<Dynamic>> = LazyLock::new(|| {
-    let swarm = desk(AnyTool::of::<tools::echo>());
+    let swarm = desk(AnyTool::of::<tools::echo>()).unwrap();
     call(&swarm, "{}").expect("each parameter is optional, so that it can be fuzzed alone");
     swarm
 });
 
 /// A swarm whose model passes the user's message to the tool as its arguments.
-fn desk(echo: AnyTool) -> Swarm<Dynamic> {
+fn desk(echo: AnyTool) -> Option<Swarm<Dynamic>> {
     let model = Model::from_fn(|request| match &*request.messages {
         [message] => Ok(Reply::default().and_raw_call("", "echo", &message.text)),
         _ => Ok(Reply::text("Done.")),
     });
     let desk = AgentSpec::new("desk", "Work.").tools(["echo"]);
-    SwarmBuilder::new("Fuzz").add_tool(echo).add_agent(desk).start("desk").build(model).unwrap()
+    SwarmBuilder::new("Fuzz").add_tool(echo).add_agent(desk).start("desk").build(model).ok()
 }
 
 /// What the tool returned, or why it did not run.
 fn call(swarm: &Swarm<Dynamic>, arguments: &str) -> Result<Value, String> {
     let mut chat = swarm.conversation(());
-    RUNTIME.block_on(chat.send(arguments)).unwrap();
+    run(chat.send(arguments)).unwrap();
     let call = chat.history().calls().next().unwrap();
     match call.status {
         CallStatus::Ok => Ok(serde_json::from_str(&call.result).unwrap()),
@@ -64,7 +62,7 @@ fn check_generated(bytes: &mut Unstructured<'_>) -> Result<()> {
         return Ok(());
     }
     let words: Vec<_> = json::SCHEMA_WORDS.split('|').collect();
-    let mut schema = json::object(bytes, &words)?;
+    let mut schema = json::schema(bytes, &words)?;
     let mut arguments = json::value(bytes, &words)?;
     if !arguments.is_object() {
         let definitions = schema["$defs"].take();
@@ -72,7 +70,11 @@ fn check_generated(bytes: &mut Unstructured<'_>) -> Result<()> {
         arguments = json!({ "a": arguments });
     }
     let echo = AnyTool::new("echo", "Returns its arguments.", schema, async |given| Ok(given));
-    check(&desk(echo), &arguments.to_string());
+    let Some(swarm) = desk(echo) else { return Ok(()) };
+    check(&swarm, &arguments.to_string());
+    let mut request = Request::new("desk", "Work.", Vec::new());
+    request.tools = swarm.tool_specs("desk").into();
+    run(server::send(bytes.arbitrary::<u8>()?.into(), &request));
     Ok(())
 }
 
