@@ -4,20 +4,21 @@
 //! tools before it in its reply, so that no decision is lost. Every other call gets a result that
 //! says what became of it.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::agent::AgentState;
-use super::call::{Admission, CallResult, CallState, OpenCall, OpenReply, add_result};
+use super::call::{Admission, CallResult, CallState, Listing, OpenCall, OpenReply, add_result};
 use super::chat::ChatState;
 use super::flow::{Frame, RootFlow, StepResult, StepState, StepWork};
 use super::state::Work;
 use super::untrusted::WITHHELD;
-use super::{Blocked, Engine, ErrorKind, Place, StepRecord};
+use super::{Blocked, Engine, ErrorKind, Place};
 use crate::graph::Callee;
-use crate::history::Role;
+use crate::history::{Role, Verdict};
 use crate::tools::Jump;
 use crate::tools::json::{check_depth, into_text};
+
+const MOVED_ON: &str = "Not run: the conversation moved on.";
 
 impl Engine<'_> {
     pub(super) fn close_work(&mut self, work: &mut Work) -> Result<(), Blocked> {
@@ -46,7 +47,10 @@ impl Engine<'_> {
     }
 
     fn close_calls(&mut self, place: Place<'_>, reply: &mut OpenReply) -> Result<(), Blocked> {
-        let last_approved = reply.iter().rposition(|(call, state)| state.is_approved(call));
+        let last_approved = (0..reply.len()).rfind(|index| {
+            let verdict = Listing::of(None, reply, *index).and_then(Listing::verdict);
+            matches!(verdict, Some(Verdict::Approved | Verdict::Edited(_) | Verdict::Answered(_)))
+        });
         let mut ended = false;
         for index in 0..reply.len() {
             let call = &mut reply.open_call(place, index);
@@ -67,22 +71,18 @@ impl Engine<'_> {
         if matches!(call.state(), CallState::Flow) {
             return self.close_nested_chat(call);
         }
-        let is_judged = may_run || call.state().is_decided(call.record());
-        let admitted = tool.filter(|_| is_judged).map(|tool| (tool, self.admit(tool, call)));
-        let result = match admitted {
-            Some((tool, Ok(Admission::Run(arguments)))) if may_run => {
-                return Err(self.execute(tool, call, arguments));
+        let is_judged = may_run || call.verdict().is_some();
+        let admission = tool.filter(|_| is_judged).map(|it| self.admit(it, call)).transpose()?;
+        let result = match tool.zip(admission) {
+            Some((tool, Admission::Execute(arguments, purpose))) if may_run => {
+                return Err(self.execute(tool, call, arguments, purpose));
             }
-            Some((tool, Ok(Admission::Vet(arguments)))) if may_run => {
-                return Err(self.vet(tool, call, arguments));
-            }
-            Some((_, Ok(Admission::Skip(result)))) => result,
-            Some((_, Ok(Admission::List(_, Some(lapse))))) => {
+            Some((_, Admission::Skip(result))) => result,
+            Some((_, Admission::List(_, Some(lapse)))) => {
                 call.record_lapse(lapse, self.now);
                 CallResult::not_run(format!("Not run: its approval has lapsed, as {lapse}."))
             }
-            Some((_, Err(error))) => return Err(error.into()),
-            _ => call.state().declined(call.record()).unwrap_or_else(CallResult::moved_on),
+            _ => call.declined().unwrap_or_else(|| CallResult::not_run(MOVED_ON)),
         };
         self.skip_call(call, result);
         Ok(())
@@ -93,29 +93,17 @@ impl Engine<'_> {
         if let Some(root) = call.flow() {
             result.text += &self.close_flow(root)?;
         }
-        self.finish_nested_chat(call, result);
+        self.finish_call(call, result);
         Ok(())
     }
 
     /// Gives the results of the calls in it that a person decided, so that no model repeats them.
     fn close_flow(&mut self, root: &mut RootFlow) -> Result<String, Blocked> {
         _ = self.walk_root_flow(root, Self::close_step)?;
-        let steps = self.state.steps.get(self.state.head.turn.start.steps..).unwrap_or_default();
-        // Calls that overlap can share a path. A step is recorded before the flow that holds it.
-        let mut family = HashSet::from([root.step.id]);
-        for step in steps.iter().rev() {
-            if step.parent.is_some_and(|parent| family.contains(&parent)) {
-                family.insert(step.id);
-            }
-        }
-        let is_own = |step: &&Arc<StepRecord>| {
-            step.started >= root.step.started
-                && step.parent.is_none_or(|parent| family.contains(&parent))
-                && step.path.segments().starts_with(root.step.path.segments())
-        };
         let (mut text, withholds) = (String::new(), self.withholds_failure(&root.step.path, true));
         // In declared order, since that in which parallel steps finish is a matter of timing.
-        let mut own: Vec<_> = steps.iter().filter(is_own).collect();
+        let mut own: Vec<_> = self.state.records_within(root.step.id).collect();
+        own.reverse();
         own.sort_by_key(|step| &step.path);
         for step in own {
             let calls = step.messages.iter().flat_map(|message| &message.calls);

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::chat::{ActiveAgent, ChatState};
+use super::chat::ActiveAgent;
 use super::state::Work;
 use super::turn::TurnState;
-use super::{Cursor, Edit, Engine, Error, ErrorKind, Handover, StepPath};
+use super::{Cursor, Edit, Engine, Error, ErrorKind, Handover};
 use crate::graph::Callee;
 use crate::history::{APPLICATION, File, Message, Notice, Role, Timestamp, USER, UserMessage};
 use crate::tools::json::check_depth;
@@ -45,16 +45,6 @@ impl Command {
         )
     }
 
-    pub(super) fn check_files(&self) -> Result<(), ErrorKind> {
-        let message = match self {
-            Self::Send(message) | Self::Run { task: message, .. } => message,
-            Self::Append { message, .. } => message,
-            Self::Edit(Edit::Replace(_, message)) => message,
-            _ => return Ok(()),
-        };
-        File::check_all(message.attachments()).map_err(|error| ErrorKind::Input(error.to_string()))
-    }
-
     /// What the user wrote, if the command carries it.
     pub(crate) fn user_message(&mut self) -> Option<&mut UserMessage> {
         match self {
@@ -72,7 +62,7 @@ impl Command {
 pub(super) struct QueuedMessage {
     pub message: Arc<Message>,
     pub recipient: Recipient,
-    /// Where the logs stood when it came.
+    /// Where the logs stood when the message arrived.
     pub came: Cursor,
 }
 
@@ -114,24 +104,19 @@ impl Recipient {
 impl Engine<'_> {
     /// Accepts a command. A refused one changes nothing.
     pub(crate) fn begin(&mut self, command: Command, now: Timestamp) -> Result<(), Error> {
-        command.check_files()?;
         self.now = now;
         self.is_turn = command.is_turn();
+        self.state.head.finish_context_edit();
         if self.state.head.has_open_work() {
-            self.state.head.finish_edit();
             self.lapse_calls_of_missing_tools();
         }
         let (message, recipient) = match command {
             Command::Compact(keep) => {
-                self.begin_compaction(keep);
+                self.compaction = Some(self.state.history.messages().len().saturating_sub(keep));
                 return Ok(());
             }
             Command::Edit(edit) => return self.begin_edit(edit),
-            Command::Proceed if self.state.is_open() => {
-                self.begin_proceeding();
-                return Ok(());
-            }
-            Command::Proceed => return Err(ErrorKind::NothingOpen.into()),
+            Command::Proceed => return self.begin_proceeding(),
             Command::OrQueue(command) => {
                 let is_chat = matches!(self.state.head.work, Some(Work::Chat(_)));
                 return match is_chat && self.state.has_pending() {
@@ -145,24 +130,25 @@ impl Engine<'_> {
             }
             Command::Notify(_) if self.state.awaits_user() => {
                 let reason = "a flow waits for the user's answer, and a notice would end that flow";
-                return Err(ErrorKind::Input(reason.into()).into());
+                return Err(Error::input(reason));
             }
             Command::Send(_) | Command::Notify(_) if self.program.graph.start.is_none() => {
                 let reason =
                     "this swarm has no `start` agent to take a message; run one of its flows";
-                return Err(ErrorKind::Input(reason.into()).into());
+                return Err(Error::input(reason));
             }
-            Command::Send(message) => (self.user_message(message), Recipient::ActiveAgent),
-            Command::Notify(notice) => (self.notice(notice)?, Recipient::ActiveAgent),
+            Command::Send(message) => (self.accept_message(message)?, Recipient::ActiveAgent),
+            Command::Notify(notice) => (self.accept_notice(notice)?, Recipient::ActiveAgent),
             Command::HandTo(handover) => self.accept_handover(*handover)?,
             Command::Run { flow, inputs, task } => {
-                let inputs = self.flow_inputs(flow, inputs, &task)?;
+                let task = self.accept_message(task)?;
+                let inputs = self.flow_inputs(flow, inputs, &task.text)?;
                 let name = self.program.graph.flows[flow].name.to_string();
                 self.mark_flow(&name, true);
-                (self.user_message(task), Recipient::Flow { name, inputs })
+                (task, Recipient::Flow { name, inputs })
             }
             Command::Append { person, message } => {
-                let mut message = self.user_message(message);
+                let mut message = self.accept_message(message)?;
                 if let Some(author) = person {
                     (message.role, message.author) = (Role::Person, author);
                 }
@@ -187,7 +173,7 @@ impl Engine<'_> {
         &self,
         flow: usize,
         mut inputs: Vec<Value>,
-        task: &UserMessage,
+        task: &str,
     ) -> Result<Vec<Value>, Error> {
         let graph = &self.program.graph;
         let (parameters, given) = (graph.parameters(Callee::Flow(flow)), inputs.len());
@@ -195,14 +181,14 @@ impl Engine<'_> {
             let (name, takes) = (&graph.flows[flow].name, parameters.len());
             let reason =
                 format!("the flow `{name}` takes {takes} inputs beside its task, and got {given}");
-            return Err(ErrorKind::Input(reason).into());
+            return Err(Error::input(reason));
         }
         for input in &inputs {
             check_depth(input)
-                .map_err(|cause| ErrorKind::Input(format!("an input is unusable: {cause}")))?;
+                .map_err(|cause| Error::input(format!("an input is unusable: {cause}")))?;
         }
         if parameters.get(given).is_some_and(|next| given == 0 || next.required) {
-            inputs.push(task.text.clone().into());
+            inputs.push(task.into());
         }
         Ok(inputs)
     }
@@ -215,7 +201,7 @@ impl Engine<'_> {
 
     /// Adds the message to the history, and opens its turn if it has one of its own.
     fn open_turn(&mut self, message: Arc<Message>, recipient: Recipient, came: Cursor) {
-        let (message, untrusted_task) = self.screen(message, &recipient);
+        let (message, untrusted_task) = self.screen_opening(message, &recipient);
         self.push_input(message);
         let start = self.state.cursor();
         let work = match recipient {
@@ -223,13 +209,11 @@ impl Engine<'_> {
             Recipient::Agent { agent, note } => {
                 self.hand_over(*agent, note);
                 self.note_routing();
-                Work::Chat(ChatState::default())
+                Work::new_chat()
             }
-            Recipient::ActiveAgent => Work::Chat(ChatState::default()),
+            Recipient::ActiveAgent => Work::new_chat(),
             Recipient::Flow { name, inputs } => {
-                let mut root = Box::new(self.start_root_flow(StepPath::root(name), None, inputs));
-                untrusted_task.into_iter().for_each(|task| root.step.messages.push(task));
-                Work::Flow(root)
+                self.start_direct_flow(name, inputs, untrusted_task)
             }
         };
         self.state.head.turn =
@@ -237,12 +221,18 @@ impl Engine<'_> {
         self.state.head.work = Some(work);
     }
 
-    pub(super) fn notice(&mut self, notice: Notice) -> Result<Message, Error> {
+    pub(super) fn accept_notice(&mut self, notice: Notice) -> Result<Message, Error> {
         if notice.text.trim().is_empty() {
-            return Err(ErrorKind::Input("a notice needs some text".into()).into());
+            return Err(Error::input("a notice needs some text"));
         }
         self.mark_notice();
         Ok(self.new_message(Role::Notice, APPLICATION, notice.text))
+    }
+
+    /// A message from outside, if its files are within the limits.
+    pub(super) fn accept_message(&mut self, message: UserMessage) -> Result<Message, Error> {
+        File::check_all(message.attachments()).map_err(|error| Error::input(error.to_string()))?;
+        Ok(self.user_message(message))
     }
 
     pub(super) fn user_message(&mut self, message: UserMessage) -> Message {

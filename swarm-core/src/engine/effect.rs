@@ -35,12 +35,20 @@ pub(crate) struct Prompt {
     pub instructions: String,
     /// Whether the request starts with the conversation's history.
     pub sees_history: bool,
-    /// Stands in for the start of that history.
+    /// Stands in for the start of that history. Set as the request starts.
     pub summary: Option<Summary>,
     /// Set as the request starts, if an overflow has shown that large messages do not fit.
     pub cap: Option<Box<Cap>>,
     /// The messages after the history: a step's own, or the question for the manager.
     pub messages: Vec<Arc<Message>>,
+}
+
+impl Prompt {
+    /// A request about the history alone.
+    pub(super) fn new(speaker: Speaker) -> Self {
+        let (instructions, messages) = Default::default();
+        Self { speaker, instructions, sees_history: true, summary: None, cap: None, messages }
+    }
 }
 
 pub(crate) enum Speaker {
@@ -69,7 +77,7 @@ pub(crate) struct Execution {
 
 pub(crate) enum Purpose {
     Run,
-    /// Judge the call, and do not start it. One that is listed has no need of its `approval`.
+    /// Judge the call, and do not start it. The `approval` of a listed call is not judged again.
     Vet {
         is_listed: bool,
     },

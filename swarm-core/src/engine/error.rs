@@ -45,6 +45,11 @@ impl Error {
         self
     }
 
+    /// Why the conversation cannot take a command.
+    pub(super) fn input(reason: impl Into<String>) -> Self {
+        ErrorKind::Input(reason.into()).into()
+    }
+
     /// Why a saved conversation cannot be carried on.
     pub(super) fn saved_state(reason: String) -> Self {
         ErrorKind::SavedState(reason).into()

@@ -40,6 +40,10 @@ impl Event {
         Self { step_id: place.step, ..Self::new(place.path.clone(), kind) }
     }
 
+    pub(super) fn about(self, message: MessageId) -> Self {
+        Self { message_id: Some(message), ..self }
+    }
+
     /// The name of the agent or step. For a transfer, that of the sender.
     pub fn agent(&self) -> &str {
         self.path.name()

@@ -7,8 +7,7 @@ use serde_json::Value;
 
 use super::chat::ActiveAgent;
 use super::command::Recipient;
-use super::{Engine, Error, ErrorKind, Event, EventKind, Place, StepPath, ToolId};
-use crate::graph::{Callee, Target, Then};
+use super::{Engine, Error, Place};
 use crate::history::{Cause, Message, Notice, Timestamp, Transfer};
 
 /// Names the agent that [`hand_to`](crate::Conversation::hand_to) gives the conversation to.
@@ -74,7 +73,7 @@ impl Engine<'_> {
             agent.agent
         );
         text.extend(note.iter().flat_map(|note| ["\n", note]));
-        Ok((self.notice(Notice::new(text))?, Recipient::Agent { agent, note }))
+        Ok((self.accept_notice(Notice::new(text))?, Recipient::Agent { agent, note }))
     }
 
     /// The agent has no sender, so its `then back` leads to the user.
@@ -84,9 +83,7 @@ impl Engine<'_> {
             return;
         }
         if let Some(transfer) = self.transfer_to(&agent, note) {
-            let path = StepPath::root(transfer.from.clone());
-            self.emit(|| Event::new(path, EventKind::Transfer(transfer.clone())));
-            self.state.history.push_transfer(transfer);
+            self.record_transfer(transfer);
             self.state.head.senders.clear();
         }
         self.state.head.active = Some(agent);
@@ -94,91 +91,33 @@ impl Engine<'_> {
 
     fn transfer_to(&self, agent: &ActiveAgent, note: Option<String>) -> Option<Transfer> {
         let from = self.state.active_agent(self.program).filter(|from| *from != agent.index)?;
-        Some(Transfer {
-            from: self.program.agent_name(from).into(),
-            to: agent.agent.clone(),
-            cause: Cause::Application,
-            note,
-            position: self.state.history.messages().len(),
-            time: self.now,
-        })
+        Some(self.new_transfer(from, agent.index, Cause::Application, note))
     }
 
     fn receiver(
         &self,
         Handover { agent: name, payload, .. }: &Handover,
     ) -> Result<ActiveAgent, Error> {
-        let refuse = |why: &str| ErrorKind::Input(format!("cannot hand over to `{name}`: {why}"));
+        let refuse = |why: &str| Error::input(format!("cannot hand over to `{name}`: {why}"));
         let program = self.program;
         let entrance = || program.graph.swarms.iter().find(|swarm| swarm.name == *name)?.start;
         let index = program.agent_named(name).or_else(entrance);
         let index = index.ok_or_else(|| refuse("there is no such agent"))?;
         if !self.may_speak(Place::outside_flows(&program.agents[index].path), index)? {
-            return Err(refuse("its `requires` does not hold").into());
+            return Err(refuse("its `requires` does not hold"));
         }
         if !self.can_reach(index)? {
-            return Err(refuse("no route whose conditions hold now leads to it").into());
+            return Err(refuse("no route whose conditions hold now leads to it"));
         }
         let given = match (payload, &self.state.head.active) {
             (None, Some(active)) if active.index == index => return Ok(active.clone()),
             (None, _) => serde_json::Map::new(),
             (Some(Value::Object(fields)), _) => fields.clone(),
-            (Some(_), _) => return Err(refuse("its payload is not a JSON object").into()),
+            (Some(_), _) => return Err(refuse("its payload is not a JSON object")),
         };
         let payload = program.code.agents[index].parameters.decode(given);
         let payload =
             payload.map_err(|error| refuse(&format!("its payload does not fit: {error}")))?;
         Ok(ActiveAgent::new(program, index, Some(Arc::new(payload))))
-    }
-
-    /// Whether the conversation could get to this agent by itself, as the guards stand now.
-    fn can_reach(&self, target: usize) -> Result<bool, Error> {
-        let graph = &self.program.graph;
-        let Some(start) = graph.start else { return Ok(false) };
-        let others = graph.escalate.into_iter().chain(self.state.active_agent(self.program));
-        self.leads_to([start].into_iter().chain(others).collect(), target)
-    }
-
-    /// Whether a route whose conditions hold now leads from one of the agents `next` to `target`.
-    pub(super) fn leads_to(&self, mut next: Vec<usize>, target: usize) -> Result<bool, Error> {
-        let (program, graph) = (self.program, &self.program.graph);
-        let mut seen = vec![false; graph.members.len()];
-        while let Some(agent) = next.pop() {
-            if agent == target {
-                return Ok(true);
-            }
-            let (member, path) = (&graph.members[agent], &program.agents[agent].path);
-            let place = Place::outside_flows(path);
-            if std::mem::replace(&mut seen[agent], true) || !self.may_speak(place, agent)? {
-                continue;
-            }
-            next.extend(graph.subswarm(Callee::Agent(agent)).and_then(|swarm| swarm.escalate));
-            let handoffs = member.handoffs.iter().filter_map(|edge| match edge.to {
-                Target::Agent(to) => Some((to, &edge.guard)),
-                Target::Flow(..) => None,
-            });
-            for (to, guard) in handoffs.chain(member.redirects.iter().map(|it| (it.to, &it.guard)))
-            {
-                next.extend(self.holds(place, guard.as_ref())?.then_some(to));
-            }
-            for (index, tool) in member.agent.tools.iter().enumerate() {
-                if !tool.jumps.is_empty()
-                    && self.may_run(place, ToolId::OfAgent { agent, index })?
-                {
-                    next.extend(tool.jumps.iter().filter_map(|key| graph.jump_target(agent, key)));
-                }
-            }
-            match graph.then_of(agent) {
-                Then::Agent(to) => next.push(to),
-                Then::Auto if !member.has_agent_handoff() => {
-                    let may_pick = |to: &usize| {
-                        graph.manager_may_pick(agent, *to, program.open_to_manager[*to])
-                    };
-                    next.extend((0..seen.len()).filter(may_pick));
-                }
-                _ => {}
-            }
-        }
-        Ok(false)
     }
 }

@@ -45,23 +45,21 @@ impl State {
 impl Engine<'_> {
     /// Queues a message or a notice for the agent's next request. A refusal changes nothing.
     pub(crate) fn steer(&mut self, command: Command, now: Timestamp) -> Result<MessageId, Error> {
-        command.check_files()?;
         self.now = now;
         let head = &self.state.head;
         let opening = head.queued.back().map(|queued| queued.recipient.is_agent());
         let is_chat = opening.unwrap_or(!matches!(head.work, Some(Work::Flow(_))))
             && self.program.graph.start.is_some();
-        let refuse = |reason: &str| Err(ErrorKind::Input(reason.into()).into());
         if head.queued.len() >= MAX_QUEUED {
-            return refuse(&format!("{MAX_QUEUED} messages wait for the agent already"));
+            return Err(Error::input(format!("{MAX_QUEUED} messages wait for the agent already")));
         }
         let message = match command {
-            Command::Send(message) if is_chat => self.user_message(message),
-            Command::Notify(notice) if is_chat => self.notice(notice)?,
+            Command::Send(message) if is_chat => self.accept_message(message)?,
+            Command::Notify(notice) if is_chat => self.accept_notice(notice)?,
             _ => {
-                return refuse(
+                return Err(Error::input(
                     "a flow that is run directly takes only its inputs, and cannot be steered",
-                );
+                ));
             }
         };
         let id = message.id;
@@ -75,10 +73,8 @@ impl Engine<'_> {
         self.state.head.turn.has_unread_outcome = false;
         while let Some(queued) = self.state.head.queued.pop_front() {
             if !queued.is_outcome() {
-                self.emit(|| Event {
-                    message_id: Some(queued.message.id),
-                    ..Event::at(place, EventKind::Steered(Arc::clone(&queued.message)))
-                });
+                let steered = || EventKind::Steered(Arc::clone(&queued.message));
+                self.emit(|| Event::at(place, steered()).about(queued.message.id));
             }
             self.push_input(queued.message);
         }
@@ -88,14 +84,13 @@ impl Engine<'_> {
     pub(crate) fn stop(&mut self, replies: Vec<(MessageId, PartialReply)>, now: Timestamp) {
         self.is_stopped = true;
         self.abort(ErrorKind::Stopped);
-        for (id, PartialReply { path, text, mut usage, earlier_usage }) in replies {
-            usage += earlier_usage;
-            let usage = Usage { requests: 1, ..usage };
+        for (id, PartialReply { path, text, usage, earlier_usage }) in replies {
+            let usage = Usage { requests: 1, ..usage + earlier_usage };
             // A step's text is not addressed to the user, and the step starts its request again.
             if !path.is_in_flow() && !text.trim().is_empty() {
                 let message = Message::new(Role::Agent, path.name(), text);
                 let message = Message { id, time: now, usage, unfinished: true, ..message };
-                self.state.history.push(Arc::new(message));
+                self.state.history.push(message);
             }
             let reply = Err(ErrorKind::Stopped.into());
             let completion = Completion {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::state::Head;
 use super::usage::UsageByAgent;
 use super::{Engine, Event, EventKind, State, StepPath};
 use crate::history::{Charge, Cost, Costs, Money, Usage};
@@ -12,76 +13,21 @@ use crate::models::Price;
 /// The model of the tokens that were used while the swarm had no prices.
 const UNKNOWN_MODEL: &str = "(unknown)";
 
-/// Empty, and not saved, in a swarm without prices. Cheap to clone.
+/// The tokens and the money that a conversation, or one turn, has used.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(transparent)]
-pub(super) struct Ledger(Option<Arc<Entries>>);
+pub(crate) struct Account {
+    pub(super) usage: UsageByAgent,
+    /// `None` in a swarm without prices.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    ledger: Option<Arc<Ledger>>,
+}
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Entries {
+struct Ledger {
     charges: Costs,
     /// What had been spent when the turn's cap last failed it.
     allowed_before: Money,
-}
-
-impl Ledger {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_none()
-    }
-
-    fn entries(&mut self) -> &mut Entries {
-        Arc::make_mut(self.0.get_or_insert_default())
-    }
-
-    /// What counts against a cap.
-    pub fn spent(&self) -> Money {
-        let Some(entries) = &self.0 else { return Money::ZERO };
-        let amounts = entries.charges.charges().iter().filter_map(|charge| charge.cost.amount);
-        amounts.sum::<Money>().saturating_sub(entries.allowed_before)
-    }
-
-    /// Starts the count against the cap again.
-    pub fn renew_allowance(&mut self) {
-        let spent = self.spent();
-        let entries = self.entries();
-        entries.allowed_before = entries.allowed_before + spent;
-    }
-
-    pub fn rename(&mut self, rename: impl Fn(&mut String)) {
-        let Some(entries) = self.0.as_mut().map(Arc::make_mut) else { return };
-        for mut charge in std::mem::take(&mut entries.charges).0 {
-            rename(&mut charge.agent);
-            entries.charges.add(charge);
-        }
-    }
-
-    /// The charges, and as unpriced ones whatever of `usage` they leave out.
-    pub fn costs(&self, usage: &UsageByAgent) -> Costs {
-        let mut costs = self.0.as_ref().map(|it| it.charges.clone()).unwrap_or_default();
-        for (agent, usage) in usage.iter() {
-            let own = costs.charges().iter().filter(|charge| charge.agent == agent);
-            let usage = usage.saturating_sub(own.map(|charge| charge.cost.usage).sum());
-            // Beside other charges, a request without tokens is one that is still in flight.
-            if usage.total_tokens() > 0 || self.is_empty() {
-                let cost = Cost { amount: None, usage, estimated: false };
-                costs.add(Charge { agent: agent.into(), model: UNKNOWN_MODEL.into(), cost });
-            }
-        }
-        costs
-    }
-
-    fn estimate_unpriced(&mut self, usage: &UsageByAgent, price_of: &dyn Fn(&str) -> Price) {
-        let mut costs = Costs::default();
-        for mut charge in self.costs(usage).0 {
-            if charge.cost.amount.is_none() {
-                let estimate = price_of(&charge.agent).of(charge.cost.usage);
-                charge.cost = Cost { estimated: true, ..estimate };
-            }
-            costs.add(charge);
-        }
-        self.entries().charges = costs;
-    }
 }
 
 /// Something spent that the state does not hold yet.
@@ -94,75 +40,123 @@ pub(crate) enum Spending {
     Charge(Charge),
 }
 
-/// The usage and the ledger of a conversation or of a turn, as hooks read them.
-#[derive(Clone, Default)]
-pub(crate) struct Account {
-    usage: UsageByAgent,
-    ledger: Ledger,
-}
-
 impl Account {
     pub fn add(&mut self, spending: &Spending) {
-        if let Spending::Attempt(agent, usage) = spending {
-            self.usage.update(agent, |total| *total += Usage { requests: 0, ..*usage });
+        match spending {
+            Spending::Attempt(agent, used) => self.usage.add(agent, Usage { requests: 0, ..*used }),
+            Spending::ByHook(agent, used) => self.usage.add(agent, *used),
+            Spending::Charge(charge) => self.ledger_mut().charges.add(charge.clone()),
         }
-        book(&mut self.usage, &mut self.ledger, spending);
     }
 
     pub fn usage(&self) -> Usage {
         self.usage.total()
     }
 
+    /// What counts against a cap.
     pub fn spent(&self) -> Money {
-        self.ledger.spent()
+        let Some(ledger) = &self.ledger else { return Money::ZERO };
+        let amounts = ledger.charges.charges().iter().filter_map(|charge| charge.cost.amount);
+        amounts.sum::<Money>().saturating_sub(ledger.allowed_before)
     }
 
-    /// With prices, a first request that is in flight does not make the total unknown.
-    pub fn costs(mut self, has_prices: bool) -> Costs {
-        if has_prices {
-            self.ledger.entries();
+    /// The charges, and as unpriced ones whatever usage they leave out. With `awaits_charges`, or
+    /// beside other charges, a request without tokens is taken to be still in flight.
+    pub fn costs(&self, awaits_charges: bool) -> Costs {
+        let mut costs = self.ledger.as_ref().map(|it| it.charges.clone()).unwrap_or_default();
+        for (agent, usage) in self.usage.iter() {
+            let own = costs.charges().iter().filter(|charge| charge.agent == agent);
+            let usage = usage.saturating_sub(own.map(|charge| charge.cost.usage).sum());
+            if usage.total_tokens() > 0 || (!awaits_charges && self.ledger.is_none()) {
+                let cost = Cost { amount: None, usage, estimated: false };
+                costs.add(Charge { agent: agent.into(), model: UNKNOWN_MODEL.into(), cost });
+            }
         }
-        self.ledger.costs(&self.usage)
+        costs
+    }
+
+    /// Starts the count against the cap again.
+    pub(super) fn renew_allowance(&mut self) {
+        let spent = self.spent();
+        let ledger = self.ledger_mut();
+        ledger.allowed_before = ledger.allowed_before + spent;
+    }
+
+    /// Gives each agent the name that `rename` has for it, if any.
+    pub(super) fn rename<'n>(&mut self, rename: impl Fn(&str) -> Option<&'n str>) {
+        for (agent, used) in std::mem::take(&mut self.usage).iter() {
+            self.usage.add(rename(agent).unwrap_or(agent), used);
+        }
+        let Some(ledger) = self.ledger.as_mut().map(Arc::make_mut) else { return };
+        for mut charge in std::mem::take(&mut ledger.charges).0 {
+            charge.agent = rename(&charge.agent).map_or(charge.agent, String::from);
+            ledger.charges.add(charge);
+        }
+    }
+
+    fn estimate_unpriced(&mut self, price_of: &dyn Fn(&str) -> Price) {
+        let mut costs = Costs::default();
+        for mut charge in self.costs(false).0 {
+            if charge.cost.amount.is_none() {
+                let estimate = price_of(&charge.agent).of(charge.cost.usage);
+                charge.cost = Cost { estimated: true, ..estimate };
+            }
+            costs.add(charge);
+        }
+        self.ledger_mut().charges = costs;
+    }
+
+    fn ledger_mut(&mut self) -> &mut Ledger {
+        Arc::make_mut(self.ledger.get_or_insert_default())
     }
 }
 
-fn book(usage: &mut UsageByAgent, ledger: &mut Ledger, spending: &Spending) {
-    match spending {
-        Spending::Attempt(..) => {}
-        Spending::ByHook(agent, used) => usage.update(agent, |total| *total += *used),
-        Spending::Charge(charge) => ledger.entries().charges.add(charge.clone()),
+impl From<UsageByAgent> for Account {
+    fn from(usage: UsageByAgent) -> Self {
+        Self { usage, ledger: None }
+    }
+}
+
+impl Head {
+    /// Changes the account of the conversation, and that of its turn too if `is_of_turn`.
+    pub fn update_accounts(&mut self, is_of_turn: bool, update: impl Fn(&mut Account)) {
+        update(&mut self.account);
+        if is_of_turn {
+            update(&mut self.turn.account);
+        }
+    }
+
+    /// Adds to the accounts, and to the tokens that count against the turn's limit.
+    pub fn add_usage(&mut self, is_of_turn: bool, agent: &str, used: Usage) {
+        self.update_accounts(is_of_turn, |account| account.usage.add(agent, used));
+        if is_of_turn {
+            self.turn.tokens = self.turn.tokens.saturating_add(used.total_tokens());
+        }
     }
 }
 
 impl State {
     /// What the conversation has cost, at the prices that its models had when they were asked.
     pub fn costs(&self) -> Costs {
-        self.head.ledger.costs(&self.head.usage)
+        self.head.account.costs(false)
     }
 
-    /// Those of the conversation and of its latest turn.
+    /// The accounts of the conversation and of its latest turn.
     pub(crate) fn accounts(&self) -> [Account; 2] {
-        let head = &self.head;
-        [(&head.usage, &head.ledger), (&head.turn.usage, &head.turn.ledger)]
-            .map(|(usage, ledger)| Account { usage: usage.clone(), ledger: ledger.clone() })
+        [self.head.account.clone(), self.head.turn.account.clone()]
     }
 
     pub(crate) fn book(&mut self, spending: &Spending, is_of_turn: bool) {
-        let head = &mut self.head;
-        book(&mut head.usage, &mut head.ledger, spending);
-        if is_of_turn {
-            book(&mut head.turn.usage, &mut head.turn.ledger, spending);
-            if let Spending::ByHook(_, usage) = spending {
-                head.turn.tokens = head.turn.tokens.saturating_add(usage.total_tokens());
-            }
+        match spending {
+            Spending::Attempt(..) => {}
+            Spending::ByHook(agent, used) => self.head.add_usage(is_of_turn, agent, *used),
+            Spending::Charge(_) => self.head.update_accounts(is_of_turn, |it| it.add(spending)),
         }
     }
 
     /// Under a cap nothing is free, so what was used before there were prices is estimated.
     pub(crate) fn estimate_unpriced(&mut self, price_of: &dyn Fn(&str) -> Price) {
-        let head = &mut self.head;
-        head.ledger.estimate_unpriced(&head.usage, price_of);
-        head.turn.ledger.estimate_unpriced(&head.turn.usage, price_of);
+        self.head.update_accounts(true, |account| account.estimate_unpriced(price_of));
     }
 }
 

@@ -114,17 +114,17 @@ impl Engine<'_> {
     /// The budget that forbids another model request. A compaction belongs to no turn.
     pub(super) fn spent_budget(&self) -> Option<Limit> {
         let (policy, head) = (self.policy, &self.state.head);
-        if let Some(cap) = policy.conversation_cost.filter(|cap| head.ledger.spent() >= *cap) {
+        if let Some(cap) = policy.conversation_cost.filter(|cap| head.account.spent() >= *cap) {
             return Some(Limit::ConversationCost(cap));
         }
         let turn_cap = policy.cost.filter(|_| self.compaction.is_none());
-        if let Some(cap) = turn_cap.filter(|cap| head.turn.ledger.spent() >= *cap) {
+        if let Some(cap) = turn_cap.filter(|cap| head.turn.account.spent() >= *cap) {
             return Some(Limit::Cost(cap));
         }
         if self.compaction.is_none() && head.turn.tokens >= policy.tokens {
             return Some(Limit::Tokens(policy.tokens));
         }
-        let total = head.usage.total();
+        let total = head.account.usage();
         if total.requests >= policy.conversation_requests {
             return Some(Limit::ConversationRequests(policy.conversation_requests));
         }
@@ -177,7 +177,7 @@ impl Engine<'_> {
             Limit::Handoffs(_) => turn.handoffs = 0,
             Limit::Transfers(_) => turn.transfers = 0,
             Limit::Tokens(_) => turn.tokens = 0,
-            Limit::Cost(_) => turn.ledger.renew_allowance(),
+            Limit::Cost(_) => turn.account.renew_allowance(),
             _ => {}
         }
         let transfers = self.state.history.transfers().get(turn.start.transfers..);

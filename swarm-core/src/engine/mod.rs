@@ -23,7 +23,6 @@ mod event;
 mod flow;
 mod guards;
 mod handover;
-mod included_flow;
 mod interrupt;
 mod ledger;
 mod limits;
@@ -109,8 +108,8 @@ pub(crate) struct Engine<'a> {
     environment: &'a Environment,
     state: &'a mut State,
     now: Timestamp,
-    /// The first id that this run gave out. An effect with any other id than this run's belongs to
-    /// a run that was cut short.
+    /// This run's ids are those from `first_id` up to `next_id`. An effect with any other id
+    /// belongs to a run that was cut short.
     first_id: MessageId,
     next_id: MessageId,
     /// Once set, no new effect starts, and the run fails when those in flight have finished.
@@ -123,10 +122,11 @@ pub(crate) struct Engine<'a> {
     effects: Vec<Effect>,
     results: Vec<(EffectId, EffectResult)>,
     events: Option<Vec<Event>>,
+    /// The transfers that the hooks have been shown since the last request or transfer.
     reviews: Vec<chat::Review>,
     /// How many messages to summarise, if that is this run's command. Such a run is no turn.
     compaction: Option<usize>,
-    fitting: Option<Box<compaction::Fitting>>,
+    compactor: Option<Box<compaction::Compactor>>,
     /// `None` in a swarm that has neither prices nor hooks.
     pub(crate) till: Option<&'a dyn Till>,
 }
@@ -157,7 +157,7 @@ impl<'a> Engine<'a> {
             events: None,
             reviews: Vec::new(),
             compaction: None,
-            fitting: None,
+            compactor: None,
             till: None,
         }
     }
@@ -227,8 +227,7 @@ impl<'a> Engine<'a> {
         let head = &self.state.head;
         if !head.queued.is_empty() || (head.turn.has_unread_outcome && self.is_turn) {
             // A steering message or an outcome came after the last request, and is still unanswered.
-            (self.state.head.work, self.state.head.turn.answer) =
-                (Some(Work::Chat(Default::default())), None);
+            (self.state.head.work, self.state.head.turn.answer) = (Some(Work::new_chat()), None);
             return self.advance_work();
         }
         Ok(outcome.unwrap_or(Outcome::Answered))

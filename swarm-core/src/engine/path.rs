@@ -45,19 +45,11 @@ impl StepPath {
         Self(self.0.iter().cloned().chain([segment]).collect())
     }
 
-    pub(super) fn with_item(&self, item: usize) -> Self {
+    /// The same path, with another last level.
+    pub(super) fn with_last(&self, edit: impl FnOnce(&mut Segment)) -> Self {
         let mut segments = self.0.to_vec();
         if let Some(last) = segments.last_mut() {
-            last.item = Some(item);
-        }
-        Self(segments.into())
-    }
-
-    /// The path of another step of the same flow, in the same round and for the same item.
-    pub(super) fn with_step(&self, index: usize, name: &str) -> Self {
-        let mut segments = self.0.to_vec();
-        if let Some(last) = segments.last_mut() {
-            (last.index, last.name) = (Some(index), name.to_owned().into());
+            edit(last);
         }
         Self(segments.into())
     }

@@ -20,7 +20,7 @@ pub(crate) struct Program {
     pub agents: Vec<AgentFacts>,
     pub flows: Vec<FlowFacts>,
     /// For each agent, whether a manager may pick it with no `->` edge to it.
-    pub(super) open_to_manager: Vec<bool>,
+    open_to_manager: Vec<bool>,
     agents_by_name: HashMap<String, usize>,
     pub(super) aliases: Aliases,
 }
@@ -132,18 +132,22 @@ impl Program {
 
     /// What a call of this name is for.
     pub(crate) fn call_kind(&self, agent: usize, is_step: bool, name: &str) -> CallKind {
-        let offer = self.all_offers(agent, is_step).find(|it| self.offer_name(agent, *it) == name);
-        offer.map_or(CallKind::Tool, |offer| self.offer_kind(agent, offer))
+        self.offer_kind(agent, self.offer_named(agent, is_step, name))
     }
 
-    pub(super) fn offer_kind(&self, agent: usize, offer: Offer) -> CallKind {
+    pub(super) fn offer_named(&self, agent: usize, is_step: bool, name: &str) -> Option<Offer> {
+        self.all_offers(agent, is_step).find(|offer| self.offer_name(agent, *offer) == name)
+    }
+
+    /// A call of a name that the agent does not have counts as a call of a tool.
+    pub(super) fn offer_kind(&self, agent: usize, offer: Option<Offer>) -> CallKind {
         match offer {
-            Offer::Tool(_) => CallKind::Tool,
-            Offer::Handoff(index) => match self.graph.members[agent].handoffs[index].to {
+            Some(Offer::Tool(_)) | None => CallKind::Tool,
+            Some(Offer::Handoff(index)) => match self.graph.members[agent].handoffs[index].to {
                 Target::Agent(_) => CallKind::Handoff,
                 Target::Flow(..) => CallKind::Flow,
             },
-            Offer::FinalAnswer => CallKind::Answer,
+            Some(Offer::FinalAnswer) => CallKind::Answer,
         }
     }
 
@@ -155,6 +159,13 @@ impl Program {
             Offer::Handoff(index) => member.handoffs[index].concurrent,
             Offer::FinalAnswer => false,
         }
+    }
+
+    /// Whom a manager may pick after this speaker, if that has no `->` edge to any agent.
+    pub(super) fn choices_without_edges(&self, speaker: usize) -> impl Iterator<Item = usize> {
+        let has_edges = self.graph.members[speaker].has_agent_handoff();
+        (0..if has_edges { 0 } else { self.agents.len() })
+            .filter(move |&to| self.graph.manager_may_pick(speaker, to, self.open_to_manager[to]))
     }
 
     pub(super) fn has_output(&self, agent: usize) -> bool {
@@ -171,6 +182,11 @@ impl Program {
             Callee::Tool(index) => Some(ToolId::Step(index)),
             _ => None,
         }
+    }
+
+    /// A tool that the program no longer has is not known to be `read_only`.
+    pub(super) fn is_read_only(&self, path: &StepPath, name: &str) -> bool {
+        self.tool_at(path, name).is_some_and(|tool| self.tool(tool).0.read_only)
     }
 
     /// The agent, tool or flow at the end of a path, if this program has it.

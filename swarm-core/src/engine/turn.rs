@@ -7,9 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::ledger::Ledger;
-use super::usage::UsageByAgent;
-use super::{Cursor, Engine, Error, ErrorKind, PendingCall, StepRecord};
+use super::{Account, Cursor, Engine, Error, ErrorKind, PendingCall, StepRecord};
 use crate::history::{Call, Costs, Message, Transfer, Usage};
 use crate::tools::json::into_text;
 
@@ -45,9 +43,8 @@ pub struct Turn {
     pending: Vec<PendingCall>,
     #[serde(default)]
     closed: Vec<Arc<Message>>,
-    usage: UsageByAgent,
-    #[serde(default, skip_serializing_if = "Ledger::is_empty")]
-    ledger: Ledger,
+    #[serde(flatten)]
+    account: Account,
 }
 
 impl Turn {
@@ -103,17 +100,17 @@ impl Turn {
 
     /// Its requests and tokens since the message or task that it answers, flows included.
     pub fn usage(&self) -> Usage {
-        self.usage.total()
+        self.account.usage()
     }
 
     /// The same by agent.
     pub fn usage_by_agent(&self) -> &BTreeMap<String, Usage> {
-        self.usage.as_map()
+        self.account.usage.as_map()
     }
 
     /// What those requests cost, by agent and by model.
     pub fn costs(&self) -> Costs {
-        self.ledger.costs(&self.usage)
+        self.account.costs(false)
     }
 
     /// Every step that finished or failed, at any depth, in the order that they did.
@@ -155,16 +152,16 @@ impl Turn {
 pub(super) struct TurnState {
     /// Where the logs stood just after its opening message.
     pub start: Cursor,
-    /// Where they stood before that message closed the turn before.
+    /// Where the logs stood before that message closed the previous turn.
     #[serde(default)]
     pub closed_from: Option<Cursor>,
     /// No message opened it, so the one before `start` belongs to an earlier turn.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_no_opening: bool,
-    pub usage: UsageByAgent,
-    #[serde(default, skip_serializing_if = "Ledger::is_empty")]
-    pub ledger: Ledger,
-    /// These three count against the turn's limits, and start again once a limit has failed it.
+    #[serde(flatten)]
+    pub account: Account,
+    /// The tokens, handoffs and transfers that count against the turn's limits. Each count starts
+    /// again once its limit has failed the turn.
     pub tokens: u64,
     pub handoffs: u64,
     pub transfers: u64,
@@ -196,7 +193,7 @@ impl TurnState {
 pub(super) struct Answer {
     pub author: String,
     value: Value,
-    /// It is no result: a question from an agent with an `output`, or what a `user` step is shown.
+    /// True if it is no result, but a question from an agent with an `output`, or what a `user` step is shown.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     remark: bool,
 }
@@ -254,8 +251,7 @@ impl Engine<'_> {
             transfers: since(state.history.transfers(), turn.start.transfers),
             steps: since(&state.steps, turn.start.steps),
             pending: if state.head.has_open_work() { state.pending() } else { Vec::new() },
-            usage: turn.usage.clone(),
-            ledger: turn.ledger.clone(),
+            account: turn.account.clone(),
         }
     }
 }

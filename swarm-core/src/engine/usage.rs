@@ -32,6 +32,10 @@ impl UsageByAgent {
         }
     }
 
+    pub fn add(&mut self, agent: &str, used: Usage) {
+        self.update(agent, |total| *total += used);
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&str, Usage)> {
         self.entries.iter().map(|(agent, usage)| (agent.as_str(), *usage))
     }

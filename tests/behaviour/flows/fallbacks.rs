@@ -173,6 +173,8 @@ async fn a_person_can_be_the_fallback() {
     let mut chat = swarm.conversation(());
     let paused = chat.run(Office::ask, "Go.").await.unwrap();
     assert_eq!((paused.outcome(), paused.text()), (Outcome::Paused, "See the manual."));
+    let waiting = chat.state().open_steps().pop().unwrap();
+    assert_eq!(waiting.question.as_deref(), Some("See the manual."));
     let turn = swarm.resume(reloaded(&chat)).unwrap().send("Mine.").await.unwrap();
     assert_eq!(turn.text(), "Mine.");
 }

@@ -5,6 +5,7 @@ mod checks;
 mod decisions;
 mod deferred;
 mod external;
+mod in_flows;
 mod stored;
 mod wires;
 

@@ -12,7 +12,7 @@ use crate::tools::Parameters;
 use crate::tools::json::{check_depth, first_loss};
 
 /// A reply whose calls all have their results.
-pub(in crate::engine) struct Conclusion {
+pub(in crate::engine) struct FinishedReply {
     pub message: Arc<Message>,
     /// The typed answer in it, or the error once the agent has given too many invalid ones.
     pub answer: Option<Result<Value, Error>>,
@@ -54,11 +54,11 @@ impl Engine<'_> {
     }
 
     /// Takes the open reply, if there is one, once all of its calls have their results.
-    pub(in crate::engine) fn conclude(
+    pub(in crate::engine) fn take_finished_reply(
         &self,
         agent: usize,
         state: &mut AgentState,
-    ) -> Option<Conclusion> {
+    ) -> Option<FinishedReply> {
         let reply = state.reply.take()?;
         let called = reply.output().cloned();
         let message = Arc::new(reply.into_message());
@@ -78,7 +78,7 @@ impl Engine<'_> {
         } else {
             None
         };
-        Some(Conclusion { message, answer })
+        Some(FinishedReply { message, answer })
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub(super) use answer::Conclusion;
+pub(super) use answer::FinishedReply;
 pub(super) use request::Requests;
 
 use super::call::OpenReply;

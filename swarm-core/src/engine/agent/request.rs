@@ -38,7 +38,7 @@ impl Engine<'_> {
         }
         requests.in_flight = Some(self.issue(place, Action::Prompt(prompt))?);
         requests.count += 1;
-        self.update_usage(place, |usage| usage.requests = usage.requests.saturating_add(1));
+        self.add_usage(place, Usage { requests: 1, ..Usage::default() });
         self.reviews.clear();
         Ok(())
     }
@@ -74,29 +74,22 @@ impl Engine<'_> {
             Some(EffectResult::Completion(completion)) => Some(completion),
             Some(_) => None,
         };
-        if let Some(cost) = completion.as_ref().and_then(|completion| completion.usage) {
-            self.update_usage(place, |usage| *usage += Usage { requests: 0, ..cost });
-            if self.compaction.is_none() {
-                let tokens = &mut self.state.head.turn.tokens;
-                *tokens = tokens.saturating_add(cost.total_tokens());
-            }
-            self.emit(|| Event {
-                message_id: Some(id),
-                ..Event::at(place, EventKind::Usage(cost))
-            });
+        if let Some(used) = completion.as_ref().and_then(|completion| completion.usage) {
+            self.add_usage(place, Usage { requests: 0, ..used });
+            self.emit(|| Event::at(place, EventKind::Usage(used)).about(id));
         } else {
+            // No model was asked after all.
             requests.count -= 1;
-            self.update_usage(place, |usage| usage.requests -= 1);
+            self.state.head.update_accounts(self.compaction.is_none(), |account| {
+                account.usage.update(place.path.name(), |usage| usage.requests -= 1);
+            });
         }
         if let Some(Completion { overflow: Some(overflow), usage, instructions_broke, .. }) =
             completion.as_deref_mut()
         {
             if self.make_room(place, overflow) {
                 if usage.is_some_and(|usage| usage.output_tokens > 0) {
-                    self.emit(|| Event {
-                        message_id: Some(id),
-                        ..Event::at(place, EventKind::Restart)
-                    });
+                    self.emit(|| Event::at(place, EventKind::Restart).about(id));
                 }
                 return Ok(None);
             }
@@ -108,10 +101,8 @@ impl Engine<'_> {
         Ok(completion.map(|completion| (id, completion)))
     }
 
-    fn update_usage(&mut self, place: Place<'_>, update: impl Fn(&mut Usage)) {
-        self.state.head.usage.update(place.path.name(), &update);
-        if self.compaction.is_none() {
-            self.state.head.turn.usage.update(place.path.name(), &update);
-        }
+    /// A compaction that the application asked for belongs to no turn.
+    fn add_usage(&mut self, place: Place<'_>, used: Usage) {
+        self.state.head.add_usage(self.compaction.is_none(), place.path.name(), used);
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use super::{CallResult, CallState, OpenCall, ToolState};
-use crate::engine::{Engine, Error, Place, ToolId, Vetting};
+use crate::engine::{Engine, Error, Place, Purpose, ToolId, Vetting};
 use crate::history::Verdict;
 use crate::tools::Arguments;
 use crate::tools::json::first_loss;
@@ -14,9 +14,8 @@ pub(super) const CONTEXT_HAS_CHANGED: &str = "the context that the tool reads ha
 
 /// What may happen next to a call that is not running.
 pub(in crate::engine) enum Admission {
-    Run(Arc<Arguments>),
-    /// The driver must first judge its `check`, or an `approval` that awaits.
-    Vet(Arc<Arguments>),
+    /// The driver is to run it, vet it, or report its answer.
+    Execute(Arc<Arguments>, Purpose),
     /// It is to be listed for approval, with the reason if an earlier listing has lapsed.
     List(Arc<Arguments>, Option<&'static str>),
     /// It is listed, and nobody has decided.
@@ -31,25 +30,24 @@ impl Engine<'_> {
         tool: ToolId,
         call: &OpenCall<'_>,
     ) -> Result<Admission, Error> {
-        let state = if let CallState::Tool(state) = call.state() { Some(state) } else { None };
-        let declared = self.program.tool(tool).0;
-        let is_listed = call.state().is_listed();
-        let is_stale = state.is_some_and(|state| state.stale);
-        let has_changed_kind = state.is_some_and(|state| state.external != declared.external);
-        if let Some(result) = call.state().declined(call.record()) {
+        if let Some(result) = call.declined() {
             return Ok(Admission::Skip(result));
         }
-        match state.map(|state| (state, state.verdict(call.record()))) {
+        let (declared, has_started) = (self.program.tool(tool).0, call.state().has_started());
+        let listed = call.listing().map(|listing| listing.state);
+        match (listed, call.verdict()) {
             // Somebody has performed the call, and no later change can undo that.
-            Some((state, Some(Verdict::Answered(_)))) => {
-                return Ok(Admission::Run(Arc::clone(&state.arguments)));
+            (Some(state), Some(Verdict::Answered(answer))) => {
+                let review = state.review.as_deref().cloned().unwrap_or(Ok(()));
+                let answer = Purpose::Answer(Box::new(review.map(|()| answer.clone())));
+                return Ok(Admission::Execute(Arc::clone(&state.arguments), answer));
             }
-            Some((_, None)) if is_listed && !is_stale && !has_changed_kind => {
+            (Some(state), None) if !state.stale && state.external == declared.external => {
                 return Ok(Admission::Wait);
             }
             _ => {}
         }
-        if call.state().has_started() && (!declared.may_repeat() || declared.external) {
+        if has_started && (!declared.may_repeat() || declared.external) {
             return Ok(Admission::Skip(CallResult::interrupted()));
         }
         if !self.may_run(place_of(call), tool)? {
@@ -59,14 +57,12 @@ impl Engine<'_> {
             Ok(arguments) => arguments,
             Err(result) => return Ok(Admission::Skip(result)),
         };
-        let lapse = state.filter(|_| is_listed).and_then(|it| self.lapse(tool, it, &arguments));
-        if is_listed && lapse.is_none() {
-            return Ok(Admission::Run(arguments));
-        }
-        match (call.state().has_started(), lapse) {
-            (true, None) => Ok(Admission::Run(arguments)),
-            (true, lapse) => Ok(Admission::List(arguments, lapse)),
-            (false, lapse) => self.admit_or_list(tool, call, arguments, lapse),
+        match listed.and_then(|state| self.lapse(tool, state, &arguments)) {
+            None if listed.is_some() || has_started => {
+                Ok(Admission::Execute(arguments, Purpose::Run))
+            }
+            lapse if has_started => Ok(Admission::List(arguments, lapse)),
+            lapse => self.admit_or_list(tool, call, arguments, lapse),
         }
     }
 
@@ -90,7 +86,8 @@ impl Engine<'_> {
         }
     }
 
-    /// Nobody is asked about a call that its `check` would refuse.
+    /// Judges whether the call needs a decision. One that may is vetted first, so that nobody is
+    /// asked about a call which its `check` would refuse.
     fn admit_or_list(
         &self,
         id: ToolId,
@@ -108,7 +105,10 @@ impl Engine<'_> {
             _ => None,
         };
         let (arguments, waits) = match vetted.filter(|(effect, _)| self.is_of_this_run(effect.0)) {
-            None if needs_vetting => return Ok(Admission::Vet(arguments)),
+            None if needs_vetting => {
+                let is_listed = call.state().is_listed();
+                return Ok(Admission::Execute(arguments, Purpose::Vet { is_listed }));
+            }
             None => (arguments, false),
             Some((_, Vetting::Passed { arguments, waits })) => (Arc::clone(arguments), *waits),
             Some((_, Vetting::Declined(error))) => {
@@ -116,9 +116,15 @@ impl Engine<'_> {
             }
             Some((_, Vetting::Failed(error))) => return Err(call.place.blame(error.clone())),
         };
-        Ok(match must_wait || waits || self.needs_approval(call.place, id, &arguments)? {
+        let describe = || format!("the `approval` of `{}`", tool.name);
+        let waits = match &code.approval {
+            _ if must_wait || waits => true,
+            Some(approval) => self.judge(call.place, approval, &arguments, describe)?,
+            None => false,
+        };
+        Ok(match waits {
             true => Admission::List(arguments, lapse),
-            false => Admission::Run(arguments),
+            false => Admission::Execute(arguments, Purpose::Run),
         })
     }
 
@@ -171,12 +177,7 @@ impl Engine<'_> {
 
 /// A listed call reads the context that its approver can see, and never a stage's snapshot.
 pub(super) fn place_of<'c>(call: &OpenCall<'c>) -> Place<'c> {
-    match call.state() {
-        CallState::Tool(ToolState { pending_id: Some(_), .. }) => {
-            Place { snapshot: None, ..call.place }
-        }
-        _ => call.place,
-    }
+    Place { snapshot: call.place.snapshot.filter(|_| !call.state().is_listed()), ..call.place }
 }
 
 fn only_gains_parameters(before: &Value, after: &Value) -> bool {

@@ -2,55 +2,13 @@
 
 use std::sync::Arc;
 
-use super::{Admission, CallResult, CallState, Listing, OpenCall, PendingCall, ToolState};
-use crate::engine::{Blocked, Engine, Error, EventKind, Offer, Place, Program, State, ToolId};
+use super::{Admission, CallState, OpenCall, PendingCall, ToolState};
+use crate::engine::{Blocked, Engine, EventKind, Offer, Program, Purpose, State, ToolId};
 use crate::graph::Target;
-use crate::history::{Call, CallStatus, DecisionRecord, Timestamp, Verdict};
 use crate::tools::{Arguments, ContextUse, Scope, SharedContext, ToolCode};
 
 pub(super) fn tool_is_gone(name: &str) -> String {
     format!("the tool `{name}` no longer exists")
-}
-
-impl ToolState {
-    /// The decision on its latest listing.
-    pub(super) fn verdict<'c>(&self, call: &'c Call) -> Option<&'c Verdict> {
-        let latest = call.decisions.last()?;
-        (Some(&latest.pending_id) == self.pending_id.as_ref()).then_some(&latest.verdict)
-    }
-}
-
-impl CallState {
-    /// Whether a person has let it run, or has given its answer.
-    pub fn is_approved(&self, call: &Call) -> bool {
-        let Self::Tool(state) = self else { return false };
-        matches!(
-            state.verdict(call),
-            Some(Verdict::Approved | Verdict::Edited(_) | Verdict::Answered(_))
-        )
-    }
-
-    /// Its result, if it was rejected or its listing has lapsed for good.
-    pub fn declined(&self, call: &Call) -> Option<CallResult> {
-        let Self::Tool(state) = self else { return None };
-        match state.verdict(call)? {
-            Verdict::Rejected(reason) => {
-                let text = format!("Rejected by a person: {reason}");
-                Some(CallResult::new(CallStatus::Rejected, text))
-            }
-            Verdict::Lapsed(reason) => Some(CallResult::not_run(format!("Not run: {reason}."))),
-            _ => None,
-        }
-    }
-
-    pub fn is_decided(&self, call: &Call) -> bool {
-        matches!(self, Self::Tool(state) if state.verdict(call).is_some())
-    }
-
-    pub(super) fn undecided(&self, call: &Call) -> Option<&ToolState> {
-        let Self::Tool(state) = self else { return None };
-        (state.pending_id.is_some() && state.verdict(call).is_none()).then_some(state)
-    }
 }
 
 impl State {
@@ -73,42 +31,16 @@ impl State {
     }
 }
 
-impl OpenCall<'_> {
-    /// Notes in the history that its latest listing, if it has one, no longer holds.
-    pub fn record_lapse(&mut self, reason: impl Into<String>, now: Timestamp) {
-        if let (record, CallState::Tool(ToolState { pending_id: Some(id), .. })) =
-            self.reply.edit(self.index)
-        {
-            // A listing can lapse any number of times before anybody looks at it.
-            record.decisions.pop_if(|last| matches!(last.verdict, Verdict::Lapsed(_)));
-            record.decisions.push(DecisionRecord::new(id, Verdict::Lapsed(reason.into()), now));
-        }
-    }
-}
-
 impl Engine<'_> {
     /// Nobody should have to decide on a call that this version of the program cannot make. It
     /// then waits for nobody, and the next turn closes it. A rejection stands, as it runs nothing.
     pub(in crate::engine) fn lapse_calls_of_missing_tools(&mut self) {
         self.state.head.edit_listings(|call| {
             let name = &call.record().name;
-            if call.state().declined(call.record()).is_none()
-                && self.program.tool_at(call.place.path, name).is_none()
-            {
+            if call.declined().is_none() && self.program.tool_at(call.place.path, name).is_none() {
                 call.record_lapse(tool_is_gone(name), self.now);
             }
         });
-    }
-
-    pub(super) fn needs_approval(
-        &self,
-        place: Place<'_>,
-        id: ToolId,
-        arguments: &Arguments,
-    ) -> Result<bool, Error> {
-        let (tool, code) = self.program.tool(id);
-        let Some(approval) = &code.approval else { return Ok(false) };
-        self.judge(place, approval, arguments, || format!("the `approval` of `{}`", tool.name))
     }
 
     pub(super) fn list(
@@ -118,31 +50,28 @@ impl Engine<'_> {
         arguments: Arc<Arguments>,
         lapse: Option<&str>,
     ) {
-        let (id, (tool, code)) = (call.record().id.clone(), self.program.tool(tool));
-        let state = call.tool_state(arguments);
-        (state.schema, state.external) =
-            (Some(Arc::clone(code.parameters.schema())), tool.external);
-        match lapse {
-            Some(reason) => self.renew_listing(call, reason),
-            None => self.list_as(id, call),
-        }
+        let (tool, code) = self.program.tool(tool);
+        let state = call.make_tool_state(&arguments);
+        (state.arguments, state.external) = (arguments, tool.external);
+        state.schema = Some(Arc::clone(code.parameters.schema()));
+        self.start_listing(call, lapse);
     }
 
-    /// Lists it under a new id, so that no decision on the old listing can apply.
-    pub(super) fn renew_listing(&mut self, call: &mut OpenCall<'_>, reason: &str) {
-        call.record_lapse(reason, self.now);
-        let id = self.new_id().to_string();
-        self.list_as(id, call);
-    }
-
-    fn list_as(&mut self, id: String, call: &mut OpenCall<'_>) {
+    /// After a lapse the listing gets a new id, so that no decision on the old one can apply.
+    pub(super) fn start_listing(&mut self, call: &mut OpenCall<'_>, lapse: Option<&str>) {
+        let id = match lapse {
+            Some(reason) => {
+                call.record_lapse(reason, self.now);
+                self.new_id().to_string()
+            }
+            None => call.record().id.clone(),
+        };
         let steered = self.could_be_steered(call.place.path, &call.record().name);
-        if let CallState::Tool(state) = call.state_mut() {
+        if let Some(state) = call.tool_state_mut() {
             (state.pending_id, state.stale, state.vetted) = (Some(id), false, None);
             state.steered = steered;
         }
-        let step = call.place.step.map(|step| (step, call.place.path));
-        if let Some(listing) = Listing::of(step, call.reply, call.index) {
+        if let Some(listing) = call.listing() {
             self.emit(|| call.event(EventKind::ApprovalNeeded(PendingCall::new(listing))));
         }
     }
@@ -172,17 +101,18 @@ impl Engine<'_> {
                         context_may_change |= tool.writes;
                         continue;
                     }
-                    let is_listed = call.state().is_listed();
                     match self.admit(id, call)? {
-                        Admission::Vet(arguments) if is_settled && !is_listed => {
-                            return Err(self.vet(id, call, arguments));
+                        Admission::Execute(arguments, vet @ Purpose::Vet { is_listed: false })
+                            if is_settled =>
+                        {
+                            return Err(self.execute(id, call, arguments, vet));
                         }
                         Admission::List(arguments, None) if is_settled => {
                             self.list(id, call, arguments, None);
                         }
                         // One that has lapsed is listed again only in its turn, and so only once.
                         Admission::Wait | Admission::List(_, Some(_)) => {}
-                        Admission::Vet(_) if is_listed => {}
+                        Admission::Execute(_, Purpose::Vet { is_listed: true }) => {}
                         _ => context_may_change |= tool.writes,
                     }
                 }

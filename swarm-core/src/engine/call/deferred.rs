@@ -6,12 +6,11 @@
 
 use std::sync::Arc;
 
-use super::{CONTEXT_HAS_CHANGED, CallResult, CallState, OpenCall, OpenReply};
-use crate::engine::chat::ChatState;
+use super::{CONTEXT_HAS_CHANGED, CallResult, CallState, Listing, OpenCall, OpenReply};
 use crate::engine::command::{QueuedMessage, Recipient};
 use crate::engine::state::Work;
 use crate::engine::turn::TurnState;
-use crate::engine::{Blocked, Engine, Place, State, ToolId};
+use crate::engine::{Blocked, Engine, Error, ErrorKind, Place, State, ToolId};
 use crate::graph::Callee;
 use crate::history::{APPLICATION, Call, CallStatus, Message, Role};
 use crate::tools::Arguments;
@@ -33,12 +32,12 @@ impl OpenReply {
     }
 
     fn is_decided(&self) -> bool {
-        self.iter().any(|(call, state)| state.is_decided(call))
+        Listing::of(None, self, 0).is_some_and(|it| it.verdict().is_some())
     }
 
     /// Whether it is undecided, and the context that its tool reads has changed since it was listed.
     fn has_lapsed(&self) -> bool {
-        self.iter().any(|(call, state)| state.undecided(call).is_some_and(|state| state.stale))
+        Listing::of(None, self, 0).is_some_and(|it| it.verdict().is_none() && it.state.stale)
     }
 }
 
@@ -79,14 +78,14 @@ impl Engine<'_> {
     ) {
         let (author, record) = (&call.reply.message().author, call.record());
         let waiting = &self.state.head.deferred;
-        let is_twin = waiting.iter().any(|notice| {
+        let is_repeat = waiting.iter().any(|notice| {
             notice.iter().any(|(other, state)| {
                 matches!(state, CallState::Tool(state) if state.arguments == arguments)
                     && self.identify(&notice.message().author, &other.name)
                         == self.identify(author, &record.name)
             })
         });
-        let result = if is_twin {
+        let result = if is_repeat {
             CallResult::not_run("Not run: the same call is already waiting. Do not repeat it.")
         } else if waiting.len() >= MAX_DEFERRED {
             let text = format!("Refused: {MAX_DEFERRED} calls are waiting already.");
@@ -114,7 +113,10 @@ impl Engine<'_> {
 
     /// Opens a turn for the decided calls, unless one is unfinished and can take them in. A turn
     /// that was stopped before the decision is closed, since whoever decided did not ask for it.
-    pub(in crate::engine) fn begin_proceeding(&mut self) {
+    pub(in crate::engine) fn begin_proceeding(&mut self) -> Result<(), Error> {
+        if !self.state.is_open() {
+            return Err(ErrorKind::NothingOpen.into());
+        }
         if !self.state.has_unfinished_turn() {
             let turn = TurnState::starting_at(self.state.cursor());
             self.state.head.turn = TurnState { has_no_opening: true, ..turn };
@@ -122,6 +124,7 @@ impl Engine<'_> {
             let notice = self.new_message(Role::Notice, APPLICATION, STAYS_STOPPED.into());
             self.enqueue(notice, Recipient::ActiveAgent);
         }
+        Ok(())
     }
 
     /// Gives each decided call its result. Only a turn does this, as an agent must tell the user.
@@ -138,7 +141,7 @@ impl Engine<'_> {
     /// Ends the listings that lapsed after the run's last request, so that none can be decided.
     pub(in crate::engine) fn renew_lapsed_deferred(&mut self) {
         _ = self.advance_deferred(OpenReply::has_lapsed, |engine, call| {
-            engine.renew_listing(call, CONTEXT_HAS_CHANGED);
+            engine.start_listing(call, Some(CONTEXT_HAS_CHANGED));
             Ok(())
         });
     }
@@ -175,8 +178,7 @@ impl Engine<'_> {
         match self.program.tool_at(call.place.path, &call.record().name) {
             Some(tool) => self.advance_tool(tool, call).map(drop),
             None => {
-                let result = call.state().declined(call.record());
-                self.skip_call(call, result.unwrap_or_else(CallResult::unavailable));
+                self.skip_call(call, call.declined().unwrap_or_else(CallResult::unavailable));
                 Ok(())
             }
         }
@@ -212,7 +214,7 @@ impl Engine<'_> {
         self.state.head.renew_snapshots();
         if self.program.graph.start.is_some() {
             if !self.state.has_unfinished_turn() {
-                self.state.head.work = Some(Work::Chat(ChatState::default()));
+                self.state.head.work = Some(Work::new_chat());
             }
             let head = &mut self.state.head;
             head.turn.has_unread_outcome = !matches!(head.work, Some(Work::Flow(_)));

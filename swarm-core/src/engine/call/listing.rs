@@ -1,9 +1,9 @@
-//! Finding the calls that have been listed for a decision, wherever they are in the work.
+//! A listing is one showing of a call to the person who must decide on it, under an id of its own.
 
-use super::{CallState, OpenCall, OpenReply, ToolState};
+use super::{CallResult, CallState, OpenCall, OpenReply, ToolState};
 use crate::engine::state::Head;
 use crate::engine::{Place, StepPath};
-use crate::history::{Call, StepId, Verdict};
+use crate::history::{Call, CallStatus, DecisionRecord, StepId, Timestamp, Verdict};
 
 /// A call as it was last listed, whether or not it has been decided since.
 #[derive(Clone, Copy)]
@@ -23,7 +23,7 @@ impl<'s> Listing<'s> {
         reply: &'s OpenReply,
         index: usize,
     ) -> Option<Self> {
-        let (call, CallState::Tool(state)) = reply.get(index) else { return None };
+        let (call, CallState::Tool(state)) = reply.iter().nth(index)? else { return None };
         Some(Self { id: state.pending_id.as_deref()?, step, reply, call, state })
     }
 
@@ -31,8 +31,44 @@ impl<'s> Listing<'s> {
         self.step.map_or_else(|| self.reply.path_outside_flows(), |(_, path)| path.clone())
     }
 
-    pub fn verdict(&self) -> Option<&'s Verdict> {
-        self.state.verdict(self.call)
+    /// `None` while it is undecided.
+    pub fn verdict(self) -> Option<&'s Verdict> {
+        let latest = self.call.decisions.last()?;
+        (latest.pending_id == self.id).then_some(&latest.verdict)
+    }
+}
+
+impl OpenCall<'_> {
+    pub fn listing(&self) -> Option<Listing<'_>> {
+        Listing::of(self.place.step.map(|step| (step, self.place.path)), self.reply, self.index)
+    }
+
+    /// The decision on its latest listing.
+    pub fn verdict(&self) -> Option<&Verdict> {
+        self.listing()?.verdict()
+    }
+
+    /// Its result, if it was rejected or its listing has lapsed for good.
+    pub fn declined(&self) -> Option<CallResult> {
+        match self.verdict()? {
+            Verdict::Rejected(reason) => {
+                let text = format!("Rejected by a person: {reason}");
+                Some(CallResult::new(CallStatus::Rejected, text))
+            }
+            Verdict::Lapsed(reason) => Some(CallResult::not_run(format!("Not run: {reason}."))),
+            _ => None,
+        }
+    }
+
+    /// Notes in the history that its latest listing, if it has one, no longer holds.
+    pub fn record_lapse(&mut self, reason: impl Into<String>, now: Timestamp) {
+        if let (record, CallState::Tool(ToolState { pending_id: Some(id), .. })) =
+            self.reply.edit(self.index)
+        {
+            // A listing can lapse any number of times before anybody looks at it.
+            record.decisions.pop_if(|last| matches!(last.verdict, Verdict::Lapsed(_)));
+            record.decisions.push(DecisionRecord::new(id, Verdict::Lapsed(reason.into()), now));
+        }
     }
 }
 
@@ -49,7 +85,7 @@ impl Head {
     pub fn edit_listings(&mut self, mut edit: impl FnMut(&mut OpenCall<'_>)) {
         self.for_each_reply_mut(|path, reply| {
             for index in 0..reply.len() {
-                if reply.get(index).1.is_listed() {
+                if Listing::of(None, reply, index).is_some() {
                     let path = path.cloned().unwrap_or_else(|| reply.path_outside_flows());
                     edit(&mut reply.open_call(Place::outside_flows(&path), index));
                 }

@@ -21,7 +21,7 @@ use approval::tool_is_gone;
 pub use decision::Decision;
 pub(crate) use id::CallIds;
 pub use lapse::Lapse;
-use listing::Listing;
+pub(super) use listing::Listing;
 pub(super) use nested_chat::add_result;
 pub(super) use open_reply::{CallState, OpenCall, OpenReply, ToolState};
 pub use pending::{PendingCall, Preview};
@@ -41,13 +41,12 @@ impl Engine<'_> {
         mut message: Message,
     ) -> Box<OpenReply> {
         self.state.call_ids.assign_in(&mut message, &self.program.graph.members[agent].agent.tools);
-        let states = vec![CallState::Queued; message.calls.len()];
-        let mut reply = OpenReply::new(message, states);
+        let mut reply = OpenReply::new(message, Vec::new());
         for index in 0..reply.len() {
             let call = &mut reply.open_call(place, index);
             let offer = self.resolve(agent, call);
             let record = call.record_mut();
-            record.kind = offer.map_or(CallKind::Tool, |it| self.program.offer_kind(agent, it));
+            record.kind = self.program.offer_kind(agent, offer);
             let parsed = parse_arguments(&record.arguments);
             match &parsed {
                 Ok(_) if record.arguments.starts_with('{') && record.arguments.ends_with('}') => {}
@@ -123,8 +122,7 @@ impl Engine<'_> {
 
     /// What the call names, among all that the agent could ever call from its place.
     pub(super) fn resolve(&self, agent: usize, call: &OpenCall<'_>) -> Option<Offer> {
-        let mut offers = self.program.all_offers(agent, call.place.step.is_some());
-        offers.find(|offer| self.program.offer_name(agent, *offer) == call.record().name)
+        self.program.offer_named(agent, call.place.step.is_some(), &call.record().name)
     }
 
     fn advance_call(
@@ -133,8 +131,8 @@ impl Engine<'_> {
         offer: Option<Offer>,
         call: &mut OpenCall<'_>,
     ) -> Result<(), Blocked> {
-        let kind = offer.map(|offer| self.program.offer_kind(agent, offer));
-        if matches!(call.state(), CallState::Flow) && kind != Some(CallKind::Flow) {
+        let kind = self.program.offer_kind(agent, offer);
+        if matches!(call.state(), CallState::Flow) && kind != CallKind::Flow {
             // The edge was there when the conversation was saved.
             return self.close_nested_chat(call);
         }
@@ -168,7 +166,7 @@ impl Engine<'_> {
 
     fn refuse_unknown(&mut self, agent: usize, call: &mut OpenCall<'_>) -> Result<(), Blocked> {
         // It was listed under an earlier version, and its lapse or rejection says more.
-        if let Some(result) = call.state().declined(call.record()) {
+        if let Some(result) = call.declined() {
             self.skip_call(call, result);
             return Ok(());
         }

@@ -79,18 +79,8 @@ impl Engine<'_> {
                 }
             },
         };
-        self.finish_nested_chat(call, result);
-        Ok(())
-    }
-
-    pub(in crate::engine) fn finish_nested_chat(
-        &mut self,
-        call: &mut OpenCall<'_>,
-        result: CallResult,
-    ) {
-        let id = call.record().id.clone();
-        call.reply.flows.retain(|root| root.step.call_id.as_ref() != Some(&id));
         self.finish_call(call, result);
+        Ok(())
     }
 
     fn task(&self, carry: Carry, note: Option<String>, reply: &Message) -> UserMessage {

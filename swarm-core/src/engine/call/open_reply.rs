@@ -42,7 +42,7 @@ pub(in crate::engine) enum CallState {
 pub(in crate::engine) struct ToolState {
     /// As they were decoded when the model gave them, and as an approver is shown them.
     pub arguments: Arc<Arguments>,
-    /// What they meant then, for a tool that has an `approval` or was defined at run time.
+    /// The schema that gave them their meaning, if the tool can wait or was defined at run time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub schema: Option<Arc<Value>>,
     /// The id under which it was last listed for approval.
@@ -129,10 +129,6 @@ impl OpenReply {
         StepPath::root(self.message().author.clone())
     }
 
-    pub fn get(&self, index: usize) -> (&Call, &CallState) {
-        (&self.message().calls[index], &self.calls.states[index])
-    }
-
     pub fn edit(&mut self, index: usize) -> (&mut Call, &mut CallState) {
         let Calls { message, states } = self.calls.edit(index + 1);
         (&mut message.calls[index], &mut states[index])
@@ -213,8 +209,8 @@ impl OpenCall<'_> {
     }
 
     pub fn event(&self, kind: EventKind) -> Event {
-        let (message_id, call_kind) = (Some(self.reply.message().id), Some(self.record().kind));
-        Event { message_id, call_kind, ..Event::at(self.place, kind) }
+        let event = Event::at(self.place, kind).about(self.reply.message().id);
+        Event { call_kind: Some(self.record().kind), ..event }
     }
 }
 

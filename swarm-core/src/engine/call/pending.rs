@@ -139,11 +139,11 @@ impl State {
         let call = self.find_pending(id)?;
         let tool = program.tool_at(&call.path, &call.tool);
         let (tool, code) =
-            program.tool(tool.ok_or_else(|| ErrorKind::Input(super::tool_is_gone(&call.tool)))?);
+            program.tool(tool.ok_or_else(|| Error::input(super::tool_is_gone(&call.tool)))?);
         let (context, history) = (&self.head.context, &self.history);
         let context = code.context.read(Scope::new(environment, context, history));
         let context = context
-            .map_err(|cause| ErrorKind::Input(format!("the context cannot be shown: {cause}")))?;
+            .map_err(|cause| Error::input(format!("the context cannot be shown: {cause}")))?;
         Ok(Preview {
             description: tool.description.to_string(),
             context: (!matches!(code.context, ContextUse::None)).then_some(context),

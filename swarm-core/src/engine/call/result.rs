@@ -35,10 +35,6 @@ impl CallResult {
         Self { outdated: true, ..Self::not_run(text) }
     }
 
-    pub fn moved_on() -> Self {
-        Self::not_run("Not run: the conversation moved on.")
-    }
-
     pub fn unavailable() -> Self {
         Self::new(CallStatus::Refused, "Refused: this is not available now.")
     }
@@ -66,6 +62,10 @@ impl From<ToolError> for CallResult {
 
 impl Engine<'_> {
     pub(in crate::engine) fn finish_call(&mut self, call: &mut OpenCall<'_>, result: CallResult) {
+        if matches!(call.state(), CallState::Flow) {
+            let id = Some(call.record().id.clone());
+            call.reply.flows.retain(|root| root.step.call_id != id);
+        }
         let (record, state) = call.reply.edit(call.index);
         let most = self.policy.result_bytes;
         let in_files: usize = record.files.iter().filter(|it| it.is_text()).map(File::size).sum();
@@ -94,7 +94,7 @@ impl Engine<'_> {
     /// Finishes a call that will not run now. If an earlier attempt had started, nobody can say
     /// that it did not run.
     pub(in crate::engine) fn skip_call(&mut self, call: &mut OpenCall<'_>, result: CallResult) {
-        if call.state().is_listed() && !call.state().is_decided(call.record()) {
+        if call.state().is_listed() && call.verdict().is_none() {
             call.record_lapse(result.text.clone(), self.now);
         }
         let result = if call.state().has_started() { CallResult::interrupted() } else { result };

@@ -2,16 +2,14 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use super::admission::place_of;
 use super::{Admission, CallResult, CallState, OpenCall, ToolState};
 use crate::engine::{
     Action, Blocked, EffectResult, Engine, ErrorKind, Execution, Purpose, ToolId, ToolOutcome,
 };
-use crate::history::{CallStatus, Verdict};
+use crate::history::CallStatus;
 use crate::tools::json::into_text;
-use crate::tools::{Arguments, CallKey, Jump, ToolError, ToolOutput, ToolResult};
+use crate::tools::{Arguments, CallKey, Jump, ToolError, ToolOutput};
 
 impl Engine<'_> {
     pub(in crate::engine) fn queue_tool(&self, id: ToolId, arguments: Arguments) -> CallState {
@@ -32,8 +30,9 @@ impl Engine<'_> {
             return Ok(error);
         }
         match self.admit(tool, call)? {
-            Admission::Run(arguments) => Err(self.execute(tool, call, arguments)),
-            Admission::Vet(arguments) => Err(self.vet(tool, call, arguments)),
+            Admission::Execute(arguments, purpose) => {
+                Err(self.execute(tool, call, arguments, purpose))
+            }
             Admission::List(arguments, _) if self.defers(tool, call) => {
                 self.defer(tool, call, arguments);
                 Ok(None)
@@ -51,60 +50,41 @@ impl Engine<'_> {
         }
     }
 
+    /// Hands the call to the driver. Unless it is only vetted, that counts as an attempt.
     pub(in crate::engine) fn execute(
         &mut self,
         tool: ToolId,
         call: &mut OpenCall<'_>,
         arguments: Arc<Arguments>,
+        purpose: Purpose,
     ) -> Blocked {
+        let is_attempt = !matches!(purpose, Purpose::Vet { .. });
         let message_id = call.reply.message().id;
         // A tool step makes a new call for each retry, and keeps its key through them.
         let owner = call.place.step.filter(|_| matches!(tool, ToolId::Step(_)));
         let key =
             || CallKey::new(format!("{}-{}", owner.map_or(message_id, |it| it.0), call.index));
-        let verdict = call.record().decisions.last().map(|decision| &decision.verdict);
-        let purpose = match (verdict, call.state()) {
-            (Some(Verdict::Answered(answer)), CallState::Tool(state)) => {
-                let review = state.review.as_deref().cloned().unwrap_or(Ok(()));
-                Purpose::Answer(Box::new(review.map(|()| answer.clone())))
-            }
-            _ => Purpose::Run,
+        let execution = Execution {
+            tool,
+            message_id,
+            call_id: call.record().id.clone(),
+            arguments: Arc::clone(&arguments),
+            key: (is_attempt && self.program.tool(tool).0.repeatable).then(key),
+            purpose,
         };
-        let key = self.program.tool(tool).0.repeatable.then(key);
-        let execution = Execution { key, ..call.execution(tool, &arguments, purpose) };
-        match self.issue(place_of(call), Action::Execute(execution)) {
-            Ok(effect) => {
-                self.mark_tool(call.place.path, tool);
-                call.record_mut().started = Some(self.now);
-                let state = call.tool_state(arguments);
-                (state.effect, state.attempts) = (Some(effect), state.attempts.saturating_add(1));
-                Blocked::OnEffect
-            }
-            Err(blocked) => blocked,
+        let effect = match self.issue(place_of(call), Action::Execute(execution)) {
+            Ok(effect) => effect,
+            Err(blocked) => return blocked,
+        };
+        self.mark_tool(call.place.path, tool);
+        let state = call.make_tool_state(&arguments);
+        state.effect = Some(effect);
+        // Until it starts, any saved arguments stay, since they are what an approver was shown.
+        if is_attempt {
+            (state.arguments, state.attempts) = (arguments, state.attempts.saturating_add(1));
+            call.record_mut().started = Some(self.now);
         }
-    }
-
-    /// Has the driver judge the call without starting it.
-    pub(in crate::engine) fn vet(
-        &mut self,
-        tool: ToolId,
-        call: &mut OpenCall<'_>,
-        arguments: Arc<Arguments>,
-    ) -> Blocked {
-        let purpose = Purpose::Vet { is_listed: call.state().is_listed() };
-        let execution = call.execution(tool, &arguments, purpose);
-        match self.issue(place_of(call), Action::Execute(execution)) {
-            Ok(effect) => {
-                self.mark_tool(call.place.path, tool);
-                // Any saved arguments stay, since they are what an approver was shown.
-                match call.state_mut() {
-                    CallState::Tool(state) => state.effect = Some(effect),
-                    _ => call.tool_state(arguments).effect = Some(effect),
-                }
-                Blocked::OnEffect
-            }
-            Err(blocked) => blocked,
-        }
+        Blocked::OnEffect
     }
 
     /// Finishes the call if its tool has come back. One that was cut short stays as it is.
@@ -124,7 +104,13 @@ impl Engine<'_> {
                 return Ok(None);
             }
         };
-        let error = match outcome {
+        let (has_run, result) = match outcome {
+            ToolOutcome::Vetted(vetting) => {
+                if let Some(state) = call.tool_state_mut() {
+                    (state.effect, state.vetted) = (None, Some(Box::new((effect, vetting))));
+                }
+                return Ok(None);
+            }
             ToolOutcome::Returned(result, update) => {
                 if let Some(update) = update {
                     let record = call.record_mut();
@@ -132,75 +118,59 @@ impl Engine<'_> {
                     (record.changes, record.labels) =
                         (update.changes.unwrap_or_default(), update.labels);
                 }
-                match result {
-                    Ok(output) if output.has_filled_null && matches!(tool, ToolId::Step(_)) => {
-                        let cause =
-                            "a `Some` that holds nothing would reach the next step as `None`";
-                        Some(ToolError::unserializable(cause.into()))
-                    }
-                    result => {
-                        let result = result.and_then(|output| self.keep_files(tool, call, output));
-                        result.map(|output| self.finish_with_output(tool, call, output)).err()
-                    }
+                match result.and_then(|output| self.finish_with_output(tool, call, output)) {
+                    Ok(()) => return Ok(None),
+                    Err(error) => (true, error.into()),
                 }
             }
             ToolOutcome::Panicked(message) => {
-                Some(ToolError::internal(format!("it panicked: {message}")).after_effect())
-            }
-            ToolOutcome::Refused(reason) => {
-                call.take_back_attempt();
-                let text = format!("Refused: {reason}");
-                self.skip_call(call, CallResult::new(CallStatus::Refused, text));
-                None
-            }
-            ToolOutcome::Vetted(vetting) => {
-                if let CallState::Tool(state) = call.state_mut() {
-                    (state.effect, state.vetted) = (None, Some(Box::new((effect, vetting))));
-                }
-                None
-            }
-            ToolOutcome::Declined(error) => {
-                call.take_back_attempt();
-                self.skip_call(call, CallResult::declined(error.clone()));
-                return Ok(Some(error));
-            }
-            ToolOutcome::NeverStarted => {
-                call.take_back_attempt();
-                self.skip_call(call, CallResult::not_run("Not run: it timed out before it began."));
-                None
+                (true, ToolError::internal(format!("it panicked: {message}")).after_effect().into())
             }
             ToolOutcome::TimedOut { still_running } => {
                 if still_running {
                     let error = ErrorKind::ToolStillRunning(call.record().name.clone());
                     self.fail(call.place.blame(error));
                 }
-                let text = "Timed out: the outcome is unknown.";
-                self.finish_call(call, CallResult::new(CallStatus::TimedOut, text));
-                None
+                (true, CallResult::new(CallStatus::TimedOut, "Timed out: the outcome is unknown."))
+            }
+            ToolOutcome::Refused(reason) => {
+                (false, CallResult::new(CallStatus::Refused, format!("Refused: {reason}")))
+            }
+            ToolOutcome::Declined(error) => (false, CallResult::declined(error)),
+            ToolOutcome::NeverStarted => {
+                (false, CallResult::not_run("Not run: it timed out before it began."))
             }
         };
-        Ok(error.inspect(|error| self.finish_call(call, error.clone().into())))
+        let error = result.error.clone();
+        if has_run {
+            self.finish_call(call, result);
+        } else {
+            call.take_back_attempt();
+            self.skip_call(call, result);
+        }
+        Ok(error)
     }
 
-    /// Moves the files of a tool's output to its call. The output of a step that has a Rust type
-    /// stays whole, since it is read back as that type.
-    fn keep_files(
-        &self,
+    /// Finishes the call, unless the output is unusable.
+    fn finish_with_output(
+        &mut self,
         tool: ToolId,
         call: &mut OpenCall<'_>,
         mut output: ToolOutput,
-    ) -> ToolResult {
-        if !matches!(tool, ToolId::Step(_)) || self.program.tool(tool).0.origin.is_some() {
+    ) -> Result<(), ToolError> {
+        let is_step = matches!(tool, ToolId::Step(_));
+        if is_step && output.has_filled_null {
+            let cause = "a `Some` that holds nothing would reach the next step as `None`";
+            return Err(ToolError::unserializable(cause.into()));
+        }
+        // The output of a step that has a Rust type stays whole, since it is read back as that type.
+        if !is_step || self.program.tool(tool).0.origin.is_some() {
             call.record_mut().files = output.take_files()?;
         }
-        Ok(output)
-    }
-
-    fn finish_with_output(&mut self, tool: ToolId, call: &mut OpenCall<'_>, output: ToolOutput) {
-        let (text, value): (_, Option<Value>) = match tool {
-            ToolId::OfAgent { .. } => (into_text(output.value), None),
+        let (text, value) = match is_step {
             // No model reads a step's result, so its size has no limit and it is stored only once.
-            ToolId::Step(_) => (String::new(), Some(output.value)),
+            true => (String::new(), Some(output.value)),
+            false => (into_text(output.value), None),
         };
         self.finish_call(call, CallResult::ok(text));
         match (output.jump, value) {
@@ -214,31 +184,17 @@ impl Engine<'_> {
             }
             (None, None) => {}
         }
+        Ok(())
     }
 }
 
 impl OpenCall<'_> {
-    fn execution(&self, tool: ToolId, arguments: &Arc<Arguments>, purpose: Purpose) -> Execution {
-        let (message_id, call_id) = (self.reply.message().id, self.record().id.clone());
-        Execution {
-            tool,
-            message_id,
-            call_id,
-            arguments: Arc::clone(arguments),
-            key: None,
-            purpose,
+    /// Its state as a call of a tool, which starts with these arguments if it has none yet.
+    pub(super) fn make_tool_state(&mut self, arguments: &Arc<Arguments>) -> &mut ToolState {
+        if !matches!(self.state(), CallState::Tool(_)) {
+            *self.state_mut() = CallState::Tool(ToolState::new(Arc::clone(arguments)));
         }
-    }
-
-    /// Its state as a call of a tool, with these arguments.
-    pub(super) fn tool_state(&mut self, arguments: Arc<Arguments>) -> &mut ToolState {
-        let state = self.state_mut();
-        if !matches!(state, CallState::Tool(_)) {
-            *state = CallState::Tool(ToolState::new(Arc::clone(&arguments)));
-        }
-        let CallState::Tool(state) = state else { unreachable!("it was just made one") };
-        state.arguments = arguments;
-        state
+        self.tool_state_mut().expect("it was just made a call of a tool")
     }
 
     /// Forgets the latest attempt, which never reached the tool.

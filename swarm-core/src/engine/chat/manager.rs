@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use super::Phase;
 use super::transfer::Ruling;
 use crate::engine::agent::Requests;
-use crate::engine::{Blocked, Engine, Outcome, Place, Speaker, StepPath};
+use crate::engine::{Blocked, Engine, Outcome, Place, Prompt, Speaker, StepPath};
 use crate::history::{Cause, MANAGER, Message, Role, USER};
 
 static PATH: LazyLock<StepPath> = LazyLock::new(|| StepPath::root(MANAGER));
@@ -32,9 +32,9 @@ impl Engine<'_> {
         choices.push(USER.into());
         let names = choices.join(", ");
         let question = format!("Who speaks next? Reply with one name and nothing else: {names}");
-        let question = vec![Arc::new(Message::new(Role::User, USER, question))];
-        let (place, speaker) = (Place::outside_flows(&PATH), Speaker::Manager { choices });
-        self.request_in_chat(place, requests, speaker, instructions, question)?;
+        let messages = vec![Arc::new(Message::new(Role::User, USER, question))];
+        let prompt = Prompt { instructions, messages, ..Prompt::new(Speaker::Manager { choices }) };
+        self.request_in_chat(Place::outside_flows(&PATH), requests, prompt)?;
         Ok(Phase::Picking)
     }
 
@@ -73,11 +73,9 @@ impl Engine<'_> {
                 candidates.push(to);
             }
         }
-        if !program.graph.members[speaker].has_agent_handoff() && !self.state.head.turn.escalated {
-            for (agent, &is_open) in program.open_to_manager.iter().enumerate() {
-                if program.graph.manager_may_pick(speaker, agent, is_open)
-                    && self.may_speak(place, agent)?
-                {
+        if !self.state.head.turn.escalated {
+            for agent in program.choices_without_edges(speaker) {
+                if self.may_speak(place, agent)? {
                     candidates.push(agent);
                 }
             }

@@ -4,8 +4,6 @@ mod manager;
 mod reply;
 mod transfer;
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 
 pub(super) use transfer::{ActiveAgent, Review};
@@ -14,7 +12,7 @@ use super::agent::{AgentState, Next, Requests};
 use super::turn::Answer;
 use super::{Blocked, Engine, Outcome, Place, Prompt, Speaker};
 use crate::graph::Then;
-use crate::history::{Cause, Message};
+use crate::history::Cause;
 use transfer::Grant;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -68,13 +66,7 @@ impl<'a> Engine<'a> {
                 let payload = self.state.head.active.as_ref().and_then(|it| it.payload.clone());
                 let speaker =
                     Speaker::Agent { index: agent, payload, offers: self.offers(place, agent)? };
-                self.request_in_chat(
-                    place,
-                    &mut state.requests,
-                    speaker,
-                    String::new(),
-                    Vec::new(),
-                )?;
+                self.request_in_chat(place, &mut state.requests, Prompt::new(speaker))?;
                 Err(Blocked::OnEffect)
             }
             Next::Reply => self.follow_reply(state),
@@ -123,21 +115,16 @@ impl<'a> Engine<'a> {
         Ok(None)
     }
 
-    /// Asks about the history, followed by `messages`.
+    /// Outside flows, the limit on requests fails the whole turn.
     fn request_in_chat(
         &mut self,
         place: Place<'_>,
         requests: &mut Requests,
-        speaker: Speaker,
-        instructions: String,
-        messages: Vec<Arc<Message>>,
+        prompt: Prompt,
     ) -> Result<(), Blocked> {
         if let Some(error) = self.request_limit(place, requests)? {
             return Err(error.into());
         }
-        let summary = self.state.head.summary.clone();
-        let prompt =
-            Prompt { speaker, instructions, sees_history: true, summary, cap: None, messages };
         self.request(place, requests, prompt)
     }
 

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::Phase;
 use super::transfer::{Grant, Ruling};
-use crate::engine::agent::{AgentState, Conclusion};
+use crate::engine::agent::{AgentState, FinishedReply};
 use crate::engine::call::{CallResult, CallState, OpenCall, OpenReply};
 use crate::engine::turn::Answer;
 use crate::engine::{Blocked, Engine, Offer, Outcome};
@@ -33,7 +33,7 @@ impl Engine<'_> {
         };
         self.pass_over_other_transfers(reply, last_jump);
 
-        let Some(Conclusion { message, answer }) = self.conclude(agent, state) else {
+        let Some(FinishedReply { message, answer }) = self.take_finished_reply(agent, state) else {
             return Ok(Phase::Speak);
         };
         let Message { author, text, calls, .. } = &*message;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Phase;
 use crate::engine::state::IF_RENAMED;
 use crate::engine::{
-    Action, Blocked, EffectId, EffectResult, Engine, Event, EventKind, Limit, Program,
+    Action, Blocked, EffectId, EffectResult, Engine, Event, EventKind, Limit, Program, StepPath,
 };
 use crate::graph::{Callee, Subswarm};
 use crate::history::{Cause, Transfer};
@@ -97,20 +97,38 @@ impl Grant {
     }
 }
 
-/// A transfer that the hooks were shown since the last request or transfer. Routing starts over
-/// after each wait, and finds their answer here.
+/// A transfer that the hooks have been shown. Routing starts over after each wait, and finds their
+/// answer here.
 pub(in crate::engine) struct Review {
     about: (usize, Cause, Option<String>),
     effect: Option<EffectId>,
     answer: Option<Result<Option<String>, String>>,
 }
 
-/// Whether the active agent cannot go on, so that it yields whatever a hook says.
-fn is_forced(cause: Cause) -> bool {
-    matches!(cause, Cause::Requires | Cause::Recovery)
-}
-
 impl Engine<'_> {
+    pub(in crate::engine) fn new_transfer(
+        &self,
+        from: usize,
+        to: usize,
+        cause: Cause,
+        note: Option<String>,
+    ) -> Transfer {
+        let [from, to] = [from, to].map(|agent| self.program.agent_name(agent).into());
+        let position = self.state.history.messages().len();
+        Transfer { from, to, cause, note, position, time: self.now }
+    }
+
+    pub(in crate::engine) fn record_transfer(&mut self, mut transfer: Transfer) {
+        transfer.position = self.state.history.messages().len();
+        self.count_transfer(transfer.cause);
+        self.reviews.clear();
+        self.emit(|| {
+            Event::new(StepPath::root(transfer.from.clone()), EventKind::Transfer(transfer.clone()))
+        });
+        self.state.history.push_transfer(transfer);
+    }
+
+    /// Asks whether the active agent may yield to `to`. Blocks while the hooks look at it.
     pub(super) fn propose(
         &mut self,
         to: usize,
@@ -121,21 +139,15 @@ impl Engine<'_> {
         if !self.may_speak(place, to)? {
             return Ok(Ruling::Refused("it is not available now".into()));
         }
-        let mut transfer = Transfer {
-            from: self.program.agent_name(from).into(),
-            to: self.program.agent_name(to).into(),
-            cause,
-            note,
-            position: self.state.history.messages().len(),
-            time: self.now,
-        };
+        let mut transfer = self.new_transfer(from, to, cause, note);
         if from != to {
             if let Some(limit) = self.transfer_limit(cause) {
                 return Ok(Ruling::AtLimit(limit));
             }
             match self.review(to, &transfer)? {
                 Ok(note) => transfer.note = note,
-                Err(_) if is_forced(cause) => {}
+                // The active agent cannot go on, so it yields whatever a hook says.
+                Err(_) if matches!(cause, Cause::Requires | Cause::Recovery) => {}
                 Err(reason) => return Ok(Ruling::Refused(reason)),
             }
         }
@@ -240,8 +252,8 @@ impl Engine<'_> {
     }
 
     pub(super) fn transfer(&mut self, grant: Grant) -> Phase {
-        let Grant { agent, mut transfer, payload, senders_left } = grant;
-        let (from, place) = self.active();
+        let Grant { agent, transfer, payload, senders_left } = grant;
+        let from = self.active().0;
         let head = &mut self.state.head;
         head.turn.escalated |= transfer.cause == Cause::Escalation;
         if from == agent && !matches!(transfer.cause, Cause::Jump | Cause::Recovery) {
@@ -259,11 +271,7 @@ impl Engine<'_> {
             }
             self.state.head.senders.extend(leaving);
         }
-        transfer.position = self.state.history.messages().len();
-        self.count_transfer(transfer.cause);
-        self.reviews.clear();
-        self.emit(|| Event::at(place, EventKind::Transfer(transfer.clone())));
-        self.state.history.push_transfer(transfer);
+        self.record_transfer(transfer);
         Phase::Speak
     }
 

@@ -10,15 +10,17 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::agent::Requests;
 use super::{Blocked, Engine, Event, EventKind, Place, Prompt};
 use crate::history::{MessageId, Role, StepId, fair_share};
-use summary::Summariser;
+use summary::Piece;
 
 /// No message is shortened to less. A request that still overflows has too long instructions.
 const SMALLEST_CAP: usize = 256;
 /// Less than this is not worth a summary.
 const SMALLEST_SUMMARISED: usize = 128;
-/// For messages whose tokens no model has counted.
+/// The average of English text, for messages whose tokens no model has counted. An estimate that
+/// is too low only delays a summary, so this needs no margin.
 const BYTES_PER_TOKEN: usize = 4;
 
 /// What a request that overflowed held.
@@ -36,7 +38,8 @@ pub(crate) struct Cap {
     pub before: Option<usize>,
 }
 
-/// What overflows have taught. It is saved, so a crash or a limit loses none of it.
+/// How requests must shrink to fit, as learnt from overflows. It is saved, so that no overflow is
+/// paid for again after a crash.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Fit {
     /// How many messages the summary must cover before the history is sent again.
@@ -56,14 +59,22 @@ impl Fit {
     }
 }
 
-/// The part of it that lasts for one run.
+/// What a run keeps of its compaction, which is not saved.
 #[derive(Default)]
-pub(super) struct Fitting {
-    summariser: Summariser,
+pub(super) struct Compactor {
+    /// The request for a summary that is in flight.
+    in_flight: Option<(Requests, Piece)>,
+    /// A limit on the next piece, to single out a message that the model will not summarise.
+    most_messages: Option<usize>,
+    /// The size to which each step that has overflowed is shown its messages.
     step_caps: HashMap<StepId, usize>,
 }
 
 impl Engine<'_> {
+    fn compactor(&mut self) -> &mut Compactor {
+        self.compactor.get_or_insert_default()
+    }
+
     /// Readies a request. Blocks while the history is being summarised, and counts each request
     /// for that in `count`.
     pub(super) fn fit_request(
@@ -79,6 +90,7 @@ impl Engine<'_> {
             if let Some(due) = self.state.head.fit.as_ref().map(|fit| fit.due) {
                 self.summarise(due, count)?;
             }
+            prompt.summary.clone_from(&self.state.head.summary);
         }
         prompt.cap = self.cap_at(place).map(Box::new);
         Ok(())
@@ -148,17 +160,15 @@ impl Engine<'_> {
     }
 
     fn cap_at(&self, place: Place<'_>) -> Option<Cap> {
-        let of_step = || self.fitting.as_ref()?.step_caps.get(&place.step?).copied();
+        let of_step = || self.compactor.as_ref()?.step_caps.get(&place.step?).copied();
         let of_step = of_step().map(|size| Cap { size, before: None });
         of_step.or_else(|| self.state.head.fit.as_ref()?.cap)
     }
 
     fn set_cap(&mut self, place: Place<'_>, cap: Option<Cap>) {
         match (place.step, cap) {
-            (Some(step), Some(cap)) => {
-                self.fitting.get_or_insert_default().step_caps.insert(step, cap.size);
-            }
-            (Some(step), None) => _ = self.fitting.get_or_insert_default().step_caps.remove(&step),
+            (Some(step), Some(cap)) => _ = self.compactor().step_caps.insert(step, cap.size),
+            (Some(step), None) => _ = self.compactor().step_caps.remove(&step),
             (None, _) => self.state.head.fit.get_or_insert_default().cap = cap,
         }
     }

@@ -24,26 +24,15 @@ const INSTRUCTIONS: &str = "Summarise this conversation for the agents who will 
 const HEADING: &str = "[summary of the conversation so far]";
 const GAP: &str = "[Some messages could not be summarised, and are left out here]";
 
-#[derive(Clone, Copy, Default)]
-pub(super) struct Summariser {
-    requests: Requests,
-    in_flight: Option<Piece>,
-    /// A limit on the next piece, to single out a message that the model will not summarise.
-    most_messages: Option<usize>,
-}
-
+/// The messages that one request summarises.
 #[derive(Clone, Copy)]
-struct Piece {
+pub(super) struct Piece {
     messages: usize,
-    /// With the summary before it.
+    /// Their size, with that of the summary before them.
     size: usize,
 }
 
 impl Engine<'_> {
-    pub(in crate::engine) fn begin_compaction(&mut self, keep: usize) {
-        self.compaction = Some(self.state.history.messages().len().saturating_sub(keep));
-    }
-
     /// Blocks until the summary covers this many messages. Each request is added to `count`.
     pub(in crate::engine) fn summarise(
         &mut self,
@@ -55,26 +44,19 @@ impl Engine<'_> {
             return Ok(());
         }
         self.ensure_running()?;
-        let summariser = &self.fitting.get_or_insert_default().summariser;
+        let compactor = self.compactor();
         // Steps that run side by side share one summary.
-        if summariser.in_flight.is_some() {
+        if compactor.in_flight.is_some() {
             return Err(Blocked::OnEffect);
         }
-        let end = summariser.most_messages.map_or(due, |most| due.min(covered + most));
+        let end = compactor.most_messages.map_or(due, |most| due.min(covered + most));
         let (piece, mut messages) = self.next_piece(end);
         messages.push(Arc::new(Message::new(Role::User, USER, "Write the summary now.")));
-        let prompt = Prompt {
-            speaker: Speaker::Summariser,
-            instructions: INSTRUCTIONS.into(),
-            sees_history: false,
-            summary: None,
-            cap: None,
-            messages,
-        };
+        let (instructions, speaker) = (INSTRUCTIONS.into(), Speaker::Summariser);
+        let prompt = Prompt { instructions, sees_history: false, messages, ..Prompt::new(speaker) };
         let mut requests = Requests::default();
         self.request(Place::outside_flows(&PATH), &mut requests, prompt)?;
-        let summariser = &mut self.fitting.get_or_insert_default().summariser;
-        (summariser.requests, summariser.in_flight) = (requests, Some(piece));
+        self.compactor().in_flight = Some((requests, piece));
         *count += 1;
         Err(Blocked::OnEffect)
     }
@@ -110,8 +92,7 @@ impl Engine<'_> {
     /// Takes the summariser's reply, if it has come. This is no part of the walk, since the branch
     /// that asked for it may have failed meanwhile.
     pub(in crate::engine) fn receive_summary(&mut self) {
-        let Some(Summariser { mut requests, in_flight: Some(piece), .. }) =
-            self.fitting.as_ref().map(|it| &it.summariser).copied()
+        let Some((mut requests, piece)) = self.compactor.as_ref().and_then(|it| it.in_flight)
         else {
             return;
         };
@@ -119,7 +100,7 @@ impl Engine<'_> {
         else {
             return;
         };
-        self.fitting.get_or_insert_default().summariser.in_flight = None;
+        self.compactor().in_flight = None;
         let Some((id, completion)) = received else { return };
         let text = completion.reply.and_then(|reply| match reply.text.trim() {
             "" => {
@@ -130,7 +111,7 @@ impl Engine<'_> {
         });
         match text {
             Ok(text) => {
-                self.fitting.get_or_insert_default().summariser.most_messages = None;
+                self.compactor().most_messages = None;
                 self.keep_summary(id, piece, text);
             }
             Err(error) if self.can_get_past(&error, id, piece) => {}
@@ -151,7 +132,7 @@ impl Engine<'_> {
             // An application that asked for the summary is told. A turn must go on without it.
             Empty | Length | Refusal | TooLarge if self.compaction.is_none() => {
                 let most = Some(piece.messages.div_ceil(2));
-                self.fitting.get_or_insert_default().summariser.most_messages = most;
+                self.compactor().most_messages = most;
                 if piece.messages == 1 {
                     let earlier = self.state.head.summary.as_ref();
                     let earlier = earlier.map_or(HEADING, |summary| &summary.message.text);

@@ -2,7 +2,6 @@
 
 use serde_json::Value;
 
-use super::refusal;
 use crate::engine::turn::TurnState;
 use crate::engine::{Engine, Error};
 use crate::history::{Call, CallKind, CallStatus, File, Message, Role, Timestamp, USER};
@@ -12,11 +11,11 @@ impl Engine<'_> {
     pub(super) fn import(&mut self, messages: Vec<Message>) -> Result<(), Error> {
         // So that an import which is tried again cannot double the history.
         if self.state.is_open() || !self.state.history.messages().is_empty() {
-            return Err(refusal("only a conversation with no messages can import some"));
+            return Err(Error::input("only a conversation with no messages can import some"));
         }
         let messages = (1..).zip(messages).map(|(number, message)| {
             self.adopt(message)
-                .map_err(|cause| refusal(format!("cannot import message {number}: {cause}")))
+                .map_err(|cause| Error::input(format!("cannot import message {number}: {cause}")))
         });
         for mut message in messages.collect::<Result<Vec<_>, _>>()? {
             self.state.call_ids.assign_in(&mut message, &[]);

@@ -1,13 +1,13 @@
 //! Changing a conversation's past: rewinding it, forking it, and importing one.
 
-mod deeds;
 mod import;
+mod remainder;
 mod rewind;
 mod routing;
 
 pub(super) use routing::Routing;
 
-use super::{Blocked, Engine, Error, ErrorKind};
+use super::{Blocked, Engine, Error};
 use crate::history::{Message, MessageId, Timestamp, UserMessage};
 
 /// A command that changes the history. Each is done at once, and needs no effect.
@@ -22,23 +22,23 @@ pub(crate) enum Edit {
     Import(Vec<Message>),
 }
 
-fn refusal(reason: impl Into<String>) -> Error {
-    ErrorKind::Input(reason.into()).into()
-}
-
 impl Engine<'_> {
     pub(super) fn begin_edit(&mut self, edit: Edit) -> Result<(), Error> {
         let before = self.state.checkpoint();
-        let edited = match edit {
-            Edit::Regenerate => self.close_at_once().and_then(|()| self.regenerate()),
-            Edit::Rewind(id) => self.close_at_once().and_then(|()| self.rewind(id)),
-            Edit::Replace(id, message) => {
-                self.close_at_once().and_then(|()| self.replace(id, message))
-            }
-            Edit::Import(messages) => self.import(messages),
-        };
-        let edited = edited.and_then(|()| self.state.fit_untrusted(self.program).map_err(refusal));
-        edited.inspect_err(|_| self.state.roll_back(before))
+        self.apply_edit(edit).inspect_err(|_| self.state.roll_back(before))
+    }
+
+    fn apply_edit(&mut self, edit: Edit) -> Result<(), Error> {
+        if !matches!(edit, Edit::Import(_)) {
+            self.close_at_once()?;
+        }
+        match edit {
+            Edit::Regenerate => self.regenerate()?,
+            Edit::Rewind(id) => self.rewind(id)?,
+            Edit::Replace(id, message) => self.replace(id, message)?,
+            Edit::Import(messages) => self.import(messages)?,
+        }
+        self.state.fit_untrusted(self.program).map_err(Error::input)
     }
 
     /// Makes the state, which is a copy, into a conversation of its own. Its open turn is closed,
@@ -65,7 +65,7 @@ impl Engine<'_> {
                 Ok(_) => self.start_queued(),
                 Err(Blocked::Failed(error)) => return Err(error),
                 Err(_) => {
-                    return Err(refusal(
+                    return Err(Error::input(
                         "an approved call or a tool's jump is yet to be carried out; \
                          decide any pending calls and call `proceed` first",
                     ));

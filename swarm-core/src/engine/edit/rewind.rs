@@ -3,13 +3,11 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::deeds::Remainder;
-use super::refusal;
-use crate::engine::chat::ChatState;
+use super::remainder::Remainder;
 use crate::engine::command::Recipient;
 use crate::engine::state::Work;
 use crate::engine::turn::TurnState;
-use crate::engine::{Cursor, Engine, Error, ErrorKind, StepPath};
+use crate::engine::{Cursor, Engine, Error, ErrorKind};
 use crate::graph::Callee;
 use crate::history::{MessageId, Rewind, Role, UserMessage};
 
@@ -18,7 +16,7 @@ impl Engine<'_> {
         let messages = self.state.history.messages();
         let position = messages.iter().position(|it| it.id == id && it.role == Role::User);
         let position = position.ok_or_else(|| {
-            refusal(format!("the history has no message of the user's with the id `{id}`"))
+            Error::input(format!("the history has no message of the user's with the id `{id}`"))
         })?;
         let remainder = self.remainder(position, false);
         self.take_back(position, remainder);
@@ -28,10 +26,10 @@ impl Engine<'_> {
 
     pub(super) fn replace(&mut self, id: MessageId, message: UserMessage) -> Result<(), Error> {
         if self.program.graph.start.is_none() {
-            return Err(refusal("this swarm has no `start` agent to answer the new message"));
+            return Err(Error::input("this swarm has no `start` agent to answer the new message"));
         }
+        let message = self.accept_message(message)?;
         self.rewind(id)?;
-        let message = self.user_message(message);
         self.enqueue(message, Recipient::ActiveAgent);
         Ok(())
     }
@@ -39,28 +37,33 @@ impl Engine<'_> {
     pub(super) fn regenerate(&mut self) -> Result<(), Error> {
         let messages = self.state.history.messages();
         let position = messages.iter().rposition(|message| message.role != Role::Agent);
-        let position = position.ok_or_else(|| refusal("there is no message to answer again"))?;
+        let position =
+            position.ok_or_else(|| Error::input("there is no message to answer again"))?;
         if messages[position].role == Role::Person {
-            return Err(refusal("a person has replied since the last message"));
+            return Err(Error::input("a person has replied since the last message"));
         }
         let remainder = self.remainder(position, true);
         let start = Cursor { messages: position + 1, ..remainder.start };
         let steps = &self.state.steps[start.steps..];
         let asks_user = |path| self.program.callee_at(path) == Some(Callee::User);
         if steps.iter().any(|step| !step.messages.is_empty() && asks_user(&step.path)) {
-            return Err(refusal("the last message went to a flow's `user` step; rewind instead"));
+            return Err(Error::input(
+                "the last message went to a flow's `user` step; rewind instead",
+            ));
         }
         let flow = steps.iter().rfind(|it| it.parent.is_none() && it.call_id.is_none());
         let flow = flow.filter(|_| messages[position].role == Role::User).cloned();
         match &flow {
             Some(flow) if !remainder.steps.is_empty() => {
                 let name = flow.path.name();
-                return Err(refusal(format!(
+                return Err(Error::input(format!(
                     "the last message was a task for the flow `{name}`, whose tools would run again"
                 )));
             }
             None if self.program.graph.start.is_none() => {
-                return Err(refusal("this swarm has no `start` agent to answer the last message"));
+                return Err(Error::input(
+                    "this swarm has no `start` agent to answer the last message",
+                ));
             }
             _ => {}
         }
@@ -70,18 +73,12 @@ impl Engine<'_> {
         self.take_back(position, remainder);
         self.state.head.turn = TurnState::starting_at(start);
         self.state.head.work = Some(match flow {
-            None => Work::Chat(ChatState::default()),
+            None => Work::new_chat(),
             Some(flow) => {
-                let path = StepPath::root(flow.path.name().to_owned());
-                let mut root = Box::new(self.start_root_flow(path, None, flow.inputs.clone()));
-                if let Some(task) = untrusted_task {
-                    self.mark_task(flow.path.name());
-                    root.step.messages.push(task);
-                }
-                Work::Flow(root)
+                self.start_direct_flow(flow.path.name().into(), flow.inputs.clone(), untrusted_task)
             }
         });
-        // The answer must not go where no other can be had.
+        // The old answer must not be taken back if no budget is left for a new one.
         match self.spent_budget() {
             Some(limit) => Err(ErrorKind::Limit { limit, path: Vec::new() }.into()),
             None => Ok(()),

@@ -11,8 +11,8 @@ use crate::graph::NOTE_PARAMETER;
 use crate::history::{Call, CallKind, CallStatus, Cause, Message, MessageId, Role};
 use crate::tools::parse_arguments;
 
-/// The active agent and its senders as a message found them. It holds for later messages too, so
-/// one is written only after a change.
+/// The active agent and its senders at the time that a message arrived. It holds for later messages
+/// too, so one is written only after a change.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(in crate::engine) struct Routing {
     pub message: MessageId,

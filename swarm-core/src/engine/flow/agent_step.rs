@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::step::misfit;
+use super::step::unfit_input;
 use super::tool_step::jump_failure;
 use super::{Frame, StepResult};
-use crate::engine::agent::{AgentState, Conclusion, Next, count_failure};
+use crate::engine::agent::{AgentState, FinishedReply, Next, count_failure};
 use crate::engine::state::Table;
 use crate::engine::{Blocked, Engine, ErrorKind, Place, Prompt, Speaker};
 use crate::graph::FINAL_ANSWER_TOOL;
@@ -51,7 +51,7 @@ impl Engine<'_> {
         let parameters = &self.program.code.agents[agent].parameters;
         let payload = match parameters.decode_positional(frame.owned_inputs()) {
             Ok(payload) => Some(Arc::new(payload)),
-            Err(error) => return Ok(Err(misfit(error))),
+            Err(error) => return Ok(Err(unfit_input(error))),
         };
         if messages.is_empty()
             && let Some(text) = self.brief(frame, false)
@@ -72,13 +72,12 @@ impl Engine<'_> {
             shown.extend(brief.map(|text| Arc::new(Message::new(Role::User, FLOW, text))));
         }
         shown.extend(own.cloned());
+        let speaker = Speaker::Agent { index: agent, payload, offers: self.offers(place, agent)? };
         let prompt = Prompt {
-            speaker: Speaker::Agent { index: agent, payload, offers: self.offers(place, agent)? },
             instructions: self.awareness(place.path),
             sees_history: frame.sees_history,
-            summary: self.state.head.summary.clone(),
-            cap: None,
             messages: shown,
+            ..Prompt::new(speaker)
         };
         self.request(place, &mut state.requests, prompt)?;
         Err(Blocked::OnEffect)
@@ -92,10 +91,10 @@ impl Engine<'_> {
         messages: &mut Table<Vec<Arc<Message>>>,
     ) -> Option<StepResult> {
         let jumped = jump_failure(state.reply.as_ref()?);
-        let Conclusion { message, answer } = self.conclude(agent, state)?;
+        let FinishedReply { message, answer } = self.take_finished_reply(agent, state)?;
         messages.push(Arc::clone(&message));
         if jumped.is_some() || answer.is_some() || !message.calls.is_empty() {
-            return jumped.map(Err).or(answer.map(|it| self.seal_answer(agent, it?)));
+            return jumped.map(Err).or(answer.map(|it| self.rewrite_closed_answer(agent, it?)));
         }
         if !self.program.has_output(agent) {
             return Some(Ok(message.text.clone().into()));

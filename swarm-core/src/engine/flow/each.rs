@@ -46,8 +46,8 @@ impl<'a> Engine<'a> {
             }
             state.next_item = starting.end;
             for item in starting {
-                let work = self.new_work(frame.callee);
-                state.running.push(self.start_step(place.path.with_item(item), place.step, work));
+                let path = place.path.with_last(|last| last.item = Some(item));
+                state.running.push(self.start_step(path, place.step, self.new_work(frame.callee)));
             }
         }
     }
@@ -66,7 +66,7 @@ impl<'a> Engine<'a> {
         let (finished, progress) = self.join(&mut state.running, |engine, state| {
             let item = &list[state.position()];
             let inputs: Vec<_> = [item].into_iter().chain(others.iter().copied()).collect();
-            engine.walk_recovering(earlier, state, |engine, step, state| {
+            engine.walk_recovering(&earlier.flow.steps, state, |engine, step, state| {
                 // Each run reads its own item, and not the whole list.
                 let item = Some((step.inputs.first().copied(), item));
                 let earlier = Some(&Earlier { item, ..earlier });

@@ -10,6 +10,7 @@ mod stage;
 mod step;
 mod step_error;
 mod tool_step;
+mod user_step;
 
 use std::sync::Arc;
 
@@ -22,11 +23,11 @@ pub use record::{OpenStep, StepRecord};
 pub(super) use step::{Frame, StepResult, StepState, StepWork, Walk};
 pub use step_error::StepError;
 
-use super::state::Table;
+use super::state::{Table, Work};
 use super::turn::Answer;
 use super::{Blocked, Engine, Error, ErrorKind, Outcome, Place, Program, StepPath};
 use crate::graph::{Callee, Flow, ResultSteps, Step};
-use crate::history::Role;
+use crate::history::{Message, Role};
 use crate::tools::SharedContext;
 use brief::{Earlier, PastRounds};
 use step::StageProgress;
@@ -130,6 +131,21 @@ impl<'a> Engine<'a> {
         RootFlow { step, inputs: inputs.into(), sees_history: false }
     }
 
+    /// A flow that is run directly reads its task from the history, unless that is a stranger's.
+    pub(super) fn start_direct_flow(
+        &mut self,
+        name: String,
+        inputs: Vec<Value>,
+        untrusted_task: Option<Arc<Message>>,
+    ) -> Work {
+        let mut root = self.start_root_flow(StepPath::root(name), None, inputs);
+        if let Some(task) = untrusted_task {
+            self.mark_task(root.step.path.name());
+            root.step.messages.push(task);
+        }
+        Work::Flow(Box::new(root))
+    }
+
     pub(super) fn walk_root_flow(
         &mut self,
         RootFlow { step, inputs, sees_history }: &mut RootFlow,
@@ -183,7 +199,7 @@ impl<'a> Engine<'a> {
             {
                 return Ok(result);
             }
-            self.start_stage(frame, place, index, state)?;
+            self.start_stage(place, index, state)?;
         }
     }
 
@@ -204,7 +220,7 @@ impl<'a> Engine<'a> {
             let stage_start = flow.stage(flow.steps[state.position()].stage).start;
             let (outer, item) = (frame.earlier, None);
             let earlier = Earlier { outer, flow, outputs, past_rounds, round, stage_start, item };
-            engine.walk_recovering(earlier, state, |engine, step, state| {
+            engine.walk_recovering(&flow.steps, state, |engine, step, state| {
                 let inputs = match step.stage {
                     _ if !step.each && graph.parameters(step.callee).is_empty() => Vec::new(),
                     0 => frame.inputs.to_vec(),

@@ -1,5 +1,6 @@
 //! What the application can read of a flow's steps, finished or not.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -82,6 +83,22 @@ impl State {
             OpenStep { id, parent, call_id, path, started, question, messages }
         });
         steps.collect()
+    }
+
+    /// This turn's records of the step and of the steps inside it, newest first.
+    pub(in crate::engine) fn records_within(
+        &self,
+        step: StepId,
+    ) -> impl Iterator<Item = &StepRecord> {
+        let records = self.steps.get(self.head.turn.start.steps..).unwrap_or_default();
+        // A flow's record comes after those of its steps, so going backwards meets it first.
+        let mut inside = HashSet::from([step]);
+        records.iter().rev().map(Arc::as_ref).filter(move |record| {
+            if record.parent.is_some_and(|parent| inside.contains(&parent)) {
+                inside.insert(record.id);
+            }
+            inside.contains(&record.id)
+        })
     }
 }
 

@@ -1,16 +1,12 @@
 //! `or` and `try`: going on after a step has failed.
 
-use std::collections::HashSet;
-use std::sync::Arc;
-
 use serde_json::{Map, Value, json};
 
-use super::brief::Earlier;
-use super::{StepError, StepResult, StepState};
+use super::{StepError, StepRecord, StepResult, StepState};
 use crate::engine::untrusted::WITHHELD;
 use crate::engine::{Blocked, Engine, Error, ErrorKind, Limit, StepPath};
 use crate::graph::{Branch, Callee, Step, Try};
-use crate::history::{Call, CallStatus, Message};
+use crate::history::{Call, CallStatus};
 
 /// Whether the failure is the step's own. A spent budget, for one, would fail any other step too.
 fn is_recoverable(error: &Error) -> bool {
@@ -31,11 +27,10 @@ impl Engine<'_> {
     /// takes the failed step's place in the state, so a resumed run carries on with the fallback.
     pub(super) fn walk_recovering(
         &mut self,
-        earlier: Earlier<'_>,
+        steps: &[Step],
         state: &mut StepState,
         mut walk: impl FnMut(&mut Self, &Step, &mut StepState) -> Result<StepResult, Blocked>,
     ) -> Result<StepResult, Blocked> {
-        let steps = &earlier.flow.steps;
         loop {
             let (position, is_item) = (state.index(), state.item().is_some());
             let Some(step) = steps.get(position) else {
@@ -55,16 +50,18 @@ impl Engine<'_> {
             let outcome_unknown = self.may_have_acted(state);
             match fallback {
                 Some(next) if !outcome_unknown => {
-                    let name = self.program.graph.step_name(next.callee);
-                    let path = state.path.with_step(position + 1, name);
+                    let name = self.program.graph.step_name(next.callee).to_owned().into();
+                    let path =
+                        state.path.with_last(|it| (it.index, it.name) = (Some(position + 1), name));
                     *state = self.start_step(path, state.parent, self.new_work(next.callee));
-                    self.show_user(earlier, next);
                 }
                 _ if tries => {
-                    let mut error = StepError { outcome_unknown, ..error.as_step_error() };
-                    if self.withholds_failure(&state.path, false) {
-                        error.message = WITHHELD.into();
-                    }
+                    let message = match self.withholds_failure(&state.path, false) {
+                        true => WITHHELD.into(),
+                        false => error.kind().for_model(),
+                    };
+                    let step = error.step().map_or("", StepPath::name).into();
+                    let error = StepError { step, message, outcome_unknown };
                     return Ok(Ok(variant("Err", json!(error))));
                 }
                 _ => return Ok(Err(error)),
@@ -75,39 +72,21 @@ impl Engine<'_> {
     /// Whether the failed step, or a step inside it, made a call that may have had its effect
     /// without giving a result.
     pub(in crate::engine) fn may_have_acted(&self, step: &StepState) -> bool {
-        let records = self.state.steps.get(self.state.head.turn.start.steps..).unwrap_or_default();
-        // A flow's record comes after those of its steps.
-        let mut ids = HashSet::from([step.id]);
-        records.iter().rev().any(|record| {
-            let is_inside =
-                record.id == step.id || record.parent.is_some_and(|it| ids.contains(&it));
-            is_inside && {
-                ids.insert(record.id);
-                self.has_lost_result(&record.path, &record.messages, record.output.is_err())
-            }
-        })
+        self.state.records_within(step.id).any(|record| self.has_lost_result(record))
     }
 
-    fn has_lost_result(&self, path: &StepPath, messages: &[Arc<Message>], failed: bool) -> bool {
+    fn has_lost_result(&self, StepRecord { path, messages, output, .. }: &StepRecord) -> bool {
         use CallStatus::{Interrupted, TimedOut, TooLarge, Unreadable};
         let is_lost = |call: &&Call| match call.status {
             TimedOut | Interrupted | TooLarge | Unreadable => true,
             // A tool step fails after its tool has run if that jumps, or gives an unusable value.
             CallStatus::Ok => {
-                failed && matches!(self.program.callee_at(path), Some(Callee::Tool(_)))
+                output.is_err() && matches!(self.program.callee_at(path), Some(Callee::Tool(_)))
             }
             _ => call.result_lost,
         };
-        messages.iter().flat_map(|message| &message.calls).filter(is_lost).any(|call| {
-            let tool = self.program.tool_at(path, &call.name);
-            tool.is_none_or(|tool| !self.program.tool(tool).0.read_only)
-        })
-    }
-}
-
-impl Error {
-    fn as_step_error(&self) -> StepError {
-        StepError::new(self.step().map_or("", StepPath::name), self.kind().for_model())
+        let mut lost = messages.iter().flat_map(|message| &message.calls).filter(is_lost);
+        lost.any(|call| !self.program.is_read_only(path, &call.name))
     }
 }
 

@@ -29,7 +29,7 @@ impl Engine<'_> {
     /// The latest output of each step and item, in declared order.
     fn finished_outputs<'s>(&self, step: &'s StepState, found: &mut Vec<(String, &'s Value)>) {
         let graph = &self.program.graph;
-        let running = match &step.work {
+        match &step.work {
             // A flow with no step left has run out of rounds, and that error holds its result.
             StepWork::Flow(state) if !state.running.is_empty() => {
                 let Some(flow) = self.program.flow_named(&state.name) else { return };
@@ -40,17 +40,15 @@ impl Engine<'_> {
                         (graph.step_name(flow.steps[output.step].callee).to_owned(), &output.value)
                     }));
                 }
-                &state.running
             }
             StepWork::Each(state) => {
                 let mut items: Vec<_> = state.outputs.iter().collect();
                 items.sort_by_key(|(item, _)| item);
                 let name = step.path.name();
                 found.extend(items.into_iter().map(|(item, it)| (format!("{name}[{item}]"), it)));
-                &state.running
             }
-            _ => return,
-        };
-        running.iter().for_each(|inner| self.finished_outputs(inner, found));
+            _ => {}
+        }
+        step.inner_steps().iter().for_each(|inner| self.finished_outputs(inner, found));
     }
 }

@@ -2,20 +2,16 @@
 
 use serde_json::Value;
 
-use super::brief::{Earlier, add_entry};
-use super::{FlowState, Frame, Output, StepWork, output_of};
-use crate::engine::turn::Answer;
+use super::{FlowState, Output, StepWork, output_of};
 use crate::engine::{Engine, Error, Place, Segment};
-use crate::graph::{Branch, Callee, Expression, Step};
+use crate::graph::{Branch, Callee, Expression};
 use crate::tools::Arguments;
-use crate::tools::json::into_text;
 
 impl Engine<'_> {
     /// The application's code runs before the state changes, so after a failure in it the next run
     /// starts the stage afresh.
     pub(super) fn start_stage(
         &mut self,
-        frame: Frame<'_>,
         place: Place<'_>,
         index: usize,
         state: &mut FlowState,
@@ -49,13 +45,6 @@ impl Engine<'_> {
                 false => self.new_work(step.callee),
             };
             state.running.push(self.start_step(path, place.step, work));
-            let (outputs, round, stage_start) = (&state.outputs, state.round, stage.start);
-            let (outer, past_rounds, item) = (frame.earlier, "", None);
-            let earlier = Earlier { outer, flow, outputs, past_rounds, round, stage_start, item };
-            self.show_user(earlier, step);
-            if let (Callee::User, Some(started)) = (step.callee, state.running.last_mut()) {
-                started.question = self.state.head.turn.answer.as_ref().map(|it| it.text().into());
-            }
         }
         Ok(())
     }
@@ -128,22 +117,5 @@ impl Engine<'_> {
             (name.to_owned(), output_of(flow, &state.outputs, step).1.clone())
         });
         Arguments(named.collect())
-    }
-
-    /// At a `user` step the person answers what its sources gave, so the paused turn shows that.
-    pub(super) fn show_user(&mut self, earlier: Earlier<'_>, step: &Step) {
-        if step.callee != Callee::User {
-            return;
-        }
-        let (graph, answer) = (&self.program.graph, &mut self.state.head.turn.answer);
-        if step.inputs.len() > 1 {
-            let mut text = String::new();
-            for (author, value) in step.inputs.iter().map(|&step| earlier.output(graph, step)) {
-                add_entry(&mut text, graph, author, value);
-            }
-            *answer = Some(Answer::remark(&earlier.flow.name, &text));
-        } else if let Some((author, value)) = earlier.latest(graph) {
-            *answer = Some(Answer::remark(author, &into_text(value.clone())));
-        }
     }
 }

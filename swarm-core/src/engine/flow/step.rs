@@ -10,10 +10,9 @@ use super::{EachState, FlowState};
 use crate::engine::agent::AgentState;
 use crate::engine::call::OpenReply;
 use crate::engine::state::Table;
-use crate::engine::turn::TurnState;
-use crate::engine::{Blocked, Engine, Error, ErrorKind, Event, EventKind, Place, State, StepPath};
+use crate::engine::{Blocked, Engine, Error, ErrorKind, Event, EventKind, Place, StepPath};
 use crate::graph::Callee;
-use crate::history::{Message, MessageId, StepId, Timestamp, UserMessage};
+use crate::history::{Message, MessageId, StepId, Timestamp};
 use crate::tools::json::check_depth;
 use crate::tools::{ArgumentError, SharedContext};
 
@@ -62,7 +61,7 @@ pub(in crate::engine) struct StepState {
     /// How many of those are in the record of an earlier failure.
     pub recorded: usize,
     pub work: StepWork,
-    /// Holds for the run that gave out this id. The next run tries the step again.
+    /// Why it failed, with an id from the run in which it did. A later run tries the step again.
     #[serde(skip)]
     pub failure: Option<(MessageId, Error)>,
 }
@@ -106,20 +105,9 @@ impl StepState {
     pub(super) fn item(&self) -> Option<usize> {
         self.path.segments().last()?.item
     }
-
-    pub fn awaits_user(&self) -> bool {
-        matches!(self.work, StepWork::User) && self.messages.is_empty()
-    }
 }
 
-impl State {
-    /// Whether a flow waits at a `user` step for the next message.
-    pub fn awaits_user(&self) -> bool {
-        self.head.steps().any(StepState::awaits_user) && !self.is_closing()
-    }
-}
-
-pub(super) fn misfit(error: ArgumentError) -> Error {
+pub(super) fn unfit_input(error: ArgumentError) -> Error {
     ErrorKind::Step(format!("its input does not fit: {error}")).into()
 }
 
@@ -160,6 +148,9 @@ impl Engine<'_> {
     ) -> Result<StepResult, Blocked> {
         if let Some(error) = self.failure_of(step) {
             return Ok(Err(error));
+        }
+        if step.awaits_user() && step.question.is_none() {
+            step.question = self.ask_user(frame, step.index());
         }
         let StepState { id, path, messages, work, .. } = step;
         let place = Place { path, step: Some(*id), snapshot: frame.snapshot };
@@ -219,30 +210,5 @@ impl Engine<'_> {
             true
         });
         (finished, progress)
-    }
-
-    pub(in crate::engine) fn answer_user_step(
-        &mut self,
-        message: UserMessage,
-    ) -> Result<(), Error> {
-        if !message.is_text_alone() {
-            let reason =
-                "a flow's `user` step takes text alone, and this message has images or files";
-            return Err(ErrorKind::Input(reason.into()).into());
-        }
-        let mut answer = Some(Arc::new(self.user_message(message)));
-        let head = &mut self.state.head;
-        head.for_each_step_mut(&mut |step| {
-            if let Some(answer) = answer.take_if(|_| step.awaits_user()) {
-                step.messages.push(answer);
-            }
-        });
-        // The turn keeps its outputs, but the pause has already reported its cost.
-        head.turn = TurnState {
-            closed_from: head.turn.closed_from,
-            shown: head.turn.shown.take(),
-            ..TurnState::starting_at(head.turn.start)
-        };
-        Ok(())
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::step::misfit;
+use super::step::unfit_input;
 use super::{Frame, StepResult};
 use crate::engine::call::{CallState, OpenReply};
 use crate::engine::state::Table;
@@ -27,7 +27,7 @@ impl Engine<'_> {
                 let parameters = &self.program.code.step_tools[tool].parameters;
                 match parameters.decode_positional(frame.owned_inputs()) {
                     Ok(arguments) => slot.insert(self.open_step_call(place, tool, arguments)),
-                    Err(error) => return Ok(Err(misfit(error))),
+                    Err(error) => return Ok(Err(unfit_input(error))),
                 }
             }
         };

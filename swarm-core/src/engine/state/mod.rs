@@ -22,12 +22,10 @@ use super::chat::{ActiveAgent, ChatState};
 use super::command::QueuedMessage;
 use super::compaction::Fit;
 use super::edit::Routing;
-use super::flow::{RootFlow, StepWork};
-use super::ledger::Ledger;
+use super::flow::{RootFlow, StepState, StepWork};
 use super::turn::TurnState;
-use super::untrusted::Marks;
-use super::usage::UsageByAgent;
-use super::{CallIds, Program, StepRecord};
+use super::untrusted::Mark;
+use super::{Account, CallIds, Program, StepRecord};
 use crate::history::{History, Message, Rewind, Usage};
 use crate::tools::SharedContext;
 
@@ -70,19 +68,18 @@ pub(super) struct Head {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub deferred: Vec<OpenReply>,
     pub turn: TurnState,
-    pub usage: UsageByAgent,
-    #[serde(default, skip_serializing_if = "Ledger::is_empty")]
-    pub ledger: Ledger,
+    #[serde(flatten)]
+    pub account: Account,
     /// Model-chosen handoffs in the whole conversation.
     pub handoffs: u64,
     pub summary: Option<Summary>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fit: Option<Box<Fit>>,
-    #[serde(default, skip_serializing_if = "Marks::is_empty")]
-    pub untrusted: Marks,
-    /// The keys of the latest requests, oldest first.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    requests: Option<Arc<[String]>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub untrusted: Vec<Mark>,
+    /// The idempotency keys of the application's latest requests, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    requests: Vec<String>,
     /// In a fork, how many of the history's first messages came from its source.
     #[serde(default, skip_serializing_if = "crate::history::is_zero")]
     pub inherited: usize,
@@ -97,6 +94,12 @@ pub(super) struct Head {
 pub(super) enum Work {
     Chat(ChatState),
     Flow(Box<RootFlow>),
+}
+
+impl Work {
+    pub fn new_chat() -> Self {
+        Self::Chat(ChatState::default())
+    }
 }
 
 /// The lengths of the logs that a turn adds to.
@@ -175,22 +178,23 @@ impl State {
 
     /// The requests and tokens of the whole conversation.
     pub fn usage(&self) -> Usage {
-        self.head.usage.total()
+        self.head.account.usage()
     }
 
     /// The same by agent, with `(manager)` for `then auto` and `(summary)` for compaction.
     pub fn usage_by_agent(&self) -> &BTreeMap<String, Usage> {
-        self.head.usage.as_map()
+        self.head.account.usage.as_map()
     }
 
+    /// Remembers the key of a request. False if it is among the latest, so the request is a repeat.
     pub(crate) fn note_request(&mut self, key: &str) -> bool {
         const KEPT: usize = 8;
-        let known = self.head.requests.as_deref().unwrap_or_default();
+        let known = &mut self.head.requests;
         if known.iter().any(|it| it == key) {
             return false;
         }
-        let newest = known[known.len().saturating_sub(KEPT - 1)..].iter().cloned();
-        self.head.requests = Some(newest.chain([key.to_owned()]).collect());
+        known.drain(..known.len().saturating_sub(KEPT - 1));
+        known.push(key.to_owned());
         true
     }
 
@@ -205,8 +209,8 @@ impl State {
     /// The context, for the application to change.
     pub(crate) fn edit_context(&mut self) -> &mut SharedContext {
         let head = &mut self.head;
-        if head.work.is_some() && head.edited_from.is_none() {
-            head.edited_from = Some(head.context.clone());
+        if head.steps().filter_map(StepState::flow).any(|flow| flow.snapshot.is_some()) {
+            head.edited_from.get_or_insert_with(|| head.context.clone());
         }
         &mut head.context
     }
@@ -262,7 +266,8 @@ impl State {
 }
 
 impl Head {
-    /// A pause can last for days, and must not keep values that a tool has removed from the context.
+    /// Lets the parallel steps that read a snapshot see the context as it is now. A pause can last
+    /// for days, and must not keep values that a tool has removed from the context.
     pub fn renew_snapshots(&mut self) {
         let context = self.context.clone();
         self.for_each_step_mut(&mut |step| {
@@ -276,20 +281,11 @@ impl Head {
 
     /// The application's edit of the context must reach paused parallel steps too, or one of them
     /// could pass a `requires` that no longer holds.
-    pub fn finish_edit(&mut self) {
-        let Some(before) = self.edited_from.take() else { return };
-        let after = self.context.clone();
-        let is_same = std::cell::LazyCell::new(|| match (before.to_json(), after.to_json()) {
-            (Ok(before), Ok(after)) => before == after,
-            _ => false,
-        });
-        self.for_each_step_mut(&mut |step| {
-            if let StepWork::Flow(flow) = &mut step.work
-                && flow.snapshot.is_some()
-                && !*is_same
-            {
-                flow.snapshot = Table::default();
-            }
-        });
+    pub fn finish_context_edit(&mut self) {
+        if let Some(before) = self.edited_from.take()
+            && !matches!((before.to_json(), self.context.to_json()), (Ok(old), Ok(new)) if old == new)
+        {
+            self.renew_snapshots();
+        }
     }
 }

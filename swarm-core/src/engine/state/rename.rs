@@ -7,7 +7,7 @@
 
 use std::sync::Arc;
 
-use super::{State, UsageByAgent};
+use super::State;
 use crate::engine::aliases::Aliases;
 use crate::engine::call::OpenReply;
 use crate::engine::command::Recipient;
@@ -37,19 +37,14 @@ impl State {
             .iter_mut()
             .chain(&mut head.senders)
             .for_each(|it| aliases.rename(&mut it.agent));
-        head.queued.iter_mut().for_each(|queued| aliases.rename_shared(&mut queued.message));
         for queued in &mut head.queued {
+            aliases.rename_shared(&mut queued.message);
             if let Recipient::Flow { name, .. } = &mut queued.recipient {
                 aliases.rename(name);
             }
         }
         head.turn.answer.iter_mut().for_each(|answer| aliases.rename(&mut answer.author));
-        for (usage, ledger) in
-            [(&mut head.usage, &mut head.ledger), (&mut head.turn.usage, &mut head.turn.ledger)]
-        {
-            aliases.rename_usage(usage);
-            ledger.rename(|agent| aliases.rename(agent));
-        }
+        head.update_accounts(true, |account| account.rename(|agent| aliases.callee(agent)));
         head.for_each_step_mut(&mut |step| {
             aliases.rename_path(&mut step.path);
             for index in 0..step.messages.len() {
@@ -95,12 +90,6 @@ impl Aliases {
 
     fn rename_path(&self, path: &mut StepPath) {
         *path = path.with_names(|name| self.callee(name));
-    }
-
-    fn rename_usage(&self, usage: &mut UsageByAgent) {
-        for (agent, used) in std::mem::take(usage).iter() {
-            usage.update(self.callee(agent).unwrap_or(agent), |total| *total += used);
-        }
     }
 
     fn rename_shared(&self, message: &mut Arc<Message>) {

@@ -27,7 +27,7 @@ impl State {
     }
 
     fn fit(&mut self, program: &Program, typed: Typed) -> Result<(), String> {
-        self.head.finish_edit();
+        self.head.finish_context_edit();
         if self.head.deferred.iter().any(|notice| notice.len() != 1) {
             return Err("a deferred call is damaged".into());
         }

@@ -87,7 +87,7 @@ impl State {
         records.extend(new.map(|it| serde_json::to_string(&it)).collect::<Result<Vec<_>, _>>()?);
         *encoded = self.logs();
 
-        self.head.finish_edit();
+        self.head.finish_context_edit();
         self.head.for_each_table(|table| {
             if let Some(rows) = table.split(first + records.len() as u64)? {
                 records.push(serde_json::to_string(&Record::Rows(rows))?);
@@ -210,7 +210,7 @@ impl Serialize for State {
             return saved.serialize(serializer);
         }
         let mut progress = Head { format_1: None, ..self.head.clone() };
-        progress.finish_edit();
+        progress.finish_context_edit();
         progress.for_each_table(|table| table.detach()).map_err(S::Error::custom)?;
         check_readable(&progress).map_err(S::Error::custom)?;
         let whole = Whole {

@@ -5,7 +5,7 @@ use super::{Head, Work};
 use crate::engine::StepPath;
 use crate::engine::agent::AgentState;
 use crate::engine::call::OpenReply;
-use crate::engine::flow::{RootFlow, StepState, StepWork};
+use crate::engine::flow::{FlowState, RootFlow, StepState, StepWork};
 
 impl StepState {
     pub fn reply(&self) -> Option<&OpenReply> {
@@ -16,7 +16,11 @@ impl StepState {
         }
     }
 
-    fn inner_steps(&self) -> &[Self] {
+    pub fn flow(&self) -> Option<&FlowState> {
+        if let StepWork::Flow(flow) = &self.work { Some(flow) } else { None }
+    }
+
+    pub fn inner_steps(&self) -> &[Self] {
         match &self.work {
             StepWork::Flow(flow) => &flow.running,
             StepWork::Each(each) => &each.running,

@@ -12,19 +12,14 @@ use serde::{Deserialize, Serialize};
 pub(super) use withhold::WITHHELD;
 
 use super::command::Recipient;
-use super::flow::StepWork;
 use super::{Engine, Program, Segment, State, StepPath, ToolId};
 use crate::graph::validate::untrusted::{Node, Part, Site, Spread};
 use crate::graph::{Graph, Tool};
 use crate::history::{CallKind, CallStatus, Message};
 
-/// Every place that the untrusted text which has come in so far can get to.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(transparent)]
-pub(super) struct Marks(Option<Arc<Vec<Mark>>>);
-
+/// A place that the untrusted text which has come in so far can get to.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Mark {
+pub(super) struct Mark {
     holder: Holder,
     /// The tool or flow that brought the text in, for errors.
     source: String,
@@ -83,17 +78,17 @@ impl Exposure<'_> {
         seed.map(|(_, source)| *source).or(origin.name(graph)).unwrap_or_default().to_owned()
     }
 
-    fn marks(&self, graph: &Graph) -> Marks {
+    fn marks(&self, graph: &Graph) -> Vec<Mark> {
         let mark = |node| {
             Some(Mark { holder: Holder::of(graph, node)?, source: self.source(node, graph) })
         };
-        Marks(Some(Arc::new(self.spread.reached().filter_map(mark).collect())))
+        self.spread.reached().filter_map(mark).collect()
     }
 }
 
 /// What a search starts from, beside the conversation's marks.
 #[derive(Default)]
-struct Suppose<'a> {
+struct Assumptions<'a> {
     /// This node has got text from this source.
     seed: Option<(Node, &'a str)>,
     /// Every source of the swarm has been read.
@@ -104,13 +99,13 @@ impl State {
     /// Whether the conversation has taken in untrusted text that its history or its context may
     /// still hold. Text that only a finished flow has read does not count.
     pub fn holds_untrusted_text(&self) -> bool {
-        self.head.untrusted.all().iter().any(|mark| mark.holder.outlasts_turn())
+        self.head.untrusted.iter().any(|mark| mark.holder.outlasts_turn())
     }
 
     fn search<T>(
         &self,
         program: &Program,
-        suppose: Suppose<'_>,
+        assumptions: Assumptions<'_>,
         read: impl FnOnce(&Exposure<'_>) -> T,
     ) -> T {
         let (graph, head) = (&program.graph, &self.head);
@@ -124,11 +119,11 @@ impl State {
         let active = active.filter_map(|name| program.agent_named(name));
         let mut scratch = vec![0; Spread::scratch_len(graph)];
         let mut spread = Spread::new(graph, &Vec::from_iter(active), &mut scratch);
-        let marked = head.untrusted.all().iter();
+        let marked = head.untrusted.iter();
         let marked = marked.filter_map(|mark| Some((mark.holder.node(program)?, &*mark.source)));
-        let seeds: Vec<_> = marked.chain(suppose.seed).collect();
+        let seeds: Vec<_> = marked.chain(assumptions.seed).collect();
         seeds.iter().for_each(|(node, _)| spread.seed(*node));
-        if suppose.all_sources {
+        if assumptions.all_sources {
             spread.seed_sources();
         }
         spread.run();
@@ -138,8 +133,8 @@ impl State {
     /// Marks all that the text which is already here can reach, and that from `seed` too.
     fn mark(&mut self, program: &Program, seed: Option<(Node, &str)>) {
         if seed.is_some() || !self.head.untrusted.is_empty() {
-            let suppose = Suppose { seed, ..Suppose::default() };
-            self.head.untrusted = self.search(program, suppose, |it| it.marks(&program.graph));
+            let assumptions = Assumptions { seed, ..Assumptions::default() };
+            self.head.untrusted = self.search(program, assumptions, |it| it.marks(&program.graph));
         }
     }
 
@@ -150,7 +145,7 @@ impl State {
         if !has_sink || !has_source && self.head.untrusted.is_empty() {
             return Ok(());
         }
-        self.search(program, Suppose { all_sources: true, seed: None }, |exposure| {
+        self.search(program, Assumptions { all_sources: true, seed: None }, |exposure| {
             let Some(breach) = exposure.spread.breach() else { return Ok(()) };
             let (source, tool) =
                 (exposure.source(breach.through, &program.graph), &breach.tool.name);
@@ -166,10 +161,7 @@ impl State {
     pub(super) fn fit_untrusted(&mut self, program: &Program) -> Result<(), String> {
         if !self.head.untrusted.is_empty() {
             let queued = self.head.queued.iter().filter_map(|it| it.recipient.flow());
-            let running = self.head.steps().filter_map(|step| match &step.work {
-                StepWork::Flow(flow) => Some(&*flow.name),
-                _ => None,
-            });
+            let running = self.head.steps().filter_map(|step| Some(&*step.flow()?.name));
             let open: Vec<_> =
                 queued.chain(running).filter_map(|name| program.flow_named(name)).collect();
             self.head.untrusted.retain(|mark| match mark.holder.node(program) {
@@ -181,22 +173,6 @@ impl State {
         let source = program.untrusted_result_in(messages);
         self.mark(program, source.map(|name| (Node::History, name)));
         self.check_untrusted(program)
-    }
-}
-
-impl Marks {
-    pub fn is_empty(&self) -> bool {
-        self.all().is_empty()
-    }
-
-    fn all(&self) -> &[Mark] {
-        self.0.as_deref().map_or(&[], Vec::as_slice)
-    }
-
-    fn retain(&mut self, keep: impl FnMut(&Mark) -> bool) {
-        if let Some(marks) = &mut self.0 {
-            Arc::make_mut(marks).retain(keep);
-        }
     }
 }
 
@@ -286,7 +262,7 @@ impl Engine<'_> {
     pub(super) fn could_be_steered(&self, path: &StepPath, tool: &str) -> bool {
         let program = self.program;
         !self.state.head.untrusted.is_empty()
-            && self.state.search(program, Suppose::default(), |exposure| {
+            && self.state.search(program, Assumptions::default(), |exposure| {
                 let call = program.site_at(path).zip(program.tool_at(path, tool));
                 call.is_none_or(|(site, id)| {
                     exposure.spread.steering(site, id.position()).is_some()

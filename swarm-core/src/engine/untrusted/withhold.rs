@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Exposure, Holder, Mark, Suppose};
+use super::{Assumptions, Exposure, Holder};
 use crate::engine::call::{CallResult, OpenCall};
 use crate::engine::chat::Phase;
 use crate::engine::command::Recipient;
@@ -45,7 +45,7 @@ impl Engine<'_> {
             _ => (self.program.flow_named(path.name()), Part::Failure, Part::Result),
         };
         let Some(flow) = flow else { return true };
-        self.state.search(self.program, Suppose::default(), |Exposure { spread, .. }| {
+        self.state.search(self.program, Assumptions::default(), |Exposure { spread, .. }| {
             spread.reaches(Node::Flow(flow, failure))
                 && (is_private || !spread.reaches(Node::Flow(flow, success)))
         })
@@ -53,8 +53,10 @@ impl Engine<'_> {
 
     /// The source of the untrusted text that this part of a flow may hold.
     fn source_in(&self, flow: &str, part: Part) -> Option<String> {
-        let is_it = |mark: &&Mark| matches!(&mark.holder, Holder::Flow(name, it) if name == flow && *it == part);
-        self.state.head.untrusted.all().iter().find(is_it).map(|mark| mark.source.clone())
+        self.state.head.untrusted.iter().find_map(|mark| match &mark.holder {
+            Holder::Flow(name, it) if name == flow && *it == part => Some(mark.source.clone()),
+            _ => None,
+        })
     }
 
     /// Whether this part of a directly run flow may join the history, which is then marked if need
@@ -62,8 +64,8 @@ impl Engine<'_> {
     fn admit_to_history(&mut self, flow: &str, part: Part) -> bool {
         let Some(source) = self.source_in(flow, part) else { return true };
         let (program, seed) = (self.program, Some((Node::History, &*source)));
-        let suppose = Suppose { seed, ..Suppose::default() };
-        let is_safe = self.state.search(program, suppose, |it| it.spread.breach().is_none());
+        let assumptions = Assumptions { seed, ..Assumptions::default() };
+        let is_safe = self.state.search(program, assumptions, |it| it.spread.breach().is_none());
         if is_safe {
             self.state.mark(program, seed);
         }
@@ -79,9 +81,9 @@ impl Engine<'_> {
         }
     }
 
-    /// Begins a turn. Gives its opening message as the history may keep it, and the real one if
-    /// that is a stranger's task. The flow's record keeps it, which tells a later version whose it is.
-    pub(in crate::engine) fn screen(
+    /// Gives a turn's opening message as the history may keep it, and the real one too if that is a
+    /// stranger's task. The flow's record keeps such a task, so a later version knows it for one.
+    pub(in crate::engine) fn screen_opening(
         &mut self,
         message: Arc<Message>,
         recipient: &Recipient,
@@ -108,7 +110,7 @@ impl Engine<'_> {
 
     /// A step's typed answer is the model's own JSON, which may hold keys that its type ignores.
     /// Where there is untrusted text, a closed answer is therefore written afresh from its type.
-    pub(in crate::engine) fn seal_answer(
+    pub(in crate::engine) fn rewrite_closed_answer(
         &self,
         agent: usize,
         answer: Value,
@@ -116,14 +118,11 @@ impl Engine<'_> {
         let output = self.program.code.agents[agent].output.as_ref();
         match output.and_then(|output| output.rewrite) {
             Some(rewrite) if !self.state.head.untrusted.is_empty() => {
-                rewrite(&answer).ok_or_else(|| {
-                    let agent = self.program.agent_name(agent).into();
-                    ErrorKind::InvalidOutput {
-                        agent,
-                        reason: "it cannot be written as JSON".into(),
-                    }
-                    .into()
-                })
+                let (agent, reason) =
+                    (self.program.agent_name(agent), "it cannot be written as JSON");
+                let invalid =
+                    || ErrorKind::InvalidOutput { agent: agent.into(), reason: reason.into() };
+                Ok(rewrite(&answer).ok_or_else(invalid)?)
             }
             _ => Ok(answer),
         }

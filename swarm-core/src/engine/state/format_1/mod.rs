@@ -10,12 +10,13 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::{Head, State, Summary, UsageByAgent, Work};
+use super::{Head, State, Summary, Work};
 use crate::engine::agent::{AgentState, Requests};
 use crate::engine::call::{CallState, OpenReply, ToolState};
 use crate::engine::chat::{ActiveAgent, ChatState, Phase};
 use crate::engine::flow::{EachState, FlowState, Output, RootFlow, StepState, StepWork};
 use crate::engine::turn::TurnState;
+use crate::engine::usage::UsageByAgent;
 use crate::engine::{CallIds, Outcome, StepPath};
 use crate::history::{CallKind, DecisionRecord, Message, MessageId, StepId, Timestamp, Verdict};
 use crate::tools::{Arguments, Jump, SharedContext};
@@ -175,7 +176,7 @@ impl State {
                 OldWork::Flow(job) => Work::Flow(Box::new(upgrade.job(*job, None))),
             }),
             turn: old.tally,
-            usage: old.usage,
+            account: old.usage.into(),
             handoffs: old.handoffs,
             summary: old.summary,
             ..Head::default()

@@ -15,7 +15,7 @@ pub(super) struct Remainder {
     pub messages: Vec<Arc<Message>>,
     pub transfers: Vec<Transfer>,
     pub steps: Vec<Arc<StepRecord>>,
-    /// The position of the message that found the conversation with the agent who is to have it.
+    /// The conversation goes back to the agent that had it when the message at this position came.
     pub routed_at: usize,
 }
 
@@ -24,7 +24,8 @@ pub(super) struct Remainder {
 struct Flows<'s> {
     /// The last record of the outermost flow around each step.
     around: HashMap<StepId, &'s StepRecord>,
-    with_deeds: HashSet<StepId>,
+    /// The outermost flows that hold a call which outlasts a rewind.
+    acted: HashSet<StepId>,
 }
 
 impl<'s> Flows<'s> {
@@ -47,7 +48,7 @@ impl Engine<'_> {
         // A notice can come in the middle of a flow, so a flow may have earlier steps too.
         let flows = self.flows_among(&self.state.steps);
         let (acted, idle): (Vec<_>, Vec<_>) =
-            flows.outermost(steps).partition(|flow| flows.with_deeds.contains(&flow.id));
+            flows.outermost(steps).partition(|flow| flows.acted.contains(&flow.id));
         let idle: HashSet<&str> = idle.iter().filter_map(|flow| flow.call_id.as_deref()).collect();
         let mut direct = acted.into_iter().filter(|flow| flow.call_id.is_none()).peekable();
 
@@ -69,7 +70,7 @@ impl Engine<'_> {
             let path = StepPath::root(message.author.clone());
             let stays = |call: &&Call| match call.kind {
                 CallKind::Flow => call.started.is_some() && !idle.contains(&*call.id),
-                _ => self.is_deed(&path, call),
+                _ => self.outlasts_rewind(&path, call),
             };
             let calls: Vec<Call> = message.calls.iter().filter(stays).cloned().collect();
             if calls.iter().any(|call| call.jumped) {
@@ -96,7 +97,7 @@ impl Engine<'_> {
             let note = it.note.clone().filter(|_| it.cause == Cause::Application);
             Transfer { note, position: moved(it.position), ..it.clone() }
         });
-        let steps = steps.iter().filter(|it| flows.with_deeds.contains(&flows.around[&it.id].id));
+        let steps = steps.iter().filter(|it| flows.acted.contains(&flows.around[&it.id].id));
         let steps = steps.map(|step| {
             let mut step = StepRecord { position: moved(step.position), ..StepRecord::clone(step) };
             if step.parent.is_none() {
@@ -115,23 +116,22 @@ impl Engine<'_> {
             let outer = step.parent.and_then(|parent| flows.around.get(&parent).copied());
             let flow = *flows.around.entry(step.id).or_insert(outer.unwrap_or(step));
             let mut calls = step.messages.iter().flat_map(|message| &message.calls);
-            if calls.any(|call| self.is_deed(&step.path, call)) {
-                flows.with_deeds.insert(flow.id);
+            if calls.any(|call| self.outlasts_rewind(&step.path, call)) {
+                flows.acted.insert(flow.id);
             }
         }
         flows
     }
 
-    /// A tool that the program no longer has is not known to be `read_only`.
-    fn is_deed(&self, path: &StepPath, call: &Call) -> bool {
-        let tool = self.program.tool_at(path, &call.name).map(|tool| self.program.tool(tool).0);
+    /// Whether a person rejected the call, or it may have had an effect.
+    fn outlasts_rewind(&self, path: &StepPath, call: &Call) -> bool {
         let may_have_acted = call.started.is_some() || call.has_decision();
         call.status == CallStatus::Rejected
-            || (may_have_acted && !tool.is_some_and(|tool| tool.read_only))
+            || (may_have_acted && !self.program.is_read_only(path, &call.name))
     }
 }
 
-/// Reasoning goes too. It can repeat the words, and its signature covers them.
+/// The reply with these calls alone. Its reasoning can repeat its text, so that goes too.
 fn without_words(message: &Message, calls: Vec<Call>) -> Message {
     let Message { id, time, usage, asked, .. } = *message;
     let (model, bare) = (message.model.clone(), Message::new(message.role, &message.author, ""));
@@ -144,7 +144,7 @@ fn as_call(flow: &StepRecord, next: Option<&Arc<Message>>) -> Message {
     let name = flow.path.name();
     let told = next.filter(|it| it.role == Role::Agent && it.author == name && it.calls.is_empty());
     let (status, result) = match &flow.output {
-        // The history's own words, since it may have been kept from the result.
+        // The text in the history, and not the output, which may have been withheld from it.
         Ok(_) => (CallStatus::Ok, told.map(|it| it.text.clone()).unwrap_or_default()),
         Err(_) => (CallStatus::Interrupted, told.map_or(OUTCOME_UNKNOWN, |it| &it.text).into()),
     };

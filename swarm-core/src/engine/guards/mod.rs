@@ -1,5 +1,8 @@
 //! Judging the application's conditions. A panic in one is an error, and decides nothing.
 
+mod included_flow;
+mod reach;
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::{Engine, Error, ErrorKind, Offer, Place, ToolId};

@@ -1,6 +1,6 @@
 //! The guards that a subswarm has put before one of its flows, which hold for other swarms too.
 
-use super::{Engine, Error, Place, Segment};
+use crate::engine::{Engine, Error, Place, Segment};
 use crate::graph::{Callee, Handoff, Subswarm, Target};
 
 /// Judges an edge to a flow, given the agent that has it.
@@ -22,7 +22,11 @@ impl Engine<'_> {
     }
 
     /// As [`Self::may_start_flow`], for the flow that is the step at `place`.
-    pub(super) fn may_start_step(&self, place: Place<'_>, flow: usize) -> Result<bool, Error> {
+    pub(in crate::engine) fn may_start_step(
+        &self,
+        place: Place<'_>,
+        flow: usize,
+    ) -> Result<bool, Error> {
         let [.., outer, _] = place.path.segments() else { return Ok(true) };
         let outer = self.program.flow_named(&outer.name);
         outer.map_or(Ok(true), |outer| self.may_start_flow(place, Callee::Flow(outer), flow))
