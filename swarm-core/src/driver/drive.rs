@@ -16,9 +16,7 @@ use super::session::Setup;
 use super::spans::Spans;
 use super::turn_hooks::TurnHooks;
 use super::writer::Writer;
-use crate::engine::{
-    Checkpoint, Command, Edit, EffectResult, Engine, Error, ErrorKind, Handover, State, Turn,
-};
+use crate::engine::{Command, Edit, EffectResult, Engine, Error, ErrorKind, Handover, State, Turn};
 use crate::history::MessageId;
 use crate::hooks::Point;
 use crate::lock;
@@ -30,7 +28,7 @@ pub(super) struct Driver<'a> {
     writer: Option<&'a mut Writer>,
     turn_hooks: &'a mut TurnHooks,
     /// A stored conversation as it was, until the store has agreed that this turn may change it.
-    before_turn: Option<Box<(Checkpoint, Writer)>>,
+    before_turn: Option<Box<(State, Writer)>>,
     lease: Option<Keeper>,
     /// For the steering messages that no commit has saved yet.
     receipts: Vec<(MessageId, Receipt)>,
@@ -48,10 +46,10 @@ impl<'a> Driver<'a> {
         turn_hooks: &'a mut TurnHooks,
     ) -> Self {
         let Setup { shared, environment, .. } = executor.setup;
-        let before_turn = writer.as_deref().map(|it| Box::new((state.checkpoint(), it.clone())));
+        let before_turn = writer.as_deref().map(|it| Box::new((state.clone(), it.clone())));
         let (policy, seed) = (&shared.settings.policy, MessageId::random());
         let mut engine = Engine::new(&shared.program, policy, environment, state, seed);
-        engine.till = executor.meter.map(|meter| meter as _);
+        engine.spending_source = executor.meter.map(|meter| meter as _);
         let spans = Spans::new(executor);
         if executor.events.is_some() || spans.are_recorded() {
             engine.listen();
@@ -235,7 +233,7 @@ impl<'a> Driver<'a> {
             (self.before_turn.take(), &committed)
         {
             self.running = false;
-            self.engine.state().roll_back(before.0);
+            *self.engine.state() = before.0;
             *writer = before.1;
             self.turn_hooks.forget_after(writer.next_revision() - 1);
         }
@@ -308,7 +306,7 @@ impl Drop for Driver<'_> {
         if self.engine.has_results() {
             self.advance();
         }
-        self.engine.settle();
+        self.engine.book_spending();
         match &mut self.writer {
             Some(writer) => writer.save_in_background(self.engine.state(), self.turn_hooks.clone()),
             None => drop(self.turn_hooks.take_due(0)),

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::settings::Settings;
 use super::swarm::Shared;
-use crate::engine::{Account, Command, Error, ErrorKind, Limit, Spending, State, Till};
+use crate::engine::{Account, Command, Error, ErrorKind, Limit, Spending, SpendingSource, State};
 use crate::history::{Charge, Cost, Costs, MANAGER, Money, Usage};
 use crate::hooks::BoxedHook;
 use crate::models::{Model, ModelError, Payer, Price, Reply, Request};
@@ -158,7 +158,7 @@ impl Meter {
     }
 }
 
-impl Till for Meter {
+impl SpendingSource for Meter {
     fn take(&self) -> Vec<Spending> {
         std::mem::take(&mut self.readings().unbooked)
     }

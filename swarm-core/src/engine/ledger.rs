@@ -161,15 +161,15 @@ impl State {
 }
 
 /// Where the driver collects what is spent while effects run.
-pub(crate) trait Till: Sync {
+pub(crate) trait SpendingSource: Sync {
     fn take(&self) -> Vec<Spending>;
 }
 
 impl Engine<'_> {
     /// Books what has been spent since the last time. Each check of a budget starts with this.
-    pub(crate) fn settle(&mut self) {
-        let Some(till) = self.till else { return };
-        for spending in till.take() {
+    pub(crate) fn book_spending(&mut self) {
+        let Some(source) = self.spending_source else { return };
+        for spending in source.take() {
             self.state.book(&spending, self.compaction.is_none());
             if let Spending::ByHook(name, usage) = spending {
                 self.emit(|| Event::new(StepPath::root(name), EventKind::Usage(usage)));

@@ -48,14 +48,14 @@ pub use event::{Event, EventKind};
 pub use flow::{Awareness, OpenStep, StepError, StepRecord};
 pub use handover::Handover;
 pub(crate) use interrupt::PartialReply;
-pub(crate) use ledger::{Account, Spending, Till};
+pub(crate) use ledger::{Account, Spending, SpendingSource};
 pub use limits::Limit;
 pub(crate) use limits::Policy;
 pub use partial_answer::PartialAnswer;
 pub use path::{Segment, StepPath};
 pub(crate) use program::{Offer, Program, ToolId};
 pub use state::State;
-pub(crate) use state::{Checkpoint, Cursor, Logs, Summary};
+pub(crate) use state::{Cursor, Logs, Summary};
 pub use turn::{Outcome, Turn};
 
 use crate::history::{Message, MessageId, Role, StepId, Timestamp};
@@ -128,7 +128,7 @@ pub(crate) struct Engine<'a> {
     compaction: Option<usize>,
     compactor: Option<Box<compaction::Compactor>>,
     /// `None` in a swarm that has neither prices nor hooks.
-    pub(crate) till: Option<&'a dyn Till>,
+    pub(crate) spending_source: Option<&'a dyn SpendingSource>,
 }
 
 impl<'a> Engine<'a> {
@@ -158,7 +158,7 @@ impl<'a> Engine<'a> {
             reviews: Vec::new(),
             compaction: None,
             compactor: None,
-            till: None,
+            spending_source: None,
         }
     }
 
@@ -167,7 +167,7 @@ impl<'a> Engine<'a> {
         self.now = now;
         let progress = self.advance_work();
         self.results = Vec::new();
-        self.settle();
+        self.book_spending();
         let outcome = match progress {
             Ok(outcome) => {
                 // It finished in spite of a failed write or a stop, so its last commit holds it all.

@@ -32,7 +32,7 @@ impl Engine<'_> {
         mut prompt: Prompt,
     ) -> Result<(), Blocked> {
         self.fit_request(place, &mut prompt, &mut requests.count)?;
-        self.settle();
+        self.book_spending();
         if let Some(limit) = self.spent_budget() {
             return Err(self.limit_reached(place, limit)?.into());
         }

@@ -39,8 +39,6 @@ pub struct State {
     pub(super) history: History,
     /// The finished steps of every flow.
     pub(super) steps: Vec<Arc<StepRecord>>,
-    /// Those that the latest rewind cut, in case a store refuses that rewind.
-    cut_steps: Vec<Arc<StepRecord>>,
     pub(super) routings: Vec<Arc<Routing>>,
     pub(super) call_ids: CallIds,
     files: files::StoredFiles,
@@ -118,9 +116,6 @@ pub(crate) struct Logs {
     rewinds: usize,
 }
 
-/// A moment that a state can go back to, across one rewind at most.
-pub(crate) struct Checkpoint(Head, Logs);
-
 /// Stands in for the oldest messages in requests.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Summary {
@@ -137,8 +132,8 @@ impl State {
     }
 
     fn from_parts(head: Head, history: History, steps: Vec<Arc<StepRecord>>) -> Self {
-        let (cut_steps, routings, call_ids, files) = Default::default();
-        Self { head, history, steps, cut_steps, routings, call_ids, files, newer: None }
+        let (routings, call_ids, files) = Default::default();
+        Self { head, history, steps, routings, call_ids, files, newer: None }
     }
 
     /// The messages and transfers outside flows.
@@ -233,25 +228,9 @@ impl State {
         Logs { cursor: self.cursor(), routings, rewinds }
     }
 
-    pub(crate) fn checkpoint(&self) -> Checkpoint {
-        Checkpoint(self.head.clone(), self.logs())
-    }
-
-    pub(crate) fn roll_back(&mut self, Checkpoint(head, logs): Checkpoint) {
-        self.head = head;
-        if self.history.rewinds().len() > logs.rewinds
-            && let Some(position) = self.history.undo_cut()
-        {
-            self.steps.splice(position.., self.cut_steps.drain(..));
-        }
-        self.history.truncate(logs.cursor.messages, logs.cursor.transfers);
-        self.steps.truncate(logs.cursor.steps);
-        self.routings.truncate(logs.routings);
-    }
-
     /// Cuts the end off the logs.
     pub(super) fn cut(&mut self, rewind: Rewind) {
-        self.cut_steps = self.steps.split_off(rewind.step_position.min(self.steps.len()));
+        self.steps.truncate(rewind.step_position);
         self.history.cut(rewind);
     }
 
