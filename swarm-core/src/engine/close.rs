@@ -36,7 +36,8 @@ impl Engine<'_> {
         }
     }
 
-    /// A jump that a tool has made still counts.
+    /// A jump that a tool has already made is still followed, so the next message goes to its
+    /// target.
     fn close_chat(&mut self, chat: &mut ChatState) -> Result<(), Blocked> {
         let place = self.active().1;
         if let Some(reply) = &mut chat.agent.reply {
@@ -46,6 +47,8 @@ impl Engine<'_> {
         self.cut_chat_short(&chat.phase)
     }
 
+    /// The calls up to the last approved one may still run, unless one of them ends the
+    /// conversation.
     fn close_calls(&mut self, place: Place<'_>, reply: &mut OpenReply) -> Result<(), Blocked> {
         let last_approved = (0..reply.len()).rfind(|index| {
             let verdict = Listing::of(None, reply, *index).and_then(Listing::verdict);

@@ -81,7 +81,8 @@ pub enum EventKind {
         /// The next piece of their JSON.
         text: String,
     },
-    /// The reply's reasoning, text and calls so far are void, and it starts again under the same id.
+    /// The reply's reasoning, text and calls so far are void, and it starts again under the same
+    /// id.
     Restart,
     /// A reply has no more pieces.
     MessageFinished {

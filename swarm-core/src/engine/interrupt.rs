@@ -80,7 +80,8 @@ impl Engine<'_> {
         }
     }
 
-    /// Fails the run at once. The driver has dropped its effects, and these are what is left of them.
+    /// Fails the run at once. The driver has dropped its effects, and these are what is left of
+    /// them.
     pub(crate) fn stop(&mut self, replies: Vec<(MessageId, PartialReply)>, now: Timestamp) {
         self.is_stopped = true;
         self.abort(ErrorKind::Stopped);

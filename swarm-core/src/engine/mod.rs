@@ -170,7 +170,9 @@ impl<'a> Engine<'a> {
         self.book_spending();
         let outcome = match progress {
             Ok(outcome) => {
-                // It finished in spite of a failed write or a stop, so its last commit holds it all.
+                // The work finished in spite of a failed commit or a stop, so the run has not
+                // failed.
+                // Its last commit will hold all that the earlier one missed.
                 self.failure.take_if(|error| {
                     matches!(
                         error.kind(),
@@ -226,7 +228,8 @@ impl<'a> Engine<'a> {
         })?;
         let head = &self.state.head;
         if !head.queued.is_empty() || (head.turn.has_unread_outcome && self.is_turn) {
-            // A steering message or an outcome came after the last request, and is still unanswered.
+            // A steering message or an outcome came after the last request, and is still
+            // unanswered.
             (self.state.head.work, self.state.head.turn.answer) = (Some(Work::new_chat()), None);
             return self.advance_work();
         }

@@ -23,7 +23,8 @@ pub struct PartialAnswer {
 }
 
 impl PartialAnswer {
-    /// Takes the next event. If that is a piece of a typed answer, gives the answer so far as a `T`.
+    /// Takes the next event. If that is a piece of a typed answer, gives the answer so far as a
+    /// `T`.
     ///
     /// `T` is usually a twin of the answer's type whose fields have defaults, or a
     /// [`serde_json::Value`]. There is none while what is written does not fit it. Unfinished text

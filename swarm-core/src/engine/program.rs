@@ -9,8 +9,9 @@ use crate::graph::{Callee, FINAL_ANSWER_TOOL, Graph, Target, Tool};
 use crate::history::CallKind;
 use crate::tools::{Arguments, Code, Parameters, ToolCode};
 
-/// Asked for what is settled, a small model invents an answer, and the receiver believes that over
-/// its own tool. The receiver reads the history anyway.
+/// The note of a handoff asks only for the question, as the receiver reads the history anyway. If
+/// it asks what is settled, a small model invents an answer, which the receiver trusts over its
+/// tools.
 const HANDOFF_NOTE: &str = "The question that the user asked.";
 const FLOW_NOTE: &str = "For the receiver: why, what is settled and what is still open.";
 

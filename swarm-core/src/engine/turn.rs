@@ -193,7 +193,8 @@ impl TurnState {
 pub(super) struct Answer {
     pub author: String,
     value: Value,
-    /// True if it is no result, but a question from an agent with an `output`, or what a `user` step is shown.
+    /// True if it is no result, but a question from an agent with an `output`, or what a `user`
+    /// step is shown.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     remark: bool,
 }

@@ -98,6 +98,7 @@ impl Engine<'_> {
         }))
     }
 
+    /// An empty reply is tried again, unless the agent has already answered beside its last calls.
     fn after_empty_reply(
         &self,
         agent: usize,
@@ -125,7 +126,8 @@ impl Engine<'_> {
     }
 }
 
-/// True when the retries are used up, which also renews them for `proceed`.
+/// Counts one more failure in a row. True when the retries are used up, and then the count starts
+/// again, so that `proceed` has retries of its own.
 pub(super) fn count_failure(failures: &mut u8) -> bool {
     *failures = if *failures >= RETRIES { 0 } else { *failures + 1 };
     *failures == 0

@@ -173,7 +173,8 @@ impl State {
         answers.collect()
     }
 
-    /// Puts what the hooks have left of an answer in its place, so that no record holds the original.
+    /// Puts what the hooks have left of an answer in its place, so that no record holds the
+    /// original.
     pub(crate) fn replace_answer(&mut self, id: &str, reviewed: Result<Value, String>) {
         self.edit_listed(id, |call, state| {
             if let Some(decision) = call.decisions.last_mut() {

@@ -35,7 +35,8 @@ impl OpenReply {
         Listing::of(None, self, 0).is_some_and(|it| it.verdict().is_some())
     }
 
-    /// Whether it is undecided, and the context that its tool reads has changed since it was listed.
+    /// Whether it is undecided, and the context that its tool reads has changed since it was
+    /// listed.
     fn has_lapsed(&self) -> bool {
         Listing::of(None, self, 0).is_some_and(|it| it.verdict().is_none() && it.state.stale)
     }
@@ -202,7 +203,8 @@ impl Engine<'_> {
         let notice = Arc::new(Message { time: self.now, ..notice.into_message() });
         let is_same = |made: &Call| notice.calls.iter().any(|call| call.id == made.id);
         if self.state.open_reply().is_some_and(|reply| reply.calls.iter().any(is_same)) {
-            // It follows the reply that says that it waits, or the model would believe that reply.
+            // The reply that says "it waits" is still open. The outcome must come after that reply
+            // in the history, or the model would take "it waits" for the latest news.
             let (came, queue) = (self.state.cursor(), &mut self.state.head.queued);
             let place = queue.iter().take_while(|queued| queued.is_outcome()).count();
             let recipient = Recipient::RunningTurn;

@@ -42,7 +42,8 @@ impl CallIds {
         let (mut taken, owner) = (lock(&self.0), reply.number() as u64);
         let (mut earlier, count) = (Vec::new(), calls.len());
         for (index, (id, name)) in calls.enumerate() {
-            // An application finds a pending call by its id, so that is unique across conversations.
+            // An application finds a pending call by its id, so that is unique across
+            // conversations.
             let may_wait =
                 tools.iter().any(|tool| (tool.approval || tool.external) && tool.name == name);
             let invent = |serial| match may_wait {

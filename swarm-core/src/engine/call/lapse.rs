@@ -26,7 +26,8 @@ impl fmt::Display for Lapse {
 }
 
 impl Engine<'_> {
-    /// For a state that has just been resumed. It runs none of the application's conditions.
+    /// The listings of a resumed state that would lapse. It runs none of the application's
+    /// conditions.
     pub(crate) fn foresee_lapses(&mut self) -> Result<Vec<Lapse>, Error> {
         if let Some(active) = &self.state.head.active
             && let Some(payload) = &active.payload

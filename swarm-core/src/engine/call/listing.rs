@@ -5,7 +5,8 @@ use crate::engine::state::Head;
 use crate::engine::{Place, StepPath};
 use crate::history::{Call, CallStatus, DecisionRecord, StepId, Timestamp, Verdict};
 
-/// A call as it was last listed, whether or not it has been decided since.
+/// A call as it was last listed, whether or not it has been decided since. A listing lapses when
+/// what was shown no longer holds, and no decision on it then applies.
 #[derive(Clone, Copy)]
 pub(in crate::engine) struct Listing<'s> {
     pub id: &'s str,

@@ -83,6 +83,8 @@ impl Engine<'_> {
         Ok(())
     }
 
+    /// The first message of a nested chat: what its edge carries of this turn, and the caller's
+    /// note.
     fn task(&self, carry: Carry, note: Option<String>, reply: &Message) -> UserMessage {
         let history = self.state.history.messages();
         let last_user = history.iter().rposition(|message| message.role == Role::User);

@@ -146,7 +146,8 @@ impl OpenReply {
         (message.reasoning, message.provider_state) = (None, None);
     }
 
-    /// Voids what any `check` or `approval` has said or is about to say, so that it is judged again.
+    /// Voids what any `check` or `approval` has said or is about to say, so that it is judged
+    /// again.
     pub fn forget_vetting(&mut self) {
         for index in 0..self.len() {
             if matches!(self.calls.states[index], CallState::Tool(ToolState { attempts: 0, .. }))

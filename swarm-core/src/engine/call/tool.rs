@@ -163,7 +163,8 @@ impl Engine<'_> {
             let cause = "a `Some` that holds nothing would reach the next step as `None`";
             return Err(ToolError::unserializable(cause.into()));
         }
-        // The output of a step that has a Rust type stays whole, since it is read back as that type.
+        // The output of a step that has a Rust type stays whole, since it is read back as that
+        // type.
         if !is_step || self.program.tool(tool).0.origin.is_some() {
             call.record_mut().files = output.take_files()?;
         }

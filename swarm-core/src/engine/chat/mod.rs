@@ -75,7 +75,8 @@ impl<'a> Engine<'a> {
                 Ok(Phase::Then)
             }
             Next::Failure { error, instructions_broke } => {
-                // A payload comes from a model, and must not leave the conversation stuck.
+                // A model wrote the payload. If that broke the instructions, the next run yields to
+                // the start agent, so that the conversation is not stuck.
                 if instructions_broke && let Some(active) = &mut self.state.head.active {
                     active.broken = active.payload.as_ref().is_some_and(|it| !it.0.is_empty());
                 }

@@ -87,7 +87,8 @@ impl Grant {
         Self { payload: Some(Arc::new(payload)), ..self }
     }
 
-    /// The handoff's result. The note travels in it, as a message of its own would break role order.
+    /// The handoff's result. The note travels in it, as a message of its own would break role
+    /// order.
     pub fn announcement(&self) -> String {
         let Transfer { from, to, note, .. } = &self.transfer;
         match note {
@@ -236,8 +237,8 @@ impl Engine<'_> {
         self.state.head.senders.remove(oldest.unwrap_or(0));
     }
 
-    /// At a handoff limit, brings in the `escalate` agent of the nearest swarm that has one, or else
-    /// fails the turn.
+    /// At a handoff limit, brings in the `escalate` agent of the nearest swarm that has one, or
+    /// else fails the turn.
     pub(super) fn escalate(&mut self, limit: Limit) -> Result<Option<Grant>, Blocked> {
         let (agent, graph) = (Callee::Agent(self.active().0), &self.program.graph);
         for to in graph.swarms_around(agent).filter_map(|it| it.escalate).chain(graph.escalate) {

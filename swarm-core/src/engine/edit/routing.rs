@@ -47,8 +47,9 @@ impl Engine<'_> {
         }
     }
 
-    /// Before the history is cut at `cut`, gives the conversation back to the agent that had it when
-    /// the message at `routed_at` came, or to the start agent if the program no longer has that one.
+    /// Before the history is cut at `cut`, gives the conversation back to the agent that had it
+    /// when the message at `routed_at` came, or to the start agent if the program no longer has
+    /// that one.
     pub(super) fn restore_routing(&mut self, cut: usize, routed_at: usize) {
         let history = &self.state.history;
         let after = (history.transfers().len(), history.rewinds().len());

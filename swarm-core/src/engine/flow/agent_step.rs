@@ -67,6 +67,7 @@ impl Engine<'_> {
         let mut shown = vec![Arc::clone(frame.task)];
         let mut own = messages.iter().peekable();
         if frame.earlier.is_some_and(|earlier| earlier.is_shared()) {
+            // The saved brief leaves out what many steps share, and the model is shown all of it.
             own.next_if(|saved_brief| saved_brief.role == Role::User);
             let brief = self.brief(frame, true);
             shown.extend(brief.map(|text| Arc::new(Message::new(Role::User, FLOW, text))));

@@ -23,8 +23,8 @@ impl State {
 }
 
 impl Engine<'_> {
-    /// Makes what the step's sources gave the text of the paused turn, since that is what the person
-    /// is to answer. Gives that question.
+    /// Makes what the step's sources gave the text of the paused turn, since that is what the
+    /// person is to answer. Gives that question.
     pub(super) fn ask_user(&mut self, frame: Frame<'_>, position: usize) -> Option<Box<str>> {
         let earlier = frame.earlier?;
         let step = earlier.flow.steps.get(position)?;

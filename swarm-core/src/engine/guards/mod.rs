@@ -10,7 +10,7 @@ use crate::graph::{Callee, Guard, Handoff, Target};
 use crate::tools::{Arguments, Evaluate, Scope, panic_text};
 
 impl Engine<'_> {
-    /// `describe` names the condition in an error.
+    /// Runs a condition or an expression of the application's. `describe` names it in an error.
     pub(super) fn judge<T>(
         &self,
         place: Place<'_>,

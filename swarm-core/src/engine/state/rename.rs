@@ -64,7 +64,8 @@ fn rename_reply(program: &Program, reply: &mut OpenReply) {
     if let Some(renamed) = program.aliases.renamed(reply.message()) {
         reply.replace_message(renamed);
     }
-    // The tool name of a flow cannot always be worked out from its alias, but a running one is known.
+    // The tool name of a flow cannot always be worked out from its alias, but a running one is
+    // known.
     let Some(agent) = program.agent_named(&reply.message().author) else { return };
     for position in 0..reply.flows.len() {
         let step = &reply.flows[position].step;

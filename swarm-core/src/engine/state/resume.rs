@@ -59,7 +59,8 @@ impl State {
         self.call_ids.reserve(ids.chain(self.head.listings().map(|listing| listing.id)));
     }
 
-    /// If the context's type has lost or gained a value, a pending call would not read what was shown.
+    /// If the context's type has lost or gained a value, a pending call would not read what was
+    /// shown.
     fn fit_context(&mut self, program: &Program, typed: Typed) -> Result<(), String> {
         let context = typed(&self.head.context)?;
         let saved = std::mem::replace(&mut self.head.context, context.clone());
