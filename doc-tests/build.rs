@@ -1,8 +1,9 @@
 //! Turns the Rust blocks of the manual into modules of the `manual` test.
 //!
-//! - A block with `fn main` is a program. If the next block is marked `text output`, the program is
-//!   run, and must print exactly that.
+//! - A block with `fn main` is a program.
 //! - Any other Rust block is a module inside the page's latest program, and sees its items.
+//! - A block marked `text output` is what the block before it prints, from its `main` or its one
+//!   `#[tokio::test]`. A line that ends in `…` may go on in any way.
 //!
 //! `PAGES=tutorial,guides/web` takes only the pages whose path contains one of those words.
 
@@ -57,21 +58,36 @@ fn modules(blocks: &[Block]) -> String {
     let mut source = String::new();
     for group in blocks.chunk_by(|_, next| !is_program(next)) {
         source += &format!("mod line_{} {{\n", group[0].line);
-        for (index, block) in group.iter().enumerate() {
-            let Block { language, line, text } = block;
-            if is_program(block) {
-                source += text;
-            } else if language == "text output" {
-                assert!(index == 1 && is_program(&group[0]), "line {line}: no program prints this");
-                source += &format!(
-                    "#[test] fn output() {{ crate::check(module_path!(), main(), {text:?}) }}\n"
-                );
-            } else if language.starts_with("rust") {
-                assert_eq!(language, "rust", "line {line}: every Rust block is compiled");
-                source += &format!("mod line_{line} {{\nuse super::*;\n{text}}}\n");
+        for blocks in group.chunk_by(|_, next| next.language == "text output") {
+            let Block { language, line, text } = &blocks[0];
+            if !language.starts_with("rust") {
+                let has_output = blocks.iter().any(|block| block.language == "text output");
+                assert!(!has_output, "line {line}: no Rust block prints this output");
+                continue;
             }
+            assert_eq!(language, "rust", "line {line}: every Rust block is compiled");
+            let code = blocks.get(1).map_or(text.clone(), |output| checked(text, output));
+            source += &if is_program(&blocks[0]) {
+                code
+            } else {
+                format!("mod line_{line} {{\nuse super::*;\n{code}}}\n")
+            };
         }
         source += "}\n";
     }
     source
+}
+
+/// The code, with a test that runs it and compares what it prints with `output`.
+fn checked(code: &str, output: &Block) -> String {
+    // The block's own test becomes a plain function, so that it runs only once.
+    let (code, entry) = match code.split_once("#[tokio::test]\nasync fn ") {
+        Some((before, test)) if !code.contains("fn main(") => (
+            format!("{before}#[tokio::main(flavor = \"current_thread\")]\nasync fn {test}"),
+            test.split('(').next().unwrap(),
+        ),
+        _ => (code.to_owned(), "main"),
+    };
+    let shown = &output.text;
+    format!("{code}#[test] fn output() {{ crate::check(module_path!(), {entry}(), {shown:?}) }}\n")
 }

@@ -31,5 +31,16 @@ fn record(module: &'static str, text: String) {
 fn check(module: &str, result: impl Termination, shown: &str) {
     let printed = PRINTED.lock().unwrap().remove(module).unwrap_or_default();
     assert_eq!(result.report(), ExitCode::SUCCESS, "it printed:\n{printed}");
-    assert!(printed.trim_end() == shown.trim_end(), "it printed:\n{printed}\nand not:\n{shown}");
+    assert!(
+        agree(printed.trim_end(), shown.trim_end()),
+        "it printed:\n{printed}\nand not:\n{shown}"
+    );
+}
+
+/// A shown line that ends in `…` leaves out what differs between machines, such as a path.
+fn agree(printed: &str, shown: &str) -> bool {
+    printed.lines().count() == shown.lines().count()
+        && printed.lines().zip(shown.lines()).all(|(printed, shown)| {
+            shown.strip_suffix('…').map_or(printed == shown, |start| printed.starts_with(start))
+        })
 }
