@@ -46,8 +46,8 @@ pub trait Hook<C>: Send + Sync + 'static {
 #[non_exhaustive]
 pub enum Point<'p, 'r> {
     /// The user's message, one that steers a turn, or a flow's task, before it is stored.
-    /// A refusal is an error, and
-    /// nothing is stored.
+    /// A refusal is an error, and nothing is stored. A notice and a person's appended reply are
+    /// not shown here.
     Message(&'p mut UserMessage),
     /// The typed inputs of a flow that is run directly, after its task and before either is
     /// stored. A refusal is an error, and nothing is stored.
@@ -56,11 +56,17 @@ pub enum Point<'p, 'r> {
     Request(&'p mut Request<'r>),
     /// A reply, before it is streamed, stored or acted on. A refusal fails the turn.
     ///
+    /// If a hook changes its text or its calls, the model's reasoning and the provider's own copy
+    /// of the reply are dropped, since they could repeat what was removed.
+    ///
     /// While a guardrail sees replies, a tool's progress report is shown here too, as a reply of
     /// text with a [`call_id`](At::call_id). A refusal drops that report.
     Reply(&'p mut Reply),
     /// A tool call, after any approval and before it runs. A refusal is its result. A nested chat
     /// is shown through the requests and calls inside it.
+    ///
+    /// Changed arguments are not put to approval again. An `external` call is shown before it is
+    /// listed as pending.
     Call {
         /// The tool's name.
         tool: &'p str,
@@ -77,10 +83,14 @@ pub enum Point<'p, 'r> {
         /// Its value or error.
         result: &'p mut Result<Value, ToolError>,
     },
-    /// A transfer that the graph permits. Only its note can be changed. A refusal acts like a
-    /// false `requires` on the receiver.
+    /// A transfer that the graph permits, or a `hand_to`. Only its note can be changed, which drops
+    /// the reasoning of the reply that wrote it. A refusal acts like a false `requires` on the
+    /// receiver.
     Transfer(&'p mut Transfer),
     /// A turn that has finished or paused, and is saved. A refusal is returned as its error.
+    ///
+    /// Each saved turn is shown once. If its future is dropped, the hooks run in the background. If
+    /// its last commit fails, they run after the next one that succeeds.
     Turn(&'p Turn),
     /// A `rewind` or a `regenerate` has taken these messages back, and is saved. A refusal is
     /// returned as its error, and undoes nothing.

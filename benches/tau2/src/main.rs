@@ -1,4 +1,4 @@
-//! The retail domain of Sierra Research's tau2-bench, as a swarm. See `docs/tau2.md`.
+//! The retail domain of Sierra Research's tau2-bench, as a swarm. See `README.md`.
 
 mod benchmark;
 mod explore;

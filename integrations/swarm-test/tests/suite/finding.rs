@@ -28,13 +28,10 @@ async fn an_unchecked_order_is_found_and_shrunk_to_three_calls_whatever_the_seed
 }
 
 #[tokio::test]
-async fn the_manual_shows_what_is_printed_and_the_printed_test_is_the_pasted_one() {
+async fn the_printed_test_is_the_pasted_one_and_passes_once_the_desk_is_mended() {
     let found = desk(false).run().await.unwrap_err();
-    let manual = include_str!("../../../../docs/testing.md");
-    let story = found.to_string().split("\nFound after").next().unwrap().to_owned();
-    assert!(manual.contains(&story), "{found}");
     let body = found.test().replace("#[tokio::test]\n", "");
-    assert!(manual.contains(&body) && include_str!("pasted.rs").contains(&body), "{found}");
+    assert!(include_str!("pasted.rs").contains(&body), "{found}");
     assert_eq!(format!("{found:?}"), found.to_string());
     desk(true).replay(found.script().clone()).await.unwrap();
 }
@@ -64,7 +61,7 @@ async fn a_pass_names_what_it_never_reached() {
     let text = coverage.to_string();
     let (head, parts) = text.split_once("  agents:").unwrap();
     assert!(head.contains("not a proof") && parts.contains("NEVER succeeded: triage.sign_in\n"));
-    assert!(include_str!("../../../../docs/testing.md").contains(parts), "{text}");
+    assert!(parts.contains("NEVER reached: orders.check_order, orders.record_order\n"), "{text}");
     let cut = desk(false).time_limit(Duration::ZERO).run().await.unwrap();
     assert!(cut.to_string().contains("the time limit cut it short"), "{cut}");
 }
