@@ -1,6 +1,7 @@
 //! What the runtime costs. `docs/performance.md` explains each command and holds the figures.
 
 mod build_time;
+mod cache;
 mod client;
 mod compare;
 mod engine;
@@ -9,12 +10,13 @@ mod growth;
 mod routing;
 mod server;
 
-const USAGE: &str = "usage: swarm-bench [floor | peers | scaling | engine | flows | growth | routing | build | serve]";
+const USAGE: &str = "usage: swarm-bench [floor | peers [TARGET_DIR] | cache | scaling | engine | flows | growth | routing | build | serve]";
 
 fn main() {
     match std::env::args().nth(1).as_deref() {
         None | Some("floor") => compare::against_floor(false),
         Some("peers") => compare::against_floor(true),
+        Some("cache") => cache::report(),
         Some("scaling") => compare::scaling(),
         Some("engine") => engine::report(),
         Some("flows") => flows::report(),
