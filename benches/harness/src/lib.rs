@@ -79,12 +79,16 @@ pub fn runtime() -> tokio::runtime::Runtime {
 }
 
 /// Meters `args.runs` calls of `run`, made by `args.concurrency` workers.
+///
+/// One more call comes first and is not metered, because a client may set itself up on first use.
 pub async fn measure<F, R>(args: &Args, run: F)
 where
     F: Fn(String) -> R + Send + Sync + 'static,
     R: Future<Output = Result<(), String>> + Send + 'static,
 {
     let (runs, run) = (args.runs, Arc::new(run));
+    run("Please warm up.".into()).await.expect("a finished run");
+    LOOKUPS.store(0, Relaxed);
     let [next, live, peak] = [(); 3].map(|()| &*Box::leak(Box::new(AtomicUsize::new(0))));
     let (memory, cpu) = (memory_kib("VmRSS"), cpu_time());
     let mut workers = tokio::task::JoinSet::new();

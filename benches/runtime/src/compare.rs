@@ -11,9 +11,17 @@ use crate::server::{self, Totals};
 use crate::{cargo, median};
 
 struct Client {
-    name: &'static str,
+    name: String,
     program: PathBuf,
     arguments: &'static [&'static str],
+    /// Each kind of workload that it has no feature for, and what is printed in its place.
+    lacks: &'static [(&'static str, &'static str)],
+}
+
+impl Client {
+    fn why_not(&self, workload: Workload) -> Option<&'static str> {
+        self.lacks.iter().find(|(kind, _)| workload.name.starts_with(kind)).map(|(_, why)| *why)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -66,16 +74,17 @@ impl Bench {
 
         let steps: usize =
             name.split('-').nth(1).and_then(|steps| steps.parse().ok()).expect("steps");
+        // The server also sees the run that warms the client up.
         let requests = self.totals.requests.swap(0, Relaxed);
         assert_eq!(
             requests,
-            runs * (steps + 1),
+            (runs + 1) * (steps + 1),
             "{} made the wrong number of requests",
             client.name
         );
         assert!(metered.lookups >= runs * steps / 2, "{} skipped calls", client.name);
         Sample {
-            cpu_us_per_request: metered.cpu_us / requests as f64,
+            cpu_us_per_request: metered.cpu_us / (runs * (steps + 1)) as f64,
             kib_per_run: metered.memory_kib / metered.peak_in_flight,
             bytes_per_request: self.totals.bytes.swap(0, Relaxed) as f64 / requests as f64,
         }
@@ -83,6 +92,8 @@ impl Bench {
 
     /// Prints each client's median, and the median of its ratios to the floor in the same round.
     fn row(&self, clients: &[Client], workload: Workload, unit: &str, figure: fn(&Sample) -> f64) {
+        let (clients, left_out): (Vec<_>, Vec<_>) =
+            clients.iter().partition(|client| client.why_not(workload).is_none());
         let round = |_| clients.iter().map(|client| self.sample(client, workload)).collect();
 
         let rounds: Vec<Vec<Sample>> = (0..workload.rounds).map(round).collect();
@@ -93,7 +104,10 @@ impl Bench {
                 rounds.iter().map(|round| figure(&round[index]) / figure(&round[0])).collect(),
             );
             let bytes = rounds[0][index].bytes_per_request;
-            println!("  {:<12}{own:>9.1}{ratio:>8.2}x  ({bytes:.0} bytes a request)", client.name);
+            println!("  {:<18}{own:>9.1}{ratio:>8.2}x  ({bytes:.0} bytes a request)", client.name);
+        }
+        for client in left_out {
+            println!("  {:<18}{}", client.name, client.why_not(workload).unwrap_or_default());
         }
     }
 
@@ -104,30 +118,37 @@ impl Bench {
 
 fn own_clients() -> Vec<Client> {
     let program = std::env::current_exe().expect("this program");
-    vec![
-        Client { name: "floor", program: program.clone(), arguments: &["floor-client"] },
-        Client { name: "swarm-core", program, arguments: &["swarm-client"] },
-    ]
+    let client = |name: &str, arguments| Client {
+        name: name.into(),
+        program: program.clone(),
+        arguments,
+        lacks: &[],
+    };
+    vec![client("floor", &["floor-client"]), client("swarm-core", &["swarm-client"])]
 }
 
 fn build_peers() -> [Client; 3] {
-    let peers =
-        [("rig", "bench-rig"), ("swarms-rs", "bench-swarms"), ("autoagents", "bench-autoagents")];
-    let target = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../peers/target");
+    const MANIFEST: [&str; 3] = ["--locked", "--manifest-path", "benches/peers/Cargo.toml"];
+    let target = std::env::args_os().nth(2).unwrap_or("benches/peers/target".into());
+    let target = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../..").join(target);
+    // rig asks for a newer compiler than it needs.
     let mut build = cargo();
-    build.args([
-        "build",
-        "--release",
-        "--manifest-path",
-        "benches/peers/Cargo.toml",
-        "--target-dir",
-    ]);
-    assert!(build.arg(&target).status().expect("cargo").success(), "the peers did not build");
-    peers.map(|(name, program)| Client {
-        name,
-        program: target.join("release").join(program),
-        arguments: &[],
-    })
+    build.args(["build", "--release", "--ignore-rust-version"]).args(MANIFEST);
+    let built = build.arg("--target-dir").arg(&target).status().expect("cargo");
+    assert!(built.success(), "the peers did not build");
+
+    let peer = |package: &str, program: &str, lacks| {
+        let id = cargo().args(["pkgid", package]).args(MANIFEST).output().expect("cargo").stdout;
+        let id = String::from_utf8_lossy(&id);
+        let (_, version) = id.trim().rsplit_once('@').expect("a package's version");
+        let program = target.join("release").join(program);
+        Client { name: format!("{package} {version}"), program, arguments: &[], lacks }
+    };
+    [
+        peer("rig", "bench-rig", &[("handoffs", "has no handoffs, only agents as tools")]),
+        peer("swarms-rs", "bench-swarms", &[("streamed", "does not stream")]),
+        peer("autoagents", "bench-autoagents", &[("handoffs", "has no handoffs, only topics")]),
+    ]
 }
 
 pub fn against_floor(with_peers: bool) {
@@ -139,8 +160,8 @@ pub fn against_floor(with_peers: bool) {
     bench.cpu_row(&clients, short("tools-10"));
     bench.cpu_row(&clients, Workload { concurrency: 32, ..short("tools-10") });
     bench.cpu_row(&clients, Workload { runs: 5, ..short("tools-200") });
-    bench.cpu_row(&clients[..2], short("handoffs-10"));
-    bench.cpu_row(&clients[..2], short("streamed-10"));
+    bench.cpu_row(&clients, short("handoffs-10"));
+    bench.cpu_row(&clients, short("streamed-10"));
     bench.row(&clients, crowd("tools-2-500", 5_000), "KiB a conversation", |it| it.kib_per_run);
 }
 

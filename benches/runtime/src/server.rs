@@ -44,6 +44,14 @@ struct Tool<'a> {
 #[derive(Deserialize)]
 struct Function<'a> {
     name: &'a str,
+    #[serde(borrow)]
+    parameters: Parameters<'a>,
+}
+
+#[derive(Deserialize)]
+struct Parameters<'a> {
+    #[serde(borrow, default)]
+    required: Vec<&'a str>,
 }
 
 /// Serves on a thread of its own until the process ends, and gives its base URL.
@@ -80,7 +88,9 @@ async fn answer(State(totals): State<Arc<Totals>>, body: Bytes) -> impl IntoResp
     let finish = if call.is_some() { "tool_calls" } else { "stop" };
     let usage = json!({ "prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15 });
     let reply = |object: &str, choices: Value, usage: &Value| json!({ "id": "chatcmpl-1", "created": 1, "model": request.model, "object": object, "choices": choices, "usage": usage });
-    if request.stream != Some(true) {
+    let streams = request.stream == Some(true);
+    assert_eq!(streams, request.model.starts_with("streamed"), "whether the client streams");
+    if !streams {
         let message = match call {
             Some(call) => json!({ "role": "assistant", "content": null, "tool_calls": [call] }),
             None => json!({ "role": "assistant", "content": "done" }),
@@ -109,23 +119,26 @@ async fn answer(State(totals): State<Arc<Totals>>, body: Bytes) -> impl IntoResp
     ([("content-type", "text/event-stream")], chunks.chain(["data: [DONE]\n\n".into()]).collect())
 }
 
-/// An agent is not shown a colleague's handoff, so the count is read from the last lookup's key.
+/// An agent is not shown a colleague's handoff, so the count is read from the highest key that was
+/// looked up. East looks up `k0`, west `k2` and so on, so another speaker means one more handoff.
 fn calls_with_handoffs(request: &Request<'_>, body: &[u8]) -> Option<usize> {
-    let body = str::from_utf8(body).ok()?;
-    let result = body[..body.rfind("xxxxxxxx")?].trim_end_matches('x');
-    let handoff = result.rsplit_once('k')?.1.parse::<usize>().ok()? + 1;
-    let is_handed_off =
-        request.messages.last()?.role != "tool" || body.contains(&format!("\"call_{handoff}\""));
-    Some(handoff + usize::from(is_handed_off))
+    let before_results = str::from_utf8(body).ok()?.split("xxxxxxxx");
+    let keys = before_results.filter_map(|text| text.rsplit_once('k')?.1.parse::<usize>().ok());
+    let key = keys.max()?;
+    let is_east = handoff(request)? == "transfer_to_west";
+    let is_handed_off = is_east != key.is_multiple_of(4);
+    Some(key + 1 + usize::from(is_handed_off))
+}
+
+fn handoff<'a>(request: &Request<'a>) -> Option<&'a str> {
+    request.tools.iter().map(|tool| tool.function.name).find(|name| name.starts_with("transfer_"))
 }
 
 fn next_call(request: &Request<'_>, done: usize) -> Value {
-    let handoff = request
-        .tools
-        .iter()
-        .map(|tool| tool.function.name)
-        .find(|name| name.starts_with("transfer_"));
-    let function = match handoff.filter(|_| done % 2 == 1) {
+    // swarms-rs requires a task with each handoff.
+    let needs_task = request.tools.iter().any(|it| it.function.parameters.required == ["task"]);
+    let function = match handoff(request).filter(|_| done % 2 == 1) {
+        Some(name) if needs_task => json!({ "name": name, "arguments": r#"{"task":"Go on."}"# }),
         Some(name) => json!({ "name": name, "arguments": "{}" }),
         None => json!({ "name": "lookup", "arguments": format!(r#"{{"key":"k{done}"}}"#) }),
     };

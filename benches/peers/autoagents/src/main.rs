@@ -10,6 +10,7 @@ use autoagents::core::tool::{ToolCallError, ToolRuntime, ToolT};
 use autoagents::llm::backends::openai::{OpenAI, OpenAIApiMode};
 use autoagents::llm::builder::LLMBuilder;
 use autoagents_derive::{AgentHooks, ToolInput, agent, tool};
+use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -100,7 +101,7 @@ struct Support {}
 
 fn main() {
     let args = harness::args();
-    let turns = args.steps + 1;
+    let (turns, streamed) = (args.steps + 1, args.model.starts_with("streamed"));
     harness::runtime().block_on(async {
         let llm = LLMBuilder::<OpenAI>::new()
             .api_key("unused")
@@ -117,14 +118,22 @@ fn main() {
                     turns,
                 ))
                 .llm(llm)
+                .stream(streamed)
                 .memory(Box::new(SlidingWindowMemory::new(2 * turns + 2)))
                 .build()
                 .await
                 .map_err(|e| format!("{e:?}"))?;
                 drop(handle.rx); // nobody reads the events, and the channel holds only 1000
-                harness::expect_done(
-                    &handle.agent.run(Task::new(task)).await.map_err(|e| format!("{e:?}"))?,
-                )
+                let task = Task::new(task);
+                let output = if streamed {
+                    let items =
+                        handle.agent.run_stream(task).await.map_err(|e| format!("{e:?}"))?;
+                    let last = items.try_fold(String::new(), |_, item| async { Ok(item) });
+                    last.await.map_err(|e| format!("{e:?}"))?
+                } else {
+                    handle.agent.run(task).await.map_err(|e| format!("{e:?}"))?
+                };
+                harness::expect_done(&output)
             }
         })
         .await

@@ -1,5 +1,7 @@
 //! rig: one shared agent, default settings, the Chat Completions wire.
 
+use futures::StreamExt;
+use rig::agent::{MultiTurnStreamItem, StreamingResult};
 use rig::providers::openai::OpenAIConfig;
 use rig::tool::ToolExecutionError;
 use rig::{Agent, AgentBuilder, rig_tool};
@@ -48,9 +50,22 @@ fn main() {
             .tool(Archive)
             .build();
         let agent: &Agent = Box::leak(Box::new(agent));
+        let streamed = args.model.starts_with("streamed");
         harness::measure(&args, move |task| async move {
+            if streamed {
+                return read_stream(agent.prompt(task).stream()).await;
+            }
             harness::expect_done(&agent.prompt(task).await.map_err(|e| format!("{e:?}"))?.output())
         })
         .await
     });
+}
+
+async fn read_stream(mut stream: StreamingResult) -> Result<(), String> {
+    while let Some(item) = stream.next().await {
+        if let MultiTurnStreamItem::FinalResponse(response) = item.map_err(|e| format!("{e:?}"))? {
+            return harness::expect_done(&response.output());
+        }
+    }
+    Err("the stream had no final response".into())
 }
