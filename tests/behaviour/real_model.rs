@@ -1,4 +1,4 @@
-//! The wording of `docs/prompts.md`, on a real model and on messages that it was not chosen with.
+//! The wording of `docs/reference/prompts.md`, on a real model and on fresh messages.
 
 use swarm_core::Declaration;
 use swarm_core::models::{Api, Endpoint};

@@ -36,7 +36,7 @@ async fn instructions_lead_the_input_and_end_in_a_breakpoint_where_one_is_needed
         let model = server.endpoint(api).model(name).unwrap();
         model.reply(&hello()).await.unwrap();
         let sent = server.last_request();
-        assert_eq!((sent.instructions(), sent.body.get("instructions")), ("Be brief.", None));
+        assert_eq!((&*sent.instructions(), sent.body.get("instructions")), ("Be brief.", None));
         match mark {
             Some((field, value)) => assert_eq!(sent.messages()[0]["content"][0][field], *value),
             None => assert!(!sent.text.contains("cache"), "{name}"),

@@ -48,8 +48,8 @@ impl<C: Context> Swarm<Dynamic<C>> {
         Ok(self.model_at(index, model))
     }
 
-    /// Shows the agent with this name only the last `steps` messages, as [`Swarm::window_for`]
-    /// does by type.
+    /// Shows the agent with this name a window of the last `steps` messages, as
+    /// [`Swarm::window_for`] does by type.
     pub fn window_for_agent(self, agent: &str, steps: usize) -> Result<Self, BuildError> {
         let index = self.agent_index(agent)?;
         Ok(self.window_at(index, steps))

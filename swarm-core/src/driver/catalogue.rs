@@ -1,7 +1,7 @@
 //! An agent's instructions and tools as its model reads them. What stays the same between
 //! requests is kept, so that it is encoded once.
 //!
-//! `docs/prompts.md` has the measurements behind each wording.
+//! `docs/reference/prompts.md` has the measurements behind each wording.
 
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
@@ -10,6 +10,9 @@ use crate::engine::{Offer, Program};
 use crate::graph::{Callee, Handoff, Step, Target};
 use crate::models::{Constant, Request, ToolKind, ToolSpec};
 use crate::tools::{Parameters, Scope};
+
+/// Stands between paragraphs.
+const GAP: &str = "\n\n";
 
 const FINAL_ANSWER: &str = "Gives your final answer. Call it once your work is done.";
 
@@ -67,6 +70,9 @@ impl Catalogue {
                 return;
             }
         }
+        if let Cow::Owned(own) = &own {
+            request.stable_length = stable_length(shared, own);
+        }
         request.instructions = match [shared, &own, &request.instructions, teamwork] {
             ["", _, "", ""] => own,
             parts => paragraphs(&parts).into(),
@@ -104,10 +110,17 @@ impl Catalogue {
     }
 }
 
+/// Where the last paragraph of `own` will start. Text that is made at run time usually gives the
+/// facts of its conversation there, after a policy that all conversations share.
+fn stable_length(shared: &str, own: &str) -> usize {
+    let start = if shared.is_empty() { 0 } else { shared.len() + GAP.len() };
+    start + own.trim_end().rfind(GAP).map_or(0, |at| at + GAP.len())
+}
+
 fn paragraphs(parts: &[&str]) -> String {
-    let mut text = String::with_capacity(parts.iter().map(|part| part.len() + 2).sum());
+    let mut text = String::with_capacity(parts.iter().map(|part| part.len() + GAP.len()).sum());
     for part in parts.iter().filter(|part| !part.is_empty()) {
-        text.extend([if text.is_empty() { "" } else { "\n\n" }, part]);
+        text.extend([if text.is_empty() { "" } else { GAP }, part]);
     }
     text
 }

@@ -88,8 +88,11 @@ impl<S: Declaration, D> Swarm<S, D> {
         self.model_at(S::INDEX, model)
     }
 
-    /// Shows one agent only the last `steps` messages (at least one), each with its results,
-    /// and always the user's newest. The stored history stays whole.
+    /// Shows one agent the last `steps` messages (at least one), each with its results, and always
+    /// the user's newest. The stored history stays whole.
+    ///
+    /// Older messages leave `steps / 2` at a time, so that most requests extend the one before and
+    /// can be served from a prompt cache. A window of 20 therefore holds 20 to 29 messages.
     #[must_use]
     pub fn window_for<Agent>(self, steps: usize) -> Self
     where

@@ -59,7 +59,7 @@ fn select<'a>(
     let history = if prompt.sees_history { history.messages() } else { &[] };
     let (own, summary) =
         (&prompt.messages[..], prompt.summary.as_ref().filter(|_| prompt.sees_history));
-    let before_window = window.map_or(0, |steps| (history.len() + own.len()).saturating_sub(steps));
+    let before_window = window.map_or(0, |size| window_start(history.len() + own.len(), size));
     let left_out = before_window.max(summary.map_or(0, |summary| summary.covers));
     if left_out == 0 {
         return match (history, own) {
@@ -80,4 +80,11 @@ fn select<'a>(
         .chain(rest.iter().skip(left_out.saturating_sub(history.len() + opening.len())))
         .cloned()
         .collect()
+}
+
+/// The start moves half a window at a time. If it moved with each message, no request would extend
+/// the one before it, and a prompt cache could serve none of the history.
+fn window_start(messages: usize, size: usize) -> usize {
+    let (older, stride) = (messages.saturating_sub(size), (size / 2).max(1));
+    older - older % stride
 }

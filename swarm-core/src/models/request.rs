@@ -35,6 +35,9 @@ pub struct Request<'a> {
     pub(crate) on_progress: Option<&'a (dyn Fn(Usage) + Send + Sync)>,
     /// Text that the instructions are likely to be, already encoded.
     pub(crate) constant: Option<&'a Constant>,
+    /// How many bytes at the start of the instructions are likely to be the same in every
+    /// conversation, if the rest is not. Otherwise 0.
+    pub(crate) stable_length: usize,
 }
 
 /// Instructions that are a constant of the program, with their JSON.
@@ -67,6 +70,7 @@ impl<'a> Request<'a> {
             is_retried: false,
             on_progress: None,
             constant: None,
+            stable_length: 0,
         }
     }
 

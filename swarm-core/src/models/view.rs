@@ -3,7 +3,7 @@
 //! A model takes all that is in the assistant role for its own work. Shown a colleague's handoff
 //! there, it reports the transfer instead of serving the user. So that role holds the speaker's own
 //! replies alone, and what anyone else said or did is input under its author's name.
-//! `docs/prompts.md` has the measurements behind each wording.
+//! `docs/reference/prompts.md` has the measurements behind each wording.
 
 use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};

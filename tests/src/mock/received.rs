@@ -100,17 +100,17 @@ impl Received {
         self.body["stream"] == true || self.uri.contains(":streamGenerateContent")
     }
 
-    /// The system text.
-    pub fn instructions(&self) -> &str {
-        let body = &self.body;
-        text(match self.format {
-            Format::Anthropic => &body["system"][0]["text"],
-            Format::Gemini => &body["systemInstruction"]["parts"][0]["text"],
+    /// The system text, with its parts joined.
+    pub fn instructions(&self) -> String {
+        let system = match self.format {
+            Format::Anthropic => &self.body["system"],
+            Format::Gemini => &self.body["systemInstruction"]["parts"],
             _ => match self.messages().first().filter(|first| first["role"] == "system") {
-                Some(system) => system.pointer("/content/0/text").unwrap_or(&system["content"]),
+                Some(system) => &system["content"],
                 None => &Value::Null,
             },
-        })
+        };
+        list(system).iter().map(|part| text(&part["text"])).chain([text(system)]).collect()
     }
 
     /// Each tool's own object, which has its `name`.
@@ -187,13 +187,17 @@ impl Received {
     }
 
     /// What this server signs for this model. Claude's also covers the first `before` messages,
-    /// the system text and the tools.
+    /// but for their breakpoints, and the system text and the tools.
     pub(super) fn signature(&self, before: usize) -> String {
         let mut hasher = DefaultHasher::new();
         (&self.server, self.model(), self.format as u8).hash(&mut hasher);
         if self.format == Format::Anthropic || self.is_claude() {
-            (&self.body["system"], &self.body["tools"], &self.messages()[..before])
-                .hash(&mut hasher);
+            let mut messages = self.messages()[..before].to_vec();
+            let blocks = messages.iter_mut().filter_map(|it| it.get_mut("content")?.as_array_mut());
+            for block in blocks.flatten().filter_map(Value::as_object_mut) {
+                block.shift_remove("cache_control");
+            }
+            (&self.body["system"], &self.body["tools"], messages).hash(&mut hasher);
         }
         format!("{:016x}", hasher.finish())
     }

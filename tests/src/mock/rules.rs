@@ -142,6 +142,7 @@ fn responses(request: &Received) -> Verdict {
 }
 
 fn anthropic(request: &Received) -> Verdict {
+    require(request.text.matches(r#""cache_control":"#).count() <= 4, "over four breakpoints")?;
     let body = &request.body;
     let version = request.headers.get("anthropic-version").ok_or("no `anthropic-version`")?;
     let samples = ["temperature", "top_p", "top_k"].iter().any(|field| body.get(field).is_some());

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::body::{Body, WriteJson, continued, joined};
+use super::breakpoints::{distant_reply, write_instructions};
 use super::draft::{add_part, bound_origin};
 use super::files::{Admitted, Parts};
 use super::json::parse;
@@ -15,8 +16,6 @@ use crate::history::{File, Usage};
 use crate::models::view::is_blank;
 use crate::models::{Entry, ModelError, Settings, Step, ToolCall, ToolSpec};
 
-/// Marks a block as the end of a prefix to cache.
-pub(super) const CACHE_BREAKPOINT: &str = r#","cache_control":{"type":"ephemeral"}"#;
 /// How many strict tools, optional parameters and unions one request may have.
 const STRICT_BUDGET: [u8; 3] = [20, 24, 16];
 
@@ -47,13 +46,11 @@ pub(super) fn encode(attempt: &Attempt<'_>, draft: &mut Draft<'_>) -> Result<Vec
     let Attempt { target, request, .. } = *attempt;
     let plain = attempt.uses(Workaround::NoReasoning);
     let (settings, caches) = (request.settings, attempt.asks_for_caching());
+    let breakpoint = attempt.anthropic_breakpoint();
     let mut head = Vec::new();
     head.raw(r#"{"model":"#).json(&target.model);
     if !is_blank(&request.instructions) {
-        head.raw(r#","system":[{"type":"text","text":"#).instructions(request);
-        // This breakpoint is shared between conversations. The one in the options follows each.
-        let set_by_user = settings.body_fields.iter().any(|(name, _)| name == "cache_control");
-        head.raw(if caches && !set_by_user { CACHE_BREAKPOINT } else { "" }).raw("}]");
+        write_instructions(head.raw(r#","system":"#), request, "text", breakpoint.as_deref());
     }
     let mut body = Body::new(&head, request.messages.len());
     let mut budget = if attempt.strict(true) { STRICT_BUDGET } else { [0; 3] };
@@ -67,7 +64,13 @@ pub(super) fn encode(attempt: &Attempt<'_>, draft: &mut Draft<'_>) -> Result<Vec
     });
     body.list(r#","tools":["#, tools, "]");
     body.push(r#","messages":["#);
-    for entry in request.entries() {
+    let entries = request.entries();
+    let (distant_reply, mut previous_end) = (distant_reply(&entries), None);
+    for (position, entry) in entries.into_iter().enumerate() {
+        if distant_reply == Some(position) {
+            // Every reply follows a user's message, whose last block closes here.
+            previous_end = Some(body.size() - "}]}".len());
+        }
         match entry {
             Entry::User(inputs) => {
                 body.item(r#"{"role":"user","content":"#);
@@ -99,7 +102,12 @@ pub(super) fn encode(attempt: &Attempt<'_>, draft: &mut Draft<'_>) -> Result<Vec
     }
     options.set(&["output_config", "effort"], settings.reasoning_effort.as_deref());
     options.set(&["stream"], attempt.streams().then_some(true));
-    body.finish(options, settings)
+    let mut bytes = body.finish(options, settings)?;
+    // This breakpoint moves, and thinking is not bound to it, so it stays out of the fingerprint.
+    if let (Some(at), Some(breakpoint)) = (previous_end, breakpoint) {
+        bytes.splice(at..at, breakpoint.bytes());
+    }
+    Ok(bytes)
 }
 
 /// What making this tool strict takes from [`STRICT_BUDGET`].

@@ -2,6 +2,7 @@
 
 mod anthropic;
 mod body;
+mod breakpoints;
 mod cached;
 mod chat;
 mod classify;

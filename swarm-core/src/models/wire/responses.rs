@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::body::{Body, WriteJson, continued, joined};
+use super::breakpoints::write_instructions;
 use super::draft::add_part;
 use super::files::{Admitted, Parts, pdf_name};
 use super::json::parse;
@@ -15,9 +16,6 @@ use crate::history::{File, Usage};
 use crate::models::view::is_blank;
 use crate::models::{Delta, Entry, ModelError, Settings, Step, ToolCall, ToolSpec};
 
-/// Marks a part as the end of a prefix to cache.
-pub(super) const CACHE_BREAKPOINT: &str = r#","prompt_cache_breakpoint":{"mode":"explicit"}"#;
-
 pub(super) fn encode(attempt: &Attempt<'_>) -> Result<Vec<u8>, ModelError> {
     let Attempt { target, request, .. } = *attempt;
     let mut head = Vec::new();
@@ -26,9 +24,9 @@ pub(super) fn encode(attempt: &Attempt<'_>) -> Result<Vec<u8>, ModelError> {
     head.raw(r#","input":["#);
     // From GPT-6.2, the top-level `instructions` go after the input, where they are never cached.
     if !is_blank(&request.instructions) {
-        let caches = target.needs_cache_breakpoint && attempt.asks_for_caching();
-        head.raw(r#"{"type":"message","role":"system","content":[{"type":"input_text","text":"#);
-        head.instructions(request).raw(if caches { CACHE_BREAKPOINT } else { "" }).raw("}]}");
+        head.raw(r#"{"type":"message","role":"system","content":"#);
+        write_instructions(&mut head, request, "input_text", attempt.openai_breakpoint());
+        head.raw("}");
     }
     let (model, system) = head.split_at(model_end);
 

@@ -1,17 +1,19 @@
 //! A request in the Chat Completions format.
 
+use std::borrow::Cow;
+use std::mem::take;
+
 use serde_json::{Value, json};
 
 use super::{Quirks, State};
 use crate::history::{Call, File};
 use crate::models::view::is_blank;
 use crate::models::wire::body::{Body, WriteJson, joined};
+use crate::models::wire::breakpoints::write_instructions;
 use crate::models::wire::draft::bound_origin;
 use crate::models::wire::files::{Admitted, Parts, pdf_name};
 use crate::models::wire::options::Options;
-use crate::models::wire::{
-    Attempt, Cached, Draft, Workaround, anthropic, gemini, legal, responses, strict,
-};
+use crate::models::wire::{Attempt, Cached, Draft, Workaround, gemini, legal, strict};
 use crate::models::{Entry, Input, ModelError, Step, ToolSpec};
 
 /// Mistral's chat templates refuse a user message directly after a tool's.
@@ -33,41 +35,26 @@ pub(crate) fn encode(
     if !is_blank(&request.instructions) {
         head.raw(r#"{"role":"system","content":"#);
         match cache_breakpoint(attempt, quirks) {
-            Some(mark) => {
-                head.raw(r#"[{"type":"text","text":"#).instructions(request).raw(mark).raw("}]}")
-            }
-            None => head.instructions(request).raw("}"),
-        };
+            Some(breakpoint) => write_instructions(&mut head, request, "text", Some(&breakpoint)),
+            None => _ = head.instructions(request),
+        }
+        head.raw("}");
     }
     let (model, system) = head.split_at(model_end);
 
     let mut body = Body::new(model, request.messages.len());
     let strict = attempt.strict(quirks.openai);
-    let tools = request
-        .tools
-        .iter()
-        .map(|spec| target.cached(spec, Cached::Tool, [strict, false], || tool(spec, strict)));
-    body.list(r#","tools":["#, tools, "]");
+    body.list(r#","tools":["#, attempt.tools(strict, |spec| tool(spec, strict)), "]");
     body.push(system);
-    let mut after_results = false;
-    // A tool's message holds only text, so its files go in a user's message after it.
-    let mut result_files: &[u8] = &[];
-    let mut entries = request.entries().into_iter().peekable();
-    while let Some(entry) = match entries.peek() {
-        Some(Entry::Assistant(_)) | None if !result_files.is_empty() => {
-            Some(Entry::User(Vec::new()))
-        }
-        _ => entries.next(),
-    } {
+    let mut after = AfterResults::default();
+    for entry in request.entries() {
         match entry {
-            Entry::User(inputs) => {
-                if after_results && bridged {
-                    body.push(BRIDGE);
-                }
-                user(&mut body, attempt, std::mem::take(&mut result_files), &inputs);
-            }
+            Entry::User(inputs) => user(&mut body, attempt, take(&mut after), &inputs),
             Entry::Assistant(step) => {
-                after_results = !step.calls().is_empty();
+                if !after.files.is_empty() {
+                    user(&mut body, attempt, take(&mut after), &[]);
+                }
+                after.needs_bridge = bridged && !step.calls().is_empty();
                 let bound = (quirks.claude && step.message.provider_state.is_some())
                     .then(|| bound_origin(&target.origin, body.fingerprint()));
                 let origin = bound.as_deref().unwrap_or(&target.origin);
@@ -79,24 +66,27 @@ pub(crate) fn encode(
                 body.push(target.cached(step.message, Cached::Step, flags, encode));
                 if step.calls().iter().any(|call| files.result_files(call).next().is_some()) {
                     let encode = || joined(files.after_results(&step, PARTS));
-                    result_files =
+                    after.files =
                         target.cached(step.message, Cached::ResultFiles, [false; 2], encode);
                 }
             }
         }
+    }
+    if !after.files.is_empty() {
+        user(&mut body, attempt, after, &[]);
     }
     draft.prefix = quirks.claude.then(|| body.fingerprint());
     body.finish(options(attempt, quirks), request.settings)
 }
 
 /// The field that lets all conversations share the cached instructions, for a model that needs one.
-fn cache_breakpoint(attempt: &Attempt<'_>, quirks: Quirks) -> Option<&'static str> {
-    let is_gpt = attempt.target.needs_cache_breakpoint;
-    let mark = match quirks.openrouter {
-        true => (is_gpt || quirks.claude).then_some(anthropic::CACHE_BREAKPOINT),
-        false => is_gpt.then_some(responses::CACHE_BREAKPOINT),
-    };
-    mark.filter(|_| attempt.asks_for_caching())
+fn cache_breakpoint(attempt: &Attempt<'_>, quirks: Quirks) -> Option<Cow<'static, str>> {
+    if !quirks.openrouter {
+        return attempt.openai_breakpoint().map(Cow::Borrowed);
+    }
+    attempt
+        .anthropic_breakpoint()
+        .filter(|_| quirks.claude || attempt.target.needs_cache_breakpoint)
 }
 
 fn options(attempt: &Attempt<'_>, quirks: Quirks) -> Options {
@@ -130,9 +120,26 @@ fn tool(spec: &ToolSpec, strict: bool) -> Vec<u8> {
     joined([json!({ "type": "function", "function": function })])
 }
 
+/// What the results of a reply leave to the user's message after them.
+#[derive(Default)]
+struct AfterResults<'a> {
+    needs_bridge: bool,
+    /// Their files as parts, since a tool's message holds only text.
+    files: &'a [u8],
+}
+
 /// One message for the files of the results before it and all the inputs, since many chat templates
 /// insist that roles alternate.
-fn user<'a>(body: &mut Body<'a>, attempt: &Attempt<'_>, files: &'a [u8], inputs: &[Input<'a>]) {
+fn user<'a>(
+    body: &mut Body<'a>,
+    attempt: &Attempt<'_>,
+    after: AfterResults<'a>,
+    inputs: &[Input<'a>],
+) {
+    let AfterResults { needs_bridge, files } = after;
+    if needs_bridge {
+        body.push(BRIDGE);
+    }
     body.item(r#"{"role":"user","content":"#);
     if !files.is_empty() || inputs.iter().any(|input| input.files().next().is_some()) {
         let parts = inputs.iter().map(|input| attempt.parts(input, PARTS));
