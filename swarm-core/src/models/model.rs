@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
-use super::layers::billing::{Billed, Payer};
+use super::layers::billing::{self, Payer};
 use super::layers::delivery::Delivery;
 use super::layers::{fallback, retry, timeout};
 use super::provider::{BoxedProvider, Replying};
@@ -35,14 +35,15 @@ struct Parts {
     in_flight: Option<Arc<Semaphore>>,
     fallbacks: Vec<Model>,
     price: Option<Price>,
+    payer: Option<Arc<Payer>>,
 }
 
 impl Model {
     /// Wraps a provider.
     pub fn new(provider: impl super::Provider) -> Self {
+        let (settings, in_flight, fallbacks, price, payer) = Default::default();
         let provider = Arc::new(provider);
-        let fallbacks = Vec::new();
-        Self(Arc::new(Parts { provider, settings: None, in_flight: None, fallbacks, price: None }))
+        Self(Arc::new(Parts { provider, settings, in_flight, fallbacks, price, payer }))
     }
 
     /// A model that answers with a function, for tests whose requests come in no fixed order.
@@ -114,11 +115,20 @@ impl Model {
         let request = Request { settings, is_retried, ..request.borrowed() };
         let limit = settings.timeout.or_else(|| provider.default_timeout(&request));
 
-        let attempt = || timeout::attempt(limit, &**provider, &request);
+        let attempt = || timeout::attempt(limit, self, &request);
         let (mut reply, spent) =
             retry::repeat(retries, attempt, |spent| request.restart(spent)).await?;
         reply.usage += spent;
         Ok(reply)
+    }
+
+    /// Asks the provider once.
+    pub(super) fn attempt<'a>(&'a self, request: &'a Request<'a>) -> Replying<'a> {
+        let Parts { provider, price, payer, .. } = &*self.0;
+        match payer {
+            Some(payer) => Box::pin(billing::attempt(payer, *price, &**provider, request)),
+            None => provider.reply(request),
+        }
     }
 
     /// Tries `other`, with its own settings, when this model and earlier fallbacks have failed.
@@ -167,10 +177,8 @@ impl Model {
 
     /// The same model, with its attempts and those of its fallbacks charged to `payer`.
     pub(crate) fn billed_to(&self, payer: &Arc<Payer>) -> Self {
-        let Parts { provider, settings, in_flight, fallbacks, price } = Parts::clone(&self.0);
-        let provider = Arc::new(Billed { provider, price, payer: Arc::clone(payer) });
-        let fallbacks = fallbacks.iter().map(|fallback| fallback.billed_to(payer)).collect();
-        Self(Arc::new(Parts { provider, settings, in_flight, fallbacks, price }))
+        let fallbacks = self.0.fallbacks.iter().map(|fallback| fallback.billed_to(payer)).collect();
+        Self(Arc::new(Parts { fallbacks, payer: Some(Arc::clone(payer)), ..Parts::clone(&self.0) }))
     }
 
     /// Lets at most this many requests (at least one) run at once, over all clones made from
