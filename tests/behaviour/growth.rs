@@ -1,5 +1,7 @@
 //! Ten times the work writes at most twelve times the bytes, and all of it opens again.
 
+use std::sync::Arc;
+
 use swarm_core::builder::{AgentSpec, Dynamic, SwarmBuilder};
 
 use crate::memory_store::{Fault, Memory};
@@ -95,4 +97,16 @@ async fn long_work_carries_on_from_any_commit() {
             assert_eq!(results(&chat), results(&whole));
         }
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stored_turn_does_not_copy_the_history() {
+    let mut chat = office(1, "echo").open(&Memory::default(), "id", ()).await.unwrap();
+    chat.send("One.").await.unwrap();
+    let first = Arc::clone(&chat.history().messages()[0]);
+    let holders = Arc::strong_count(&first);
+
+    let mut turn = std::pin::pin!(chat.send("Two."));
+    assert!(futures_util::FutureExt::now_or_never(turn.as_mut()).is_none(), "it is committing");
+    assert_eq!(Arc::strong_count(&first), holders);
 }

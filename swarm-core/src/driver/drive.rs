@@ -16,7 +16,9 @@ use super::session::Setup;
 use super::spans::Spans;
 use super::turn_hooks::TurnHooks;
 use super::writer::Writer;
-use crate::engine::{Command, Edit, EffectResult, Engine, Error, ErrorKind, Handover, State, Turn};
+use crate::engine::{
+    Checkpoint, Command, Edit, EffectResult, Engine, Error, ErrorKind, Handover, State, Turn,
+};
 use crate::history::MessageId;
 use crate::hooks::Point;
 use crate::lock;
@@ -28,7 +30,7 @@ pub(super) struct Driver<'a> {
     writer: Option<&'a mut Writer>,
     turn_hooks: &'a mut TurnHooks,
     /// A stored conversation as it was, until the store has agreed that this turn may change it.
-    before_turn: Option<Box<(State, Writer)>>,
+    before_turn: Option<Box<(Checkpoint, Writer)>>,
     lease: Option<Keeper>,
     /// For the steering messages that no commit has saved yet.
     receipts: Vec<(MessageId, Receipt)>,
@@ -46,7 +48,7 @@ impl<'a> Driver<'a> {
         turn_hooks: &'a mut TurnHooks,
     ) -> Self {
         let Setup { shared, environment, .. } = executor.setup;
-        let before_turn = writer.as_deref().map(|it| Box::new((state.clone(), it.clone())));
+        let before_turn = writer.as_deref().map(|it| Box::new((state.checkpoint(), it.clone())));
         let (policy, seed) = (&shared.settings.policy, MessageId::random());
         let mut engine = Engine::new(&shared.program, policy, environment, state, seed);
         engine.spending_source = executor.meter.map(|meter| meter as _);
@@ -233,7 +235,7 @@ impl<'a> Driver<'a> {
             (self.before_turn.take(), &committed)
         {
             self.running = false;
-            *self.engine.state() = before.0;
+            self.engine.state().roll_back(before.0);
             *writer = before.1;
             self.turn_hooks.forget_after(writer.next_revision() - 1);
         }

@@ -55,7 +55,7 @@ pub use partial_answer::PartialAnswer;
 pub use path::{Segment, StepPath};
 pub(crate) use program::{Offer, Program, ToolId};
 pub use state::State;
-pub(crate) use state::{Cursor, Logs, Summary};
+pub(crate) use state::{Checkpoint, Cursor, Logs, Summary};
 pub use turn::{Outcome, Turn};
 
 use crate::history::{Message, MessageId, Role, StepId, Timestamp};

@@ -96,6 +96,13 @@ impl History {
     pub(crate) fn push_transfer(&mut self, transfer: Transfer) {
         Arc::make_mut(&mut self.0).transfers.push(transfer);
     }
+
+    /// Forgets what a turn added, when the store has refused that turn.
+    pub(crate) fn truncate(&mut self, messages: usize, transfers: usize) {
+        let log = Arc::make_mut(&mut self.0);
+        log.messages.truncate(messages);
+        log.transfers.truncate(transfers);
+    }
 }
 
 /// For `skip_serializing_if` on a count.

@@ -70,6 +70,15 @@ impl History {
         log.rewinds.push(rewind);
     }
 
+    /// Undoes the latest cut, and gives the number of steps that it had left.
+    pub(crate) fn undo_cut(&mut self) -> Option<usize> {
+        let log = Arc::make_mut(&mut self.0);
+        let rewind = log.rewinds.pop()?;
+        log.messages.splice(rewind.position.., rewind.messages);
+        log.transfers.splice(rewind.transfer_position.., rewind.transfers);
+        Some(rewind.step_position)
+    }
+
     pub(crate) fn forget_rewinds(&mut self) {
         Arc::make_mut(&mut self.0).rewinds.clear();
     }

@@ -1,21 +1,16 @@
 //! Keeping the ids of calls unique in their conversation.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use crate::graph::Tool;
 use crate::history::{Message, MessageId};
 use crate::lock;
 
-/// The ids that are taken, sorted by their hashes.
+/// The hashes of the ids that are taken. Each has the low bits of the id of the reply that took it,
+/// or zero for a finished reply.
 #[derive(Debug, Default)]
-pub(crate) struct CallIds(Arc<Mutex<Vec<Taken>>>);
-
-#[derive(Clone, Copy, Debug)]
-struct Taken {
-    hash: u64,
-    /// The low bits of the id of the reply that took it, or zero for a finished reply.
-    owner: u64,
-}
+pub(crate) struct CallIds(Arc<Mutex<BTreeMap<u64, u64>>>);
 
 impl CallIds {
     /// A handle to the same ids, where a clone is a copy.
@@ -25,10 +20,7 @@ impl CallIds {
 
     /// Keeps any later reply from taking these ids.
     pub(in crate::engine) fn reserve<'i>(&self, ids: impl IntoIterator<Item = &'i str>) {
-        let mut taken = lock(&self.0);
-        taken.extend(ids.into_iter().map(|id| Taken { hash: hash(id), owner: 0 }));
-        taken.sort_unstable_by_key(|it| (it.hash, it.owner));
-        taken.dedup_by_key(|it| it.hash);
+        lock(&self.0).extend(ids.into_iter().map(|id| (hash(id), 0)));
     }
 
     /// Gives each call of a reply, as its id and name, an id that no other has. `tools` are those
@@ -55,7 +47,7 @@ impl CallIds {
             }
             for serial in (index + count..).step_by(count) {
                 let hash = hash(id);
-                if !earlier.contains(&hash) && claim(&mut taken, Taken { hash, owner }) {
+                if !earlier.contains(&hash) && *taken.entry(hash).or_insert(owner) == owner {
                     earlier.extend((index + 1 < count).then_some(hash));
                     break;
                 }
@@ -73,17 +65,6 @@ impl CallIds {
 impl Clone for CallIds {
     fn clone(&self) -> Self {
         Self(Arc::new(Mutex::new(lock(&self.0).clone())))
-    }
-}
-
-/// Whether the id was free, or had this owner already.
-fn claim(taken: &mut Vec<Taken>, id: Taken) -> bool {
-    match taken.binary_search_by_key(&id.hash, |it| it.hash) {
-        Ok(index) => taken[index].owner == id.owner,
-        Err(index) => {
-            taken.insert(index, id);
-            true
-        }
     }
 }
 

@@ -24,8 +24,8 @@ pub(crate) enum Edit {
 
 impl Engine<'_> {
     pub(super) fn begin_edit(&mut self, edit: Edit) -> Result<(), Error> {
-        let before = self.state.clone();
-        self.apply_edit(edit).inspect_err(|_| *self.state = before)
+        let before = self.state.checkpoint();
+        self.apply_edit(edit).inspect_err(|_| self.state.roll_back(before))
     }
 
     fn apply_edit(&mut self, edit: Edit) -> Result<(), Error> {

@@ -39,6 +39,8 @@ pub struct State {
     pub(super) history: History,
     /// The finished steps of every flow.
     pub(super) steps: Vec<Arc<StepRecord>>,
+    /// Those that the latest rewind cut, in case a store refuses that rewind.
+    cut_steps: Vec<Arc<StepRecord>>,
     pub(super) routings: Vec<Arc<Routing>>,
     pub(super) call_ids: CallIds,
     files: files::StoredFiles,
@@ -116,6 +118,10 @@ pub(crate) struct Logs {
     rewinds: usize,
 }
 
+/// A moment that a state can go back to, across one rewind at most. A clone of the state would do
+/// too, but the next message would then have to copy the whole history.
+pub(crate) struct Checkpoint(Head, Logs);
+
 /// Stands in for the oldest messages in requests.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Summary {
@@ -132,8 +138,8 @@ impl State {
     }
 
     fn from_parts(head: Head, history: History, steps: Vec<Arc<StepRecord>>) -> Self {
-        let (routings, call_ids, files) = Default::default();
-        Self { head, history, steps, routings, call_ids, files, newer: None }
+        let (cut_steps, routings, call_ids, files) = Default::default();
+        Self { head, history, steps, cut_steps, routings, call_ids, files, newer: None }
     }
 
     /// The messages and transfers outside flows.
@@ -228,9 +234,25 @@ impl State {
         Logs { cursor: self.cursor(), routings, rewinds }
     }
 
+    pub(crate) fn checkpoint(&self) -> Checkpoint {
+        Checkpoint(self.head.clone(), self.logs())
+    }
+
+    pub(crate) fn roll_back(&mut self, Checkpoint(head, logs): Checkpoint) {
+        self.head = head;
+        if self.history.rewinds().len() > logs.rewinds
+            && let Some(position) = self.history.undo_cut()
+        {
+            self.steps.splice(position.., self.cut_steps.drain(..));
+        }
+        self.history.truncate(logs.cursor.messages, logs.cursor.transfers);
+        self.steps.truncate(logs.cursor.steps);
+        self.routings.truncate(logs.routings);
+    }
+
     /// Cuts the end off the logs.
     pub(super) fn cut(&mut self, rewind: Rewind) {
-        self.steps.truncate(rewind.step_position);
+        self.cut_steps = self.steps.split_off(rewind.step_position.min(self.steps.len()));
         self.history.cut(rewind);
     }
 
