@@ -4,12 +4,15 @@
 //! appended. Both are JSON text that the store need not read. The `swarm-sql` crate has stores for
 //! SQLite and PostgreSQL.
 
+mod listing;
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 
 use crate::engine::{Error, ErrorKind, State};
+pub use listing::{Listing, Page};
 
 /// A place to keep conversations. A clone is a handle to the same place.
 pub trait Store: Clone + Send + Sync + 'static {

@@ -96,8 +96,7 @@ impl Program {
     }
 
     pub(crate) fn flow_named(&self, name: &str) -> Option<usize> {
-        let name = self.aliases.callee(name).unwrap_or(name);
-        self.graph.flows.iter().position(|flow| flow.name == name)
+        self.graph.flow_named(self.aliases.callee(name).unwrap_or(name))
     }
 
     pub(crate) fn agent_name(&self, agent: usize) -> &str {

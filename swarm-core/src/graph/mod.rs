@@ -10,6 +10,7 @@
 mod diagram;
 mod flow;
 mod item;
+mod lookup;
 mod offsets;
 mod outline;
 mod routing;

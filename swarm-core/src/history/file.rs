@@ -164,8 +164,8 @@ impl File {
         }
     }
 
-    /// What stands for it in the text beside it.
-    pub(crate) fn label(&self) -> String {
+    /// What stands for it in the text beside it, such as `[Attached file: bill.pdf]`.
+    pub fn label(&self) -> String {
         let kind = if self.is_image() { "image" } else { "file" };
         // A name is free text, and must not close the bracket or start a line.
         let clean = |it: char| if matches!(it, '[' | ']') || it.is_whitespace() { ' ' } else { it };

@@ -4,6 +4,7 @@ mod call;
 mod change;
 mod cost;
 mod decision;
+mod embedded;
 mod file;
 mod found;
 mod heading;

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::brief::Earlier;
+use super::inputs::item_inputs;
 use super::step::StageProgress;
 use super::{Frame, StepResult, StepState, Walk};
 use crate::engine::state::Table;
@@ -59,16 +60,14 @@ impl<'a> Engine<'a> {
         state: &mut EachState,
         walk: Walk<'a>,
     ) -> StageProgress {
-        let (list, others) = frame.inputs.split_first().unwrap_or((&&Value::Null, &[]));
         let Some(&earlier) = frame.earlier else {
             return Ok(Err(Error::saved_state("an `each` stands outside any flow".into())));
         };
         let (finished, progress) = self.join(&mut state.running, |engine, state| {
-            let item = &list[state.position()];
-            let inputs: Vec<_> = [item].into_iter().chain(others.iter().copied()).collect();
+            let inputs = item_inputs(frame.inputs, state.position());
             engine.walk_recovering(&earlier.flow.steps, state, |engine, step, state| {
                 // Each run reads its own item, and not the whole list.
-                let item = Some((step.inputs.first().copied(), item));
+                let item = Some((step.inputs.first().copied(), inputs[0]));
                 let earlier = Some(&Earlier { item, ..earlier });
                 walk(
                     engine,

@@ -3,6 +3,7 @@
 mod agent_step;
 mod brief;
 mod each;
+mod inputs;
 mod record;
 mod recovery;
 mod report;
@@ -26,10 +27,11 @@ pub use step_error::StepError;
 use super::state::{Table, Work};
 use super::turn::Answer;
 use super::{Blocked, Engine, Error, ErrorKind, Outcome, Place, Program, StepPath};
-use crate::graph::{Callee, Flow, ResultSteps, Step};
+use crate::graph::{Callee, Flow, ResultSteps};
 use crate::history::{Message, Role};
 use crate::tools::SharedContext;
 use brief::{Earlier, PastRounds};
+use inputs::step_inputs;
 use step::StageProgress;
 
 /// An outermost flow: a nested chat, or a flow that is run directly.
@@ -80,16 +82,6 @@ fn find_output<'o>(flow: &Flow, outputs: &'o [Output], step: usize) -> Option<&'
 /// The value of that output, with the step that gave it.
 fn output_of<'o>(flow: &Flow, outputs: &'o [Output], step: usize) -> (usize, &'o Value) {
     find_output(flow, outputs, step).map_or((step, &Value::Null), |it| (it.step, &it.value))
-}
-
-/// What the step takes from earlier stages of this round.
-fn inputs_of<'o>(flow: &Flow, outputs: &'o [Output], step: &Step) -> Vec<&'o Value> {
-    let mut inputs: Vec<_> = step.inputs.iter().map(|it| output_of(flow, outputs, *it).1).collect();
-    for field in step.fields.iter() {
-        let saved = outputs.iter().rfind(|output| output.field == Some(field.path.id));
-        inputs[field.input] = saved.map_or(&Value::Null, |output| &output.value);
-    }
-    inputs
 }
 
 impl FlowState {
@@ -221,11 +213,7 @@ impl<'a> Engine<'a> {
             let (outer, item) = (frame.earlier, None);
             let earlier = Earlier { outer, flow, outputs, past_rounds, round, stage_start, item };
             engine.walk_recovering(&flow.steps, state, |engine, step, state| {
-                let inputs = match step.stage {
-                    _ if !step.each && graph.parameters(step.callee).is_empty() => Vec::new(),
-                    0 => frame.inputs.to_vec(),
-                    _ => inputs_of(flow, outputs, step),
-                };
+                let inputs = step_inputs(graph, flow, step, frame.inputs, outputs);
                 // Under `each` no alternative writes, so the first speaks for all.
                 let snapshot = (**snapshot).as_ref().filter(|_| !writers[state.index()]);
                 let frame = Frame {

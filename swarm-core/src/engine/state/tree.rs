@@ -49,6 +49,13 @@ impl Head {
         if let Some(Work::Chat(chat)) = &self.work { chat.agent.reply.as_deref() } else { None }
     }
 
+    pub fn root_flows(&self) -> &[RootFlow] {
+        match &self.work {
+            Some(Work::Flow(root)) => std::slice::from_ref(root),
+            _ => self.chat_reply().map_or(&[], |reply| &reply.flows),
+        }
+    }
+
     fn root_flows_mut(&mut self) -> &mut [RootFlow] {
         match &mut self.work {
             Some(Work::Chat(chat)) => chat.agent.reply.as_mut().map_or(&mut [], |it| &mut it.flows),
@@ -59,11 +66,7 @@ impl Head {
 
     /// The unfinished flows and steps, each flow before its steps.
     pub fn steps(&self) -> impl Iterator<Item = &StepState> {
-        let roots = match &self.work {
-            Some(Work::Flow(root)) => std::slice::from_ref(&**root),
-            _ => self.chat_reply().map_or(&[][..], |reply| &reply.flows),
-        };
-        let mut stack: Vec<_> = roots.iter().rev().map(|root| &root.step).collect();
+        let mut stack: Vec<_> = self.root_flows().iter().rev().map(|root| &root.step).collect();
         std::iter::from_fn(move || {
             stack.pop().inspect(|step| stack.extend(step.inner_steps().iter().rev()))
         })

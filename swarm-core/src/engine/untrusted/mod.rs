@@ -180,9 +180,7 @@ impl Program {
     /// An untrusted tool whose result these messages hold. The version that ran it may not have
     /// marked it yet.
     fn untrusted_result_in<'m>(&self, messages: impl Iterator<Item = &'m Message>) -> Option<&str> {
-        let of_agents = self.graph.members.iter().flat_map(|member| member.agent.tools.iter());
-        let untrusted = of_agents.chain(self.graph.step_tools.iter()).filter(|it| it.untrusted);
-        let untrusted: Vec<_> = untrusted.collect();
+        let untrusted: Vec<_> = self.graph.tools().filter(|tool| tool.untrusted).collect();
         if untrusted.is_empty() {
             return None;
         }
