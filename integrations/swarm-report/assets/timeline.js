@@ -66,13 +66,13 @@ const ENTRIES = {
     const words = said.flatMap(([who, text]) => [el("span", "who", who), prose(text, "text")]);
     return fill(el("details", "message brief", el("summary", "", "taken back by a rewind")), words);
   },
-  inputs({ values }) {
+  inputs({ values, files }) {
     const rows = values.map(([name, text]) => el("div", "input", el("span", "key", name), prose(text, "code")));
-    return fill(el("div", "inputs"), rows);
+    return fill(el("div", "inputs"), [...rows, ...files.map(attachment)]);
   },
-  output({ text, failed }) {
+  output({ text, files, failed }) {
     const line = el("div", "bar", failed ? badge("failed") : el("span", "who", "output"));
-    return el("div", `output ${failed ? "failed" : ""}`, line, prose(text, "code result"));
+    return el("div", `output ${failed ? "failed" : ""}`, line, prose(text, "code result"), ...files.map(attachment));
   },
 };
 

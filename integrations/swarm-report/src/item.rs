@@ -54,12 +54,14 @@ pub enum Item {
         #[serde(flatten)]
         at: At,
         values: Vec<(String, String)>,
+        files: Vec<Attachment>,
     },
     /// What a step gave, or why it failed.
     Output {
         #[serde(flatten)]
         at: At,
         text: String,
+        files: Vec<Attachment>,
         failed: bool,
     },
     Step {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use swarm_core::graph::MAX_FLOW_DEPTH;
 use swarm_core::history::{StepId, Timestamp};
-use swarm_core::{Message, OpenStep, Segment, State, StepPath};
+use swarm_core::{Message, OpenStep, Segment, State, StepPath, StepRecord};
 
 /// A flow, an `each` and its item make at most two levels for each flow.
 const MAX_HEIGHT: usize = 2 * (MAX_FLOW_DEPTH + 1);
@@ -26,7 +26,6 @@ pub struct Job<'s> {
 #[derive(Default)]
 pub struct Step<'s> {
     pub path: String,
-    /// Empty until it has finished.
     pub inputs: &'s [Value],
     /// What a `user` step showed.
     pub question: Option<&'s str>,
@@ -39,7 +38,11 @@ pub struct Step<'s> {
     height: usize,
 }
 
-pub fn jobs<'s>(state: &'s State, open: &'s [OpenStep]) -> VecDeque<Job<'s>> {
+pub fn jobs<'s>(
+    state: &'s State,
+    open: &'s [OpenStep],
+    open_inputs: &'s HashMap<StepId, Vec<Value>>,
+) -> VecDeque<Job<'s>> {
     let mut forest = Forest::default();
     for record in state.steps() {
         let step = Step {
@@ -49,28 +52,23 @@ pub fn jobs<'s>(state: &'s State, open: &'s [OpenStep]) -> VecDeque<Job<'s>> {
             output: Some(&record.output),
             ..Step::new(record.started, &record.messages)
         };
-        let (path, call_id) = (&record.path, record.call_id.as_deref());
-        forest.add(
-            step,
-            Link { id: record.id, parent: record.parent, path, call_id },
-            record.position,
-        );
+        let StepRecord { id, parent, position, ref path, ref call_id, .. } = **record;
+        forest.add(step, Link { id, parent, position, path, call_id: call_id.as_deref() });
     }
     // A run that failed stays open to be tried again, and its record has told of it.
     let has_only_failed = state.steps().last().zip(open.first()).is_some_and(|(last, root)| {
         last.path == root.path && last.started == root.started && last.output.is_err()
     });
     if !has_only_failed || open.iter().any(|step| !step.messages.is_empty()) {
-        for step in open.iter().rev() {
-            let (path, call_id) = (&step.path, step.call_id.as_deref());
-            let link = Link { id: step.id, parent: step.parent, path, call_id };
-            let position = state.history().messages().len();
-            let question = step.question.as_deref();
-            forest.add(
-                Step { question, ..Step::new(step.started, &step.messages) },
-                link,
-                position,
-            );
+        let position = state.history().messages().len();
+        for open in open.iter().rev() {
+            let step = Step {
+                inputs: open_inputs.get(&open.id).map_or(&[], Vec::as_slice),
+                question: open.question.as_deref(),
+                ..Step::new(open.started, &open.messages)
+            };
+            let OpenStep { id, parent, ref path, ref call_id, .. } = *open;
+            forest.add(step, Link { id, parent, position, path, call_id: call_id.as_deref() });
         }
     }
     forest.jobs
@@ -102,6 +100,7 @@ impl<'s> Step<'s> {
 struct Link<'s> {
     id: StepId,
     parent: Option<StepId>,
+    position: usize,
     path: &'s StepPath,
     call_id: Option<&'s str>,
 }
@@ -114,8 +113,8 @@ struct Forest<'s> {
 }
 
 impl<'s> Forest<'s> {
-    fn add(&mut self, mut step: Step<'s>, link: Link<'s>, position: usize) {
-        let Link { id, parent, path, call_id } = link;
+    fn add(&mut self, mut step: Step<'s>, link: Link<'s>) {
+        let Link { id, parent, position, path, call_id } = link;
         let Some((own, above)) = path.segments().split_last() else { return };
         step.path = path.to_string();
         step.children = self.children.remove(&id).unwrap_or_default();

@@ -61,7 +61,7 @@ struct Report<'a> {
     costs: BTreeMap<String, timeline::Cost>,
     money: Option<Money>,
     context: context::Tree,
-    /// The context of an earlier step cannot be worked out.
+    /// Some call's changes were not recorded, so the context at an earlier step cannot be shown.
     changes_unknown: bool,
     /// The id of each call that waits, and what it is.
     pending: Vec<(String, String)>,

@@ -7,7 +7,7 @@ use swarm_core::Graph;
 use swarm_core::graph::{Branch, Callee, Flow, Member};
 use swarm_core::history::Transfer;
 
-use crate::routes::{self, Route, is_step};
+use crate::routes::{self, Route};
 
 const MAX_TOOLS_SHOWN: usize = 5;
 
@@ -80,7 +80,7 @@ impl Map {
         }
         // The layout keeps the first agent on top.
         for index in graph.start.into_iter().chain(0..graph.members.len()) {
-            if graph.start == Some(index) || !is_step(graph, index) {
+            if graph.start == Some(index) || !graph.is_step(Callee::Agent(index)) {
                 map.agent(graph, &graph.members[index].agent.key.name);
             }
         }
@@ -122,7 +122,7 @@ impl Map {
     fn agent(&mut self, graph: &Graph, name: &str) -> usize {
         let place = Place::Agent(name.into());
         self.node_at.get(&place).copied().unwrap_or_else(|| {
-            let index = graph.members.iter().position(|member| member.agent.key.name == name);
+            let index = graph.agent_named(name);
             let look = index.map(|index| Look::of_agent(&graph.members[index]));
             let group = self.group(graph, index.and_then(|it| graph.swarm_of(Callee::Agent(it))));
             self.add(place, look.unwrap_or_else(|| Look::plain(Role::Agent, name)), group)
@@ -177,9 +177,8 @@ impl Map {
 
     /// An arrow cannot end at a frame, so one to a flow ends at each step of its first stage.
     fn entrances(&self, graph: &Graph, place: &Place) -> Vec<usize> {
-        let flow =
-            graph.flows.iter().find(|it| matches!(place, Place::Flow(name) if *name == it.name));
-        flow.map_or_else(|| vec![self.node_at[place]], |flow| self.stage(flow, 0))
+        let flow = if let Place::Flow(name) = place { graph.flow_named(name) } else { None };
+        flow.map_or_else(|| vec![self.node_at[place]], |flow| self.stage(&graph.flows[flow], 0))
     }
 
     fn join(&mut self, from: usize, to: usize, route: Option<(Place, Place)>, tip: &str) {

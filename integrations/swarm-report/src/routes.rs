@@ -38,10 +38,6 @@ pub fn to_draw(graph: &Graph, transfers: &[Transfer]) -> (Vec<Route>, usize) {
     (routes, left_out)
 }
 
-pub fn is_step(graph: &Graph, agent: usize) -> bool {
-    graph.flows.iter().any(|flow| flow.steps.iter().any(|it| it.callee == Callee::Agent(agent)))
-}
-
 fn declared(graph: &Graph) -> Vec<Route> {
     let agent = |index: usize| Place::Agent(graph.members[index].agent.key.name.to_string());
     let mut routes = Vec::new();
@@ -61,7 +57,10 @@ fn declared(graph: &Graph) -> Vec<Route> {
             add(to, when.as_deref().unwrap_or("handoff"), handoff.guard.as_ref());
         }
         member.redirects.iter().for_each(|it| add(agent(it.to), "redirect", it.guard.as_ref()));
-        if is_step(graph, index) && member.then.is_none() && member.handoffs.is_empty() {
+        if graph.is_step(Callee::Agent(index))
+            && member.then.is_none()
+            && member.handoffs.is_empty()
+        {
             continue;
         }
         for tool in member.agent.tools.iter() {

@@ -8,8 +8,8 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::Serialize;
 use serde_json::Value;
 use swarm_core::graph::{Branch, Callee, Flow};
-use swarm_core::history::{Call, Role, Transfer};
-use swarm_core::{Graph, History, Message, PendingCall, Segment, State, Usage};
+use swarm_core::history::{Call, CallKind, Role, Transfer};
+use swarm_core::{File, Graph, History, Message, PendingCall, Segment, State, Usage};
 
 use crate::context::Change;
 use crate::item::{At, Attachment, Decision, Item};
@@ -32,11 +32,12 @@ pub struct Timeline {
 impl Timeline {
     pub fn new(graph: &Graph, state: &State) -> Self {
         let (history, open_steps) = (state.history(), state.open_steps());
+        let open_inputs = state.open_inputs(graph);
         let costs = state.usage_by_agent().iter();
         let mut builder = Builder {
             graph,
             pending: state.pending(),
-            jobs: jobs(state, &open_steps),
+            jobs: jobs(state, &open_steps, &open_inputs),
             costs: costs
                 .map(|(who, &usage)| (who.clone(), Cost { usage, ..Cost::default() }))
                 .collect(),
@@ -49,7 +50,8 @@ impl Timeline {
             .iter()
             .map(|message| &**message)
             .chain(state.open_reply())
-            .chain(state.deferred());
+            .chain(state.deferred())
+            .chain(state.queued_messages());
         for (position, message) in messages.enumerate() {
             while let Some(next) = transfers.next_if(|next| next.position <= position) {
                 items.push(transfer(next));
@@ -136,16 +138,15 @@ impl<'s> Builder<'s> {
         }
         let graph = self.graph;
         let overlaps = |call: &Call| {
-            let agent = graph.members.iter().find(|it| it.agent.key.name == message.author);
-            let mut tools = agent.into_iter().flat_map(|member| member.agent.tools.iter());
+            let agent = graph.agent_named(&message.author);
+            let mut tools = agent.into_iter().flat_map(|it| graph.members[it].agent.tools.iter());
             call.started.is_some() && tools.any(|tool| tool.name == call.name && tool.concurrent)
         };
         for together in message.calls.chunk_by(|a, b| overlaps(a) && overlaps(b)) {
             let mut calls = Vec::new();
             for call in together {
                 let at = at.during(call.started, call.finished);
-                let is_its_flow = |job: &mut Job<'_>| job.call_id == Some(&call.id);
-                match self.jobs.pop_front_if(is_its_flow) {
+                match self.take_job_of(call) {
                     Some(job) => items.push(self.job(&job)),
                     None if call.started.is_some() => self.cost(&at).tool_millis += at.millis(),
                     None => {}
@@ -154,6 +155,15 @@ impl<'s> Builder<'s> {
             }
             items.extend(side_by_side(calls));
         }
+    }
+
+    /// Flows that overlap can finish in any order, so the call's own need not be the next.
+    fn take_job_of(&mut self, call: &Call) -> Option<Job<'s>> {
+        if call.kind != CallKind::Flow {
+            return None;
+        }
+        let position = self.jobs.iter().position(|job| job.call_id == Some(&call.id))?;
+        self.jobs.remove(position)
     }
 
     fn call(&self, call: &Call, at: At) -> Item {
@@ -194,19 +204,16 @@ impl<'s> Builder<'s> {
         let (start, end) = (step.started, step.finished);
         let at = At { who: name.into(), place: Some(place.clone()), start, end };
         let mut items = Vec::new();
-        let values = self.inputs(step, &place);
+        let mut files = Vec::new();
+        let values = self.inputs(step, &place, &mut files);
         if !values.is_empty() {
-            items.push(Item::Inputs { at: at.during(None, start), values });
+            items.push(Item::Inputs { at: at.during(None, start), values, files });
         }
         for message in &step.messages {
             self.message(message, Some(place.clone()), None, &mut items);
         }
         items.extend(self.children(step, name, &place));
-        items.extend(untold_output(step, &place).map(|(text, failed)| Item::Output {
-            at: at.during(None, at.end),
-            text,
-            failed,
-        }));
+        items.extend(output(step, &place, at.during(None, end)));
         let status =
             step.output.map_or("unfinished", |it| if it.is_ok() { "ok" } else { "failed" });
         Item::Step { at, title, path: step.path.clone(), status, edge, items }
@@ -214,7 +221,12 @@ impl<'s> Builder<'s> {
 
     /// The inputs of an agent's step, or the question of a `user` step. A tool's are its call's
     /// arguments, and those of a flow or an `each` are shown by the steps inside it.
-    fn inputs(&self, step: &Step<'_>, place: &Place) -> Vec<(String, String)> {
+    fn inputs(
+        &self,
+        step: &Step<'_>,
+        place: &Place,
+        files: &mut Vec<Attachment>,
+    ) -> Vec<(String, String)> {
         if let Some(question) = step.question {
             return vec![("question".into(), question.into())];
         }
@@ -223,7 +235,7 @@ impl<'s> Builder<'s> {
             return Vec::new();
         };
         let names = self.graph.members[agent].agent.parameters.iter().map(|it| it.name.to_string());
-        names.zip(step.inputs.iter().map(text)).collect()
+        names.zip(step.inputs.iter().map(|value| text(value, files))).collect()
     }
 
     /// The steps of the flow `name`, or the items of the `each` step at `place`, stage by stage.
@@ -273,23 +285,28 @@ impl<'s> Builder<'s> {
     }
 }
 
-/// A step's output as text, and whether it is a failure, unless the timeline has it already.
-fn untold_output(step: &Step<'_>, place: &Place) -> Option<(String, bool)> {
-    match step.output? {
-        Err(reason) => Some((reason.clone(), true)),
-        // A flow's result is told by the call or the message that follows it.
-        Ok(_) if matches!(place, Place::Flow(_)) => None,
-        Ok(value) if step.messages.last().is_some_and(|last| *value == last.text) => None,
-        Ok(value) => Some((text(value), false)),
-    }
+/// What a step gave or why it failed, unless the timeline has that already.
+fn output(step: &Step<'_>, place: &Place, at: At) -> Option<Item> {
+    let mut files = Vec::new();
+    let (text, failed) = match step.output? {
+        Err(reason) => (reason.clone(), true),
+        // A flow's result is the output of its last steps.
+        Ok(_) if matches!(place, Place::Flow(_)) => return None,
+        Ok(value) if step.messages.last().is_some_and(|last| *value == last.text) => return None,
+        Ok(value) => (text(value, &mut files), false),
+    };
+    Some(Item::Output { at, text, files, failed })
 }
 
-fn text(value: &Value) -> String {
+/// The value as text, with a label in place of each file. Those are added to `files`.
+fn text(value: &Value, files: &mut Vec<Attachment>) -> String {
+    let mut value = value.clone();
+    files.extend(File::take_from(&mut value, File::label).iter().map(Attachment::new));
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 fn flow_named<'g>(graph: &'g Graph, name: &str) -> Option<&'g Flow> {
-    graph.flows.iter().find(|flow| flow.name == name)
+    graph.flow_named(name).map(|index| &graph.flows[index])
 }
 
 fn side_by_side(items: Vec<Item>) -> Vec<Item> {

@@ -5,5 +5,6 @@ mod browser;
 mod chromium;
 mod data;
 mod files;
+mod open_steps;
 mod shop;
 mod subswarms;
