@@ -46,6 +46,8 @@ pub(crate) struct Ask {
     pub action: Option<Action>,
     /// The client takes its message for the last one, and must not regenerate an earlier one.
     pub expects_last: bool,
+    /// Which of the message's answers the client asks to replace, counted from 0, if it says.
+    pub replaces: Option<usize>,
     /// The user's message, if the posted history ends in one.
     pub message: Option<Posted>,
     pub answers: Vec<Answer>,

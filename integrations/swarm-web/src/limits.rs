@@ -74,6 +74,7 @@ impl Quotas {
     /// Counts a request, which is open until the quota is dropped.
     pub fn admit(&self, caller: &str, limits: &Limits) -> Result<Arc<Quota>, Problem> {
         let mut callers = lock(&self.0);
+        // Idle callers are forgotten whenever the table would have to grow.
         if callers.len() == callers.capacity() {
             callers
                 .retain(|_, it| Arc::strong_count(it) > 1 || lock(&it.0).began.elapsed() < MINUTE);

@@ -11,7 +11,7 @@ use crate::Limits;
 use crate::ask::{Action, Answer, Ask, Output, Posted, check_length};
 use crate::policy::Viewer;
 use crate::problem::{Code, Problem};
-use crate::view::is_known_as;
+use crate::view::{id_of, is_known_as, times_taken_back};
 
 /// The size of a front-end tool's result. JSON takes many times its size once it is parsed.
 const MAX_OUTPUT_BYTES: usize = 1 << 20;
@@ -67,11 +67,14 @@ pub(crate) fn plan<S: Declaration>(
             }
             Ok((!is_same).then(|| Command::edit(old.id, new)))
         }
-        (Some(Action::Regenerate), Some((_, Some(old)))) => {
-            if ask.expects_last && is_followed_by(Role::User, old) {
+        (Some(Action::Regenerate), Some((posted, Some(old)))) => {
+            // The answer that it names is gone if this request, or another tab's, has come before.
+            let current = times_taken_back(chat.history()).remove(&posted.id).unwrap_or(0);
+            let is_done = ask.replaces.is_some_and(|named| named < current);
+            if (ask.expects_last || is_done) && is_followed_by(Role::User, old) {
                 return Err(Code::Conflict.because("The chat has gone on. Load it again."));
             }
-            Ok(Some(regenerate(chat.state(), old)))
+            Ok((!is_done).then(|| regenerate(chat.state(), old)))
         }
         (Some(Action::Edit | Action::Regenerate), _) => {
             Err(Code::Malformed.because("The messages must end in one of the user's."))
@@ -102,7 +105,7 @@ fn regenerate<S>(state: &State, message: &Message) -> Command<S> {
     if last.is_some_and(|last| last.id == message.id) {
         return Command::regenerate();
     }
-    let mut again = UserMessage::new(&*message.text).client_id(crate::view::id_of(message));
+    let mut again = UserMessage::new(&*message.text).client_id(id_of(message));
     (again.images, again.files) = (message.images.clone(), message.files.clone());
     Command::edit(message.id, again)
 }

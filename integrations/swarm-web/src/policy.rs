@@ -35,9 +35,7 @@ impl Viewer<'_> {
 
     /// In a flow, the call of a `deferred` tool pauses like any other, and is still for staff.
     fn is_left_to_staff(self, call: &PendingCall) -> bool {
-        let of_agents = self.graph.members.iter().flat_map(|it| it.agent.tools.iter());
-        let mut tools = of_agents.chain(self.graph.step_tools.iter());
         let is_its = |tool: &Tool| tool.deferred && tool.name == call.tool();
-        call.is_deferred() || (call.step_id().is_some() && tools.any(is_its))
+        call.is_deferred() || (call.step_id().is_some() && self.graph.tools().any(is_its))
     }
 }

@@ -105,7 +105,9 @@ async fn run<P: Protocol, S: Declaration, St: Store>(
     let (mut ask, protocol) = P::read(body.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&body))?;
     drop(body);
     ask.key = key.or(ask.key);
-    ask.key.iter().try_for_each(|key| check_id("A run's id or an idempotency key", key))?;
+    if let Some(key) = &ask.key {
+        check_id("A run's id or an idempotency key", key)?;
+    }
     let (chat, quota) = admitted.chat(&ask.chat)?;
     // A closed tab drops this handler, which must not leave a turn that nobody can rejoin.
     let serving = async move { chat.serve(ask, &quota).await.map(|watch| (watch, quota)) };

@@ -1,4 +1,5 @@
-//! The `Message` hooks, for words of the caller's that a turn would not show them.
+//! Runs the `Message` hooks on text that does not reach them as a turn's message: the reason for a
+//! rejection, and a message that is posted again and must be compared with the stored one.
 
 use swarm_core::history::Role;
 use swarm_core::{Conversation, Declaration};

@@ -50,8 +50,9 @@ pub(crate) type SentById = HashMap<Arc<str>, Sent>;
 /// How much of an entry a client has.
 #[derive(Default)]
 pub(crate) struct Sent {
-    pub born: u64,
-    /// Of its text, or of a call's arguments.
+    /// The version at which the entry was added. One that starts again has a later one.
+    pub added: u64,
+    /// How much it has of the text, or of a call's arguments.
     pub bytes: usize,
     /// It has been started, and perhaps ended since.
     pub is_started: bool,
@@ -67,13 +68,13 @@ pub(crate) struct Sent {
 
 impl Sent {
     pub fn of<'s>(entry: &Entry, sent: &'s mut SentById) -> &'s mut Self {
-        let new = || Self { born: entry.born, ..Self::default() };
+        let new = || Self { added: entry.added, ..Self::default() };
         sent.entry(Arc::clone(&entry.part.id)).or_insert_with(new)
     }
 
-    /// Whether the entry that this was sent of has left the transcript.
+    /// Whether the entry has left the transcript, or has started again.
     pub fn is_void(&self, id: &str, transcript: &Transcript) -> bool {
-        transcript.get(id).is_none_or(|entry| entry.born != self.born)
+        transcript.get(id).is_none_or(|entry| entry.added != self.added)
     }
 
     /// Says whether it is yet to be started, and notes that it now is.
@@ -83,6 +84,11 @@ impl Sent {
 
     pub fn end(&mut self) -> bool {
         !std::mem::replace(&mut self.is_ended, true)
+    }
+
+    /// Notes that the client has it from a snapshot, so that it is not announced again.
+    pub fn complete(&mut self) {
+        (self.is_started, self.is_ended) = (true, true);
     }
 
     /// Says whether this state of a call is new.
@@ -115,10 +121,16 @@ impl Events {
         serde_json::to_writer(&mut self.0, &without_nulls(event)).expect("a `Value` is JSON");
         self.0.extend(b"\n\n");
     }
+
+    pub fn extend(&mut self, events: impl IntoIterator<Item = Value>) {
+        events.into_iter().for_each(|event| self.push(event));
+    }
 }
 
 pub(crate) fn without_nulls(mut object: Value) -> Value {
-    object.as_object_mut().into_iter().for_each(|it| it.retain(|_, value| !value.is_null()));
+    if let Value::Object(fields) = &mut object {
+        fields.retain(|_, value| !value.is_null());
+    }
     object
 }
 

@@ -30,7 +30,7 @@ pub(crate) struct Server<S: Declaration, St> {
     pub quotas: Quotas,
     /// The turns that run in this process, by the ids of their conversations.
     pub running: Mutex<HashMap<String, (RunHandle, Watch)>>,
-    /// Those that the hooks or the store have yet to take, each with its conversation's id.
+    /// The turns whose message is not yet saved, each with the id of its conversation.
     pub starting: Mutex<Vec<Arc<(String, RunHandle)>>>,
 }
 
@@ -54,9 +54,10 @@ impl<S: Declaration, St: Store> Chat<S, St> {
             };
             let mut transcript = self.transcript(&chat, Status::Idle);
             if self.lease().await?.is_some() {
-                // The turn that runs is the answer that these ask for.
-                let is_of_last = ask.message.as_ref().is_some_and(|it| transcript.is_last(&it.id));
+                let last = transcript.last_question();
+                let is_of_last = ask.message.as_ref().is_some_and(|it| Some(&*it.id) == last);
                 return match ask.action {
+                    // The running turn is already writing what these two ask for.
                     Some(Action::Regenerate) if is_of_last => self.watch().await,
                     Some(Action::Proceed) if ask.answers.is_empty() => self.watch().await,
                     // A copy of this request may have started that turn a moment ago.

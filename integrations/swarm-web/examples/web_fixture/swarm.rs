@@ -36,6 +36,12 @@ struct Review {
     stars: u8,
 }
 
+#[derive(serde::Serialize)]
+struct Bill {
+    total: u32,
+    copy: File,
+}
+
 /// Looks an order up.
 #[tool(read_only)]
 fn look_up(order: &str) -> Vec<String> {
@@ -61,6 +67,12 @@ fn break_down() -> Result<(), std::io::Error> {
 #[tool]
 fn invoice() -> Result<File, ToolError> {
     Ok(File::from_bytes("%PDF-1.7 invoice")?.named("invoice.pdf"))
+}
+
+/// Gives a file inside a struct.
+#[tool]
+fn bill() -> Result<Bill, ToolError> {
+    Ok(Bill { total: 12, copy: File::from_bytes("%PDF-1.7 bill")?.named("bill.pdf") })
 }
 
 /// The customer approves this.
@@ -153,6 +165,7 @@ swarm! {
         desk -> interview;
         desk -> summarise for user;
         desk -> print for user;
+        desk -> settle for user;
 
         /// Takes notes side by side.
         flow research = left, right -> writer;
@@ -160,6 +173,8 @@ swarm! {
         flow release = writer -> publish;
         /// Gives the user a file.
         flow print = invoice;
+        /// Gives the user a bill.
+        flow settle = bill;
         /// Sends money.
         flow transfer = writer -> wire;
         /// Asks the user.

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::ask::Ask;
 use crate::problem::{Code, Problem};
 use crate::stream::{Events, Protocol, Sent, SentById, event_stream, without_nulls};
-use crate::view::{Call, CallState, Content, Entry, Status, Transcript, Words};
+use crate::view::{BEFORE_THE_TURN, Call, CallState, Content, Entry, Status, Transcript, Words};
 
 pub(crate) struct AgUi {
     thread_id: String,
@@ -52,13 +52,15 @@ impl Protocol for AgUi {
 
     fn begin(&mut self, transcript: &Transcript, sent: &mut SentById, out: &mut Events) {
         self.start(out);
-        let is_told = |it: &Entry| it.is_old() && it.changed == it.born;
+        // The client should start with all that was there, and with the message that began the turn.
         let last_user = transcript.entries.iter().rposition(|it| it.user_id().is_some());
         let entries = transcript.entries.iter().enumerate();
         let known = entries.filter(|(index, it)| it.is_old() || Some(*index) <= last_user);
         let known: Vec<_> = known.map(|(_, entry)| entry).collect();
-        known.iter().filter(|it| !it.is_old()).for_each(|it| _ = Self::sent(it, sent, true));
-        let messages = messages::list(known, is_told);
+        for entry in known.iter().filter(|it| !it.is_old()) {
+            Sent::of(entry, sent).complete();
+        }
+        let messages = messages::list(known, |entry| entry.changed == BEFORE_THE_TURN);
         let ids = messages.iter().filter(|it| it["role"] != "tool" && it["role"] != "activity");
         if !ids.map(|it| it["id"].as_str()).eq(self.posted.iter().map(|id| Some(&**id))) {
             // A snapshot adds what a client lacks at the end of its list, wherever that belongs.
@@ -74,12 +76,12 @@ impl Protocol for AgUi {
             return;
         }
         // Nothing that outlasts a removal is still being written, so the snapshot completes it.
-        for entry in
-            transcript.entries.iter().filter(|it| !matches!(it.part.content, Content::Step(_)))
-        {
-            sent.get_mut(&entry.part.id).into_iter().for_each(|it| it.is_ended = true);
+        for entry in &transcript.entries {
+            if let Some(sent) = sent.get_mut(&entry.part.id) {
+                sent.is_ended |= !matches!(entry.part.content, Content::Step(_));
+            }
         }
-        self.open.extract_if(.., |it| it["type"] != "STEP_FINISHED").for_each(|it| out.push(it));
+        out.extend(self.open.extract_if(.., |it| it["type"] != "STEP_FINISHED"));
         let is_sent = |it: &&Entry| it.is_old() || sent.contains_key(&it.part.id);
         let mut messages = messages::list(transcript.entries.iter().filter(is_sent), |_| true);
         // A client keeps its reasoning through a snapshot that has none.
@@ -97,8 +99,12 @@ impl Protocol for AgUi {
         sent: &mut SentById,
         out: &mut Events,
     ) {
-        for entry in transcript.entries.iter().filter(|it| it.changed > since.max(1)) {
-            let (id, sent) = (&entry.part.id, Self::sent(entry, sent, entry.is_old()));
+        for entry in transcript.entries.iter().filter(|it| it.changed > since.max(BEFORE_THE_TURN))
+        {
+            let (id, sent) = (&entry.part.id, Sent::of(entry, sent));
+            if entry.is_old() {
+                sent.complete();
+            }
             match &entry.part.content {
                 Content::Reply { .. } => {}
                 Content::User { id, text, .. } => {
@@ -120,7 +126,7 @@ impl Protocol for AgUi {
     }
 
     fn end(&mut self, transcript: &Transcript, status: &Status, out: &mut Events) {
-        self.open.drain(..).for_each(|closing| out.push(closing));
+        out.extend(self.open.drain(..));
         if let Some(state) = transcript.context.as_ref().filter(|it| !it.is_null()) {
             out.push(json!({ "type": "STATE_SNAPSHOT", "snapshot": state }));
         }
@@ -148,15 +154,6 @@ impl AgUi {
         out.push(json!({
             "type": "RUN_STARTED", "threadId": thread_id, "runId": run_id, "protocolVersion": "1.0",
         }));
-    }
-
-    /// An entry that the client has from a snapshot is not announced again.
-    fn sent<'s>(entry: &Entry, sent: &'s mut SentById, is_known: bool) -> &'s mut Sent {
-        let sent = Sent::of(entry, sent);
-        if is_known {
-            (sent.is_started, sent.is_ended) = (true, true);
-        }
-        sent
     }
 
     /// Sends an event that was noted as closing something.

@@ -97,6 +97,7 @@ pub(super) fn read(body: &[u8]) -> Result<(Ask, AgUi), Problem> {
         key: Some(run_id.clone()),
         action,
         expects_last: false,
+        replaces: None,
         message,
         answers,
     };

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use swarm_core::File;
 use swarm_core::history::CallStatus;
 
-use super::ANSWER;
+use super::answer_id;
 use crate::stream::without_nulls;
 use crate::view::{Call, CallState, Content, Ending, Part, Transcript, Words};
 
@@ -35,7 +35,8 @@ pub(super) fn list(transcript: &Transcript) -> Vec<Value> {
             parts.extend(data(&entry.part));
         }
         if !parts.is_empty() {
-            let mut message = json!({ "id": format!("{question}{ANSWER}"), "role": "assistant" });
+            let mut message =
+                json!({ "id": answer_id::of(question, transcript), "role": "assistant" });
             message["parts"] = parts.into();
             messages.push(message);
         }

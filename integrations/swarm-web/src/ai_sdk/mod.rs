@@ -1,5 +1,6 @@
 //! The AI SDK's UI message stream, which builds one message of the assistant's.
 
+mod answer_id;
 mod messages;
 mod request;
 
@@ -14,9 +15,6 @@ use crate::problem::Problem;
 use crate::stream::{Events, Protocol, Sent, SentById, without_nulls};
 use crate::view::{Call, CallState, Content, Entry, Status, Transcript, Words};
 
-/// An assistant's message has the id of the user's message before it, and then this.
-const ANSWER: &str = "-answer";
-
 #[derive(Default)]
 pub(crate) struct AiSdk {
     /// The id of the user's message whose answer is built. `None` stands for the last.
@@ -30,8 +28,9 @@ pub(crate) struct AiSdk {
 /// What a client has of a message that it carries on. It only decides what is sent again.
 #[derive(Default)]
 struct Held {
+    id: String,
     steps: usize,
-    /// The step of each reply.
+    /// The number of each reply's step, by the reply's id.
     replies: HashMap<String, usize>,
     texts: usize,
     reasonings: usize,
@@ -66,9 +65,11 @@ impl Protocol for AiSdk {
     }
 
     fn begin(&mut self, transcript: &Transcript, sent: &mut SentById, out: &mut Events) {
-        let last = || transcript.entries.iter().rev().find_map(Entry::user_id).unwrap_or_default();
-        let question = self.question.get_or_insert_with(|| last().into());
-        out.push(json!({ "type": "start", "messageId": format!("{question}{ANSWER}") }));
+        let last = || transcript.last_question().unwrap_or_default().into();
+        let id = answer_id::of(self.question.get_or_insert_with(last), transcript);
+        // Under any id but its own, a client would show the message that it carries on twice.
+        let id = self.held.as_ref().map_or(&id, |held| &held.id);
+        out.push(json!({ "type": "start", "messageId": id }));
         let entries: Vec<_> = self.entries(transcript).collect();
         let Some(held) = &mut self.held else { return };
         if held.is_cut {
@@ -99,7 +100,7 @@ impl Protocol for AiSdk {
         }
     }
 
-    /// A client can drop only its last step, which is where any reply that starts again is.
+    /// A client can drop only its last step. A reply that starts again is always in that one.
     fn retract(&mut self, transcript: &Transcript, sent: &mut SentById, out: &mut Events) {
         if sent.iter().any(|(id, it)| it.step == self.steps && it.is_void(id, transcript)) {
             out.push(json!({ "type": "reset-step" }));
@@ -140,7 +141,7 @@ impl Protocol for AiSdk {
             if is_new {
                 sent.step = self.steps;
             }
-            messages::data(&entry.part).into_iter().for_each(|data| out.push(data));
+            out.extend(messages::data(&entry.part));
         }
     }
 
@@ -161,8 +162,8 @@ impl Protocol for AiSdk {
 }
 
 impl AiSdk {
-    /// Those of the message that is built. A decision on a deferred call carries an earlier message
-    /// on, and the agent's words about it have nowhere else to go.
+    /// The entries of the message that is built. A decision on a deferred call carries an earlier
+    /// message on, which then also gets what this turn adds after later ones.
     fn entries<'t>(&self, transcript: &'t Transcript) -> impl Iterator<Item = &'t Entry> + use<'t> {
         let (entries, question) =
             (&transcript.entries, self.question.as_deref().unwrap_or_default());
@@ -249,7 +250,7 @@ fn write_call(entry: &Entry, call: &Call, takes_input: bool, sent: &mut Sent, ou
         CallState::Ended(ending) => {
             out.push(chunk("tool-output-available", "output", messages::output(ending)));
             if !sent.has_files {
-                ending.files.iter().for_each(|file| out.push(messages::file(file)));
+                out.extend(ending.files.iter().map(messages::file));
             }
         }
         _ => {}

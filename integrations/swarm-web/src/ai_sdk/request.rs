@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{ANSWER, AiSdk, Held, HeldCall};
+use super::{AiSdk, Held, HeldCall, answer_id};
 use crate::ask::{Action, Answer, Ask, List, MAX_ANSWERS, Output, Posted, Upload};
 use crate::problem::{Code, Problem};
 
@@ -88,42 +88,48 @@ pub(super) fn read(body: &[u8]) -> Result<(Ask, AiSdk), Problem> {
     let answers = parts.iter().rev().filter_map(Part::answer).take(MAX_ANSWERS).collect();
     let message = user.map(Message::posted).transpose()?;
 
-    let mut protocol = AiSdk::default();
-    match (user, assistant.and_then(|it| it.id.strip_suffix(ANSWER))) {
-        (Some(user), _) => protocol.question = Some(user.id.clone()),
-        (None, Some(question)) => {
-            protocol.question = Some(question.into());
-            protocol.held = Some(held(&parts));
-        }
-        (None, None) => {}
+    let named_answer = message_id.as_deref().and_then(answer_id::parse);
+    let replaces = named_answer.filter(|(question, _)| user.is_some_and(|it| it.id == *question));
+    let ask = Ask {
+        chat: id,
+        key: None,
+        action,
+        expects_last: message_id.is_none(),
+        replaces: replaces.map(|(_, number)| number),
+        message,
+        answers,
+    };
+
+    let mut protocol = AiSdk { question: user.map(|it| it.id.clone()), ..AiSdk::default() };
+    if let (None, Some(Message { id, .. })) = (user, assistant)
+        && let Some((question, _)) = answer_id::parse(id)
+    {
+        (protocol.question, protocol.held) = (Some(question.into()), Some(held(id, &parts)));
     }
-    Ok((
-        Ask { chat: id, key: None, action, expects_last: message_id.is_none(), message, answers },
-        protocol,
-    ))
+    Ok((ask, protocol))
 }
 
 /// What the client has of the message that it asks to carry on.
-fn held(parts: &[Part<'_>]) -> Held {
-    let is_cut =
+fn held(id: &str, parts: &[Part<'_>]) -> Held {
+    let is_streaming =
         |it: &Part<'_>| matches!(it.state.as_deref(), Some("streaming" | "input-streaming"));
     let last_step = parts.iter().rposition(|it| it.kind == "step-start").map_or(0, |it| it + 1);
-    let mut held = Held { is_cut: parts[last_step..].iter().any(is_cut), ..Held::default() };
-    for part in if held.is_cut { &parts[..last_step] } else { parts } {
+    let is_cut = parts[last_step..].iter().any(is_streaming);
+    let mut held = Held { id: id.into(), is_cut, ..Held::default() };
+    for part in if is_cut { &parts[..last_step] } else { parts } {
         match (&*part.kind, &part.tool_call_id) {
             ("step-start", _) => held.steps += 1,
             ("data-speaker", _) => held.replies.extend(part.id.clone().zip(Some(held.steps))),
             ("text", _) => held.texts += 1,
             ("reasoning", _) => held.reasonings += 1,
             (_, Some(id)) => {
-                let has_files = part
-                    .tool_metadata
-                    .as_ref()
-                    .is_some_and(|it| it.status.as_deref() == Some("ok"));
-                let is_declined =
-                    part.approval.as_ref().is_some_and(|it| it.approved == Some(false));
-                held.calls
-                    .insert(id.clone(), HeldCall { step: held.steps, has_files, is_declined });
+                let status = part.tool_metadata.as_ref().and_then(|it| it.status.as_deref());
+                let call = HeldCall {
+                    step: held.steps,
+                    has_files: status == Some("ok"),
+                    is_declined: part.approval.as_ref().and_then(|it| it.approved) == Some(false),
+                };
+                held.calls.insert(id.clone(), call);
             }
             _ => {}
         }

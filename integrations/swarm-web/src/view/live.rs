@@ -7,18 +7,20 @@ use super::{Call, CallState, Content, Entry, Part, Streamed, Transcript};
 use crate::policy::Viewer;
 
 impl Transcript {
-    /// Says whether the event has changed anything. The first events of a turn can tell of what
-    /// the transcript has already.
+    /// Says whether the event has changed anything. A turn's first events may repeat what the
+    /// transcript has from the store.
     pub fn apply(&mut self, event: &Event, viewer: Viewer<'_>) -> bool {
         let before = self.version;
         let message = event.message_id.map(|id| id.to_string()).unwrap_or_default();
         match &event.kind {
-            EventKind::StepStarted | EventKind::StepFinished(_) => {
-                let succeeded = match &event.kind {
-                    EventKind::StepFinished(record) => Some(record.output.is_ok()),
-                    _ => None,
-                };
-                self.put_all(event.step_id.map(|id| Part::step(id, &event.path, succeeded)));
+            EventKind::StepStarted => {
+                self.put_all(event.step_id.map(|id| Part::step(id, &event.path, None)));
+            }
+            // A rewind first closes the work that is open, and the transcript has dropped that.
+            EventKind::StepFinished(step) if self.get(&step.id.to_string()).is_none() => {}
+            EventKind::Result { call, .. } if self.get(&Part::id_of_call(&call.id)).is_none() => {}
+            EventKind::StepFinished(step) => {
+                self.put_all([Part::step(step.id, &step.path, Some(step.output.is_ok()))]);
             }
             EventKind::Transfer(transfer) => self.put_all([Part::handoff(transfer)]),
             // A step's typed answer is a part of what it writes, and so is not for the user.
@@ -47,7 +49,9 @@ impl Transcript {
                 self.put_all(call.map(|it| Part::call(Call { state: CallState::Writing, ..it })));
             }
             EventKind::Arguments { id, text } => self.edit_call(id, |call, streamed| {
-                streamed.arguments.extend(call.arguments.as_ref().map(|_| &**text));
+                if call.arguments.is_some() {
+                    streamed.arguments.push_str(text);
+                }
             }),
             EventKind::Call { id, name, arguments } => {
                 self.put_call(Call::new(viewer, message, (id, name, kind), arguments));

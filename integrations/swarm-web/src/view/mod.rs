@@ -1,5 +1,6 @@
 //! A conversation as its caller may see it. Nothing else leaves the server.
 
+mod answers;
 mod live;
 mod part;
 mod saved;
@@ -10,20 +11,26 @@ use std::sync::Arc;
 use serde_json::Value;
 use swarm_core::State;
 
+pub(crate) use answers::times_taken_back;
 pub(crate) use part::{Call, CallState, Content, Ending, Part, Words, id_of, is_known_as};
 
 use crate::policy::Viewer;
 use crate::problem::{Code, Problem};
+
+/// The version of all that a transcript starts with.
+pub(crate) const BEFORE_THE_TURN: u64 = 1;
 
 /// The parts of a chat in order, with enough versions that any reader can tell what has changed.
 pub(crate) struct Transcript {
     pub entries: Vec<Entry>,
     pub status: Status,
     pub context: Option<Value>,
-    /// It grows with each change. What was there before the turn has version 1.
+    /// It grows with each change.
     pub version: u64,
     /// The version at which an entry was last removed or started again.
     pub last_removal: u64,
+    /// See [`times_taken_back`].
+    taken_back: HashMap<String, usize>,
     /// The id of the reply that is being streamed.
     writing: Option<String>,
 }
@@ -31,7 +38,7 @@ pub(crate) struct Transcript {
 pub(crate) struct Entry {
     pub part: Part,
     /// The versions at which it was added, and last changed.
-    pub born: u64,
+    pub added: u64,
     pub changed: u64,
     pub streamed: Streamed,
 }
@@ -83,12 +90,12 @@ impl Status {
 
 impl Entry {
     fn new(part: Part, version: u64) -> Self {
-        Self { part, born: version, changed: version, streamed: Streamed::default() }
+        Self { part, added: version, changed: version, streamed: Streamed::default() }
     }
 
     /// Whether it was there before the turn.
     pub fn is_old(&self) -> bool {
-        self.born == 1
+        self.added == BEFORE_THE_TURN
     }
 
     /// The id of a message of the user's.
@@ -102,16 +109,22 @@ impl Entry {
 
 impl Transcript {
     pub fn of(state: &State, viewer: Viewer<'_>, status: Status) -> Self {
-        let entries = saved::parts(state, viewer, matches!(status, Status::Running))
-            .into_iter()
-            .map(|it| Entry::new(it, 1))
-            .collect();
-        Self { entries, status, context: None, version: 1, last_removal: 0, writing: None }
+        let parts = saved::parts(state, viewer, matches!(status, Status::Running));
+        Self {
+            entries: parts.into_iter().map(|part| Entry::new(part, BEFORE_THE_TURN)).collect(),
+            status,
+            context: None,
+            version: BEFORE_THE_TURN,
+            last_removal: 0,
+            taken_back: times_taken_back(state.history()),
+            writing: None,
+        }
     }
 
     /// Makes it show this state, and keeps the versions of what is unchanged.
     pub fn update(&mut self, state: &State, viewer: Viewer<'_>, status: Status) {
         self.status = status;
+        self.taken_back = times_taken_back(state.history());
         self.version += 1;
         let version = self.version;
         let by_id = self.entries.drain(..).map(|entry| (Arc::clone(&entry.part.id), entry));
@@ -138,9 +151,14 @@ impl Transcript {
         matches!(self.status, Status::Running)
     }
 
-    /// Whether this is the id of the user's last message.
-    pub fn is_last(&self, message: &str) -> bool {
-        self.entries.iter().rev().find_map(Entry::user_id) == Some(message)
+    /// The id of the user's last message.
+    pub fn last_question(&self) -> Option<&str> {
+        self.entries.iter().rev().find_map(Entry::user_id)
+    }
+
+    /// How many answers this message of the user's has had before its present one.
+    pub fn earlier_answers(&self, question: &str) -> usize {
+        self.taken_back.get(question).copied().unwrap_or(0)
     }
 
     pub fn get(&self, id: &str) -> Option<&Entry> {

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use swarm_core::history::{CallKind, Role, StepId};
+use serde_json::Value;
+use swarm_core::history::{self, CallKind, Role, StepId};
 use swarm_core::{File, Message, OpenStep, State, StepPath};
 
 use super::{Call, Content, Part};
@@ -26,40 +27,26 @@ pub(super) fn parts(state: &State, viewer: Viewer<'_>, is_running: bool) -> Vec<
         let nested = message.calls.iter().filter_map(|it| flows.remove(&Place::InCall(&it.id)));
         list.add_steps(Some(nested.flatten().collect()));
         for call in &message.calls {
-            let Some(text) = state.shown_to_user(call) else { continue };
-            match files_in(&text) {
-                Some(files) => list.parts.push(Part::files(message, call, files)),
-                None => list.add_words(&format!("shown-{}", call.id), &message.author, &text),
+            if let Some(result) = state.shown_to_user(call) {
+                list.add_shown(message, call, &result);
             }
         }
     }
     state.queued_messages().for_each(|message| list.add_message(message));
     for notice in state.deferred() {
-        notice
-            .calls
-            .iter()
-            .filter(|it| !it.decisions.is_empty())
-            .for_each(|it| list.add_call(notice, it));
+        for call in notice.calls.iter().filter(|call| !call.decisions.is_empty()) {
+            list.add_call(notice, call);
+        }
     }
     for pending in state.pending() {
-        list.call(pending.call_id()).into_iter().for_each(|call| call.list(viewer, &pending));
+        if let Some(call) = list.call(pending.call_id()) {
+            call.list(viewer, &pending);
+        }
     }
     if !is_running {
         list.parts.iter_mut().for_each(Part::halt);
     }
     list.parts
-}
-
-/// A flow's result, if that is a file or a list of files. A model may have written it, so a link,
-/// which a page would fetch, does not count.
-fn files_in(result: &str) -> Option<Vec<File>> {
-    let one = || serde_json::from_str(result).map(|file| vec![file]);
-    let files: Vec<File> = serde_json::from_str(result).or_else(|_| one()).ok()?;
-    let check = |file: &File| {
-        let checked = file.base64().and_then(|_| File::from_url(&*file.url).ok())?;
-        Some(checked.named(file.name.as_deref().unwrap_or_default()))
-    };
-    files.iter().map(check).collect::<Option<Vec<_>>>().filter(|files| !files.is_empty())
 }
 
 /// Where an outermost flow stands in the history.
@@ -159,12 +146,27 @@ impl List<'_> {
         }
     }
 
+    /// The result of a `for user` edge: its files as files, and the rest of it as text.
+    fn add_shown(&mut self, message: &Message, flow: &history::Call, result: &str) {
+        let id = format!("shown-{}", flow.id);
+        let mut value = serde_json::from_str(result).unwrap_or(Value::Null);
+        let files = File::take_from(&mut value, File::label);
+        if files.is_empty() {
+            return self.add_words(&id, &message.author, result);
+        }
+        let labels = Value::from_iter(files.iter().map(File::label));
+        if value != labels && value != labels[0] {
+            self.add_words(&id, &message.author, &value.to_string());
+        }
+        self.parts.push(Part::files(message, flow, files));
+    }
+
     fn add_words(&mut self, id: &str, author: &str, text: &str) {
         self.parts.extend([Part::reply(id, author), Part::text(id, text, true)]);
     }
 
     /// The outcome of a deferred call takes the place of the call itself.
-    fn add_call(&mut self, message: &Message, record: &swarm_core::history::Call) {
+    fn add_call(&mut self, message: &Message, record: &history::Call) {
         let Some(call) = Call::of(self.viewer, &message.id.to_string(), record) else { return };
         match self.call(&call.id) {
             Some(first) => (first.arguments, first.state) = (call.arguments, call.state),

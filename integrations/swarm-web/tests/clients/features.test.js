@@ -115,6 +115,14 @@ for (const Page of PAGES) {
       await page.shows(page.lines());
     });
 
+    test("so is a file inside a struct, beside the rest of it", async () => {
+      const page = new Page(usual);
+      await page.send(calls(["settle", {}]));
+      const rest = 'desk: {"total":12,"copy":"[Attached file: bill.pdf]"}';
+      assert.deepEqual(page.lines().slice(-3), [rest, "settle{} ok", "file application/pdf"]);
+      await page.shows(page.lines());
+    });
+
     test("a flow can ask the user", async () => {
       const page = new Page(usual);
       await page.send(calls(["interview", {}]));
@@ -481,6 +489,46 @@ describe("what is particular to a protocol", () => {
     await aiSdk.chat.regenerate({ headers: { "idempotency-key": "again" } });
     await Promise.all([agUi.repeat(), aiSdk.repeat()]);
     assert.equal((await server.spy()).requests.length, 4);
+  });
+
+  test("a regenerate that names its answer runs once for each click", async () => {
+    const page = new AiSdkPage(usual);
+    await page.send("one");
+    await page.send("two");
+    await server.spy();
+    // The last answer twice, then the first, which takes "two" back, and then that one again.
+    for (const index of [3, 3, 1, 1]) {
+      await page.chat.regenerate({ messageId: page.messages[index].id });
+      const [ids, lines] = [page.messages.map((it) => it.id), page.lines()];
+      assert.ok((await page.repeat()).includes(`"messageId":"${ids[index]}"`));
+      assert.equal((await server.spy()).requests.length, 1);
+      await page.shows(lines);
+      assert.deepEqual((await page.history()).messages.map((/** @type {any} */ it) => it.id), ids);
+    }
+  });
+
+  // AG-UI's client starts no run while an interrupt is open.
+  test("a regenerate leaves nothing of a call or a flow that was waiting", async () => {
+    for (const order of [REFUND, calls(["release", {}])]) {
+      const page = new AiSdkPage(usual);
+      await page.send(order);
+      const before = page.lines();
+      await page.regenerate();
+      await page.shows(before);
+    }
+  });
+
+  test("a late copy of a regenerate takes no later message back", async () => {
+    const page = new AiSdkPage(usual);
+    await page.send("one");
+    await page.chat.regenerate({ messageId: page.messages[1].id });
+    const copy = page.lastPost;
+    await page.send(REFUND);
+    await page.chat.regenerate({ messageId: page.messages[3].id });
+    await page.decide(true);
+    page.lastPost = copy;
+    assert.match(await page.repeat(), /has gone on/);
+    await page.shows([...page.lines().slice(0, 3), 'refund{"euros":5} ok', "desk: Done."]);
   });
 
   test("a tab that is behind is brought up to date, in order", async () => {
