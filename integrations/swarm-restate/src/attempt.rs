@@ -30,7 +30,7 @@ const GRACE: Duration = Duration::from_secs(2);
 pub(crate) struct Entry {
     pub commits: Vec<Commit>,
     pub answer: Option<Answer>,
-    /// For the oldest steering message that had none.
+    /// The receipt for the oldest steering message that is still waiting for one.
     pub receipt: Option<Receipt>,
     /// Whether to look for signals. That takes a timer, which a quick turn is spared.
     #[serde(default)]

@@ -12,6 +12,7 @@ use swarm_core::{Conversation, Declaration, Flow, RunEvents, Runnable, Swarm, Us
 
 use crate::answer::{Answer, PART_MIB, encode, nothing};
 use crate::command::{Command, Import};
+use crate::decision::Decided;
 use crate::{Error, ErrorKind, Journal, fork};
 
 type BoxError = Box<dyn std::error::Error + Send + Sync>;
@@ -120,7 +121,7 @@ impl<S: Declaration> Conversations<S> {
             Command::Edit { old, new } => swarm_core::Command::edit(old, new),
             Command::Run { flow, input, task } => self.flow_command(&flow, input, task)?,
             Command::Decide(decisions) => {
-                for (id, decision) in decisions.into_iter().map(|decided| decided.split()) {
+                for (id, decision) in decisions.into_iter().map(Decided::split) {
                     chat.decide(&id, decision)?;
                 }
                 swarm_core::Command::proceed()

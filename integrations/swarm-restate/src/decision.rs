@@ -48,6 +48,9 @@ impl Decided {
             Self::Answer { id, by, value } => (id, by, Decision::answer(value)),
             Self::Decision { id, decision } => (id, None, decision),
         };
-        (id, by.into_iter().fold(decision, Decision::by))
+        match by {
+            Some(person) => (id, decision.by(person)),
+            None => (id, decision),
+        }
     }
 }

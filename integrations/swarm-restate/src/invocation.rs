@@ -28,8 +28,7 @@ pub(crate) async fn invoke(
     command: Command,
     perform: Perform<'_>,
 ) -> Answer {
-    let (steers, mark, attempt) = Default::default();
-    let stop = Stop::No;
+    let (attempt, steers, mark, stop) = (None, VecDeque::new(), None, Stop::No);
     let mut work = Work { context, request, object, command, perform, attempt, steers, mark, stop };
     let mut inbox = Inbox::new(context);
     loop {
@@ -39,7 +38,7 @@ pub(crate) async fn invoke(
                 return Err(if work.stop == Stop::Cancelled { Error::cancelled() } else { error });
             }
             Ok(Some(answer)) => return answer,
-            // The turn then makes a last commit of the results that had arrived.
+            // Restate has cancelled it. The turn makes a last commit of the results that had arrived.
             Err(_) => work.stop(Stop::Cancelled),
         }
     }
@@ -57,7 +56,7 @@ struct Work<'a> {
     attempt: Option<Attempt>,
     /// The steering messages that have no receipt yet, oldest first.
     steers: VecDeque<Steer>,
-    /// Set while the turn has the first of them.
+    /// Where the conversation stood when the turn was given the first of those, if it has been.
     mark: Option<Mark>,
     stop: Stop,
 }
@@ -81,7 +80,7 @@ impl Work<'_> {
         for commit in commits {
             self.object.apply(context, &self.request.invocation_id, commit);
         }
-        // The answer can overtake a receipt.
+        // A turn can end before it has reported the receipt for a message that it saved.
         if let Some(receipt) = receipt.or_else(|| answer.as_ref().and_then(|_| self.lost_receipt()))
         {
             self.send_receipt(receipt);

@@ -14,7 +14,7 @@ use crate::signal::{Input, Receipt};
 
 /// What an attempt tells its invocation.
 pub(crate) enum Report {
-    /// The turn waits for the sender, if there is one.
+    /// With a sender, the turn waits until that says that the commit is durable.
     Commit(Commit, Option<oneshot::Sender<()>>),
     Receipt(Receipt),
     Answer(Answer),
@@ -84,7 +84,9 @@ impl Journal {
     fn control(&self, change: impl FnOnce(&mut Control)) {
         self.0.control.send_modify(|control| {
             change(control);
-            control.run.iter().filter(|_| control.is_stopping).for_each(RunHandle::stop);
+            if let Control { run: Some(run), is_stopping: true } = control {
+                run.stop();
+            }
         });
     }
 

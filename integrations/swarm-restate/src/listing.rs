@@ -9,57 +9,15 @@ use swarm_core::{Declaration, Swarm, UpgradeReport};
 use crate::object::HEAD_KEY;
 use crate::{Client, Error, ErrorKind, owner};
 
-const MAX_LIMIT: usize = 1000;
-
 /// The fields that a head starts with, as JSON without its closing brace. This cannot cut or match
 /// inside a string, where quotes are escaped.
 const START: &str = r#"split_part(value_utf8, ',"records":', 1)"#;
 
 /// Which page of which conversations to list.
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct Listing {
-    status: Option<Status>,
-    limit: usize,
-    after: Option<String>,
-}
-
-impl Listing {
-    /// The first page of all conversations.
-    pub fn all() -> Self {
-        Self { status: None, limit: 100, after: None }
-    }
-
-    /// The first page of those in which a call waits for a decision.
-    pub fn awaiting_approval() -> Self {
-        Self::with_status(Status::AwaitingApproval)
-    }
-
-    /// The first page of those with this status.
-    pub fn with_status(status: Status) -> Self {
-        Self { status: Some(status), ..Self::all() }
-    }
-
-    /// Sets the size of a page, which is kept within 1 to 1,000. The default is 100.
-    pub fn limit(self, conversations: usize) -> Self {
-        Self { limit: conversations.clamp(1, MAX_LIMIT), ..self }
-    }
-
-    /// Asks for the page after the one that gave this [`Page::next`]. `None` is the first page.
-    pub fn after(self, cursor: impl Into<Option<String>>) -> Self {
-        Self { after: cursor.into(), ..self }
-    }
-}
+pub type Listing = swarm_core::store::Listing<String>;
 
 /// Some conversations, in the order of their ids.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Page {
-    /// Those on this page.
-    pub conversations: Vec<Summary>,
-    /// What to give [`Listing::after`] for the next page. `None` on the last one.
-    pub next: Option<String>,
-}
+pub type Page = swarm_core::store::Page<Summary, String>;
 
 /// What is known of a conversation without reading it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -81,20 +39,27 @@ struct Row {
     start: Option<String>,
 }
 
+impl Row {
+    /// The summary, under its id as the cursor.
+    fn summary(self) -> Result<(String, Summary), Error> {
+        let Self { id, start } = self;
+        let summary =
+            serde_json::from_str(&(start.unwrap_or_default() + "}")).map_err(|cause| {
+                Error::new(
+                    ErrorKind::SavedState,
+                    format!("the conversation {id:?} is damaged: {cause}"),
+                )
+            })?;
+        Ok((id.clone(), Summary { id, ..summary }))
+    }
+}
+
 impl Client {
     /// Lists conversations in the order of their ids. It needs the [admin port](Self::admin), and
     /// makes Restate scan the service's state.
     pub async fn list(&self, listing: Listing) -> Result<Page, Error> {
-        let (rows, next) = self.rows(&listing).await?;
-        let summary =
-            |Row { id, start }| match serde_json::from_str(&(start.unwrap_or_default() + "}")) {
-                Ok(summary) => Ok(Summary { id, ..summary }),
-                Err(cause) => {
-                    let message = format!("the conversation {id:?} is damaged: {cause}");
-                    Err(Error::new(ErrorKind::SavedState, message))
-                }
-            };
-        Ok(Page { conversations: rows.into_iter().map(summary).collect::<Result<_, _>>()?, next })
+        let rows = self.rows(&listing).await?;
+        Ok(listing.page(rows.into_iter().map(Row::summary).collect::<Result<_, _>>()?))
     }
 
     /// Stops and deletes each of the owner's conversations, and says how many there were. It needs
@@ -151,39 +116,35 @@ impl Client {
 
     /// Every id that this client can list, those of damaged conversations too.
     async fn ids(&self) -> Result<Vec<String>, Error> {
-        let (mut ids, mut listing) = (Vec::new(), Listing::all().limit(MAX_LIMIT));
+        let (mut ids, mut listing) = (Vec::new(), Listing::all().limit(usize::MAX));
         loop {
-            let (rows, next) = self.rows(&listing).await?;
-            ids.extend(rows.into_iter().map(|row| row.id));
-            if next.is_none() {
+            let rows = self.rows(&listing).await?;
+            let page = listing.page(rows.into_iter().map(|row| (row.id.clone(), row.id)).collect());
+            ids.extend(page.conversations);
+            if page.next.is_none() {
                 return Ok(ids);
             }
-            listing = listing.after(next);
+            listing = listing.after(page.next);
         }
     }
 
-    async fn rows(&self, listing: &Listing) -> Result<(Vec<Row>, Option<String>), Error> {
-        let &Listing { status, limit, ref after } = listing;
+    async fn rows(&self, listing: &Listing) -> Result<Vec<Row>, Error> {
+        let (status, after, count) = listing.query();
         let mut conditions = vec![
             format!("service_name = {}", literal(&self.service)),
             format!("key = {}", literal(HEAD_KEY)),
         ];
-        conditions.extend(after.iter().map(|id| format!("service_key > {}", literal(id))));
+        conditions.extend(after.map(|id| format!("service_key > {}", literal(id))));
         let owner = self.owner.as_deref().map(owner::check).transpose()?;
         for (field, value) in [("status", status.map(Status::as_str)), ("owner", owner)] {
             let json = value.map(|value| format!(r#""{field}":{}"#, serde_json::json!(value)));
             conditions.extend(json.map(|json| format!("strpos({START}, {}) > 0", literal(&json))));
         }
-        // Asking for one row more than the limit shows whether there is another page.
-        let sql = format!(
-            "select service_key as id, {START} as start from state where {} order by id limit {}",
-            conditions.join(" and "),
-            limit + 1,
-        );
-        let mut rows: Vec<Row> = self.query(&sql).await?;
-        let next = (rows.len() > limit).then(|| rows[limit - 1].id.clone());
-        rows.truncate(limit);
-        Ok((rows, next))
+        let conditions = conditions.join(" and ");
+        let columns = format!("service_key as id, {START} as start");
+        let sql =
+            format!("select {columns} from state where {conditions} order by id limit {count}");
+        self.query(&sql).await
     }
 }
 

@@ -66,9 +66,9 @@ impl Remote {
         &self,
         decisions: impl IntoIterator<Item = (impl Into<String>, Decision)>,
     ) -> Result<Turn, Error> {
-        let decisions = decisions.into_iter();
-        let decisions =
-            decisions.map(|(id, decision)| Decided::Decision { id: id.into(), decision });
+        let decisions = decisions
+            .into_iter()
+            .map(|(id, decision)| Decided::Decision { id: id.into(), decision });
         let command = Command::Decide(decisions.collect());
         self.call(command).await
     }

@@ -91,7 +91,7 @@ async fn dispatch<S: Declaration>(
             let answer = invoke(context, &invocation, object, command.clone(), &perform).await?;
             match command {
                 Command::ForkInto { id: copy } => fork::send(context, id, &copy, &answer).await,
-                // A worker that takes this over proceeds, and so has a turn to give.
+                // A worker that took this over has called `proceed`, whose turn nobody expects.
                 Command::Append { .. } => nothing(),
                 _ => Ok(answer),
             }

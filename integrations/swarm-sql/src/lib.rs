@@ -5,7 +5,7 @@ mod error;
 mod listing;
 mod memory;
 mod owners;
-mod stop;
+mod stalled;
 mod store;
 mod upgrade;
 

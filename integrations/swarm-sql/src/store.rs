@@ -6,24 +6,15 @@ use std::time::Duration;
 use swarm_core::store::{Commit, Revision, Store as _, StoreError, Stored};
 use swarm_core::{Error, State};
 
-use crate::database::{Access, Database, Schema, Sql, Value, name, sql};
-use crate::{NotOwned, stop};
+use crate::NotOwned;
+use crate::database::{Access, Database, Schema, Sql, Value, migration, name, sql};
 
 const TABLES: Schema = Schema {
     ledger: "swarm_migrations",
     migrations: &[
-        Sql {
-            sqlite: include_str!("../migrations/sqlite/conversations-1.sql"),
-            postgres: include_str!("../migrations/postgres/conversations-1.sql"),
-        },
-        Sql {
-            sqlite: include_str!("../migrations/sqlite/conversations-2.sql"),
-            postgres: include_str!("../migrations/postgres/conversations-2.sql"),
-        },
-        Sql {
-            sqlite: include_str!("../migrations/sqlite/conversations-3.sql"),
-            postgres: include_str!("../migrations/postgres/conversations-3.sql"),
-        },
+        migration!("conversations-1"),
+        migration!("conversations-2"),
+        migration!("conversations-3"),
     ],
 };
 
@@ -95,6 +86,15 @@ const RENEW: Sql = sql!(
     "UPDATE swarm_conversations SET leased_until = $3 +" NOW "
      WHERE id = $1 AND writer = $2 AND leased_until IS NOT NULL"
 );
+
+/// [`REPLACE`] clears this mark when the turn ends, or another writer takes over.
+const REQUEST_STOP: Sql = sql!(
+    "UPDATE swarm_conversations SET stopping = true
+     WHERE id = $1 AND ($2 IS NULL OR owner = $2) AND leased_until >" NOW
+);
+
+const IS_STOPPING: Sql =
+    sql!("SELECT key FROM swarm_conversations WHERE id = $1 AND stopping AND leased_until >" NOW);
 
 /// A conditional write is tried again only if another writer changed the row in between and
 /// `Commit::check` still allows the commit.
@@ -217,11 +217,11 @@ impl swarm_core::store::Store for Store {
     }
 
     async fn request_stop(&self, id: &str) -> Result<bool, StoreError> {
-        stop::request(&self.database, id, self.owner()?).await
+        self.database.write(REQUEST_STOP, &[conversation_id(id)?, self.owner()?]).await
     }
 
     async fn is_stopping(&self, id: &str) -> Result<bool, StoreError> {
-        stop::is_requested(&self.database, id).await
+        self.database.finds(IS_STOPPING, &[conversation_id(id)?]).await
     }
 }
 

@@ -12,7 +12,7 @@ use swarm_core::store::StoreError;
 
 use crate::error::failed;
 use postgres::Postgres;
-pub(crate) use schema::Schema;
+pub(crate) use schema::{Schema, migration};
 use sqlite::Sqlite;
 use statement::Answer;
 pub(crate) use statement::{Sql, Value, name, sql, timestamp};
@@ -63,6 +63,11 @@ impl Database {
             }
         };
         rows.map_err(|error| failed("a row is damaged", error))
+    }
+
+    /// Whether `sql`, which selects a key, gives any row.
+    pub async fn finds(&self, sql: Sql, values: &[Value<'_>]) -> Result<bool, StoreError> {
+        Ok(!self.read::<(i64,)>(sql, values).await?.is_empty())
     }
 
     /// Runs `sql` durably, whole or not at all, and says whether it changed a row.

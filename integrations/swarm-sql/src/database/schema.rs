@@ -14,6 +14,28 @@ pub(crate) struct Schema {
     pub migrations: &'static [Sql],
 }
 
+/// The file of this name under `migrations/`, in both dialects.
+macro_rules! migration {
+    ($name:literal) => {
+        $crate::database::Sql {
+            sqlite: migration!("sqlite", $name),
+            postgres: migration!("postgres", $name),
+        }
+    };
+    ($dialect:literal, $name:literal) => {
+        include_str!(concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/migrations/",
+            $dialect,
+            "/",
+            $name,
+            ".sql"
+        ))
+    };
+}
+
+pub(crate) use migration;
+
 impl Schema {
     /// The caller holds a transaction, and a lock that keeps other processes from migrating.
     pub(super) async fn apply(

@@ -12,22 +12,13 @@ use swarm_core::store::StoreError;
 use swarm_core::{Contains, Declaration, Error, Swarm, ToolError, json, tool};
 
 use crate::Store;
-use crate::database::{Schema, Sql, Value, name, sql};
+use crate::database::{Schema, Sql, Value, migration, name, sql};
 pub use scope::MemoryScope;
 
 /// Apart from the conversations' tables, so that only memory needs pgvector.
 const TABLES: Schema = Schema {
     ledger: "swarm_memory_migrations",
-    migrations: &[
-        Sql {
-            sqlite: include_str!("../../migrations/sqlite/memory-1.sql"),
-            postgres: include_str!("../../migrations/postgres/memory-1.sql"),
-        },
-        Sql {
-            sqlite: include_str!("../../migrations/sqlite/memory-2.sql"),
-            postgres: include_str!("../../migrations/postgres/memory-2.sql"),
-        },
-    ],
+    migrations: &[migration!("memory-1"), migration!("memory-2")],
 };
 
 const HAS_TABLES: Sql =
@@ -111,7 +102,7 @@ impl Store {
     pub(crate) async fn forget(&self, scope: &str) -> Result<(), StoreError> {
         let scope = scope_name(scope)?;
         if self.database.read::<(bool,)>(HAS_TABLES, &[]).await? == [(true,)] {
-            self.database.delete(FORGET, &[scope]).await?;
+            self.database.write(FORGET, &[scope]).await?;
         }
         self.database.wipe().await
     }

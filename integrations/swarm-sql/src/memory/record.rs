@@ -45,7 +45,7 @@ impl<C: Context + Contains<MemoryScope>> Hook<C> for Recorder {
         // The conversation that the memories are deleted with.
         let tied_to = at.conversation_id.filter(|_| !self.0.detached);
         let refuse = |error: StoreError| Refusal::new(error.to_string());
-        // A worker may have died between saving a rewind and telling us, so a turn looks too.
+        // A worker may have died between saving a rewind and telling us, so each turn checks.
         if matches!(point, Point::Rewind(_) | Point::Message(_) | Point::Request(_)) {
             self.take_back(at.history, tied_to).await.map_err(|error| {
                 Refusal::new(format!("a turn is taken back, but is still remembered: {error}"))
@@ -77,9 +77,8 @@ impl<C: Context + Contains<MemoryScope>> Hook<C> for Recorder {
 
 impl Recorder {
     async fn check_stored(&self, id: &str) -> Result<(), StoreError> {
-        let found: Vec<(i64,)> =
-            self.0.store.database.read(FIND_CONVERSATION, &[id.into()]).await?;
-        if found.is_empty() { Err(absent(id)) } else { Ok(()) }
+        let is_stored = self.0.store.database.finds(FIND_CONVERSATION, &[id.into()]).await?;
+        if is_stored { Ok(()) } else { Err(absent(id)) }
     }
 
     /// Forgets what the rewinds since the last answer took back. A fork leaves its source's memories.
@@ -106,10 +105,9 @@ impl Recorder {
         tied_to: Option<&str>,
     ) -> Result<(), StoreError> {
         let texts: Vec<String> = passages(&dialogue(turn, history)).map(Into::into).collect();
-        let Some(last) = history.messages().last() else { return Ok(()) };
-        if texts.is_empty() {
+        let Some(last) = history.messages().last().filter(|_| !texts.is_empty()) else {
             return Ok(());
-        }
+        };
         let database = &self.0.store.database;
         let (scope, texts) = (scope_name(scope)?, Value::Texts(&texts));
         let (position, message_id) = (history.messages().len() as i64 - 1, last.id.to_string());

@@ -2,7 +2,7 @@
 
 use futures_util::future::try_join_all;
 use swarm_core::Error;
-use swarm_core::models::{ModelError, ModelErrorKind};
+use swarm_core::models::{EmbeddingModel, ModelError, ModelErrorKind};
 use swarm_core::store::StoreError;
 
 use super::passages::passages;
@@ -39,12 +39,14 @@ const NEAREST: Sql = sql!(
      WHERE scope = $1 AND space = $2 ORDER BY similarity DESC, key DESC LIMIT $4"
 );
 
-/// The vectors that can be compared: those of one scope, in one embedding space.
-#[derive(Clone, Copy)]
-struct VectorSet<'a> {
+/// One search, over the vectors that can be compared: those of one scope, in one embedding space.
+struct Search<'a> {
+    database: &'a Database,
+    embedder: &'a EmbeddingModel,
     scope: Value<'a>,
     space: Value<'a>,
-    dimensions: usize,
+    query: &'a [f32],
+    limit: usize,
 }
 
 impl Memory {
@@ -63,36 +65,36 @@ impl Memory {
         let query = normalised(self.embedder.embed(&[query]).await?.concat());
         // A server can change the model behind a name. Vectors of another length are kept apart.
         let space = format!("{}/{}", self.embedder.name(), query.len());
-        let vector_set = VectorSet { scope, space: space.as_str().into(), dimensions: query.len() };
-        self.embed_new(vector_set).await?;
-        Ok(match self.store.database {
-            Database::Sqlite(_) => self.scan(vector_set, &query, limit).await?,
-            Database::Postgres(_) => self.nearest(vector_set, &query, limit).await?,
+        let (database, embedder) = (&self.store.database, &self.embedder);
+        let space = space.as_str().into();
+        let search = Search { database, embedder, scope, space, query: &query, limit };
+        search.embed_new().await?;
+        Ok(match database {
+            Database::Sqlite(_) => search.scan().await?,
+            Database::Postgres(_) => search.nearest().await?,
         })
     }
+}
 
-    async fn embed_new(&self, vector_set: VectorSet<'_>) -> Result<(), Error> {
+impl Search<'_> {
+    async fn embed_new(&self) -> Result<(), Error> {
         let mut after = 0;
         loop {
-            let values = [vector_set.scope, vector_set.space, after.into(), TEXTS_PER_BATCH.into()];
-            let batch: Vec<(i64, String)> = self.store.database.read(UNEMBEDDED, &values).await?;
+            let values = [self.scope, self.space, after.into(), TEXTS_PER_BATCH.into()];
+            let batch: Vec<(i64, String)> = self.database.read(UNEMBEDDED, &values).await?;
             let Some(&(last, _)) = batch.last() else { return Ok(()) };
             after = last;
-            match self.embed(vector_set, &batch).await {
-                Err(error) if blames_text(&error) => self.embed_each(vector_set, &batch).await?,
+            match self.embed(&batch).await {
+                Err(error) if blames_text(&error) => self.embed_each(&batch).await?,
                 outcome => outcome?,
             }
         }
     }
 
     /// One passage that the embedder refuses must not put its whole scope out of reach.
-    async fn embed_each(
-        &self,
-        vector_set: VectorSet<'_>,
-        batch: &[(i64, String)],
-    ) -> Result<(), Error> {
+    async fn embed_each(&self, batch: &[(i64, String)]) -> Result<(), Error> {
         for memory in batch.chunks(1) {
-            match self.embed(vector_set, memory).await {
+            match self.embed(memory).await {
                 Err(error) if blames_text(&error) => {
                     tracing::warn!(key = memory[0].0, "the embedder refuses a memory");
                 }
@@ -102,61 +104,50 @@ impl Memory {
         Ok(())
     }
 
-    async fn embed(&self, vector_set: VectorSet<'_>, batch: &[(i64, String)]) -> Result<(), Error> {
+    async fn embed(&self, batch: &[(i64, String)]) -> Result<(), Error> {
         let texts: Vec<&str> = batch.iter().map(|(_, text)| text.as_str()).collect();
         let vectors = self.embedder.embed(&texts).await?;
-        if vectors.iter().any(|vector| vector.len() != vector_set.dimensions) {
+        if vectors.iter().any(|vector| vector.len() != self.query.len()) {
             let reason = format!("`{}` gave vectors of different lengths", self.embedder.name());
             return Err(ModelError::new(ModelErrorKind::Malformed, reason).into());
         }
         let saves = batch.iter().zip(vectors).map(|(&(key, _), vector)| async move {
-            let values = [key.into(), vector_set.space, Value::Vector(&normalised(vector))];
-            self.store.database.write(SAVE_VECTOR, &values).await
+            let values = [key.into(), self.space, Value::Vector(&normalised(vector))];
+            self.database.write(SAVE_VECTOR, &values).await
         });
         try_join_all(saves.collect::<Vec<_>>()).await?;
         Ok(())
     }
 
-    async fn scan(
-        &self,
-        vector_set: VectorSet<'_>,
-        query: &[f32],
-        limit: usize,
-    ) -> Result<Vec<Recollection>, StoreError> {
+    async fn scan(&self) -> Result<Vec<Recollection>, StoreError> {
         let (mut best, mut after) = (Vec::new(), 0);
         loop {
-            let values =
-                [vector_set.scope, vector_set.space, after.into(), VECTORS_PER_READ.into()];
+            let values = [self.scope, self.space, after.into(), VECTORS_PER_READ.into()];
             let rows: Vec<(i64, String, i64, Vec<u8>)> =
-                self.store.database.read(VECTORS, &values).await?;
+                self.database.read(VECTORS, &values).await?;
             if rows.is_empty() {
                 return Ok(best.into_iter().map(|(_, found)| found).collect());
             }
             for (key, text, created, bytes) in rows {
-                if bytes.len() != size_of_val(query) {
+                if bytes.len() != size_of_val(self.query) {
                     return Err(StoreError::failed(format!("memory {key} has a damaged vector")));
                 }
                 let vector = bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes);
-                let similarity = vector.zip(query).fold(0.0, |sum, (a, b)| sum + a * b);
+                let similarity = vector.zip(self.query).fold(0.0, |sum, (a, b)| sum + a * b);
                 best.push((key, Recollection { text, time: timestamp(created), similarity }));
                 after = key;
             }
             best.sort_by(|(a_key, a), (b_key, b)| {
                 b.similarity.total_cmp(&a.similarity).then(b_key.cmp(a_key))
             });
-            best.truncate(limit);
+            best.truncate(self.limit);
         }
     }
 
-    async fn nearest(
-        &self,
-        vector_set: VectorSet<'_>,
-        query: &[f32],
-        limit: usize,
-    ) -> Result<Vec<Recollection>, StoreError> {
-        let limit = i64::try_from(limit).unwrap_or(i64::MAX);
-        let values = [vector_set.scope, vector_set.space, Value::Vector(query), limit.into()];
-        let rows = self.store.database.read(NEAREST, &values).await?;
+    async fn nearest(&self) -> Result<Vec<Recollection>, StoreError> {
+        let limit = i64::try_from(self.limit).unwrap_or(i64::MAX);
+        let values = [self.scope, self.space, Value::Vector(self.query), limit.into()];
+        let rows = self.database.read(NEAREST, &values).await?;
         let found = |(text, created, similarity)| Recollection {
             text,
             time: timestamp(created),

@@ -42,5 +42,6 @@ mod memory;
 mod owners;
 mod poolers;
 mod staff;
+mod stalled;
 mod upgrades;
 mod worker;

@@ -109,11 +109,11 @@ impl Postgres {
         }
         let mut connection = self.acquire().await?;
         let answer = timeout(ANSWER_TIMEOUT, self.session.run(&mut connection, query)).await;
-        let answer = answer.map_err(|_| {
+        let Ok(answer) = answer else {
             connection.close_on_drop();
-            unanswered()
-        });
-        answer?.map_err(StoreError::failed)
+            return Err(unanswered());
+        };
+        answer.map_err(StoreError::failed)
     }
 
     pub async fn close(&self) {
