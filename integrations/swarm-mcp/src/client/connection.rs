@@ -140,8 +140,8 @@ fn check_still_offered(shown: &Tool, offered: &[Tool]) -> Result<(), String> {
     let name = &shown.name;
     let now = offered.iter().find(|tool| tool.name == *name);
     let now = now.ok_or_else(|| format!("it came back without the tool `{name}`"))?;
-    match property_names(&shown.input_schema).difference(&property_names(&now.input_schema)).next()
-    {
+    let (before, after) = (property_names(&shown.input_schema), property_names(&now.input_schema));
+    match before.difference(&after).next() {
         Some(lost) => Err(format!("it came back without the parameter `{lost}` of `{name}`")),
         None => Ok(()),
     }

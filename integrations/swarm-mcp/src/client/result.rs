@@ -6,6 +6,7 @@ use serde_json::Value;
 use swarm_core::{File, ToolError};
 
 use super::repair::repair;
+use crate::content;
 
 /// What a tool gives: its value, and then any files.
 #[derive(Serialize)]
@@ -33,14 +34,13 @@ pub(crate) fn into_output(result: CallToolResult) -> Result<Output, ToolError> {
         None | Some(Value::Null) => text.into(),
         Some(value) => format!("{text}\n{value}").into(),
     };
-    let text = || crate::content::text(&value);
     if is_error {
-        return Err(ToolError::new(text()));
+        return Err(ToolError::new(content::text(&value)));
     }
     if files.is_empty() {
         return Ok(Output::Value(value));
     }
-    let text = (value != "").then(|| Output::Value(text().into()));
+    let text = (value != "").then(|| Output::Value(content::text(&value).into()));
     Ok(Output::List(text.into_iter().chain(files).collect()))
 }
 

@@ -80,6 +80,17 @@ async fn say(desk: &Swarm<Desk>) -> (CallStatus, String) {
     call(desk, "say", json!({ "text": "hi" })).await
 }
 
+/// Outlasts the pause that follows a start which failed.
+async fn say_until_not_failed(desk: &Swarm<Desk>) -> (CallStatus, String) {
+    for _ in 0..1_000 {
+        match say(desk).await {
+            (Failed, _) => tokio::time::sleep(Duration::from_millis(50)).await,
+            outcome => return outcome,
+        }
+    }
+    panic!("the server was never tried again");
+}
+
 async fn die(desk: &Swarm<Desk>) {
     let unknown = (Interrupted, "Interrupted: the outcome is unknown.".to_owned());
     assert_eq!(call(desk, "die", json!({})).await, unknown);
@@ -306,11 +317,13 @@ async fn a_child_that_does_not_come_back_is_tried_again_later() {
     assert!(cause.contains("did not come back") && cause.ends_with("no licence"), "{cause}");
     assert_eq!(say(&desk).await.0, Failed);
 
-    // The start outlasts the call that asked for it.
-    server.set_mode("slow");
-    tokio::time::sleep(Duration::from_secs(1)).await;
+    // Calls fail at once for a while. Then one waits for a new start, which outlasts that call.
+    server.set_mode("held");
     let starts = server.lines("starts").len();
-    assert_eq!(say(&desk.clone().tool_timeout(Duration::from_millis(100))).await.0, TimedOut);
+    let hasty = desk.clone().tool_timeout(Duration::from_millis(100));
+    assert_eq!(say_until_not_failed(&hasty).await.0, TimedOut);
+    until("the start", || (server.lines("starts").len() > starts).then_some(())).await;
+    server.set_mode("");
     assert_eq!(say(&desk).await, ok("hi"));
     assert_eq!((server.lines("starts").len(), server.lines("calls").len()), (starts + 1, 2));
 }
@@ -336,8 +349,7 @@ async fn a_server_over_http_is_reached_again_after_it_dies() {
         die(&desk).await;
         assert_eq!(say(&desk).await.0, Failed);
         server.listen().await;
-        tokio::time::sleep(Duration::from_secs(1)).await;
-        assert_eq!(say(&desk).await, ok("hi"), "{transport}");
+        assert_eq!(say_until_not_failed(&desk).await, ok("hi"), "{transport}");
 
         // This time, the first that we learn of it is that our session is unknown.
         server.listener.take().unwrap().kill().await.unwrap();

@@ -114,8 +114,8 @@ class Handler(BaseHTTPRequestHandler):
 record("starts", SESSION)
 if mode == "broken":
     sys.exit("no licence")
-if mode == "slow":
-    time.sleep(1)
+while mode == "held" and (folder / "mode").read_text() == "held":
+    time.sleep(0.02)
 if transport == "stdio":
     print("Starting up...", flush=True)
     for line in sys.stdin.buffer:

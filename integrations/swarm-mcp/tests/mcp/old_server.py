@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from pathlib import Path
 
 from mcp.server.fastmcp import FastMCP
 
@@ -22,8 +23,11 @@ def crash() -> None:
 
 @server.tool()
 async def wait() -> None:
-    """Wait to be cancelled."""
-    await asyncio.sleep(100)
+    """Wait to be cancelled, and then write to the file named by NOTE."""
+    try:
+        await asyncio.sleep(100)
+    finally:
+        Path(os.environ["NOTE"]).write_text("cancelled\n")
 
 
 server.run()

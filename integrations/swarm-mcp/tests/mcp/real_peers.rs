@@ -17,12 +17,13 @@ fn installed(path: &str) -> PathBuf {
     Path::new(&std::env::var_os("MCP_PEERS").expect("MCP_PEERS is not set: run .ci/mcp")).join(path)
 }
 
-/// The server over stdio, with its process id.
-async fn everything(test: &str) -> (Connection, String) {
-    let note = Note::new(test);
-    let mut command = shell(r#"echo $$ >"$NOTE"; exec node "$0""#);
-    command.arg(installed(EVERYTHING)).env("NOTE", &note.0);
-    (Connection::stdio("everything", command).await.unwrap(), note.read().await)
+/// The server over stdio, with its process id and the note that it has read a call to [`SLOW`].
+async fn everything(test: &str) -> (Connection, String, Note) {
+    let (id, slow_call) = (Note::new(test), Note::new(&format!("{test}-slow")));
+    let mut command = shell(r#"echo $$ >"$NOTE"; exec node --require "$0" "$1""#);
+    command.arg(beside_this_file("slow_call.cjs")).arg(installed(EVERYTHING));
+    command.env("NOTE", &id.0).env("SLOW_CALL", &slow_call.0);
+    (Connection::stdio("everything", command).await.unwrap(), id.read().await, slow_call)
 }
 
 fn signal(name: &str, id: &str) {
@@ -45,7 +46,7 @@ async fn use_everything(server: &Connection) {
 #[tokio::test]
 #[ignore = "needs server-everything: run .ci/mcp"]
 async fn everything_over_stdio_sees_no_api_key() {
-    let (server, _) = everything("stdio").await;
+    let (server, ..) = everything("stdio").await;
     use_everything(&server).await;
     let (_, variables) = call(&desk(server.all_tools()), "get-env", json!({})).await;
     assert!(std::env::var_os("OPENAI_API_KEY").is_some());
@@ -55,11 +56,13 @@ async fn everything_over_stdio_sees_no_api_key() {
 #[tokio::test]
 #[ignore = "needs server-everything: run .ci/mcp"]
 async fn everything_over_http_until_it_dies() {
-    let note = Note::new("http");
+    let (note, slow_call) = (Note::new("http"), Note::new("http-slow"));
     let mut command = tokio::process::Command::new("node");
     command.arg("--require").arg(beside_this_file("loopback.cjs"));
+    command.arg("--require").arg(beside_this_file("slow_call.cjs"));
     command.arg(installed(EVERYTHING)).arg("streamableHttp");
     command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("NOTE", &note.0);
+    command.env("SLOW_CALL", &slow_call.0);
     let quiet = command.stdout(Stdio::null()).stderr(Stdio::null());
     let mut process = quiet.kill_on_drop(true).spawn().unwrap();
     let url = format!("http://{}/mcp", note.read().await);
@@ -68,7 +71,7 @@ async fn everything_over_http_until_it_dies() {
 
     let desk = desk(server.all_tools());
     let kill = async {
-        tokio::time::sleep(Duration::from_millis(500)).await;
+        slow_call.read().await;
         process.kill().await.unwrap();
     };
     let ((cut, _), ()) = tokio::join!(call(&desk, SLOW, json!({ "duration": 100 })), kill);
@@ -79,7 +82,7 @@ async fn everything_over_http_until_it_dies() {
 #[tokio::test]
 #[ignore = "needs server-everything: run .ci/mcp"]
 async fn a_server_that_hangs_or_dies_serves_the_next_call() {
-    let (server, id) = everything("dies").await;
+    let (server, id, slow_call) = everything("dies").await;
     let patient = desk(server.all_tools());
     let hasty = patient.clone().tool_timeout(Duration::from_millis(200));
     let message = |text| json!({ "message": text });
@@ -90,7 +93,7 @@ async fn a_server_that_hangs_or_dies_serves_the_next_call() {
     assert_eq!(call(&patient, "echo", message("second")).await, ok("Echo: second"));
 
     let kill = async {
-        tokio::time::sleep(Duration::from_millis(200)).await;
+        slow_call.read().await;
         signal("KILL", &id);
     };
     let (cut, ()) = tokio::join!(call(&patient, SLOW, json!({ "duration": 100 })), kill);
@@ -102,7 +105,8 @@ async fn a_server_that_hangs_or_dies_serves_the_next_call() {
 #[ignore = "needs Python's mcp 1.6: run .ci/mcp"]
 async fn a_server_that_exits_at_the_probe_connects_and_comes_back() {
     let mut command = Command::new(installed("old-python/bin/python"));
-    command.arg(beside_this_file("old_server.py"));
+    let cancelled = Note::new("old-cancelled");
+    command.arg(beside_this_file("old_server.py")).env("NOTE", &cancelled.0);
     let desk = desk(Connection::stdio("old", command).await.unwrap().all_tools());
     assert_eq!(call(&desk, "add", json!({ "left": 2, "right": 3 })).await, ok("5"));
     assert_eq!(call(&desk, "crash", json!({})).await.0, CallStatus::Interrupted);
@@ -110,7 +114,7 @@ async fn a_server_that_exits_at_the_probe_connects_and_comes_back() {
 
     let hasty = desk.clone().tool_timeout(Duration::from_millis(300));
     assert_eq!(call(&hasty, "wait", json!({})).await.0, CallStatus::TimedOut);
-    tokio::time::sleep(Duration::from_secs(1)).await;
+    cancelled.read().await;
     // This version also breaks when it is told to cancel, and exits at the next request.
     let add = || call(&desk, "add", json!({ "left": 1, "right": 1 }));
     assert_eq!(add().await.0, CallStatus::Interrupted);
