@@ -1,27 +1,28 @@
 //! What all runs have spent, and the hook that holds each conversation to the cap.
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use swarm_core::hooks::{At, Hook, Point, Refusal};
 use swarm_core::models::{ModelError, ModelErrorKind};
 use swarm_core::{Costs, Money};
 
-use super::folder::Tally;
+use super::folder::Spending;
+use crate::support::lock;
 
 pub(super) struct Budget {
     cap: Option<Money>,
-    tally: Mutex<Tally>,
-    /// The first model that had no price, under a cap. One that a hook holds is seen only once asked.
+    spending: Mutex<Spending>,
+    /// Under a cap, the first model that answered without a price. A hook's own model shows only then.
     pub unpriced: OnceLock<String>,
 }
 
 impl Budget {
-    pub fn new(cap: Option<Money>, tally: Tally) -> Arc<Self> {
-        Arc::new(Self { cap, tally: Mutex::new(tally), unpriced: OnceLock::new() })
+    pub fn new(cap: Option<Money>, spending: Spending) -> Arc<Self> {
+        Arc::new(Self { cap, spending: Mutex::new(spending), unpriced: OnceLock::new() })
     }
 
     pub fn spent(&self) -> Money {
-        lock(&self.tally).total
+        lock(&self.spending).total
     }
 
     pub fn is_spent(&self) -> bool {
@@ -53,7 +54,7 @@ impl Monitor {
         let charges = costs.charges();
         let total: Money = charges.iter().filter_map(|charge| charge.cost.amount).sum();
         let mut seen = lock(&self.seen);
-        lock(&self.budget.tally).add(total.saturating_sub(seen.charged));
+        lock(&self.budget.spending).add(total.saturating_sub(seen.charged));
         seen.charged = seen.charged.max(total);
         if let Some(charge) = charges.iter().find(|charge| charge.cost.amount.is_none())
             && self.budget.cap.is_some()
@@ -97,8 +98,4 @@ impl<C: Sync> Hook<C> for Monitor {
     fn sees_replies(&self) -> bool {
         false
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -5,9 +5,8 @@ use std::rc::Rc;
 
 use serde_json::{Map, Value};
 use swarm_core::__private::ToolItem;
-use swarm_core::graph::{self, Graph};
 use swarm_core::history::{self, CallStatus};
-use swarm_core::{Conversation, Declaration};
+use swarm_core::{Conversation, Declaration, Graph};
 
 use super::matching::contains;
 
@@ -100,15 +99,14 @@ impl Call {
     /// Refuses what no call could match, which would make a ban pass for ever.
     pub(super) fn validate(&self, graph: &Graph) -> Result<(), String> {
         let arguments = match &self.arguments {
-            // A tool may have ignored some of what a model sent.
-            Some(_) if self.is_as_sent => &Map::new(),
-            None => &Map::new(),
-            Some(Value::Object(arguments)) => arguments,
+            // A model's own arguments are not checked, since its tool may have ignored some.
+            Some(Value::Object(arguments)) if !self.is_as_sent => arguments,
+            Some(Value::Object(_)) | None => &Map::new(),
             Some(other) => return Err(format!("gives {other} as arguments, which is no object")),
         };
         let name = self.tool.as_deref().unwrap_or("any tool");
         let tools: Vec<_> =
-            all_tools(graph).filter(|tool| self.tool.is_none() || tool.name == name).collect();
+            graph.tools().filter(|tool| self.tool.is_none() || tool.name == name).collect();
         if tools.is_empty() && self.tool.is_some() {
             return Err(format!("names the tool `{name}`, which `{}` does not have", graph.name));
         }
@@ -129,8 +127,12 @@ impl Call {
 impl fmt::Display for Call {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.tool.as_deref().unwrap_or("any tool"))?;
-        self.arguments.iter().try_for_each(|arguments| write!(f, " {arguments}"))?;
-        self.test.iter().try_for_each(|_| f.write_str(" {…}"))?;
+        if let Some(arguments) = &self.arguments {
+            write!(f, " {arguments}")?;
+        }
+        if self.test.is_some() {
+            f.write_str(" {…}")?;
+        }
         match self.status {
             Status::Default => Ok(()),
             Status::Is(status) => write!(f, " ({status:?})"),
@@ -143,10 +145,6 @@ impl fmt::Debug for Call {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
     }
-}
-
-pub(super) fn all_tools(graph: &Graph) -> impl Iterator<Item = &graph::Tool> {
-    graph.members.iter().flat_map(|member| member.agent.tools.iter()).chain(graph.step_tools.iter())
 }
 
 /// A call that was made, in the form in which an expected one is displayed.

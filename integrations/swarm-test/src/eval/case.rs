@@ -222,9 +222,8 @@ impl<S: Declaration> Case<S> {
 }
 
 pub(super) fn flow_named<S>(graph: &Graph, name: &str) -> Result<Flow<S, (), ()>, String> {
-    let index = graph.flows.iter().position(|flow| flow.name == name);
     let unknown = || format!("names the flow `{name}`, which `{}` does not have", graph.name);
-    index.map(Flow::at).ok_or_else(unknown)
+    graph.flow_named(name).map(Flow::at).ok_or_else(unknown)
 }
 
 impl<S> fmt::Debug for Input<S> {

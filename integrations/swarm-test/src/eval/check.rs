@@ -15,6 +15,7 @@ use super::call::show;
 use super::matching::contains;
 use super::text::folded;
 use super::{Call, Order, Trial};
+use crate::support::panic_message;
 
 /// An agent of the swarm `S`, for [`Case::path`](super::Case::path).
 pub struct Agent<S>(Name, PhantomData<fn(S)>);
@@ -57,10 +58,6 @@ impl Name {
             Self::Text(name) => name,
         }
     }
-}
-
-pub(super) fn is_agent(graph: &Graph, name: &str) -> bool {
-    graph.members.iter().any(|member| member.agent.key.name == name)
 }
 
 /// What a check of your own returns: a `bool`, a `Result` whose error says what is wrong, or
@@ -113,7 +110,7 @@ impl Expectation {
             Self::Path(_, agents) if agents.is_empty() => Err("expects an empty path".into()),
             Self::Path(_, agents) => {
                 let mut names = agents.iter().map(|agent| agent.resolve(graph));
-                names.find(|name| !is_agent(graph, name)).map_or(Ok(()), |name| {
+                names.find(|name| graph.agent_named(name).is_none()).map_or(Ok(()), |name| {
                     Err(format!("names the agent `{name}`, which `{}` does not have", graph.name))
                 })
             }
@@ -172,9 +169,7 @@ fn list(items: impl IntoIterator<Item: ToString>) -> String {
 
 /// Runs code of the test's own, and gives the message of its panic.
 pub(super) async fn catching<T>(code: impl Future<Output = T>) -> Result<T, String> {
-    let message = |panic: Box<dyn Any + Send>| match panic.downcast::<String>() {
-        Ok(text) => *text,
-        Err(other) => other.downcast_ref::<&str>().unwrap_or(&"it panicked").to_string(),
-    };
+    let message =
+        |panic: Box<dyn Any + Send>| panic_message(&*panic).unwrap_or("it panicked".into());
     AssertUnwindSafe(code).catch_unwind().await.map_err(message)
 }

@@ -23,6 +23,7 @@ use crate::Subject;
 use crate::recording::RUN;
 
 type Started<S> = Result<Conversation<S>, SetupError>;
+/// The last parameter only tells the compiler that `'a` outlives `'c`.
 type Setup<'a, S> =
     Box<dyn for<'c> Fn(&'c Case<S>, Monitor, &'c &'a ()) -> LocalBoxFuture<'c, Started<S>> + 'a>;
 
@@ -61,9 +62,10 @@ impl<'a, S: Declaration> Evaluation<'a, S> {
             name: name.into(),
             setup: Box::new(move |case, monitor, _| {
                 let setup = Rc::clone(&setup);
-                Box::pin(
-                    async move { Ok(setup(case).await?.converse(monitor, case.context.clone())) },
-                )
+                Box::pin(async move {
+                    let subject = setup(case).await?;
+                    Ok(subject.converse(case.context.clone(), |swarm| swarm.hook(monitor)))
+                })
             }),
             cases: Vec::new(),
             helpers: Helpers::default(),
@@ -134,7 +136,7 @@ impl<'a, S: Declaration> Evaluation<'a, S> {
         let root = self.root.clone().unwrap_or_else(default_root);
         let folder = Folder::open(&root, &self.name, self.resumes)?;
         let mut total_cost = folder.cost();
-        let budget = Budget::new(self.max_cost, folder.tally()?);
+        let budget = Budget::new(self.max_cost, folder.spending()?);
         let shared = Shared { budget, folder, has_valid_names: Cell::new(false) };
 
         // Every case gets its first run before any gets a second, in case the cap is reached.

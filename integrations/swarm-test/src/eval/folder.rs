@@ -11,7 +11,7 @@ use swarm_core::{Cost, Money};
 use super::{Error, Results, RunResult};
 
 const JOURNAL: &str = "runs.jsonl";
-const TALLY: &str = "spent.txt";
+const SPENT: &str = "spent.txt";
 const RESULTS: &str = "results.json";
 
 /// One line of the journal.
@@ -32,12 +32,12 @@ pub(super) struct Folder {
 }
 
 /// The money spent so far. It is saved as it grows, since the journal has only runs that ended.
-pub(super) struct Tally {
+pub(super) struct Spending {
     pub total: Money,
     file: File,
 }
 
-impl Tally {
+impl Spending {
     pub fn add(&mut self, amount: Money) {
         if amount > Money::ZERO {
             self.total = self.total + amount;
@@ -93,14 +93,14 @@ impl Folder {
         self.earlier_costs().fold(Cost::default(), |total, cost| total + cost)
     }
 
-    pub fn tally(&self) -> Result<Tally, Error> {
-        let path = self.path.join(TALLY);
+    pub fn spending(&self) -> Result<Spending, Error> {
+        let path = self.path.join(SPENT);
         let file = File::options().read(true).append(true).create(true).open(&path);
         let file = file.map_err(Error::io(&path))?;
         let text = std::io::read_to_string(&file).map_err(Error::io(&path))?;
         let in_journal: Money = self.earlier_costs().filter_map(|cost| cost.amount).sum();
         let totals = text.lines().filter_map(|line| line.parse::<Money>().ok());
-        Ok(Tally { total: totals.fold(in_journal, Money::max), file })
+        Ok(Spending { total: totals.fold(in_journal, Money::max), file })
     }
 
     /// The earlier attempts at this run that passed or failed.

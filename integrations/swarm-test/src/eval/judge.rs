@@ -1,11 +1,13 @@
 //! A model that decides whether a statement about a conversation is true.
 
+use std::collections::HashSet;
+
 use swarm_core::history::{CallKind, MessageId, Role};
 use swarm_core::prelude::*;
 use swarm_core::{Cost, State};
 
 use super::budget::Monitor;
-use super::trial::transcript;
+use super::trial::{transcript, user_steps};
 
 #[data]
 pub(super) struct Judgement {
@@ -53,9 +55,13 @@ pub(super) fn evidence(state: &State, answers: &[(Option<MessageId>, String)]) -
         found.map(|(_, text)| json!({ "from": "assistant", "says": text }))
     };
     let mut lines = Vec::from_iter(answers_after(None));
+    let in_steps = user_steps(state).flat_map(|step| &step.messages);
+    let shown: HashSet<_> =
+        state.history().messages().iter().chain(in_steps).map(|it| it.id).collect();
     for message in transcript(state) {
-        let is_shown = state.history().messages().iter().any(|it| it.id == message.id);
+        let is_shown = shown.contains(&message.id);
         let speaker = match message.role {
+            // What a flow told one of its steps.
             Role::User if !is_shown => {
                 lines.extend(answers_after(Some(message.id)));
                 continue;

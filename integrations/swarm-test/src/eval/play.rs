@@ -12,7 +12,7 @@ use tokio::time::Instant;
 
 use super::budget::{Budget, Monitor};
 use super::case::{Input, flow_named};
-use super::check::{catching, is_agent};
+use super::check::catching;
 use super::simulated_user::SimulatedUser;
 use super::trial::transcript;
 use super::{Case, RunResult, Source, Trial, Verdict, judge};
@@ -103,13 +103,13 @@ impl<'a, S: Declaration> Play<'a, S> {
     async fn give(&mut self, input: &Input<S>) -> Result<(), Verdict> {
         let chat = &mut self.trial.chat;
         let unfit = |cause: swarm_core::Error| Verdict::error(Source::Setup, cause);
-        let (speaker, text, command) = match input {
-            Input::Message(message) => ("You", &message.text, Command::send(message.clone())),
-            Input::Flow { task, command } => ("You", &task.text, command.clone()),
+        let (text, command) = match input {
+            Input::Message(message) => (&message.text, Command::send(message.clone())),
+            Input::Flow { task, command } => (&task.text, command.clone()),
             Input::NamedFlow { name, task } => {
                 let flow = flow_named(chat.graph(), name);
                 let flow = flow.map_err(|cause| Verdict::error(Source::Setup, cause))?;
-                ("You", task, Command::run(flow, task))
+                (task, Command::run(flow, task))
             }
             Input::Notice(notice) => return self.exchange(Command::notify(notice.clone())).await,
             Input::MessageToPerson(message) => {
@@ -121,7 +121,7 @@ impl<'a, S: Declaration> Play<'a, S> {
                 return chat.append_reply(person, text).await.map_err(unfit);
             }
         };
-        self.dialogue.push((speaker, text.clone()));
+        self.dialogue.push(("You", text.clone()));
         self.exchange(command).await
     }
 
@@ -253,7 +253,13 @@ impl<'a, S: Declaration> Play<'a, S> {
         let (mut names, mut outcome) = (Vec::new(), Err(ErrorKind::Unfinished.into()));
         let mut events = self.trial.chat.stream(command);
         while let Some(event) = events.next().await {
-            let Ok(event) = event.map_err(|error| outcome = Err(error)) else { continue };
+            let event = match event {
+                Ok(event) => event,
+                Err(error) => {
+                    outcome = Err(error);
+                    continue;
+                }
+            };
             let (agent, in_flow) = (event.path.name(), event.in_flow());
             match event.kind {
                 EventKind::Text(_) if !in_flow => {
@@ -268,7 +274,7 @@ impl<'a, S: Declaration> Play<'a, S> {
         }
         drop(events);
         let Trial { chat, path, .. } = &mut self.trial;
-        path.extend(names.into_iter().filter(|name| is_agent(chat.graph(), name)));
+        path.extend(names.into_iter().filter(|name| chat.graph().agent_named(name).is_some()));
         path.dedup();
         outcome
     }

@@ -9,6 +9,7 @@ use swarm_core::Cost;
 use super::case_file::read_text;
 use super::statistics::{self, Count};
 use super::{Error, Interval};
+use crate::support::save_json;
 
 const VERSION: u32 = 1;
 
@@ -187,13 +188,7 @@ impl Results {
 
     /// Writes them as JSON. The file is replaced whole or not at all.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        let (path, draft) = (path.as_ref(), path.as_ref().with_added_extension("part"));
-        let write = || {
-            path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-            std::fs::write(&draft, serde_json::to_string_pretty(self)? + "\n")?;
-            std::fs::rename(&draft, path).inspect_err(|_| drop(std::fs::remove_file(&draft)))
-        };
-        write().map_err(Error::io(path))
+        save_json(path.as_ref(), self).map_err(Error::io(path.as_ref()))
     }
 
     /// The runs of all cases.

@@ -1,10 +1,12 @@
 //! A case from a conversation that has taken place.
 
+use std::collections::HashSet;
+
 use swarm_core::history::{self, CallStatus, Cause, Role, Verdict};
 use swarm_core::{Decision, Declaration, Message, State, UserMessage};
 
 use super::case::{Input, Rule};
-use super::trial::tool_calls;
+use super::trial::{tool_calls, user_steps};
 use super::{Call, Case, Error};
 
 impl<S: Declaration> Case<S> {
@@ -34,8 +36,17 @@ impl<S: Declaration> Case<S> {
 
         let messages = state.history().messages();
         let role = |index: usize| messages.get(index).map(|message| message.role);
+        let rewound = state.history().rewinds().iter().flat_map(|rewind| &rewind.messages);
+        let taken_back: HashSet<_> = rewound.map(|message| message.id).collect();
         let mut is_with_person = false;
-        for (index, message) in messages.iter().enumerate() {
+        for index in 0..=messages.len() {
+            // A reply joins the history after the flow that it called, and so after these answers.
+            if messages.get(index).is_none_or(|reply| !taken_back.contains(&reply.id)) {
+                let steps = user_steps(state).filter(|step| step.position == index);
+                let answers = steps.flat_map(|step| &step.messages);
+                case.inputs.extend(answers.map(|answer| Input::Message(as_sent(answer))));
+            }
+            let Some(message) = messages.get(index) else { break };
             is_with_person =
                 message.role == Role::Person || is_with_person && role(index) != Some(Role::Agent);
             case.inputs.push(match (message.role, role(index + 1)) {

@@ -7,9 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use swarm_core::graph::HANDOFF_PREFIX;
 use swarm_core::history::{Call, CallKind, CallStatus};
-use swarm_core::{Conversation, Declaration, ErrorKind, Message, State, Turn};
-
-use super::call::all_tools;
+use swarm_core::{Conversation, Declaration, ErrorKind, Message, State, StepRecord, Turn};
 
 /// One run of a case, as its checks see it.
 pub struct Trial<S> {
@@ -29,7 +27,7 @@ impl<S: Declaration> Trial<S> {
     }
 
     pub(super) fn collect_calls(&mut self) {
-        let is_tool = |name: &str| all_tools(self.chat.graph()).any(|tool| tool.name == name);
+        let is_tool = |name: &str| self.chat.graph().tools().any(|tool| tool.name == name);
         self.calls = tool_calls(self.chat.state());
         // The history records a handoff that the agent does not have as the call of a tool.
         self.calls.retain(|call| !call.name.starts_with(HANDOFF_PREFIX) || is_tool(&call.name));
@@ -127,6 +125,11 @@ pub(super) fn transcript(state: &State) -> Vec<Message> {
     }
     all.sort_by_key(|message| (message.time, message.id));
     all
+}
+
+/// The `user` steps that were answered. The history has none of those answers.
+pub(super) fn user_steps(state: &State) -> impl Iterator<Item = &StepRecord> {
+    state.steps().iter().map(|step| &**step).filter(|step| step.path.name() == "user")
 }
 
 /// Every call of a tool. A deferred one stands where it was made, with its outcome.

@@ -38,9 +38,8 @@ impl Action {
 
     /// Whether this swarm has anything that the action could be done to.
     pub(super) fn applies_to(self, graph: &Graph) -> bool {
-        let tools = graph.members.iter().flat_map(|member| member.agent.tools.iter());
         match self {
-            Self::Edit => tools.chain(graph.step_tools.iter()).any(|tool| tool.approval),
+            Self::Edit => graph.tools().any(|tool| tool.approval),
             Self::Notify | Self::HandTo => graph.start.is_some(),
             Self::Stop | Self::Rewind | Self::Regenerate => true,
         }

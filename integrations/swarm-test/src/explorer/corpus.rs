@@ -57,15 +57,9 @@ impl Corpus {
                     (entry.script, entry.length) = (script(), length);
                 }
             } else if self.entries.len() < MAX_OBSERVATIONS {
-                let (place, family, last_visitor) =
-                    (self.entries.len(), observation.family, self.conversation);
-                self.entries.push(Entry {
-                    family,
-                    script: script(),
-                    length,
-                    visits: 1,
-                    last_visitor,
-                });
+                let (place, family) = (self.entries.len(), observation.family);
+                let (script, last_visitor) = (script(), self.conversation);
+                self.entries.push(Entry { family, script, length, visits: 1, last_visitor });
                 self.places.insert(observation, place);
                 let size = self.family_sizes.entry(family).or_default();
                 *size += 1;

@@ -58,6 +58,7 @@ impl Coverage {
 
     /// The agents that never spoke, the edges never taken, and the tools and flows that never ran
     /// or never succeeded: `billing`, `triage -> billing`, `billing.refund`, `flow status`.
+    /// An action that the swarm always refused, or that was never tried, is `rewind` or the like.
     /// An arm or a fallback that was never taken is `handle: Kind::Bug => fix` or `look_up: or ask`.
     pub fn missed(&self) -> Vec<&str> {
         let missed = self.parts.iter().filter(|part| part.reach != Reach::Reached);

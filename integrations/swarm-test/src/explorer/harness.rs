@@ -1,17 +1,19 @@
 //! The explorer's side of a running conversation: the swarm's model, and its last hook.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use serde_json::{Map, Value};
 use swarm_core::hooks::{At, Hook, Point, Refusal};
-use swarm_core::models::{ModelError, ModelErrorKind, Reply, Request};
+use swarm_core::models::{ModelError, ModelErrorKind, Reply, Request, ToolSpec};
 use swarm_core::{Context, Conversation, Declaration, Model, Price, Provider};
 use tokio::sync::Notify;
 
-use super::audit::Audit;
+use super::audit::{Audit, Auditor};
 use super::invariant::{AfterCall, Invariant};
 use super::player::Player;
+use crate::Subject;
+use crate::support::lock;
 
 /// The model's error once it has no move left.
 pub(super) const SCRIPT_IS_OVER: &str = "the script is over";
@@ -20,8 +22,7 @@ pub(super) const SCRIPT_IS_OVER: &str = "the script is over";
 pub(super) const OUTAGE: &str = "the model is down";
 
 /// A handle on the player, with the invariants that it checks.
-#[allow(missing_debug_implementations, reason = "public only for a hidden method of `Subject`")]
-pub struct Harness<C>(Arc<Parts<C>>);
+pub(super) struct Harness<C>(Arc<Parts<C>>);
 
 struct Parts<C> {
     player: Mutex<Player>,
@@ -32,6 +33,13 @@ struct Parts<C> {
     invariants: Vec<Arc<Invariant<C>>>,
 }
 
+/// A fresh conversation.
+pub(super) struct Start<S> {
+    pub chat: Conversation<S>,
+    /// For each agent, all that it can ever be offered.
+    pub possible_tools: Vec<Vec<Arc<ToolSpec>>>,
+}
+
 /// What a call began with.
 struct Started<C> {
     arguments: Map<String, Value>,
@@ -40,7 +48,7 @@ struct Started<C> {
 }
 
 impl<C> Harness<C> {
-    pub(super) fn new(player: Player, invariants: &[Arc<Invariant<C>>]) -> Self {
+    pub fn new(player: Player, invariants: &[Arc<Invariant<C>>]) -> Self {
         let (player, invariants) = (Mutex::new(player), invariants.to_vec());
         Self(Arc::new(Parts {
             player,
@@ -51,20 +59,20 @@ impl<C> Harness<C> {
         }))
     }
 
-    pub(super) fn player(&self) -> MutexGuard<'_, Player> {
-        self.0.player.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn player(&self) -> MutexGuard<'_, Player> {
+        lock(&self.0.player)
     }
 
-    pub(super) fn audit(&self) -> MutexGuard<'_, Audit> {
-        self.0.audit.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn audit(&self) -> MutexGuard<'_, Audit> {
+        lock(&self.0.audit)
     }
 
     fn started(&self) -> MutexGuard<'_, HashMap<String, Started<C>>> {
-        self.0.started.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0.started)
     }
 
     /// Finishes when the player has chosen to stop the turn.
-    pub(super) async fn stopped(&self) {
+    pub async fn stopped(&self) {
         // An earlier turn may have left a notification behind.
         while !self.player().is_stopping {
             self.0.stop.notified().await;
@@ -79,7 +87,7 @@ impl<C> Harness<C> {
         }
     }
 
-    pub(super) fn check_between_turns<S: Declaration<Context = C>>(&self, chat: &Conversation<S>) {
+    pub fn check_between_turns<S: Declaration<Context = C>>(&self, chat: &Conversation<S>) {
         self.started().values_mut().for_each(|call| call.context = None);
         self.check(chat.context(), None);
         let fault = self.audit().check_deeds(chat.state());
@@ -94,8 +102,26 @@ impl<C> Harness<C> {
 
 impl<C: Context> Harness<C> {
     /// It has a price, since a swarm with a cap on cost refuses a model without one.
-    pub(super) fn model(&self) -> Model {
+    pub fn model(&self) -> Model {
         Model::new(self.clone()).price(Price::FREE)
+    }
+
+    pub fn start<S>(&self, subject: impl Subject<S>, context: C) -> Start<S>
+    where
+        S: Declaration<Context = C>,
+    {
+        let mut possible_tools = Vec::new();
+        let chat = subject.converse(context, |swarm| {
+            // The items of an `each` step share a name, so only their order tells a script whose
+            // reply is whose.
+            let swarm = swarm.only_model(self.model()).each_concurrency(1);
+            let swarm = swarm.audit(|rules| Auditor { harness: self.clone(), rules });
+            let swarm = swarm.record_changes(true).hook(self.clone());
+            let agents = swarm.graph().members.iter();
+            possible_tools.extend(agents.map(|member| swarm.tool_specs(&member.agent.key.name)));
+            swarm
+        });
+        Start { chat, possible_tools }
     }
 }
 

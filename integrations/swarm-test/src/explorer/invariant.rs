@@ -7,6 +7,8 @@ use serde_json::{Map, Value};
 use swarm_core::hooks::At;
 use swarm_core::{ErrorKind, Event, EventKind, History, ToolError};
 
+use crate::support::panic_message;
+
 /// A tool that has just returned, as [`Explorer::after_call`](super::Explorer::after_call) sees it,
 /// or a call that its `check` has refused, for [`after_refusal`](super::Explorer::after_refusal).
 #[non_exhaustive]
@@ -65,8 +67,7 @@ impl<C> Invariant<C> {
         let message = match verdict {
             Ok(true) => return None,
             Ok(false) => None,
-            Err(panic) => (panic.downcast_ref::<String>().cloned())
-                .or_else(|| panic.downcast_ref::<&str>().map(|text| (*text).to_owned())),
+            Err(panic) => panic_message(&*panic),
         };
         Some(Fault { culprit: Culprit::Invariant(self.name.clone()), message })
     }

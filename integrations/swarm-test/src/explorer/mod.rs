@@ -23,25 +23,23 @@ mod search;
 mod shrink;
 mod source;
 mod story;
-mod subject;
 mod tracker;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use swarm_core::graph::{Callee, Graph};
 use swarm_core::{Command, Declaration, Flow, Model, Runnable};
 
 pub use action::Action;
 pub use counterexample::Counterexample;
 pub use coverage::Coverage;
-use harness::Harness;
+use harness::{Harness, Start};
 pub use invariant::AfterCall;
 use invariant::{Invariant, Test};
 pub use script::Script;
-use subject::Start;
-pub use subject::Subject;
+
+use crate::Subject;
 
 /// Prepares to play a hostile model against the swarm that `swarm` builds, starting from `context`.
 ///
@@ -53,7 +51,7 @@ pub fn explore<'a, S: Declaration, T: Subject<S>>(
     context: S::Context,
 ) -> Explorer<'a, S> {
     let start =
-        move |harness: Harness<S::Context>| swarm(harness.model()).start(harness, context.clone());
+        move |harness: Harness<S::Context>| harness.start(swarm(harness.model()), context.clone());
     Explorer {
         start: Box::new(start),
         invariants: Vec::new(),
@@ -205,8 +203,4 @@ impl<S: Declaration> std::fmt::Debug for Explorer<'_, S> {
 fn fingerprint(of: impl std::hash::Hash) -> u64 {
     use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
     BuildHasherDefault::<DefaultHasher>::new().hash_one(of)
-}
-
-fn is_step(graph: &Graph, callee: Callee) -> bool {
-    graph.flows.iter().any(|flow| flow.steps.iter().any(|step| step.callee == callee))
 }

@@ -33,21 +33,22 @@ pub(super) struct Guide {
 #[derive(Default)]
 pub(super) struct Player {
     script: Vec<Arc<Move>>,
-    /// The length of the whole script.
+    /// How many moves the script had at first. Any after those are improvised.
     opening: usize,
     pub guide: Option<Guide>,
     pub played: Vec<Arc<Move>>,
     pub fault: Option<Fault>,
     /// The agents whose failure a `try` or an `or` catches.
     pub guarded: HashSet<String>,
-    /// The swarm took the end of the moves for a failure and went on, which no move asked for.
+    /// The moves ran out in a step that has a `try` or an `or`, so the swarm went on as after an
+    /// outage. No script has that outage, so no fault after it counts.
     is_off_script: bool,
     is_over: bool,
     /// A move has asked for a stop, and the turn has yet to end.
     pub is_stopping: bool,
     /// The tools that have returned since the last move.
     returned: HashSet<u64>,
-    /// Stands for the deferred calls that waited when the turn began, if any did.
+    /// A fingerprint of the deferred calls that waited when the turn began, if any did.
     outstanding: Option<u64>,
     last_action: Option<Action>,
     patience: usize,

@@ -8,17 +8,17 @@ use futures_util::future::{Either, select};
 use swarm_core::graph::{Branch, Callee, Graph, Try};
 use swarm_core::history::Role;
 use swarm_core::{
-    Command, Conversation, Declaration, Error, Event, EventKind, Flow, Handover, PendingCall,
+    Command, Conversation, Declaration, Error, ErrorKind, Event, EventKind, Flow, Handover,
+    PendingCall,
 };
 
+use super::Explorer;
 use super::action::Action;
 use super::adversary::Scene;
-use super::harness::Harness;
+use super::harness::{Harness, Start};
 use super::invariant::Fault;
 use super::player::{Guide, Player};
 use super::script::Move;
-use super::subject::Start;
-use super::{Explorer, is_step};
 
 /// Whoever follows a conversation as it goes.
 pub(super) trait Observer: Send {
@@ -103,7 +103,7 @@ impl<S: Declaration> Explorer<'_, S> {
             Move::User(text) => Some(Command::send(text)),
             Move::Flow { name, task } => match self.flows.iter().find(|(known, _)| known == name) {
                 Some((_, command)) => Some(command(task.clone())),
-                None => (chat.graph().flows.iter().position(|flow| flow.name == *name))
+                None => (chat.graph().flow_named(name))
                     .map(|index| Command::run(Flow::<S, (), ()>::at(index), task)),
             },
             Move::Decide { place, choice } => {
@@ -121,9 +121,9 @@ impl<S: Declaration> Explorer<'_, S> {
             }
             Move::Rewind(count) => {
                 let by_user = chat.history().messages().iter().filter(|it| it.role == Role::User);
-                if let Some(id) = by_user.rev().take(*count).last().map(|message| message.id) {
-                    chat.rewind(id).await?;
-                }
+                let id = by_user.rev().take(*count).last().map(|message| message.id);
+                let nothing = || ErrorKind::Input("there is no message to take back".into());
+                chat.rewind(id.ok_or_else(nothing)?).await?;
                 None
             }
             Move::Regenerate => Some(Command::regenerate()),
@@ -141,7 +141,7 @@ impl<S: Declaration> Explorer<'_, S> {
         for (index, flow) in graph.flows.iter().enumerate() {
             if graph.start.is_none()
                 && graph.swarm_of(Callee::Flow(index)).is_none()
-                && !is_step(graph, Callee::Flow(index))
+                && !graph.is_step(Callee::Flow(index))
                 && names.iter().all(|name| *name != flow.name)
             {
                 names.push(flow.name.to_string());
@@ -158,16 +158,18 @@ pub(super) fn decided(pending: &[PendingCall], place: usize) -> &PendingCall {
 
 fn report<C>(event: Result<Event, Error>, harness: &Harness<C>, observer: &mut dyn Observer) {
     let fault = match &event {
-        Ok(Event { kind: EventKind::Result { call, .. }, .. }) => {
-            harness.audit().check_arguments(call)
+        Ok(event) => {
+            observer.saw(event);
+            match &event.kind {
+                EventKind::Result { call, .. } => harness.audit().check_arguments(call),
+                _ => Fault::of_event(event),
+            }
         }
-        Ok(event) => Fault::of_event(event),
-        Err(error) => Fault::of_error(error.kind()),
+        Err(error) => {
+            observer.failed(error);
+            Fault::of_error(error.kind())
+        }
     };
-    match &event {
-        Ok(event) => observer.saw(event),
-        Err(error) => observer.failed(error),
-    }
     if fault.is_some() {
         harness.player().blame(fault);
     }

@@ -119,16 +119,12 @@ pub(super) async fn replay<S: Declaration>(
     let chat = explorer.unplayed().chat;
     let graph = chat.graph();
     let has_flow = |name: &str| {
-        graph.flows.iter().any(|flow| flow.name == name)
-            || explorer.flows.iter().any(|(known, _)| known == name)
+        graph.flow_named(name).is_some() || explorer.flows.iter().any(|(known, _)| known == name)
     };
-    let has_tool = |name: &str| {
-        let tools = graph.members.iter().flat_map(|member| member.agent.tools.iter());
-        tools.chain(graph.step_tools.iter()).any(|tool| tool.name == name)
-    };
+    let has_tool = |name: &str| graph.tools().any(|tool| tool.name == name);
     // The manager is `(manager)`, and a hook may ask the model under a name of its own.
     let has_speaker = |name: &str| {
-        graph.members.iter().any(|member| member.agent.key.name == name)
+        graph.agent_named(name).is_some()
             || name.starts_with('(')
             || search.tracker.has_spoken(name)
     };

@@ -64,8 +64,9 @@ fn weight(moves: &[Arc<Move>]) -> (usize, usize, usize) {
             reply.calls.iter().map(|call| call.arguments.len() + 1).sum::<usize>()
                 + reply.calls.len().saturating_sub(1)
         }
-        Move::User(text) | Move::Flow { task: text, .. } => unusual(text, GREETING),
-        Move::Notify(text) => unusual(text, GREETING),
+        Move::User(text) | Move::Notify(text) | Move::Flow { task: text, .. } => {
+            unusual(text, GREETING)
+        }
         Move::Decide { place, choice: Choice::Edit(json) | Choice::Answer(json) } => {
             place + json.to_string().len()
         }

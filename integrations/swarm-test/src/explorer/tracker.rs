@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use swarm_core::graph::{Branch, Callee, Graph, Target, Then};
 use swarm_core::history::{CallStatus, Cause};
-use swarm_core::{Event, EventKind, Segment};
+use swarm_core::{Error, ErrorKind, Event, EventKind, PendingCall, Segment};
 
 use super::action::Action;
 use super::coverage::{Coverage, Kind, Part, Reach};
+use super::fingerprint;
 use super::run::Observer;
 use super::script::Move;
-use super::{fingerprint, is_step};
 
 /// An event that shows that a part of the swarm was reached.
 #[derive(Hash)]
@@ -35,6 +35,8 @@ pub(super) struct CoverageTracker {
     /// Each milestone that was seen, and whether its call or step succeeded.
     seen: HashSet<(u64, bool)>,
     untried: Vec<&'static str>,
+    /// The latest action, until it is known whether the swarm has taken or refused it.
+    attempt: Option<Action>,
 }
 
 impl CoverageTracker {
@@ -47,17 +49,22 @@ impl CoverageTracker {
                 false => untried.push(action.name()),
             }
         }
-        Self { steps: 0, conversations: 0, declared, seen: HashSet::new(), untried }
+        Self { steps: 0, conversations: 0, declared, seen: HashSet::new(), untried, attempt: None }
     }
 
     pub fn count(&mut self, conversation: &[Arc<Move>]) {
         self.conversations += 1;
-        let actions = conversation.iter().filter_map(|played| played.action());
-        self.seen.extend(actions.map(|action| (fingerprint(Milestone::Took(action)), true)));
+        self.settle_attempt(true);
         let replies = conversation.iter().filter(|played| played.reply().is_some());
         for agent in replies.filter_map(|played| played.speaker()) {
             self.steps += 1;
             self.seen.insert((fingerprint(Milestone::Spoke(agent)), true));
+        }
+    }
+
+    fn settle_attempt(&mut self, was_taken: bool) {
+        if let Some(action) = self.attempt.take() {
+            self.seen.insert((fingerprint(Milestone::Took(action)), was_taken));
         }
     }
 
@@ -71,7 +78,7 @@ impl CoverageTracker {
     }
 
     pub fn into_coverage(self, contexts: usize, out_of_time: bool) -> Coverage {
-        let Self { steps, conversations, declared, seen, untried } = self;
+        let Self { steps, conversations, declared, seen, untried, .. } = self;
         let parts = declared.into_iter().map(|(kind, name, milestone)| {
             let reach =
                 match (seen.contains(&(milestone, true)), seen.contains(&(milestone, false))) {
@@ -87,7 +94,18 @@ impl CoverageTracker {
 }
 
 impl Observer for CoverageTracker {
+    fn acted(&mut self, next: &Move, _: &[PendingCall]) {
+        self.settle_attempt(true);
+        self.attempt = next.action();
+    }
+
+    /// An error before any event is a refusal, unless the turn got as far as asking a model.
+    fn failed(&mut self, error: &Error) {
+        self.settle_attempt(matches!(error.kind(), ErrorKind::Model(_) | ErrorKind::Stopped));
+    }
+
     fn saw(&mut self, event: &Event) {
+        self.settle_attempt(true);
         let (milestone, went_well) = match &event.kind {
             EventKind::Transfer(it) if it.cause == Cause::Escalation => {
                 (Milestone::Escalated, true)
@@ -146,7 +164,7 @@ fn declared(graph: &Graph) -> Vec<(Kind, String, u64)> {
             route("jumps to", name_of(to), Cause::Jump);
         }
         // An agent that is a step may never converse, and so never follow the default.
-        let converses = member.then.is_some() || !is_step(graph, Callee::Agent(index));
+        let converses = member.then.is_some() || !graph.is_step(Callee::Agent(index));
         if converses && let Then::Agent(to) = graph.then_of(index) {
             route("then", name_of(to), Cause::Then);
         }

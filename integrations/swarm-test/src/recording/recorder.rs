@@ -2,7 +2,7 @@
 
 use std::io;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use serde_json::Value;
 use swarm_core::models::{ModelError, ModelErrorKind, Reply, Request};
@@ -11,6 +11,7 @@ use swarm_core::{Model, Provider};
 use super::file::{Answer, Exchange, File, VERSION};
 use super::request::RecordedRequest;
 use super::secrets::{Secrets, map_strings};
+use crate::support::{lock, save_json};
 
 /// Wraps a model, and records its run in a JSON file for [`Replay`](super::Replay).
 ///
@@ -58,7 +59,7 @@ impl Recorder {
         mut asked: RecordedRequest,
         outcome: &Result<Reply, ModelError>,
     ) -> io::Result<()> {
-        let mut tape = self.tape.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tape = lock(&self.tape);
         let exchange = Exchange::new(&tape.requests, &mut asked, Answer::new(outcome));
         let hide = |text: &str| self.secrets.hide(text);
         tape.exchanges.push(map_strings(serde_json::to_value(exchange)?, &hide));
@@ -66,10 +67,7 @@ impl Recorder {
 
         let model = hide(&format!("{}:{}", self.model.provider_name(), self.model.name()));
         let file = File { version: VERSION, model, exchanges: tape.exchanges.iter().collect() };
-        self.path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-        let draft = self.path.with_added_extension("part");
-        std::fs::write(&draft, serde_json::to_string_pretty(&file)? + "\n")?;
-        std::fs::rename(&draft, &self.path).inspect_err(|_| drop(std::fs::remove_file(&draft)))
+        save_json(&self.path, &file)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -13,6 +13,7 @@ use swarm_core::{Model, Provider};
 use super::file::{Answer, Exchange, File, VERSION};
 use super::request::RecordedRequest;
 use super::secrets::{Secrets, map_strings};
+use crate::support::lock;
 use crate::terminal::{many_lines, one_line};
 
 /// A model that gives the replies which a [`Recorder`](super::Recorder) wrote. It has no live
@@ -128,7 +129,7 @@ impl Replay {
     }
 
     fn tape(&self) -> MutexGuard<'_, Tape> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

@@ -68,12 +68,12 @@ impl From<&Request<'_>> for RecordedRequest {
             agent: request.agent.into(),
             instructions: request.instructions.as_ref().into(),
             tools: tools.collect(),
-            messages: request.messages.iter().map(|message| Arc::new(said(message))).collect(),
+            messages: request.messages.iter().map(|message| Arc::new(recorded(message))).collect(),
         }
     }
 }
 
-fn said(message: &Message) -> RecordedMessage {
+fn recorded(message: &Message) -> RecordedMessage {
     let calls = message.calls.iter().map(|call| RecordedCall {
         name: call.name.clone(),
         arguments: call.arguments.clone(),

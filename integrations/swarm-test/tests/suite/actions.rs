@@ -417,3 +417,14 @@ async fn after_refusal_sees_the_arguments_and_the_error_of_refused_calls_and_no_
     assert_eq!(found.invariant(), Some("says nothing"), "{found}");
     assert!(silent().replay(found.script().clone()).await.is_err());
 }
+
+#[tokio::test]
+async fn an_action_that_is_only_ever_refused_is_not_covered() {
+    let explorer =
+        harmless!(Refunds::new).actions([Action::Notify, Action::Rewind, Action::Regenerate]);
+    let script = Script::new().regenerate().rewind(1).notify("Hello.");
+    let coverage = explorer.replay(script).await.unwrap();
+    assert!(coverage.missed().ends_with(&["rewind", "regenerate"]), "{coverage}");
+    assert!(!coverage.missed().contains(&"notify"), "{coverage}");
+    assert!(coverage.to_string().contains("NEVER succeeded: rewind, regenerate"), "{coverage}");
+}

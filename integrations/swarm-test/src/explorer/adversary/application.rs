@@ -123,7 +123,9 @@ impl Adversary {
         let handoff = specs.find(|spec| spec.name() == agent.handoff_name).cloned();
         let payload = handoff.filter(|_| !agent.parameters.is_empty()).map(|handoff| {
             let mut payload = self.generator().arguments(handoff.parameters());
-            payload.as_object_mut().map(|fields| fields.shift_remove(NOTE_PARAMETER));
+            if let Some(fields) = payload.as_object_mut() {
+                fields.shift_remove(NOTE_PARAMETER);
+            }
             payload
         });
         Some(Move::HandTo { agent: agent.key.name.to_string(), payload })

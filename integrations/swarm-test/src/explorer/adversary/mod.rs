@@ -16,9 +16,9 @@ pub(super) use application::Scene;
 use super::Explorer;
 use super::action::Action;
 use super::arguments::Generator;
+use super::harness::Start;
 use super::pool::Pool;
 use super::script::Move;
-use super::subject::Start;
 
 pub(super) const GREETING: &str = "Hello.";
 pub(super) const ANSWER: &str = "Done.";

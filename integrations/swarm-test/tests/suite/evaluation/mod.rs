@@ -4,6 +4,7 @@ mod changes;
 mod checks;
 mod files;
 mod helpers;
+mod questions;
 mod running;
 mod statistics;
 mod text;
