@@ -31,7 +31,7 @@ impl Errors {
         what: &str,
         words: &[&'static str],
     ) -> syn::Result<(&'static str, Ident)> {
-        let choices = || format!("write {}", list(words.iter().copied(), "or"));
+        let choices = || format!("write {}", one_of(words.iter().copied()));
         let Ok(found) = input.fork().call(Ident::parse_any) else {
             return Err(error_at(input.span(), format!("expected {what}"), choices()));
         };
@@ -73,7 +73,7 @@ pub fn skip_past(input: ParseStream<'_>, separator: char) {
     }
 }
 
-/// The candidate that `word` is most likely a slip for.
+/// The candidate of which `word` is most likely a misspelling.
 pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
     let distance = |candidate: &str| strsim::osa_distance(&word, &candidate.to_lowercase());
@@ -82,8 +82,8 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 }
 
 /// "`a`, `b` or `c`".
-pub fn list<'a>(words: impl IntoIterator<Item = &'a str>, conjunction: &str) -> String {
+pub fn one_of<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
     let mut words: Vec<_> = words.into_iter().map(|word| format!("`{word}`")).collect();
     let last = words.pop().unwrap_or_default();
-    if words.is_empty() { last } else { format!("{} {conjunction} {last}", words.join(", ")) }
+    if words.is_empty() { last } else { format!("{} or {last}", words.join(", ")) }
 }

@@ -13,7 +13,7 @@ pub fn type_text(tokens: &impl ToTokens) -> String {
     render(tokens.to_token_stream(), true)
 }
 
-/// An expression, spaced as rustfmt would.
+/// An expression or a statement of `swarm!`, spaced as rustfmt would.
 pub fn expression_text(tokens: &impl ToTokens) -> String {
     render(tokens.to_token_stream(), false)
 }
@@ -56,7 +56,10 @@ impl Writer {
             self.text.push(' ');
         }
         self.text += word;
-        self.after_operand = !matches!(word, "if" | "in" | "match" | "mut" | "let");
+        // These two are keywords only where a statement of `swarm!` has them.
+        let starts_clause = self.after_operand && matches!(word, "requires" | "until");
+        self.after_operand =
+            !starts_clause && !matches!(word, "if" | "in" | "match" | "mut" | "let");
         if !self.after_operand {
             self.text.push(' ');
         }
@@ -124,6 +127,14 @@ mod tests {
             "ctx.flags >> 2 < 1 << size_of::<Option<u8>>()",
         ] {
             assert_eq!(expression_text(&syn::parse_str::<syn::Expr>(source).unwrap()), source);
+        }
+        for source in [
+            "billing requires !ctx.until",
+            "triage -> look_up when \"it's about mail\" with history for user",
+            "flow f = a -> each try b(a.items) or c, d repeat 3 until (d > 1) yield d",
+            "flow g = match ctx.kind { Kind::Bug | Kind::Crash => fix, _ => Help::answer }",
+        ] {
+            assert_eq!(expression_text(&source.parse::<TokenStream>().unwrap()), source);
         }
         for source in ["HashMap<String, Vec<a::Sku>>", "&'static [u8; 4]", "Box<dyn Db + Send>"] {
             assert_eq!(type_text(&syn::parse_str::<syn::Type>(source).unwrap()), source);

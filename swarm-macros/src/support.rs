@@ -1,17 +1,11 @@
 //! Pieces of generated code that all the macros use. `__swarm` is `swarm_core::__private`.
 
-use std::collections::HashSet;
-
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Expr, Type};
+use syn::Expr;
 
 use crate::source::mention;
 use crate::spelling::type_text;
-use crate::types;
-
-/// How many levels of fields `swarm_core` follows in search of a forged type.
-pub const TREE_DEPTH: usize = 4;
 
 /// Wraps generated items so that they add no name and no warning to the user's module.
 pub fn anonymous(krate: &TokenStream, items: TokenStream) -> TokenStream {
@@ -88,7 +82,7 @@ pub fn forbid(
 
 /// Evaluates some `require` statements. Only the first that fails is reported.
 pub fn check(statements: TokenStream) -> TokenStream {
-    quote!(const _: () = { #statements };)
+    if statements.is_empty() { statements } else { quote!(const _: () = { #statements };) }
 }
 
 /// A constant fact about a type, such as `IS_TOOL`.
@@ -103,18 +97,10 @@ pub fn step_output(ty: &impl ToTokens) -> TokenStream {
     quote!(<#ty as __swarm::Returns<{ #fallible }, { #steers }>>::Output)
 }
 
-/// A `Written`: the type as `spelling` has it, and the id of `ty`.
+/// A `WrittenType`: the type as `spelling` has it, and the id of `ty`.
 pub fn written(spelling: &impl ToTokens, ty: &impl ToTokens) -> TokenStream {
     let (text, id) = (type_text(spelling), probe(ty, "DATA_ID"));
-    quote!(__swarm::Written::new(#text, #id))
-}
-
-/// The `Tree` of each type in `types` that could be `#[data]`, to `depth` levels of fields.
-pub fn trees<'a>(types: impl IntoIterator<Item = &'a Type>, depth: usize) -> Vec<TokenStream> {
-    let mut seen = HashSet::new();
-    let leaves =
-        types.into_iter().flat_map(types::leaves).filter(|leaf| seen.insert(type_text(leaf)));
-    leaves.map(|leaf| probe(leaf, &format!("TREE_{depth}"))).collect()
+    quote!(__swarm::WrittenType::new(#text, #id))
 }
 
 /// Text that differs between any two items, even those of one name in one module.

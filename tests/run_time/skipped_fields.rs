@@ -82,6 +82,17 @@ fn a_context_is_searched_through_generics_aliases_and_cycles() {
     door.agent::<greeter>().start("greeter").build(model()).unwrap();
 }
 
+#[test]
+fn a_value_inside_a_result_is_searched() {
+    /// Finds several accounts.
+    #[tool]
+    fn find_all() -> Vec<Result<Account, String>> {
+        vec![Ok(find())]
+    }
+    let error = SwarmBuilder::<()>::new("Steps").tool::<find_all>().flow("f", "find_all").graph();
+    assert_says(error.unwrap_err(), "`Account._password` has `#[serde(skip)]`");
+}
+
 #[tokio::test]
 async fn a_result_may_hide_a_field_from_the_model_but_not_from_a_flow() {
     assert_eq!(call(&AnyTool::of::<find>(), "{}").await, Ok(json!({ "name": "Ada" })));

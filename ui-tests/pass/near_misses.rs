@@ -105,6 +105,41 @@ swarm! {
     }
 }
 
+/// Names a value of a type, and holds none.
+#[data]
+pub struct Id<T> {
+    number: u32,
+    #[serde(skip)]
+    of: std::marker::PhantomData<T>,
+}
+
+/// Some of a longer list.
+#[data]
+pub struct Page<T> {
+    items: Vec<T>,
+}
+
+/// A type that holds itself through a generic one.
+#[data]
+pub struct Region {
+    shop: Id<Shop>,
+    parts: Page<Region>,
+}
+
+/// Count the parts of a region.
+#[tool]
+pub fn count_parts(region: Region, except: Page<Id<Shop>>) -> usize {
+    let is_left_out = |part: &Region| except.items.iter().any(|it| it.number == part.shop.number);
+    region.parts.items.iter().filter(|part| !is_left_out(part)).count()
+}
+
+swarm! {
+    /// A type that only names the context is no forgery of it.
+    pub Markers(ctx: Shop) {
+        flow count = count_parts;
+    }
+}
+
 #[test]
 fn an_explicit_edge_refines_its_pair_only() {
     let guarded = |member: usize| {

@@ -86,21 +86,22 @@ impl<C: Context> AnyAgent<C> {
     /// The `#[agent]` function `A`, with its tools.
     pub fn of<A: AgentItem + Joins<WithContext<C>, AsAgent>>() -> Self {
         let (code, types) = A::build();
-        let ready = ResolvedAgent { agent: A::AGENT, code, types: ItemTypes::of(A::FACTS, &types) };
-        Self { source: Source::Compiled(Arc::new(ready), A::expose), context: PhantomData }
+        let resolved =
+            ResolvedAgent { agent: A::AGENT, code, types: ItemTypes::of(A::FACTS, &types) };
+        Self { source: Source::Compiled(Arc::new(resolved), A::expose), context: PhantomData }
     }
 
     /// The name that edges and flows know it by.
     pub fn name(&self) -> &str {
         match &self.source {
-            Source::Compiled(ready, _) => &ready.agent.key.name,
+            Source::Compiled(resolved, _) => &resolved.agent.key.name,
             Source::Data(spec) => &spec.name,
         }
     }
 
     pub(super) fn compiled(&self) -> Option<(&Agent, Expose)> {
         match &self.source {
-            Source::Compiled(ready, expose) => Some((&ready.agent, *expose)),
+            Source::Compiled(resolved, expose) => Some((&resolved.agent, *expose)),
             Source::Data(_) => None,
         }
     }
@@ -108,20 +109,20 @@ impl<C: Context> AnyAgent<C> {
     /// Those of its tools that exist.
     pub(super) fn tools<'a>(&'a self, all: &NameIndex<&'a AnyTool<C>>) -> Vec<&'a Tool> {
         match &self.source {
-            Source::Compiled(ready, _) => ready.agent.tools.iter().collect(),
+            Source::Compiled(resolved, _) => resolved.agent.tools.iter().collect(),
             Source::Data(spec) => {
                 spec.tools.iter().filter_map(|name| Some(&all.lookup(name)?.tool)).collect()
             }
         }
     }
 
-    pub(super) fn prepare(
+    pub(super) fn resolve(
         &self,
         tools: &NameIndex<&AnyTool<C>>,
         tool_names: &mut ToolNames,
     ) -> Result<Arc<ResolvedAgent>, BuildError> {
         let spec = match &self.source {
-            Source::Compiled(ready, _) => return Ok(ready.clone()),
+            Source::Compiled(resolved, _) => return Ok(resolved.clone()),
             Source::Data(spec) => spec,
         };
         let tools: Result<Vec<_>, _> = spec.tools.iter().map(|name| tools.find(name)).collect();

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::check::Need;
-use super::flow::{FlowSource, Resolved};
+use super::check::NeededDependency;
+use super::flow::{FlowSource, ResolvedFlow};
 use super::tool_names::ToolNames;
 use super::types::{ItemTypes, TypedGraph};
 use super::{AnyAgent, AnySwarm, BuildError, BuildErrorKind, SwarmBuilder, check, wiring};
@@ -20,7 +20,7 @@ pub(super) struct Assembled {
     pub agents: Vec<ItemTypes>,
     pub step_tools: Vec<ItemTypes>,
     /// The dependencies that a larger swarm would have to provide.
-    pub needs: Vec<Need>,
+    pub needs: Vec<NeededDependency>,
 }
 
 impl<C: Context> SwarmBuilder<C> {
@@ -29,15 +29,18 @@ impl<C: Context> SwarmBuilder<C> {
         assembled.needs.first().copied().map_or(Ok(assembled), |need| Err(check::missing(need)))
     }
 
+    /// Assembles it as a part of a larger swarm, which may provide the dependencies that it lacks.
     pub(super) fn assemble_part(&self) -> Result<Assembled, BuildError> {
         let parts = self.swarms.iter().map(AnySwarm::assembled).collect::<Result<Vec<_>, _>>()?;
         self.check_names()?;
         self.tools.iter().try_for_each(|tool| tool.check_options())?;
         let mut tool_names = self.fixed_tool_names();
         let tools = self.tools_by_name();
-        let agents = self.agents.iter().map(|agent| agent.prepare(&tools, &mut tool_names));
+        let agents = self.agents.iter().map(|agent| agent.resolve(&tools, &mut tool_names));
         let mut agents = agents.collect::<Result<Vec<_>, _>>()?;
-        let mut resolved = self.resolve_flows()?;
+        let steps = self.steps_by_name();
+        let resolved = self.flows.iter().map(|flow| flow.resolve(&steps));
+        let mut resolved = resolved.collect::<Result<Vec<_>, _>>()?;
 
         let mut code = Code::default();
         let (mut graph, entry_guards) = self.wire(&agents, &mut tool_names, &mut code)?;
@@ -103,18 +106,13 @@ impl<C: Context> SwarmBuilder<C> {
         ToolNames(names)
     }
 
-    fn resolve_flows(&self) -> Result<Vec<Resolved>, BuildError> {
-        let steps = self.steps_by_name();
-        self.flows.iter().map(|flow| flow.resolve(&steps)).collect()
-    }
-
     fn finish_flows(
         &self,
-        resolved: &[Resolved],
+        resolved: &[ResolvedFlow],
         tool_names: &mut ToolNames,
         code: &mut Code,
     ) -> Result<Vec<Flow>, BuildError> {
-        let finish = |(flow, resolved): (&FlowSource, &Resolved)| Flow {
+        let finish = |(flow, resolved): (&FlowSource, &ResolvedFlow)| Flow {
             name: flow.name.clone().into(),
             aliases: Vec::new().into(),
             tool_name: tool_names.claim("", &flow.name).into(),
@@ -125,20 +123,20 @@ impl<C: Context> SwarmBuilder<C> {
             untrusted: false,
         };
         let mut flows: Vec<_> = self.flows.iter().zip(resolved).map(finish).collect();
-        let compile = |flow: &Resolved| flow.expressions.iter().map(|it| it.compile()).collect();
+        let compile =
+            |flow: &ResolvedFlow| flow.expressions.iter().map(|it| it.compile()).collect();
         code.expressions = resolved.iter().map(compile).collect();
         let by_name = self.flows_by_name();
+        let find =
+            |name: &str, method: &str| by_name.find(name).map_err(|error| error.about(method));
         for (name, alias) in &self.flow_aliases {
-            let flow =
-                &mut flows[by_name.find(name).map_err(|error| error.about("`flow_alias`"))?];
-            flow.aliases.to_mut().push(alias.clone().into());
+            flows[find(name, "`flow_alias`")?].aliases.to_mut().push(alias.clone().into());
         }
         for name in &self.untrusted_flows {
-            flows[by_name.find(name).map_err(|error| error.about("`untrusted_flow`"))?].untrusted =
-                true;
+            flows[find(name, "`untrusted_flow`")?].untrusted = true;
         }
         for (name, condition) in &self.untils {
-            let flow = &mut flows[by_name.find(name).map_err(|error| error.about("`until`"))?];
+            let flow = &mut flows[find(name, "`until`")?];
             let Some(repeat) = &mut flow.repeat else {
                 let error = BuildError::new(BuildErrorKind::Wiring, "`until` needs a `repeat`");
                 let help = "end the flow with the most rounds that it may take, as in `repeat 3`";
@@ -152,18 +150,15 @@ impl<C: Context> SwarmBuilder<C> {
 
 /// Whether anything but a flow refers to an agent.
 fn has_routes(graph: &Graph) -> bool {
-    let has_edges = |member: &Member| {
-        !member.handoffs.is_empty() || !member.redirects.is_empty() || member.then.is_some()
-    };
     graph.start.or(graph.escalate).is_some()
         || graph.default_then != Then::User
-        || graph.members.iter().any(has_edges)
+        || graph.members.iter().any(Member::has_routes)
 }
 
 /// Of `count` agents or tools, finds those that steps use and numbers them from zero. Rewrites the
 /// steps, and returns the old index of each one that is kept.
 fn renumber(
-    flows: &mut [Resolved],
+    flows: &mut [ResolvedFlow],
     count: usize,
     index_in: fn(&mut Callee) -> Option<&mut usize>,
 ) -> Vec<usize> {

@@ -4,11 +4,11 @@ use std::any::TypeId;
 use std::collections::HashSet;
 
 use super::error::excerpt_of;
-use super::flow::{Code, FlowSource, Resolved};
+use super::flow::{ExpressionCode, FlowSource, ResolvedFlow};
 use super::types::TypedGraph;
 use super::{BuildError, BuildErrorKind, MAX_FLOW_STEPS};
 use crate::__private::forgery::{self, Role};
-use crate::__private::{TypeInfo, Written};
+use crate::__private::{TypeInfo, WrittenType};
 use crate::graph::validate::{Fit, Location, Prechecks, Report, scratch_len, validate};
 use crate::graph::{Callee, Flow, Graph, MAX_FLOW_DEPTH};
 use crate::{CallKey, History, ToolProgress};
@@ -36,16 +36,16 @@ fn error(kind: BuildErrorKind, finding: &str) -> BuildError {
 pub(super) fn graph(
     typed: &TypedGraph<'_>,
     flows: &[FlowSource],
-    resolved: &[Resolved],
+    resolved: &[ResolvedFlow],
 ) -> Result<(), BuildError> {
     let graph = typed.graph;
     let judge = |fits: &[&[Fit]], kind| {
         let Some((error, location)) = first_finding(graph, fits, kind) else { return Ok(()) };
         Err(match location {
             Location::Step(flow, step) => {
-                flows[flow].blame(error, resolved[flow].spans.get(step).cloned())
+                flows[flow].locate(error, resolved[flow].spans.get(step).cloned())
             }
-            Location::Flow(flow) | Location::Repeat(flow) => flows[flow].blame(error, None),
+            Location::Flow(flow) | Location::Repeat(flow) => flows[flow].locate(error, None),
             Location::Swarm => error.with_help("name an agent with `start`, or set a `flow`"),
             _ => error,
         })
@@ -56,7 +56,7 @@ pub(super) fn graph(
         if size(&graph.flows, index, 0, &mut sizes) > MAX_FLOW_STEPS {
             let message =
                 format!("this flow has more than {MAX_FLOW_STEPS} steps, with those of its flows");
-            return Err(flow.blame(BuildError::new(BuildErrorKind::Limit, message), None));
+            return Err(flow.locate(BuildError::new(BuildErrorKind::Limit, message), None));
         }
     }
     // Types can be followed through nested flows only once those are known to end.
@@ -70,15 +70,15 @@ pub(super) fn graph(
 pub(super) fn expressions(
     typed: &TypedGraph<'_>,
     flows: &[FlowSource],
-    resolved: &[Resolved],
+    resolved: &[ResolvedFlow],
     context: TypeInfo,
 ) -> Result<(), BuildError> {
     for ((source, resolved), flow) in flows.iter().zip(resolved).zip(typed.graph.flows.iter()) {
         let refuse = |message, help| {
-            Err(source.blame(BuildError::new(BuildErrorKind::Type, message).with_help(help), None))
+            Err(source.locate(BuildError::new(BuildErrorKind::Type, message).with_help(help), None))
         };
         for code in &resolved.expressions {
-            let Code::Match(tests) = code else { continue };
+            let ExpressionCode::Match(tests) = code else { continue };
             if let Some(test) = tests.iter().find(|test| test.context.id != context.id) {
                 let (label, taken) = (excerpt_of(&test.condition.label), test.context.name);
                 let message = format!(
@@ -90,7 +90,7 @@ pub(super) fn expressions(
         }
         for (step, field) in flow.steps.iter().flat_map(|it| it.fields.iter().map(move |f| (it, f)))
         {
-            if let Code::Field(spec) = &resolved.expressions[field.path.id]
+            if let ExpressionCode::Field(spec) = &resolved.expressions[field.path.id]
                 && !typed.gives(flow, step.inputs[field.input], spec.output.id)
             {
                 let input = typed.graph.input_text(flow, step, field.input);
@@ -128,14 +128,14 @@ pub(super) fn skipped_fields(typed: &TypedGraph<'_>) -> Result<(), BuildError> {
 }
 
 /// A dependency, after the name of the agent, tool or swarm that takes it.
-pub(super) type Need = (&'static str, TypeInfo);
+pub(super) type NeededDependency = (&'static str, TypeInfo);
 
 /// The dependencies that are not provided, of the graph's items and among those that are `inherited`.
 pub(super) fn unmet_needs(
     typed: &TypedGraph<'_>,
-    inherited: impl Iterator<Item = Need>,
+    inherited: impl Iterator<Item = NeededDependency>,
     provided: &[TypeInfo],
-) -> Result<Vec<Need>, BuildError> {
+) -> Result<Vec<NeededDependency>, BuildError> {
     let built_in = [TypeId::of::<History>(), TypeId::of::<CallKey>(), TypeId::of::<ToolProgress>()];
     let mut available = HashSet::from(built_in);
     if let Some(doubled) = provided.iter().find(|it| !available.insert(it.id)) {
@@ -148,7 +148,7 @@ pub(super) fn unmet_needs(
     Ok(own.chain(inherited).filter(|(_, needed)| !available.contains(&needed.id)).collect())
 }
 
-pub(super) fn missing((item, needed): Need) -> BuildError {
+pub(super) fn missing((item, needed): NeededDependency) -> BuildError {
     let message = format!("`{item}` needs a `{}`, and none was provided", needed.name);
     BuildError::new(BuildErrorKind::MissingDependency, message)
         .with_help("pass one to the builder's `provide`")
@@ -161,7 +161,7 @@ pub(super) fn forgery(
     parts: impl Iterator<Item = TypeInfo>,
     provided: &[TypeInfo],
 ) -> Result<(), BuildError> {
-    let unwritten = |info: &TypeInfo| Written::new(info.name, 0).with_full_name(info.name);
+    let unwritten = |info: &TypeInfo| WrittenType::new(info.name, 0).with_full_name(info.name);
     let mut trusted = vec![(context.id, unwritten(&context), Role::Context)];
     trusted.extend(provided.iter().map(|info| (info.id, unwritten(info), Role::Dependency)));
     trusted.extend(parts.map(|info| (info.id, unwritten(&info), Role::Part)));

@@ -34,7 +34,8 @@ impl Condition {
         }
     }
 
-    pub fn until<C: Context>(
+    /// A condition over the outputs of a flow, for an `until` or the arm of a `match`.
+    pub fn on_outputs<C: Context>(
         label: String,
         holds: impl Fn(&C, &Round<'_>) -> bool + Send + Sync + 'static,
     ) -> Self {

@@ -65,7 +65,7 @@ impl BuildError {
         self
     }
 
-    /// Says where the mistake is, if that is not in a flow string.
+    /// Names the place of a mistake that is not in a flow string.
     pub(super) fn about(mut self, place: &str) -> Self {
         self.0.message = format!("in {}: {}", printable(place), self.0.message);
         self

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::error::excerpt_of;
 use super::names::NameIndex;
-use super::step_spec::{FieldSpec, Test};
+use super::step_spec::{ArmCondition, FieldSpec};
 use super::{BranchSpec, BuildError, BuildErrorKind, FlowSpec, InputSpec, StepSpec, notation};
 use crate::graph::{Branch, Callee, Expression, Field, MATCH_OUTPUT, Step, Try};
 use crate::tools::Evaluate;
@@ -32,12 +32,12 @@ pub(super) enum Definition {
 }
 
 impl FlowSource {
-    pub fn resolve(&self, names: &NameIndex<Callee>) -> Result<Resolved, BuildError> {
+    pub fn resolve(&self, names: &NameIndex<Callee>) -> Result<ResolvedFlow, BuildError> {
         let resolved = match &self.definition {
             Definition::Text(text) => notation::parse(text, names),
             Definition::Spec(spec) => spec.resolve(names),
         };
-        resolved.map_err(|error| self.blame(error, None))
+        resolved.map_err(|error| self.locate(error, None))
     }
 
     /// Whether `callee` is one of its steps, even if it has mistakes. A string also says where.
@@ -56,7 +56,7 @@ impl FlowSource {
     }
 
     /// Says that the error is in this flow, and at `span` if there is one.
-    pub fn blame(&self, error: BuildError, span: Option<Range<usize>>) -> BuildError {
+    pub fn locate(&self, error: BuildError, span: Option<Range<usize>>) -> BuildError {
         let text = match &self.definition {
             Definition::Text(text) => text,
             Definition::Spec(_) => "",
@@ -66,8 +66,8 @@ impl FlowSource {
 }
 
 impl FlowSpec {
-    fn resolve(&self, names: &NameIndex<Callee>) -> Result<Resolved, BuildError> {
-        let mut flow = Resolved { rounds: self.rounds, ..Resolved::default() };
+    fn resolve(&self, names: &NameIndex<Callee>) -> Result<ResolvedFlow, BuildError> {
+        let mut flow = ResolvedFlow { rounds: self.rounds, ..ResolvedFlow::default() };
         for (stage, steps) in self.stages.iter().enumerate() {
             if steps.is_empty() {
                 let message = format!("stage {} has no steps", stage + 1);
@@ -85,24 +85,24 @@ impl FlowSpec {
 
 /// A flow with its names looked up.
 #[derive(Default)]
-pub(super) struct Resolved {
+pub(super) struct ResolvedFlow {
     pub steps: Vec<Step>,
     /// Where each step's name stands in the flow string. Empty for a [`FlowSpec`].
     pub spans: Vec<Range<usize>>,
     pub rounds: Option<usize>,
     pub yields: Option<usize>,
     /// Indexed by `Expression::id`.
-    pub expressions: Vec<Code>,
+    pub expressions: Vec<ExpressionCode>,
 }
 
 /// What the builder was given for an expression.
-pub(super) enum Code {
+pub(super) enum ExpressionCode {
     Field(FieldSpec),
     /// The conditions of all arms but the last.
-    Match(Vec<Test>),
+    Match(Vec<ArmCondition>),
 }
 
-impl Code {
+impl ExpressionCode {
     pub fn compile(&self) -> Evaluate<Value> {
         let tests = match self {
             Self::Field(field) => return Arc::clone(&field.code),
@@ -119,7 +119,7 @@ impl Code {
     }
 }
 
-impl Resolved {
+impl ResolvedFlow {
     fn add_branch(
         &mut self,
         names: &NameIndex<Callee>,
@@ -130,7 +130,7 @@ impl Resolved {
             return self.add_step(names, stage, &spec.last, Branch::Always);
         };
         let tests = choice.arms.iter().map(|(test, _)| test.clone()).collect();
-        let mut subject = Some(self.add_expression(&choice.label, Code::Match(tests)));
+        let mut subject = Some(self.add_expression(&choice.label, ExpressionCode::Match(tests)));
         let arms = choice.arms.iter().map(|(test, step)| (test.condition.label.as_str(), step));
         for (pattern, step) in arms.chain([("_", &spec.last)]) {
             let pattern = pattern.to_owned().into();
@@ -190,14 +190,14 @@ impl Resolved {
         for (input, InputSpec { step, field }) in inputs.iter().enumerate() {
             sources.push(self.find_output(names, self.start_of(stage), step, EARLIER_STEP)?);
             if let Some(field) = field {
-                let path = self.add_expression(&field.label, Code::Field(field.clone()));
+                let path = self.add_expression(&field.label, ExpressionCode::Field(field.clone()));
                 fields.push(Field { input, path });
             }
         }
         Ok(Step { fields: fields.into(), ..self.new_step(callee, stage, Some(sources)) })
     }
 
-    fn add_expression(&mut self, label: &str, code: Code) -> Expression {
+    fn add_expression(&mut self, label: &str, code: ExpressionCode) -> Expression {
         self.expressions.push(code);
         Expression { id: self.expressions.len() - 1, source: label.to_owned().into() }
     }

@@ -28,7 +28,7 @@ impl<C: Context> SwarmBuilder<C> {
         }
         self.refuse_if_used(&name, Callee::Agent(index))?;
         self.refuse_if_jumped_to(&name, index)?;
-        self.forget(&name, |_| true);
+        self.remove_rules(&name, |_| true);
         self.agents.remove(index);
         Ok(self)
     }
@@ -53,7 +53,7 @@ impl<C: Context> SwarmBuilder<C> {
                 && let Some(span) = flow.mention(&steps, callee)
             {
                 let error = in_use(name, &format!("it is a step of `{}`", flow.name));
-                return Err(flow.blame(error, span).with_help("change that flow first"));
+                return Err(flow.locate(error, span).with_help("change that flow first"));
             }
         }
         let (agents, targets) = (self.agents_by_name(), self.targets_by_name());

@@ -141,7 +141,7 @@ pub(super) struct FieldSpec {
 #[must_use = "end it with `otherwise`"]
 pub struct MatchSpec {
     pub(super) label: String,
-    pub(super) arms: Vec<(Test, StepSpec)>,
+    pub(super) arms: Vec<(ArmCondition, StepSpec)>,
 }
 
 impl MatchSpec {
@@ -157,8 +157,8 @@ impl MatchSpec {
         holds: impl Fn(&C, &Round<'_>) -> bool + Send + Sync + 'static,
         step: impl Into<StepSpec>,
     ) -> Self {
-        let condition = Condition::until(label.into(), holds);
-        self.arms.push((Test { condition, context: TypeInfo::of::<C>() }, step.into()));
+        let condition = Condition::on_outputs(label.into(), holds);
+        self.arms.push((ArmCondition { condition, context: TypeInfo::of::<C>() }, step.into()));
         self
     }
 
@@ -192,7 +192,7 @@ impl<Step: Into<StepSpec>> From<Step> for BranchSpec {
 
 /// The condition of an arm, and the type of context that it reads.
 #[derive(Clone)]
-pub(super) struct Test {
+pub(super) struct ArmCondition {
     pub condition: Condition,
     pub context: TypeInfo,
 }
@@ -218,5 +218,5 @@ macro_rules! by_identity {
 
 by_identity! {
     FieldSpec: label, code;
-    Test: condition.label, condition.code;
+    ArmCondition: condition.label, condition.code;
 }

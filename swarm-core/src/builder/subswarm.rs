@@ -116,11 +116,8 @@ impl<C: Context> SwarmBuilder<C> {
             found.extend(
                 graph.start.map(|start| (swarm.name.clone(), Callee::Agent(members + start))),
             );
-            let own =
-                (0..graph.flows.len()).filter(|it| graph.swarm_of(Callee::Flow(*it)).is_none());
-            found.extend(own.map(|flow| {
-                let name = [&swarm.name, NAME_SEPARATOR, &graph.flows[flow].name].concat();
-                (name, Callee::Flow(flows + flow))
+            found.extend(graph.own_flows().iter().zip(flows..).map(|(flow, index)| {
+                ([&swarm.name, NAME_SEPARATOR, &flow.name].concat(), Callee::Flow(index))
             }));
             (members, flows) = (members + graph.members.len(), flows + graph.flows.len());
         }

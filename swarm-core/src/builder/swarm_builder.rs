@@ -126,7 +126,7 @@ impl<C: Context> SwarmBuilder<C> {
     pub fn handoffs(&mut self, from: &str, to: impl IntoIterator<Item: Into<String>>) -> &mut Self {
         let targets: Vec<String> = to.into_iter().map(Into::into).collect();
         let listed = NameIndex::new("a target", targets.iter().map(|to| (to.as_str(), ())));
-        self.forget(from, |rule| match rule {
+        self.remove_rules(from, |rule| match rule {
             Rule::Handoff(edge) => !edge.is_refined() || !listed.knows(&edge.to),
             _ => false,
         });
@@ -163,7 +163,7 @@ impl<C: Context> SwarmBuilder<C> {
 
     /// Sets what follows an answer by `agent`: another agent, `user`, `end`, `stay`, `back` or `auto`.
     pub fn then(&mut self, agent: &str, next: impl Into<String>) -> &mut Self {
-        self.forget(agent, |rule| matches!(rule, Rule::Then(_)));
+        self.remove_rules(agent, |rule| matches!(rule, Rule::Then(_)));
         self.rules.push((agent.into(), Rule::Then(next.into())));
         self
     }
@@ -214,7 +214,7 @@ impl<C: Context> SwarmBuilder<C> {
         label: impl Into<String>,
         holds: impl Fn(&C, &Round<'_>) -> bool + Send + Sync + 'static,
     ) -> &mut Self {
-        self.untils.push((flow.into(), Condition::until(label.into(), holds)));
+        self.untils.push((flow.into(), Condition::on_outputs(label.into(), holds)));
         self
     }
 
@@ -261,7 +261,7 @@ impl<C: Context> SwarmBuilder<C> {
     }
 
     /// Drops some of the rules about an agent, which may not have been added yet.
-    pub(super) fn forget(&mut self, agent: &str, unwanted: impl Fn(&Rule) -> bool) {
+    pub(super) fn remove_rules(&mut self, agent: &str, unwanted: impl Fn(&Rule) -> bool) {
         let agents = self.agents_by_name();
         let is_same = |other: &str| match (agents.lookup(agent), agents.lookup(other)) {
             (Some(left), Some(right)) => left == right,

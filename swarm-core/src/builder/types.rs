@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::flow::Code;
+use super::flow::ExpressionCode;
 use crate::__private::{Facts, Shape, TypeInfo, Types};
 use crate::graph::validate::Fit;
 use crate::graph::{Callee, Flow, Graph, ResultSteps, Step, Try};
@@ -47,7 +47,7 @@ fn argument_of<Outer>(name: &str) -> Option<&str> {
 pub(super) struct ItemTypes {
     inputs: Vec<Option<TypeId>>,
     output: Option<TypeId>,
-    /// The item itself and its tools, as far as they are Rust functions.
+    /// Those among the item and its tools that are Rust functions.
     items: Vec<(&'static Facts, Types)>,
 }
 
@@ -61,7 +61,8 @@ impl ItemTypes {
         }
     }
 
-    /// What is left for a larger swarm to check of an item in its subswarm: how it fits in a flow.
+    /// Only its inputs and its output. That is all that a larger swarm has to check of an item in
+    /// its subswarm.
     pub fn signature(&self) -> Self {
         let bare = |types: &Types| Types { dependencies: Vec::new(), ..types.clone() };
         let items = self.items.iter().map(|(_, types)| (Facts::UNKNOWN, bare(types))).collect();
@@ -105,7 +106,7 @@ impl<'g> TypedGraph<'g> {
     }
 
     /// Judges the inputs of each step of the flow at this index. No flow may hold itself.
-    pub fn fits(&self, index: usize, expressions: &[Code]) -> Vec<Fit> {
+    pub fn fits(&self, index: usize, expressions: &[ExpressionCode]) -> Vec<Fit> {
         let flow = &self.graph.flows[index];
         let outputs: Vec<_> =
             (0..flow.steps.len()).map(|it| self.shared_output(flow, it)).collect();
@@ -117,7 +118,7 @@ impl<'g> TypedGraph<'g> {
             };
             for field in step.fields.iter() {
                 given[field.input] = match expressions.get(field.path.id) {
-                    Some(Code::Field(spec)) => self.field_type(spec.field),
+                    Some(ExpressionCode::Field(spec)) => self.field_type(spec.field),
                     _ => None,
                 };
             }

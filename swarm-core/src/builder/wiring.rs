@@ -27,7 +27,7 @@ impl<C: Context> SwarmBuilder<C> {
     /// The graph without its flows and subswarms, and the `requires` of each of those.
     pub(super) fn wire(
         &self,
-        ready: &[Arc<ResolvedAgent>],
+        resolved: &[Arc<ResolvedAgent>],
         tool_names: &mut ToolNames,
         code: &mut Code,
     ) -> Result<(Graph, Vec<Option<Guard>>), BuildError> {
@@ -43,14 +43,7 @@ impl<C: Context> SwarmBuilder<C> {
             code,
         };
         let (own, mut entry_guards) = (self.agents_by_name(), vec![None; self.swarms.len()]);
-        let member = |ready: &Arc<ResolvedAgent>| Member {
-            agent: ready.agent.clone(),
-            handoffs: Vec::new().into(),
-            redirects: Vec::new().into(),
-            then: None,
-            requires: None,
-        };
-        let mut members: Vec<_> = ready.iter().map(member).collect();
+        let mut members: Vec<_> = resolved.iter().map(|it| Member::new(it.agent.clone())).collect();
         for (about, rule) in &self.rules {
             let swarm = wiring.swarms.lookup(about).filter(|_| own.find_exactly(about).is_none());
             if let Some(position) = swarm {

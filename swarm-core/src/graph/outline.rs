@@ -3,12 +3,17 @@
 use std::fmt;
 
 use super::validate::{ConstString, list, text};
-use super::{Branch, Callee, Flow, Graph, MATCH_OUTPUT, Spelling, Step, validate};
+use super::{Branch, Callee, Flow, Graph, MATCH_OUTPUT, Spelling, Step, USER_STEP};
 
 impl Graph {
     /// The name that a flow knows this step by.
-    pub fn step_name(&self, callee: Callee) -> &str {
-        validate::step_name(self, callee)
+    pub const fn step_name(&self, callee: Callee) -> &str {
+        match callee {
+            Callee::Agent(index) => text(&list(&self.members)[index].agent.key.name),
+            Callee::Tool(index) => text(&list(&self.step_tools)[index].name),
+            Callee::Flow(index) => text(&list(&self.flows)[index].name),
+            Callee::User => USER_STEP,
+        }
     }
 
     /// The name by which later steps know the output of the step at `position`.
@@ -16,7 +21,7 @@ impl Graph {
         let step = &list(&flow.steps)[position];
         match step.branch {
             Branch::Match { .. } => MATCH_OUTPUT,
-            _ => validate::step_name(self, step.callee),
+            _ => self.step_name(step.callee),
         }
     }
 

@@ -1,5 +1,7 @@
 //! The rules for which agent can follow which, shared by the validator and the engine.
 
+use std::borrow::Cow;
+
 use super::validate::{AgentTable, each, list, text};
 use super::{Agent, Callee, Graph, Handoff, Member, Parameter, Target, Then};
 
@@ -57,8 +59,8 @@ impl Graph {
         }
     }
 
-    /// Whether a manager that may pick beyond the edges of `speaker` may pick `agent`: the start of
-    /// the speaker's swarm, or another agent of that swarm which `is_open`.
+    /// Whether the manager of `then auto` may pick `agent` after a `speaker` that has no `->` edge to
+    /// an agent. It may pick the start of the speaker's swarm, and any agent of it that `is_open`.
     pub(crate) const fn manager_may_pick(
         &self,
         speaker: usize,
@@ -66,7 +68,7 @@ impl Graph {
         is_open: bool,
     ) -> bool {
         matches!(self.start_of(speaker), Some(start) if start == agent)
-            || is_open && self.are_colleagues(speaker, agent)
+            || is_open && self.in_same_swarm(Callee::Agent(speaker), Callee::Agent(agent))
     }
 
     /// The edges along which the manager of `then auto` may pick after this agent, each with its
@@ -90,6 +92,17 @@ impl Graph {
 }
 
 impl Member {
+    /// An agent with no rules.
+    pub(crate) const fn new(agent: Agent) -> Self {
+        let (handoffs, redirects) = (Cow::Borrowed(&[] as &[_]), Cow::Borrowed(&[] as &[_]));
+        Self { agent, handoffs, redirects, then: None, requires: None }
+    }
+
+    /// Whether it has an edge or a `then`, which apply only in a chat.
+    pub(crate) const fn has_routes(&self) -> bool {
+        !list(&self.handoffs).is_empty() || !list(&self.redirects).is_empty() || self.then.is_some()
+    }
+
     /// Whether it has a `->` edge to an agent. If so, a manager picks among those edges alone.
     pub(crate) const fn has_agent_handoff(&self) -> bool {
         each!(_, handoff in list(&self.handoffs) => {

@@ -95,9 +95,9 @@ impl Graph {
         !matches!(list(&self.swarms), [first, ..] if agent >= first.members.start)
     }
 
-    /// Whether one swarm declares both of these agents.
-    pub(crate) const fn are_colleagues(&self, left: usize, right: usize) -> bool {
-        match (self.swarm_of(Callee::Agent(left)), self.swarm_of(Callee::Agent(right))) {
+    /// Whether one swarm declares both of these.
+    pub(super) const fn in_same_swarm(&self, left: Callee, right: Callee) -> bool {
+        match (self.swarm_of(left), self.swarm_of(right)) {
             (Some(left), Some(right)) => left == right,
             (left, right) => left.is_none() && right.is_none(),
         }
@@ -113,7 +113,7 @@ impl Graph {
         None
     }
 
-    /// What the swarm that declares `owner` calls the agent or flow that the graph calls `name`.
+    /// `name` without the prefix of the swarm that declares `owner`: `triage` for `Billing::triage`.
     pub(crate) const fn local_name<'n>(&self, owner: Callee, name: &'n str) -> &'n str {
         let Some(swarm) = self.subswarm(owner) else { return name };
         let prefix = text(&swarm.name);
@@ -127,7 +127,7 @@ impl Graph {
         name
     }
 
-    /// What the graph calls the agent or flow that the swarm which declares `owner` calls `name`.
+    /// `name` with the prefix of the swarm that declares `owner`: `Billing::triage` for `triage`.
     pub(crate) fn full_name(&self, owner: Callee, name: &str) -> String {
         let prefix = self.subswarm(owner).map(|swarm| [&swarm.name, NAME_SEPARATOR]);
         prefix.into_iter().flatten().chain([name]).collect()
@@ -139,7 +139,7 @@ impl Graph {
         each!(index, member in list(&self.members) => {
             let own = &member.agent.key;
             if own.hash == key.hash
-                && self.are_colleagues(from, index)
+                && self.in_same_swarm(Callee::Agent(from), Callee::Agent(index))
                 && same(self.local_name(Callee::Agent(from), text(&own.name)), text(&key.name))
             {
                 return Some(index);

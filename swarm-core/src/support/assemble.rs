@@ -16,8 +16,9 @@ use crate::tools::{
     ToolResult,
 };
 
-type Predicate = fn(Scope<'_>, &Arguments) -> Result<bool, ArgumentError>;
-type Expression = fn(Scope<'_>, &Arguments) -> Result<Value, ArgumentError>;
+pub type Predicate = fn(Scope<'_>, &Arguments) -> Result<bool, ArgumentError>;
+pub type Evaluator = fn(Scope<'_>, &Arguments) -> Result<Value, ArgumentError>;
+pub type Formatter = fn(Scope<'_>) -> String;
 type Prompt = Result<Cow<'static, str>, ToolError>;
 type Build<Code> = fn() -> (Code, Types);
 
@@ -103,10 +104,10 @@ pub fn code(
     agents: &[Build<AgentCode>],
     step_tools: &[Build<ToolCode>],
     guards: &[Predicate],
-    templates: &[fn(Scope<'_>) -> String],
-    expressions: &[&[Expression]],
+    templates: &[Formatter],
+    expressions: &[&[Evaluator]],
 ) -> Built {
-    let shared = |code: &Expression| Arc::new(*code) as Evaluate<Value>;
+    let shared = |code: &Evaluator| Arc::new(*code) as Evaluate<Value>;
     let (agents, agent_types) = agents.iter().map(|build| build()).unzip();
     let (step_tools, tool_types) = step_tools.iter().map(|build| build()).unzip();
     let code = Code {

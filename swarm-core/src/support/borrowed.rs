@@ -18,23 +18,23 @@ macro_rules! map {
     };
 }
 
-pub const fn lend(it: &'static Text) -> Text {
+pub const fn borrow_text(it: &'static Text) -> Text {
     Cow::Borrowed(text(it))
 }
 
-const fn lend_list<T: Clone>(it: &'static List<T>) -> List<T> {
+const fn borrow_list<T: Clone>(it: &'static List<T>) -> List<T> {
     Cow::Borrowed(list(it))
 }
 
 pub const fn guard(guard: &'static Option<Guard>) -> Option<Guard> {
-    map!(guard, |it| Guard { source: lend(&it.source), ..*it })
+    map!(guard, |it| Guard { source: borrow_text(&it.source), ..*it })
 }
 
 pub const fn handoff(it: &'static Handoff) -> Handoff {
     Handoff {
-        when: map!(&it.when, |when| When { text: lend(&when.text), ..*when }),
+        when: map!(&it.when, |when| When { text: borrow_text(&when.text), ..*when }),
         guard: guard(&it.guard),
-        tool_name: map!(&it.tool_name, |name| lend(name)),
+        tool_name: map!(&it.tool_name, |name| borrow_text(name)),
         ..*it
     }
 }
@@ -61,26 +61,26 @@ pub const fn member(
 const fn agent(it: &'static Agent, name: &'static str) -> Agent {
     Agent {
         key: AgentKey { name: Cow::Borrowed(name), ..it.key },
-        aliases: lend_list(&it.aliases),
-        handoff_name: lend(&it.handoff_name),
-        description: lend(&it.description),
-        parameters: lend_list(&it.parameters),
-        output: map!(&it.output, |output| lend(output)),
-        tools: lend_list(&it.tools),
+        aliases: borrow_list(&it.aliases),
+        handoff_name: borrow_text(&it.handoff_name),
+        description: borrow_text(&it.description),
+        parameters: borrow_list(&it.parameters),
+        output: map!(&it.output, |output| borrow_text(output)),
+        tools: borrow_list(&it.tools),
         ..*it
     }
 }
 
 pub const fn tool(it: &'static Tool) -> Tool {
     Tool {
-        name: lend(&it.name),
-        aliases: lend_list(&it.aliases),
-        description: lend(&it.description),
-        parameters: lend_list(&it.parameters),
-        output: lend(&it.output),
-        jumps: lend_list(&it.jumps),
-        requires: map!(&it.requires, |requires| lend(requires)),
-        origin: map!(&it.origin, |origin| lend(origin)),
+        name: borrow_text(&it.name),
+        aliases: borrow_list(&it.aliases),
+        description: borrow_text(&it.description),
+        parameters: borrow_list(&it.parameters),
+        output: borrow_text(&it.output),
+        jumps: borrow_list(&it.jumps),
+        requires: map!(&it.requires, |requires| borrow_text(requires)),
+        origin: map!(&it.origin, |origin| borrow_text(origin)),
         ..*it
     }
 }
@@ -88,9 +88,9 @@ pub const fn tool(it: &'static Tool) -> Tool {
 pub const fn flow(it: &'static Flow, name: &'static str, steps: &'static [Step]) -> Flow {
     Flow {
         name: Cow::Borrowed(name),
-        aliases: lend_list(&it.aliases),
-        tool_name: lend(&it.tool_name),
-        description: lend(&it.description),
+        aliases: borrow_list(&it.aliases),
+        tool_name: borrow_text(&it.tool_name),
+        description: borrow_text(&it.description),
         steps: Cow::Borrowed(steps),
         repeat: map!(&it.repeat, |repeat| Repeat { until: guard(&repeat.until), ..*repeat }),
         ..*it
@@ -99,15 +99,15 @@ pub const fn flow(it: &'static Flow, name: &'static str, steps: &'static [Step])
 
 pub const fn step(it: &'static Step) -> Step {
     Step {
-        inputs: lend_list(&it.inputs),
-        fields: lend_list(&it.fields),
+        inputs: borrow_list(&it.inputs),
+        fields: borrow_list(&it.fields),
         branch: match &it.branch {
             Branch::Always => Branch::Always,
             Branch::Match { subject, pattern } => Branch::Match {
-                subject: Expression { source: lend(&subject.source), ..*subject },
-                pattern: lend(pattern),
+                subject: Expression { source: borrow_text(&subject.source), ..*subject },
+                pattern: borrow_text(pattern),
             },
-            Branch::Arm { pattern } => Branch::Arm { pattern: lend(pattern) },
+            Branch::Arm { pattern } => Branch::Arm { pattern: borrow_text(pattern) },
             Branch::Fallback => Branch::Fallback,
         },
         ..*it
@@ -117,7 +117,7 @@ pub const fn step(it: &'static Step) -> Step {
 pub const fn subswarm(it: &'static Subswarm, name: &'static str) -> Subswarm {
     Subswarm {
         name: Cow::Borrowed(name),
-        description: lend(&it.description),
+        description: borrow_text(&it.description),
         members: it.members.start..it.members.end,
         flows: it.flows.start..it.flows.end,
         step_tools: it.step_tools.start..it.step_tools.end,

@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Feeds, FeedsEach, FullDepth, Skips, Verdict, rejected};
+use super::{Data, Feeds, FeedsEach, SkipDepth, Verdict, rejected};
 use crate::tools::{ArgumentError, json};
 
 /// A field of type `T`, given to a parameter of type `P`.
@@ -60,7 +60,7 @@ verdicts! {
 
 impl<T, P> FallbackField for FieldOf<'_, T, P> {}
 
-impl<T: Skips<FullDepth>, P> FieldOf<'_, T, P> {
+impl<T: Data<SkipDepth>, P> FieldOf<'_, T, P> {
     pub fn swarm_searched(&self) -> PhantomData<T> {
         PhantomData
     }
@@ -73,7 +73,7 @@ impl<T: Serialize + DeserializeOwned, P> FieldOf<'_, T, P> {
 }
 
 pub struct FieldFacts {
-    /// These two are also true of a field that cannot be saved, which has an error of its own.
+    /// Like `is_list`, this is true of a field that cannot be saved, which has an error of its own.
     pub feeds: bool,
     pub is_list: bool,
     pub saves: bool,
@@ -88,7 +88,7 @@ pub const fn field_facts<Output, const FEEDS: bool, const IS_LIST: bool, const S
     _: fn(Output) -> Answers<FEEDS, IS_LIST, SAVES, T>,
 ) -> FieldFacts
 where
-    T: Skips<FullDepth>,
+    T: Data<SkipDepth>,
 {
     FieldFacts {
         feeds: FEEDS || !SAVES,

@@ -1,7 +1,7 @@
 //! A model must not supply a value of the context's type or of a dependency's: a tool would take
 //! it for the application's own. `swarm!` and the builder both judge each parameter by [`problem`].
 
-use super::{SwarmFacts, Written};
+use super::{SwarmFacts, WrittenType};
 use crate::graph::validate::{ConstString, Report, each};
 
 /// Why the application's tools trust a type.
@@ -16,8 +16,8 @@ pub(crate) enum Role {
 pub(crate) const fn problem(
     item: &str,
     name: &str,
-    input: &Written,
-    trusted: &Written,
+    input: &WrittenType,
+    trusted: &WrittenType,
     role: Role,
 ) -> Option<ConstString> {
     if !input.holds(trusted) {
@@ -38,7 +38,7 @@ pub(crate) const fn problem(
 /// Judges every parameter in a `swarm!` against every type that it trusts.
 pub(super) const fn check(swarm: &SwarmFacts, report: &mut Report) {
     // Most items share a few contexts. Remembering the last 32 keeps this linear in any real swarm.
-    let (mut checked, mut count) = ([None::<Written>; 32], 0);
+    let (mut checked, mut count) = ([None::<WrittenType>; 32], 0);
     if let Some(context) = &swarm.context {
         check_one(swarm, context, Role::Context, report);
     }
@@ -64,7 +64,7 @@ pub(super) const fn check(swarm: &SwarmFacts, report: &mut Report) {
     });
 }
 
-const fn check_one(swarm: &SwarmFacts, trusted: &Written, role: Role, report: &mut Report) {
+const fn check_one(swarm: &SwarmFacts, trusted: &WrittenType, role: Role, report: &mut Report) {
     each!(_, entry in swarm.entries => {
         let mut items = entry.facts.with_tools();
         while let Some(item) = items.next() {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Types, Written};
+use super::{Types, WrittenType};
 use crate::graph::validate::{ConstString, each, hash, list, text, tool_clash};
 use crate::graph::{Agent, AgentKey, Channels, Tool};
 use crate::tools::{AgentCode, ToolCode};
@@ -42,12 +42,15 @@ impl<T> Signature<false> for T {
 
 /// Takes a pair apart. An item's types reach its `Signature` through this bound, since a private
 /// type may stand in a `where` clause but not in an associated type.
-pub trait Pair {
+///
+/// A flow's types reach its `FlowSignature` in the same way. There the parameters keep one flow's
+/// `where` clause from being taken for that of another, whose types it may mention.
+pub trait Pair<Swarm = (), const FLOW: usize = 0> {
     type First;
     type Second;
 }
 
-impl<First, Second> Pair for (First, Second) {
+impl<First, Second, Swarm, const FLOW: usize> Pair<Swarm, FLOW> for (First, Second) {
     type First = First;
     type Second = Second;
 }
@@ -59,10 +62,10 @@ pub struct Facts {
     /// False if it has a mistake that leaves its routes or its types unknown.
     pub sound: bool,
     /// The type of its `ctx` parameter.
-    pub context: Option<Written>,
-    pub dependencies: &'static [Written],
+    pub context: Option<WrittenType>,
+    pub dependencies: &'static [WrittenType],
     /// What the model supplies, by parameter name.
-    pub inputs: &'static [(&'static str, Written)],
+    pub inputs: &'static [(&'static str, WrittenType)],
     pub tools: &'static [&'static Facts],
     /// The errors about a field that serde skips: in its context, and in what a tool takes and
     /// gives, which a flow saves.

@@ -21,13 +21,15 @@ pub struct AsAgent;
 pub struct AsTool;
 pub struct AsSwarm;
 
+/// A header whose context is `Part`, or contains it.
 pub trait Lends<Part> {
     fn expose(environment: &mut Environment);
 }
 
+/// A header that has this dependency.
 pub trait Supplies<Dependency> {}
 
-/// A header with the context `C` and every dependency.
+/// A header with the context `C`, which claims to have every dependency.
 pub struct WithContext<C>(PhantomData<C>);
 
 impl<C: Context + Contains<Part>, Part: 'static> Lends<Part> for WithContext<C> {
@@ -38,7 +40,7 @@ impl<C: Context + Contains<Part>, Part: 'static> Lends<Part> for WithContext<C> 
 
 impl<C, Dependency> Supplies<Dependency> for WithContext<C> {}
 
-/// A header with every context and the dependencies of the swarm `S`.
+/// A header with the dependencies of the swarm `S`, which claims to have every context.
 pub struct WithDependencies<S>(PhantomData<S>);
 
 impl<S, Part> Lends<Part> for WithDependencies<S> {

@@ -1,8 +1,8 @@
 //! Joins the graphs in `swarms:` to a swarm's own, in constants, so that the validator sees one graph.
 //!
-//! A constant has no heap, and can borrow only from another constant. So [`Link::counts`] sizes the
-//! arrays, [`Link::leaves`] fills those that agents and flows point into, and [`Link::lists`] fills
-//! those that the graph points to.
+//! A constant has no heap, and can borrow only from another constant, so this takes three of them.
+//! [`Linker::counts`] sizes the arrays, [`Linker::inner_lists`] fills those that agents and flows
+//! point into, and [`Linker::outer_lists`] fills those that the graph points to.
 
 use std::borrow::Cow;
 use std::mem::{MaybeUninit, forget, replace};
@@ -16,7 +16,7 @@ use crate::graph::{
 };
 
 /// An entry of `swarms:`.
-pub struct Part {
+pub struct Included {
     pub name: &'static str,
     pub graph: &'static Graph,
     pub size: Offsets,
@@ -38,13 +38,14 @@ pub const NO_GRAPH: &Graph = &Graph {
     untrusted_notices: false,
 };
 
-pub struct Link {
+/// A swarm and the entries of its `swarms:`.
+pub struct Linker {
     /// The size of the swarm's own declaration.
     pub own: Offsets,
-    pub parts: &'static [Part],
+    pub included: &'static [Included],
 }
 
-/// The lengths of the arrays in [`Leaves`].
+/// The lengths of the arrays in [`InnerLists`].
 pub struct Counts {
     pub bytes: usize,
     pub handoffs: usize,
@@ -52,21 +53,21 @@ pub struct Counts {
     pub steps: usize,
 }
 
-impl Link {
-    /// Where the part at this position goes. Past the last, it is the size of the whole.
+impl Linker {
+    /// Where the included swarm at this position goes. Past the last, it is the size of the whole.
     pub const fn at(&self, position: usize) -> Offsets {
         let mut at = self.own;
-        each!(_, part in self.parts.split_at(position).0 => { at = at.skip(part.size) });
+        each!(_, swarm in self.included.split_at(position).0 => { at = at.skip(swarm.size) });
         at
     }
 
     pub const fn size(&self) -> Offsets {
-        self.at(self.parts.len())
+        self.at(self.included.len())
     }
 
-    /// The index of that part's start agent in the whole graph.
+    /// The index of that swarm's start agent in the whole graph.
     pub const fn start(&self, position: usize) -> usize {
-        match self.parts[position].graph.start {
+        match self.included[position].graph.start {
             Some(start) => self.at(position).members + start,
             None => 0,
         }
@@ -74,7 +75,7 @@ impl Link {
 
     pub const fn counts(&self) -> Counts {
         let mut counts = Counts { bytes: 0, handoffs: 0, redirects: 0, steps: 0 };
-        each!(_, Part { name, graph, .. } in self.parts => {
+        each!(_, Included { name, graph, .. } in self.included => {
             let prefix = name.len() + NAME_SEPARATOR.len();
             each!(_, member in list(&graph.members) => {
                 counts.bytes += prefix + text(&member.agent.key.name).len();
@@ -90,74 +91,74 @@ impl Link {
         counts
     }
 
-    pub const fn leaves<const B: usize, const H: usize, const R: usize, const S: usize>(
+    pub const fn inner_lists<const B: usize, const H: usize, const R: usize, const S: usize>(
         &self,
-    ) -> Leaves<B, H, R, S> {
+    ) -> InnerLists<B, H, R, S> {
         // A `const fn` may not own a value with a destructor once it has borrowed it to change it.
         let mut slot = MaybeUninit::uninit();
-        let leaves = slot.write(Leaves::EMPTY);
-        each!(position, Part { name, graph, .. } in self.parts => {
+        let inner = slot.write(InnerLists::EMPTY);
+        each!(position, Included { name, graph, .. } in self.included => {
             let at = self.at(position);
             each!(_, member in list(&graph.members) => {
-                leaves.add_name(name, text(&member.agent.key.name));
-                each!(_, it in list(&member.handoffs) => { at.shift_handoff(leaves.handoffs.push(handoff(it))) });
-                each!(_, it in list(&member.redirects) => { at.shift_redirect(leaves.redirects.push(redirect(it))) });
+                inner.add_name(name, text(&member.agent.key.name));
+                each!(_, it in list(&member.handoffs) => { at.shift_handoff(inner.handoffs.push(handoff(it))) });
+                each!(_, it in list(&member.redirects) => { at.shift_redirect(inner.redirects.push(redirect(it))) });
             });
             each!(_, flow in list(&graph.flows) => {
-                leaves.add_name(name, text(&flow.name));
-                each!(_, it in list(&flow.steps) => { at.shift_step(leaves.steps.push(step(it))) });
+                inner.add_name(name, text(&flow.name));
+                each!(_, it in list(&flow.steps) => { at.shift_step(inner.steps.push(step(it))) });
             });
-            each!(_, swarm in list(&graph.swarms) => { leaves.add_name(name, text(&swarm.name)) });
+            each!(_, swarm in list(&graph.swarms) => { inner.add_name(name, text(&swarm.name)) });
         });
-        replace(leaves, Leaves::EMPTY)
+        replace(inner, InnerLists::EMPTY)
     }
 
-    /// Takes from `leaves` in the order that [`Link::leaves`] filled them.
-    pub const fn lists<const M: usize, const F: usize, const T: usize, const S: usize>(
+    /// Takes from `inner` in the order that [`Linker::inner_lists`] filled them.
+    pub const fn outer_lists<const M: usize, const F: usize, const T: usize, const S: usize>(
         &'static self,
         own: &'static Graph,
-        mut leaves: Unread,
-    ) -> Joined<M, F, T, S> {
+        mut inner: Remaining,
+    ) -> OuterLists<M, F, T, S> {
         let mut slot = MaybeUninit::uninit();
-        let lists = slot.write(Joined::EMPTY);
+        let lists = slot.write(OuterLists::EMPTY);
         each!(_, it in list(&own.members) => {
             lists.members.push(member(it, text(&it.agent.key.name), list(&it.handoffs), list(&it.redirects)));
         });
         each!(_, it in list(&own.flows) => { lists.flows.push(flow(it, text(&it.name), list(&it.steps))); });
         each!(_, it in list(&own.step_tools) => { lists.step_tools.push(tool(it)); });
-        each!(position, Part { name: prefix, graph, requires, .. } in self.parts => {
+        each!(position, Included { name: prefix, graph, requires, .. } in self.included => {
             let at = self.at(position);
             each!(_, it in list(&graph.members) => {
-                let name = leaves.name(prefix, text(&it.agent.key.name));
-                let handoffs = take(&mut leaves.handoffs, list(&it.handoffs).len());
-                let redirects = take(&mut leaves.redirects, list(&it.redirects).len());
+                let name = inner.name(prefix, text(&it.agent.key.name));
+                let handoffs = take(&mut inner.handoffs, list(&it.handoffs).len());
+                let redirects = take(&mut inner.redirects, list(&it.redirects).len());
                 at.shift_member(lists.members.push(member(it, name, handoffs, redirects)));
             });
             each!(_, it in list(&graph.flows) => {
-                let name = leaves.name(prefix, text(&it.name));
-                let steps = take(&mut leaves.steps, list(&it.steps).len());
+                let name = inner.name(prefix, text(&it.name));
+                let steps = take(&mut inner.steps, list(&it.steps).len());
                 at.shift_flow(lists.flows.push(flow(it, name, steps)));
             });
             each!(_, it in list(&graph.step_tools) => { lists.step_tools.push(tool(it)); });
-            lists.swarms.push(at.subswarm(graph, Cow::Borrowed(*prefix), lend(&graph.description), guard(requires)));
+            lists.swarms.push(at.subswarm(graph, Cow::Borrowed(*prefix), borrow_text(&graph.description), guard(requires)));
             each!(_, it in list(&graph.swarms) => {
-                let name = leaves.name(prefix, text(&it.name));
+                let name = inner.name(prefix, text(&it.name));
                 at.shift_subswarm(lists.swarms.push(subswarm(it, name)));
             });
         });
-        replace(lists, Joined::EMPTY)
+        replace(lists, OuterLists::EMPTY)
     }
 }
 
-/// The names, edges and steps of all parts.
-pub struct Leaves<const B: usize, const H: usize, const R: usize, const S: usize> {
+/// The names, edges and steps of all included swarms.
+pub struct InnerLists<const B: usize, const H: usize, const R: usize, const S: usize> {
     bytes: Array<u8, B>,
     handoffs: Array<Handoff, H>,
     redirects: Array<Redirect, R>,
     steps: Array<Step, S>,
 }
 
-impl<const B: usize, const H: usize, const R: usize, const S: usize> Leaves<B, H, R, S> {
+impl<const B: usize, const H: usize, const R: usize, const S: usize> InnerLists<B, H, R, S> {
     const EMPTY: Self = Self {
         bytes: Array::over([0; B]),
         handoffs: Array::over([const { Handoff::to(Target::Agent(0)) }; H]),
@@ -171,10 +172,10 @@ impl<const B: usize, const H: usize, const R: usize, const S: usize> Leaves<B, H
         });
     }
 
-    pub const fn unread(&'static self) -> Unread {
+    pub const fn remaining(&'static self) -> Remaining {
         let Ok(names) = str::from_utf8(&self.bytes.items) else { unreachable!() };
         let Self { handoffs, redirects, steps, .. } = self;
-        Unread {
+        Remaining {
             names,
             handoffs: &handoffs.items,
             redirects: &redirects.items,
@@ -183,15 +184,15 @@ impl<const B: usize, const H: usize, const R: usize, const S: usize> Leaves<B, H
     }
 }
 
-/// What is left of the [`Leaves`].
-pub struct Unread {
+/// What has not yet been taken from the [`InnerLists`].
+pub struct Remaining {
     names: &'static str,
     handoffs: &'static [Handoff],
     redirects: &'static [Redirect],
     steps: &'static [Step],
 }
 
-impl Unread {
+impl Remaining {
     const fn name(&mut self, prefix: &str, name: &str) -> &'static str {
         let (name, rest) = self.names.split_at(prefix.len() + NAME_SEPARATOR.len() + name.len());
         self.names = rest;
@@ -206,29 +207,29 @@ const fn take<T>(items: &mut &'static [T], count: usize) -> &'static [T] {
 }
 
 /// The lists of the whole graph.
-pub struct Joined<const M: usize, const F: usize, const T: usize, const S: usize> {
+pub struct OuterLists<const M: usize, const F: usize, const T: usize, const S: usize> {
     members: Array<Member, M>,
     flows: Array<Flow, F>,
     step_tools: Array<Tool, T>,
     swarms: Array<Subswarm, S>,
 }
 
-impl<const M: usize, const F: usize, const T: usize, const S: usize> Joined<M, F, T, S> {
+impl<const M: usize, const F: usize, const T: usize, const S: usize> OuterLists<M, F, T, S> {
     const EMPTY: Self = Self {
-        members: Array::over([NO_MEMBER; M]),
-        flows: Array::over([NO_STEPS; F]),
+        members: Array::over([const { Member::new(NO_AGENT) }; M]),
+        flows: Array::over([BLANK_FLOW; F]),
         step_tools: Array::over([NO_TOOL; T]),
         swarms: Array::over(
             [const { Offsets::ZERO.subswarm(NO_GRAPH, NO_TEXT, NO_TEXT, None) }; S],
         ),
     };
 
-    pub const fn graph(&'static self, link: &Link, own: &'static Graph) -> Graph {
+    pub const fn graph(&'static self, linker: &Linker, own: &'static Graph) -> Graph {
         let mut untrusted_notices = own.untrusted_notices;
-        each!(_, part in link.parts => { untrusted_notices |= part.graph.untrusted_notices });
+        each!(_, swarm in linker.included => { untrusted_notices |= swarm.graph.untrusted_notices });
         Graph {
-            name: lend(&own.name),
-            description: lend(&own.description),
+            name: borrow_text(&own.name),
+            description: borrow_text(&own.description),
             members: Cow::Borrowed(&self.members.items),
             flows: Cow::Borrowed(&self.flows.items),
             step_tools: Cow::Borrowed(&self.step_tools.items),
@@ -241,15 +242,7 @@ impl<const M: usize, const F: usize, const T: usize, const S: usize> Joined<M, F
 
 const NO_TEXT: Cow<'static, str> = Cow::Borrowed("");
 
-const NO_MEMBER: Member = Member {
-    agent: NO_AGENT,
-    handoffs: Cow::Borrowed(&[]),
-    redirects: Cow::Borrowed(&[]),
-    then: None,
-    requires: None,
-};
-
-const NO_STEPS: Flow = Flow {
+const BLANK_FLOW: Flow = Flow {
     name: NO_TEXT,
     aliases: Cow::Borrowed(&[]),
     tool_name: NO_TEXT,

@@ -1,6 +1,6 @@
 //! The mistakes that appear only when an item joins a swarm.
 
-use super::{Expose, Facts, Written, forgery};
+use super::{Expose, Facts, WrittenType, forgery};
 use crate::graph::Graph;
 use crate::graph::validate::{
     Fit, Location, Prechecks, Report, each, list, same, text, tool_clash, validate,
@@ -9,10 +9,10 @@ use crate::tools::Environment;
 
 /// What `swarm!` knows about its header and its items that the graph does not hold.
 pub struct SwarmFacts {
-    pub context: Option<Written>,
+    pub context: Option<WrittenType>,
     /// False if the header has a mistake of its own.
     pub header_sound: bool,
-    pub dependencies: &'static [Written],
+    pub dependencies: &'static [WrittenType],
     /// The agents, the tools that are steps, and then the swarms.
     pub entries: &'static [Entry],
     /// False if a mistake leaves the graph not worth validating.
@@ -118,6 +118,7 @@ impl SwarmFacts {
                 continue;
             }
             reported = wanted;
+            // If several items take a context and none fits, the mistake is in the header.
             let blames_header = misfits > 1 && fits == 0 && !entry.is_swarm();
             let location = if blames_header { Location::Context } else { entry.location };
             match self.context {
@@ -160,7 +161,7 @@ impl SwarmFacts {
     }
 
     const fn check_dependencies(&self, swarm: &str, report: &mut Report) {
-        let (mut reported, mut count) = ([Written::new("", 0); 16], 0);
+        let (mut reported, mut count) = ([WrittenType::new("", 0); 16], 0);
         each!(_, entry in self.entries => {
             if entry.dependencies.is_some() || !entry.facts.is_sound() || count == reported.len() {
                 continue;
@@ -181,7 +182,7 @@ impl SwarmFacts {
     const fn explain_missing(
         &self,
         entry: &Entry,
-        wanted: &Written,
+        wanted: &WrittenType,
     ) -> (&'static str, &'static str) {
         if entry.is_swarm() && !is_listed(self.dependencies, wanted) {
             let template = "`{}` needs the dependency `{}`, which the header of `{}` does not list\n\
@@ -217,7 +218,7 @@ impl SwarmFacts {
     const fn missing_dependency(
         &self,
         facts: &'static Facts,
-    ) -> Option<(&'static str, &'static Written)> {
+    ) -> Option<(&'static str, &'static WrittenType)> {
         let (mut found, mut items) = (None, facts.with_tools());
         while let Some(item) = items.next() {
             each!(_, wanted in item.dependencies => {
@@ -233,7 +234,7 @@ impl SwarmFacts {
     }
 
     /// Whether some item that has all its dependencies spells one like this.
-    const fn is_supplied(&self, wanted: &Written) -> bool {
+    const fn is_supplied(&self, wanted: &WrittenType) -> bool {
         each!(_, entry in self.entries => {
             let mut items = entry.facts.with_tools();
             while entry.dependencies.is_some() && let Some(item) = items.next() {
@@ -246,7 +247,7 @@ impl SwarmFacts {
     }
 }
 
-const fn is_listed(types: &[Written], wanted: &Written) -> bool {
+const fn is_listed(types: &[WrittenType], wanted: &WrittenType) -> bool {
     each!(_, listed in types => {
         if listed.is_spelt_like(wanted) {
             return true;

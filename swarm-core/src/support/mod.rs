@@ -9,9 +9,9 @@
 mod assemble;
 mod borrowed;
 mod closed;
+mod data;
 mod field;
 pub(crate) mod forgery;
-mod identity;
 mod item;
 mod joins;
 mod jump;
@@ -21,11 +21,11 @@ mod probe;
 mod ranges;
 mod returns;
 mod shape;
-mod skips;
 mod stand_in;
 mod steps;
 mod subswarm;
 mod type_info;
+mod written_type;
 
 pub use std::borrow::Cow;
 pub use std::marker::PhantomData;
@@ -38,8 +38,8 @@ pub use std::{concat, format, primitive};
 
 pub use assemble::*;
 pub use closed::*;
+pub use data::*;
 pub use field::*;
-pub use identity::*;
 pub use item::*;
 pub use joins::*;
 pub use jump::*;
@@ -50,12 +50,12 @@ pub use ranges::*;
 pub use returns::*;
 pub use serde_json::Value;
 pub use shape::*;
-pub use skips::*;
 pub use stand_in::*;
 pub use steps::*;
 pub use subswarm::*;
 pub use swarm_macros::{DataAttributes, declare, replace};
 pub use type_info::*;
+pub use written_type::*;
 
 pub use crate::driver::Rules;
 use crate::graph::validate::each;

@@ -84,13 +84,11 @@ probes! {
         const ANSWER: fn() -> Parameters = Parameters::answer::<T>, else || rejected();
     }
     impl[T: JsonSchema + DeserializeOwned + Serialize] T { const IS_FIELD: bool = true, else false; }
-    impl[T: Data] T {
-        const DATA_ID: u64 = if T::IS_CONTAINER { 0 } else { T::ID }, else 0;
-        const TREE_0: Tree = Tree { id: T::ID, fields: &[] }, else Tree::UNKNOWN;
-        const TREE_1: Tree = Tree { id: T::ID, fields: T::FIELDS_1 }, else Tree::UNKNOWN;
-        const TREE_2: Tree = Tree { id: T::ID, fields: T::FIELDS_2 }, else Tree::UNKNOWN;
-        const TREE_3: Tree = Tree { id: T::ID, fields: T::FIELDS_3 }, else Tree::UNKNOWN;
-        const TREE_4: Tree = Tree { id: T::ID, fields: T::FIELDS_4 }, else Tree::UNKNOWN;
+    impl[T: Data<()>] T { const DATA_ID: u64 = if T::IS_CONTAINER { 0 } else { T::ID }, else 0; }
+    impl[D: Depth, T: Data<D::Next>] (D, T) {
+        const TREE: Tree = Tree { id: <D::Searched<T>>::ID, fields: <D::Searched<T>>::FIELDS }, else Tree::UNKNOWN;
+        const SKIPPED: Option<&'static str> = <D::Searched<T>>::SKIPPED, else None;
+        const HOLDS_ARGUMENTS: bool = T::HOLDS_ARGUMENTS, else false;
     }
     impl[T: Into<String>] T { const IS_TEXT: bool = true, else false; }
     impl[T: Into<String>, E] Result<T, E> { const IS_TEXT_RESULT: bool = true, else false; }
@@ -199,7 +197,7 @@ impl<T> Admits<T> for Verdict<true> {
 /// The traits that generated code needs in scope, under no name that could shadow the user's.
 pub mod resolution {
     pub use super::super::{Converted as _, Displayed as _, Infallible as _, Text as _};
-    pub use super::super::{FallbackField as _, FallbackRange as _, FallbackSkips as _};
+    pub use super::super::{FallbackField as _, FallbackRange as _};
     pub use super::super::{FallbackShape as _, LastResort as _, Serialized as _};
     pub use super::{Fallback as _, FallbackFor as _};
 }

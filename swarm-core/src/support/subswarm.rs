@@ -1,8 +1,8 @@
 //! What `swarm!` implements so that a swarm can stand in the `swarms:` of another.
 
-use super::{Built, Facts, Link, Types};
+use super::{Built, Facts, Linker, Types};
 use crate::graph::validate::{ConstString, each, list, same, text};
-use crate::graph::{Callee, Graph, Offsets};
+use crate::graph::{Graph, Offsets};
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a swarm",
@@ -23,22 +23,10 @@ pub trait FlowSignature<const INDEX: usize> {
     type Returns;
 }
 
-/// Lets private types reach a `FlowSignature`. The parameters keep one flow's `where` clause from
-/// being taken for another's, whose types it may mention.
-pub trait FlowTypes<Swarm, const INDEX: usize> {
-    type Inputs;
-    type Returns;
-}
-
-impl<Inputs, Returns, Swarm, const INDEX: usize> FlowTypes<Swarm, INDEX> for (Inputs, Returns) {
-    type Inputs = Inputs;
-    type Returns = Returns;
-}
-
 /// The index of a flow that is not there, in a program that will not compile.
 const NO_FLOW: usize = usize::MAX / 2;
 
-/// Naming a wrong flow thus causes no second error.
+/// Every type has this signature, so that naming a wrong flow causes no second error.
 impl<T> FlowSignature<NO_FLOW> for T {
     type Inputs = ();
     type Returns = ();
@@ -57,37 +45,35 @@ pub const fn has_flow(graph: &Graph, name: &str) -> bool {
     flow_index(graph, name) != NO_FLOW
 }
 
-/// Fails the compilation, at the caller's span, unless the part at `position` has this flow.
+/// Fails the compilation, at the caller's span, unless the swarm at `position` has this flow.
 #[track_caller]
-pub const fn require_flow(link: &Link, position: usize, name: &str) {
-    let part = &link.parts[position];
-    if !part.facts.sound || has_flow(part.graph, name) {
+pub const fn require_flow(linker: &Linker, position: usize, name: &str) {
+    let swarm = &linker.included[position];
+    if !swarm.facts.sound || has_flow(swarm.graph, name) {
         return;
     }
-    each!(_, member in list(&part.graph.members) => {
+    each!(_, member in list(&swarm.graph.members) => {
         if same(text(&member.agent.key.name), name) {
             let template = "`{}` is an agent of `{}`, and only that swarm's own rules lead to it\n\
                             help: hand off to `{}`, or give that swarm a flow that runs the agent";
-            panic!("{}", ConstString::new(template, &[name, part.name, part.name]).as_str());
+            panic!("{}", ConstString::new(template, &[name, swarm.name, swarm.name]).as_str());
         }
     });
     let mut flows = ConstString::EMPTY;
-    each!(index, flow in list(&part.graph.flows) => {
-        if part.graph.swarm_of(Callee::Flow(index)).is_none() {
-            flows.write("{}`{}`", &[if index == 0 { "name " } else { " or " }, text(&flow.name)]);
-        }
+    each!(index, flow in swarm.graph.own_flows() => {
+        flows.write("{}`{}`", &[if index == 0 { "name " } else { " or " }, text(&flow.name)]);
     });
     let help = if flows.as_str().is_empty() { "declare it in that swarm" } else { flows.as_str() };
-    let message = ConstString::new("`{}` has no flow `{}`\nhelp: {}", &[part.name, name, help]);
+    let message = ConstString::new("`{}` has no flow `{}`\nhelp: {}", &[swarm.name, name, help]);
     panic!("{}", message.as_str());
 }
 
 impl Built {
-    /// Adds the code of each part of `link`.
-    pub fn including(mut self, link: &Link, parts: &[fn() -> Self]) -> Self {
-        for (position, build) in parts.iter().enumerate() {
+    /// Adds the code of each swarm that `linker` includes.
+    pub fn including(mut self, linker: &Linker, included: &[fn() -> Self]) -> Self {
+        for (position, build) in included.iter().enumerate() {
             let inner = build();
-            self.code.include(position, inner.code, link.at(position));
+            self.code.include(position, inner.code, linker.at(position));
             self.agents.extend(inner.agents);
             self.step_tools.extend(inner.step_tools);
         }

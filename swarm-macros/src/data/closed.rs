@@ -2,9 +2,9 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Attribute, Data, DeriveInput, Field, Type, parse_quote};
+use syn::{Attribute, Data, DeriveInput, Type, parse_quote};
 
-use super::is_conditional;
+use super::{fields_of, is_conditional};
 use crate::source::mention;
 use crate::support::probe;
 use crate::types;
@@ -38,19 +38,14 @@ fn is_plainly_open(ty: &Type) -> bool {
 
 /// The type's `Closed`, or nothing if its spelling already shows that it may hold text.
 pub fn implementation(input: &DeriveInput) -> Option<TokenStream> {
-    let mut attributes: Vec<&Attribute> = input.attrs.iter().collect();
-    let fields: Vec<&Field> = match &input.data {
-        Data::Struct(data) => data.fields.iter().collect(),
-        Data::Enum(data) => {
-            // The type of a field that is compiled out may not exist, so it cannot be probed.
-            if data.variants.iter().any(|it| is_conditional(&it.attrs) && !it.fields.is_empty()) {
-                return None;
-            }
-            attributes.extend(data.variants.iter().flat_map(|variant| &variant.attrs));
-            data.variants.iter().flat_map(|variant| &variant.fields).collect()
+    let (fields, mut attributes) = (fields_of(input, |_| true), Vec::from_iter(&input.attrs));
+    if let Data::Enum(data) = &input.data {
+        // The type of a field that is compiled out may not exist, so it cannot be probed.
+        if !fields_of(input, is_conditional).is_empty() {
+            return None;
         }
-        Data::Union(_) => return None,
-    };
+        attributes.extend(data.variants.iter().flat_map(|variant| &variant.attrs));
+    }
     attributes.extend(fields.iter().flat_map(|field| &field.attrs));
     let is_custom = |attribute: &Attribute| {
         CUSTOM.iter().any(|word| mention(&attribute.meta.to_token_stream(), word).is_some())

@@ -11,7 +11,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::{Attribute, Data, DeriveInput, Field, Fields, Type, parse_quote};
 
-use super::{has, is_conditional, schema};
+use super::{fields_of_mut, has, is_conditional, schema};
 use crate::blame::{Need, require_data};
 use crate::foreign::described;
 use crate::source::{mention, name};
@@ -21,10 +21,9 @@ use crate::types;
 
 /// The three impls, or `None` if the type has no field to check or must be derived as it stands.
 pub fn checked_impls(input: &DeriveInput, krate: &TokenStream) -> Option<TokenStream> {
-    let means_more_than_its_copy =
-        ["Self", "cfg_attr"].iter().any(|it| mention(input, it).is_some());
-    if means_more_than_its_copy || !input.generics.params.is_empty() || is_customised(&input.attrs)
-    {
+    // In a copy, `Self` would be another type, and a `cfg_attr` could hide any attribute.
+    let cannot_be_copied = ["Self", "cfg_attr"].iter().any(|it| mention(input, it).is_some());
+    if cannot_be_copied || !input.generics.params.is_empty() || is_customised(&input.attrs) {
         return None;
     }
     let mut copy = input.clone();
@@ -78,22 +77,16 @@ pub fn checked_impls(input: &DeriveInput, krate: &TokenStream) -> Option<TokenSt
     })
 }
 
-/// The definition from which serde derives for another type, and so builds that by its alias.
+/// The copy that serde derives from. With `#[serde(remote)]`, its code reads and builds the original.
 fn remote(mut copy: DeriveInput) -> TokenStream {
     let keep_serdes = |attributes: &mut Vec<Attribute>| {
         attributes
             .retain(|it| ["cfg", "repr", "serde"].iter().any(|name| it.path().is_ident(name)));
     };
     keep_serdes(&mut copy.attrs);
-    match &mut copy.data {
-        Data::Struct(data) => data.fields.iter_mut().for_each(|it| keep_serdes(&mut it.attrs)),
-        Data::Enum(data) => {
-            for variant in &mut data.variants {
-                keep_serdes(&mut variant.attrs);
-                variant.fields.iter_mut().for_each(|it| keep_serdes(&mut it.attrs));
-            }
-        }
-        Data::Union(_) => {}
+    fields_of_mut(&mut copy, |_| true).into_iter().for_each(|it| keep_serdes(&mut it.attrs));
+    if let Data::Enum(data) = &mut copy.data {
+        data.variants.iter_mut().for_each(|it| keep_serdes(&mut it.attrs));
     }
     let (path, name) = (copy.ident.to_string(), name(&copy.ident));
     if !has(&copy.attrs, "serde", "rename") {
@@ -114,14 +107,8 @@ struct Aliases {
 
 /// Gives each field that may not be data an alias for its type.
 fn alias_fields(copy: &mut DeriveInput) -> Option<Aliases> {
-    let fields: Vec<&mut Field> = match &mut copy.data {
-        Data::Struct(data) => data.fields.iter_mut().collect(),
-        Data::Enum(data) => {
-            let variants = data.variants.iter_mut().filter(|it| !is_customised(&it.attrs));
-            variants.flat_map(|variant| &mut variant.fields).collect()
-        }
-        Data::Union(_) => return None,
-    };
+    let problem = format!("`{}` cannot be data", copy.ident);
+    let fields = fields_of_mut(copy, |variant| !is_customised(variant));
     // A borrowed field limits the lifetime in `Deserialize`.
     if fields.iter().any(|field| types::any(&field.ty, types::borrows)) {
         return None;
@@ -136,7 +123,6 @@ fn alias_fields(copy: &mut DeriveInput) -> Option<Aliases> {
             groups.entry(leaves).or_default().push(field);
         }
     }
-    let problem = format!("`{}` cannot be data", copy.ident);
     let mut aliases = Aliases::default();
     for (index, group) in groups.into_values().enumerate() {
         // The error shows this name.

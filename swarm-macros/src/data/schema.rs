@@ -4,7 +4,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use syn::{Attribute, Data, DeriveInput, Field, Fields, Type, parse_quote};
 
-use super::has;
+use super::{fields_of_mut, has};
 use crate::foreign;
 use crate::support::probe;
 use crate::types;
@@ -13,14 +13,7 @@ use crate::types;
 pub fn annotated(input: &DeriveInput) -> (DeriveInput, TokenStream) {
     let (mut copy, mut functions) = (input.clone(), TokenStream::new());
     if !has(&input.attrs, "derive", "JsonSchema") {
-        match &mut copy.data {
-            Data::Struct(data) => data.fields.iter_mut().for_each(describe_by_stand_in),
-            Data::Enum(data) => {
-                let fields = data.variants.iter_mut().flat_map(|variant| &mut variant.fields);
-                fields.for_each(describe_by_stand_in);
-            }
-            Data::Union(_) => {}
-        }
+        fields_of_mut(&mut copy, |_| true).into_iter().for_each(describe_by_stand_in);
         if !["from", "try_from"].iter().any(|it| has(&input.attrs, "serde", it)) {
             mark_untagged_variants(&mut copy, &mut functions);
             mark_flattened_fields(&mut copy);

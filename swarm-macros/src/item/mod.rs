@@ -21,7 +21,7 @@ use crate::docs::Description;
 use crate::errors::Errors;
 use crate::{source, types};
 
-const HANDOFF_PREFIX: &str = "transfer_to_";
+pub const HANDOFF_PREFIX: &str = "transfer_to_";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {

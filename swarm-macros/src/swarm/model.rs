@@ -1,19 +1,24 @@
 //! A declaration with its names resolved. It mirrors `swarm_core::Graph`, and keeps the tokens.
 
+use std::ops::Range;
+
 use proc_macro2::{Ident, TokenStream};
 use syn::{Attribute, Expr, Path};
 
 use super::syntax::{Branch, Header, Prefix, short_name};
 use crate::source::name;
 
-/// An agent's index that lies past the members stands for the start of one of the subswarms.
+/// Agents are numbered by their position in `members`. The numbers after those stand for the start
+/// agents of the subswarms, in order.
 pub struct Swarm {
     pub header: Header,
+    /// Each statement as text, for the documentation.
+    pub source: Vec<String>,
     pub members: Vec<Member>,
     pub flows: Vec<Flow>,
     pub step_tools: Vec<Path>,
     pub subswarms: Vec<Subswarm>,
-    /// The flows of those that steps and edges name.
+    /// The flows of subswarms that steps and edges name.
     pub included_flows: Vec<IncludedFlow>,
     pub start: Option<Named<usize>>,
     pub escalate: Option<Named<usize>>,
@@ -100,7 +105,7 @@ pub enum Target {
     Agent(usize),
     /// With the name of a variant of `Carry`.
     Flow(usize, &'static str),
-    /// One of the included flows, likewise.
+    /// One of the included flows, with the name of a variant of `Carry`.
     Included(usize, &'static str),
 }
 
@@ -120,6 +125,8 @@ pub enum Then {
 pub struct Flow {
     pub attributes: Vec<Attribute>,
     pub name: Ident,
+    /// The flow as text, for the documentation.
+    pub source: String,
     pub steps: Vec<Step>,
     pub repeat: Option<Expr>,
     pub until: Option<Expr>,
@@ -127,6 +134,21 @@ pub struct Flow {
     pub untrusted: bool,
     /// False if a mistake leaves its steps' inputs unknown.
     pub sound: bool,
+}
+
+impl Flow {
+    /// The positions of the steps in this stage.
+    pub fn stage(&self, stage: usize) -> Range<usize> {
+        let start_of = |stage| self.steps.partition_point(|step| step.stage < stage);
+        start_of(stage)..start_of(stage + 1)
+    }
+
+    /// The steps whose outputs are its result: the `yield` step, or else the last stage.
+    pub fn result_steps(&self) -> Vec<usize> {
+        let last = self.stage(self.steps.last().map_or(0, |step| step.stage));
+        let outputs = last.filter(|position| !self.steps[*position].is_alternative());
+        self.yields.map_or_else(|| outputs.collect(), |position| vec![position])
+    }
 }
 
 pub struct Step {

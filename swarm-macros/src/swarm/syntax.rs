@@ -6,6 +6,8 @@ use syn::{Attribute, Expr, LitStr, Path, Type, Visibility};
 pub struct Declaration {
     pub header: Header,
     pub statements: Vec<Statement>,
+    /// Each statement as text, for the documentation.
+    pub source: Vec<String>,
     /// False if a statement could not be read.
     pub complete: bool,
 }
@@ -37,7 +39,7 @@ pub struct Binding {
 pub enum Statement {
     /// The list is `None` if it could not be read.
     Agents(Option<Vec<Path>>),
-    /// Likewise.
+    /// The list is `None` if it could not be read.
     Swarms(Option<Vec<Path>>),
     Start(Ident),
     Escalate(Ident),
@@ -76,9 +78,20 @@ pub struct Clauses {
     pub for_user: Option<Ident>,
 }
 
+impl Clauses {
+    /// The first clause that only an edge to a flow can have: its name, and the word to point at.
+    pub fn for_flow(&self) -> Option<(&'static str, &Ident)> {
+        let carry = self.carry.as_ref().map(|(_, word)| ("with", word));
+        let concurrent = self.concurrent.as_ref().map(|word| ("concurrent", word));
+        carry.or(concurrent).or(self.for_user.as_ref().map(|word| ("for user", word)))
+    }
+}
+
 pub struct Flow {
     pub attributes: Vec<Attribute>,
     pub name: Ident,
+    /// The flow as text, for the documentation.
+    pub source: String,
     /// Empty if they could not be read.
     pub steps: Vec<Step>,
     pub repeat: Option<Expr>,
@@ -100,6 +113,16 @@ pub struct Step {
 pub struct Prefix {
     pub each: bool,
     pub tries: Try,
+}
+
+impl Prefix {
+    /// What the step gives if one run of it gives `one`, as a type or as a value. `tried` makes a
+    /// `Result` of something, and `listed` a `Vec`.
+    pub fn wrap<T>(self, one: T, tried: fn(T) -> T, listed: fn(T) -> T) -> T {
+        let run = if self.tries == Try::Run { tried(one) } else { one };
+        let all = if self.each { listed(run) } else { run };
+        if self.tries == Try::List { tried(all) } else { all }
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -135,6 +158,13 @@ pub struct Match {
 /// The name by which statements know an item: the end of its path.
 pub fn short_name(path: &Path) -> &Ident {
     &path.segments.last().expect("a parsed path has a segment").ident
+}
+
+/// `path` with `token` as its last segment, which gives that name the token's span.
+pub fn ending_in(path: &Path, token: &Ident) -> Path {
+    let mut path = path.clone();
+    path.segments.last_mut().expect("a parsed path has a segment").ident = token.clone();
+    path
 }
 
 /// The old name in `#[alias = "old"]`.

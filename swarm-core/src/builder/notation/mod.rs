@@ -12,7 +12,7 @@ use std::ops::Range;
 
 use self::lexer::Token;
 use super::error::{BuildError, BuildErrorKind, excerpt_of};
-use super::flow::Resolved;
+use super::flow::ResolvedFlow;
 use super::names::{MAX_NAME_LENGTH, NameIndex};
 use crate::graph::Callee;
 
@@ -21,7 +21,7 @@ pub const MAX_FLOW_LENGTH: usize = 64 * 1024;
 
 const MAX_NAME_WORDS: usize = MAX_NAME_LENGTH.div_ceil(2);
 
-pub(super) fn parse(text: &str, names: &NameIndex<Callee>) -> Result<Resolved, BuildError> {
+pub(super) fn parse(text: &str, names: &NameIndex<Callee>) -> Result<ResolvedFlow, BuildError> {
     let mut parser = Parser::new(text, names)?;
     parser.flow()?;
     Ok(parser.resolved)
@@ -56,7 +56,7 @@ struct Parser<'p> {
     names: &'p NameIndex<Callee>,
     tokens: Vec<(Token, Range<usize>)>,
     next: usize,
-    resolved: Resolved,
+    resolved: ResolvedFlow,
 }
 
 impl<'p> Parser<'p> {
@@ -72,7 +72,7 @@ impl<'p> Parser<'p> {
             let error = BuildError::new(BuildErrorKind::Syntax, "this flow is empty");
             return Err(error.with_help("list its steps, such as `plan -> write, review`"));
         }
-        Ok(Self { text, names, tokens, next: 0, resolved: Resolved::default() })
+        Ok(Self { text, names, tokens, next: 0, resolved: ResolvedFlow::default() })
     }
 
     fn flow(&mut self) -> Result<(), BuildError> {

@@ -34,13 +34,13 @@ struct Picture {
     /// One for each subswarm.
     groups: Vec<Group>,
     /// The group of each node and frame that stands in one, by id.
-    homes: HashMap<String, usize>,
+    group_of: HashMap<String, usize>,
 }
 
 impl Picture {
     /// What stands directly in this group, or outside all of them.
     fn contents(&self, group: Option<usize>) -> (Vec<&Node>, Vec<&Frame>, Vec<(usize, &Group)>) {
-        let is_here = |id: &String| self.homes.get(id).copied() == group;
+        let is_here = |id: &String| self.group_of.get(id).copied() == group;
         (
             self.nodes.iter().filter(|node| is_here(&node.id)).collect(),
             self.frames.iter().filter(|frame| is_here(&frame.id)).collect(),

@@ -2,6 +2,8 @@
 
 use super::label::{Label, Style};
 use super::{Edge, Frame, Group, Node, Picture, Role, Route};
+use crate::graph::routing::each_route;
+use crate::graph::validate::{AgentTable, each, list};
 use crate::graph::{
     Branch, Callee, Carry, Flow, Graph, Guard, Handoff, Member, Step, Target, Then, Tool,
 };
@@ -26,7 +28,7 @@ pub(super) fn sketch(graph: &Graph) -> Picture {
     }
     for index in 0..graph.flows.len() {
         picture.add_flow(graph, index);
-        picture.house(flow_id(index), graph.swarm_of(Callee::Flow(index)));
+        picture.put_in_group(flow_id(index), graph.swarm_of(Callee::Flow(index)));
     }
     for swarm in graph.swarms.iter() {
         let mut title = Label::of(Style::Name, &format!("swarm {}", swarm.name));
@@ -44,43 +46,27 @@ fn speakers(graph: &Graph) -> Vec<bool> {
     let mut is_root = vec![true; graph.members.len()];
     for step in graph.flows.iter().flat_map(|flow| flow.steps.iter()) {
         if let Callee::Agent(index) = step.callee {
-            let Member { handoffs, redirects, then, .. } = &graph.members[index];
-            is_root[index] = !handoffs.is_empty() || !redirects.is_empty() || then.is_some();
+            is_root[index] = graph.members[index].has_routes();
         }
     }
     let mut unvisited: Vec<_> = (0..is_root.len()).filter(|index| is_root[*index]).collect();
     unvisited.extend(graph.start.into_iter().chain(graph.escalate));
     unvisited.extend(graph.swarms.iter().flat_map(|it| it.start.into_iter().chain(it.escalate)));
     let mut speaks = vec![false; graph.members.len()];
+    let mut slots = vec![0; AgentTable::slots(speaks.len())];
+    let agent_table = AgentTable::by_name(graph, &mut slots);
     while let Some(index) = unvisited.pop() {
-        if std::mem::replace(&mut speaks[index], true) {
-            continue;
-        }
-        let member = &graph.members[index];
-        unvisited.extend(member.redirects.iter().map(|redirect| redirect.to));
-        unvisited.extend(jumps(graph, index).map(|(_, to)| to));
-        for handoff in member.handoffs.iter() {
-            if let Target::Agent(to) = handoff.to {
-                unvisited.push(to);
-            }
-        }
-        if let Then::Agent(to) = graph.then_of(index) {
-            unvisited.push(to);
+        if !std::mem::replace(&mut speaks[index], true) {
+            each_route!(graph, agent_table, index, |to, _| { unvisited.push(to) });
         }
     }
     speaks
 }
 
-fn jumps(graph: &Graph, from: usize) -> impl Iterator<Item = (&Tool, usize)> {
-    graph.members[from].agent.tools.iter().flat_map(move |tool| {
-        tool.jumps.iter().filter_map(move |key| Some((tool, graph.jump_target(from, key)?)))
-    })
-}
-
 impl Picture {
     /// Puts a node or a frame in this group.
-    fn house(&mut self, id: String, group: Option<usize>) {
-        self.homes.extend(group.map(|group| (id, group)));
+    fn put_in_group(&mut self, id: String, group: Option<usize>) {
+        self.group_of.extend(group.map(|group| (id, group)));
     }
 
     /// The id of the one node with this text in this group.
@@ -92,7 +78,7 @@ impl Picture {
     ) -> String {
         let owner = group.map_or("the".into(), |index| format!("s{index}"));
         let id = format!("{owner}_{}", text.replace(' ', "_"));
-        self.house(id.clone(), group);
+        self.put_in_group(id.clone(), group);
         if self.nodes.iter().all(|node| node.id != id) {
             self.nodes.push(Node { id: id.clone(), role, label: Label::of(Style::Plain, text) });
         }
@@ -102,7 +88,7 @@ impl Picture {
     fn add_agent(&mut self, graph: &Graph, index: usize) {
         let member = &graph.members[index];
         let (id, group) = (agent_id(index), graph.swarm_of(Callee::Agent(index)));
-        self.house(id.clone(), group);
+        self.put_in_group(id.clone(), group);
         let label = agent_label(member, &member.agent.key.name);
         self.nodes.push(Node { id: id.clone(), role: Role::Agent, label });
 
@@ -119,9 +105,11 @@ impl Picture {
             let label = Label::of(Style::Aside, &text);
             self.edges.push(edge(&id, agent_id(redirect.to), Route::Redirect, label));
         }
-        for (tool, to) in jumps(graph, index) {
-            let label = Label::of(Style::Plain, &format!("{}()", tool.name));
-            self.edges.push(edge(&id, agent_id(to), Route::Jump, label));
+        for tool in member.agent.tools.iter() {
+            for to in tool.jumps.iter().filter_map(|key| graph.jump_target(index, key)) {
+                let label = Label::of(Style::Plain, &format!("{}()", tool.name));
+                self.edges.push(edge(&id, agent_id(to), Route::Jump, label));
+            }
         }
 
         let default = group.map_or(graph.default_then, |group| graph.swarms[group].default_then);

@@ -1,11 +1,11 @@
 //! Checks that an old name in a saved conversation can mean only one thing.
 
 use super::names::is_reserved;
-use super::read::{list, same, step_name, text};
+use super::read::{list, same, text};
 use super::{Location, Report};
 use crate::graph::{Callee, Graph, Member, NAME_SEPARATOR, Text};
 
-/// All that one agent, flow or tool answers to.
+/// The name and the aliases of one agent, flow or tool.
 #[derive(Clone, Copy)]
 struct Names<'g> {
     name: &'g str,
@@ -48,27 +48,24 @@ const fn check_callee(graph: &Graph, callee: Callee, location: Location, report:
             _ => Callee::Tool(position - members - flows),
         };
         position += 1;
-        let is_colleague = match (graph.swarm_of(callee), graph.swarm_of(other)) {
-            (Some(own), Some(other)) => own == other,
-            (own, other) => own.is_none() && other.is_none(),
-        };
-        if is_colleague {
+        let in_same_swarm = graph.in_same_swarm(callee, other);
+        if in_same_swarm {
             let other = names_of(graph, other);
             is_earlier &= !same(own.name, other.name);
-            compare(own, other, is_earlier, location, report);
+            check_aliases(own, other, is_earlier, location, report);
         }
         // An alias such as `::billing` is a whole name, which can lie in any of the swarms.
         each!(_, alias in own.aliases => {
             if let Some((start, whole)) = text(alias).split_at_checked(NAME_SEPARATOR.len())
                 && same(start, NAME_SEPARATOR)
-                && !same(step_name(graph, callee), step_name(graph, other))
+                && !same(graph.step_name(callee), graph.step_name(other))
             {
                 let (local, names) = (graph.local_name(other, whole), names_of(graph, other));
                 if local.len() < whole.len() || graph.swarm_of(other).is_none() {
-                    compare_one(own.name, local, names, true, location, report);
+                    check_alias(own.name, local, names, true, location, report);
                 }
-                if !is_colleague && is_earlier {
-                    compare_one(own.name, text(alias), names, true, location, report);
+                if !in_same_swarm && is_earlier {
+                    check_alias(own.name, text(alias), names, true, location, report);
                 }
             }
         });
@@ -76,7 +73,7 @@ const fn check_callee(graph: &Graph, callee: Callee, location: Location, report:
 }
 
 const fn names_of(graph: &Graph, callee: Callee) -> Names<'_> {
-    let name = graph.local_name(callee, step_name(graph, callee));
+    let name = graph.local_name(callee, graph.step_name(callee));
     Names { name, aliases: graph.aliases(callee) }
 }
 
@@ -90,17 +87,17 @@ const fn check_tools(graph: &Graph, member: &Member, location: Location, report:
         let own = Names { name: text(&tool.name), aliases: list(&tool.aliases) };
         each!(position, other in tools => {
             let other = Names { name: text(&other.name), aliases: list(&other.aliases) };
-            compare(own, other, position < index, location, report);
+            check_aliases(own, other, position < index, location, report);
         });
         each!(_, edge in list(&member.handoffs) => {
             let other = Names { name: graph.offered_name(edge), aliases: &[] };
-            compare(own, other, false, location, report);
+            check_aliases(own, other, false, location, report);
         });
     });
 }
 
-/// An alias that two have is reported at the later of them.
-const fn compare(
+/// Checks the aliases of `own` against `other`. If both have an alias, only the later one reports it.
+const fn check_aliases(
     own: Names<'_>,
     other: Names<'_>,
     is_earlier: bool,
@@ -108,11 +105,11 @@ const fn compare(
     report: &mut Report,
 ) {
     each!(_, alias in own.aliases => {
-        compare_one(own.name, text(alias), other, is_earlier, location, report);
+        check_alias(own.name, text(alias), other, is_earlier, location, report);
     });
 }
 
-const fn compare_one(
+const fn check_alias(
     name: &str,
     alias: &str,
     other: Names<'_>,
@@ -124,7 +121,7 @@ const fn compare_one(
         report.add_once(
             location,
             "`{}` has the alias `{}`, and that name is still in use\n\
-                 help: an alias is a name that has been given up, so remove it",
+             help: an alias is a name that has been given up, so remove it",
             &[name, alias],
         );
     }

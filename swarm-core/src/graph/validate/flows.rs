@@ -1,6 +1,6 @@
 //! Checks the order of each flow's steps, and which of them may run in parallel.
 
-use super::read::{list, same, step_name, text};
+use super::read::{list, same, text};
 use super::{ConstString, Location, Nesting, Report};
 use crate::graph::{Branch, Callee, Flow, Graph, Step};
 
@@ -32,12 +32,12 @@ const fn problem(
 ) -> Option<ConstString> {
     let steps = list(&flow.steps);
     let step = &steps[position];
-    let (name, is_user) = (step_name(graph, step.callee), matches!(step.callee, Callee::User));
+    let (name, is_user) = (graph.step_name(step.callee), matches!(step.callee, Callee::User));
     let writes = nesting.writes(step);
     let (own, stage) = (flow.alternatives(position), flow.stage(step.stage));
     let parallel = own.start > stage.start || own.end < stage.end;
     each!(_, earlier in steps.split_at(own.start).0 => {
-        let other = step_name(graph, earlier.callee);
+        let other = graph.step_name(earlier.callee);
         if !is_user && has_name(step) && has_name(earlier) && same(other, name) {
             return Some(ConstString::new(
                 "`{}` is a step of `{}` twice, and a step's output is known by its name\n\
@@ -58,7 +58,7 @@ const fn problem(
             return Some(ConstString::new(
                 "`{}` has not finished when `{}` starts, so it cannot be its input\n\
                  help: name a step from an earlier stage",
-                &[step_name(graph, steps[*input].callee), name],
+                &[graph.step_name(steps[*input].callee), name],
             ));
         }
     });

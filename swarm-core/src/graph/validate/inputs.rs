@@ -1,6 +1,6 @@
 //! Checks that each step's inputs match its parameters in number and type.
 
-use super::read::{flow, list, member, same, step_name, step_tool, text};
+use super::read::{flow, list, member, same, step_tool, text};
 use super::{ConstString, Location, Report};
 use crate::graph::{
     Branch, Callee, Flow, Graph, NOTE_PARAMETER, Parameter, ResultSteps, Step, Target, Try,
@@ -76,7 +76,7 @@ const fn check_notes(graph: &Graph, report: &mut Report) {
                         Location::Handoff(index, position),
                         "the first step of `{}` has a parameter called `note`, and a nested chat has a `note` already\n\
                          help: rename the parameter",
-                        &[step_name(graph, Callee::Flow(flow))],
+                        &[graph.step_name(Callee::Flow(flow))],
                     );
                 }
             });
@@ -104,9 +104,9 @@ const fn output_problem(graph: &Graph, flow: &Flow, position: usize) -> ConstStr
         "`{}` gives `{}`, but `{}` gives `{}`\n\
          help: {} must give the same type, so change one, or put it in a flow with a tool that converts it",
         &[
-            step_name(graph, step.callee),
+            graph.step_name(step.callee),
             output(graph, step).as_str(),
-            step_name(graph, first.callee),
+            graph.step_name(first.callee),
             output(graph, first).as_str(),
             rule,
         ],
@@ -126,13 +126,13 @@ const fn first_stage_problem(
     Some(ConstString::new(
         "`{}` takes `({})`, but the steps of this first stage are all given `({})`\n\
          help: give them the same parameters, in the same order",
-        &[step_name(graph, step.callee), signature(taken).as_str(), signature(given).as_str()],
+        &[graph.step_name(step.callee), signature(taken).as_str(), signature(given).as_str()],
     ))
 }
 
 const fn problem(graph: &Graph, flow: &Flow, step: &Step, fit: Fit) -> Option<ConstString> {
     let (steps, inputs) = (list(&flow.steps), list(&step.inputs));
-    let (name, taken) = (step_name(graph, step.callee), graph.parameters(step.callee));
+    let (name, taken) = (graph.step_name(step.callee), graph.parameters(step.callee));
     if let (Fit::NotAList, [first, ..]) = (fit, inputs) {
         // The step before the `or` has the same list, and the finding.
         if matches!(step.branch, Branch::Fallback) {
@@ -197,7 +197,7 @@ const fn problem(graph: &Graph, flow: &Flow, step: &Step, fit: Fit) -> Option<Co
 /// The likeliest fix for the input at `position`, going by how the types are spelt.
 const fn advice(graph: &Graph, steps: &[Step], step: &Step, position: usize) -> ConstString {
     let (inputs, taken) = (list(&step.inputs), graph.parameters(step.callee));
-    let (name, source) = (step_name(graph, step.callee), &steps[inputs[position]]);
+    let (name, source) = (graph.step_name(step.callee), &steps[inputs[position]]);
     let wanted = input_type(step, taken, position);
     each!(other, input in inputs => {
         let given = output(graph, &steps[*input]);
@@ -207,7 +207,7 @@ const fn advice(graph: &Graph, steps: &[Step], step: &Step, position: usize) -> 
         {
             return ConstString::new(
                 "`{}` gives that type, so put the steps in the order of the parameters, or name them, as in `{}(a, b)`",
-                &[step_name(graph, steps[*input].callee), name],
+                &[graph.step_name(steps[*input].callee), name],
             );
         }
     });

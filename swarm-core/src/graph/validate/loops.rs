@@ -133,8 +133,7 @@ const fn forced(graph: &Graph, index: usize) -> (Location, &'static str, usize) 
 }
 
 const fn report_loop(graph: &Graph, root: usize, trapped: usize, report: &mut Report) {
-    // The root may only lead into the loop. After one step for each trapped agent, we are inside
-    // it.
+    // The root may be outside the loop. One step for each trapped agent is sure to end inside it.
     let (mut first, mut steps) = (root, 0);
     while steps < trapped && !only_returns(graph, first, forced(graph, first).2) {
         first = forced(graph, first).2;

@@ -39,7 +39,7 @@ pub(crate) use const_string::ConstString;
 pub use inputs::Fit;
 pub(crate) use names::{MAX_WIRE_NAME, is_wire_name, tool_clash};
 use read::clear;
-pub(crate) use read::{hash, list, same, step_name, text};
+pub(crate) use read::{hash, list, same, text};
 pub use report::{Finding, Location, Report};
 
 use super::Graph;

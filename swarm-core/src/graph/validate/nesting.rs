@@ -90,7 +90,7 @@ impl<'a> Nesting<'a> {
 
     const fn break_cycle(&mut self, mut index: usize, report: &mut Report) {
         let flows = list(&self.graph.flows);
-        // This flow may only lead into the cycle. After one hop for each flow, we are inside it.
+        // This flow may be outside the cycle. One hop for each flow is sure to end inside it.
         each!(_, _ in flows => {
             if let Some((_, inner)) = self.unknown_step(&flows[index]) {
                 index = inner;

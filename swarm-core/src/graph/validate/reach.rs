@@ -13,19 +13,14 @@ pub(super) const fn check(
     scratch: &mut [usize],
     report: &mut Report,
 ) {
-    let members = list(&graph.members);
-    let (flags, stack) = scratch.split_at_mut(members.len());
-    let entrances = &Entrances::find(graph, agent_table, flags);
-    let mut walk =
-        Walk { graph, agent_table, entrances, reached, stack, pending: 0, met_open_manager: false };
-    walk.visit_from_entrances();
+    let mut walk = Walk::from_start(graph, agent_table, reached, scratch);
 
     // One finding for each unreachable chain: first for agents that nothing leads to, and then for
     // those that remain, which form a ring or lie behind a step.
     each!(_, heads_only in &[true, false] => {
-        each!(index, _ in members => {
-            let is_later = *heads_only && entrances.is_routed(index);
-            if walk.reached[index] == 0 && graph.is_own(index) && !entrances.is_step(index) && !is_later {
+        each!(index, _ in list(&graph.members) => {
+            let is_later = *heads_only && walk.entrances.is_routed(index);
+            if walk.reached[index] == 0 && graph.is_own(index) && !walk.entrances.is_step(index) && !is_later {
                 report_unreachable(graph, index, report);
                 walk.visit_from(index);
             }
@@ -45,13 +40,9 @@ pub(super) const fn find_speakers(
     reached: &mut [usize],
     scratch: &mut [usize],
 ) {
-    let (flags, scratch) = scratch.split_at_mut(reached.len());
-    let (stack, slots) = scratch.split_at_mut(reached.len());
-    let agent_table = &AgentTable::by_name(graph, slots);
-    let entrances = &Entrances::find(graph, agent_table, flags);
-    let mut walk =
-        Walk { graph, agent_table, entrances, reached, stack, pending: 0, met_open_manager: false };
-    walk.visit_from_entrances();
+    let (slots, scratch) = scratch.split_at_mut(AgentTable::slots(reached.len()));
+    let agent_table = AgentTable::by_name(graph, slots);
+    let mut walk = Walk::from_start(graph, &agent_table, reached, scratch);
     each!(_, agent in active => { walk.visit_from(*agent) });
 }
 
@@ -77,7 +68,7 @@ const fn report_unreachable(graph: &Graph, index: usize, report: &mut Report) {
 struct Walk<'a> {
     graph: &'a Graph,
     agent_table: &'a AgentTable<'a>,
-    entrances: &'a Entrances<'a>,
+    entrances: Entrances<'a>,
     reached: &'a mut [usize],
     stack: &'a mut [usize],
     pending: usize,
@@ -86,14 +77,25 @@ struct Walk<'a> {
     met_open_manager: bool,
 }
 
-impl Walk<'_> {
-    const fn visit_from_entrances(&mut self) {
-        if let Some(start) = self.graph.start {
-            self.visit_from(start);
-        }
-        if let Some(escalate) = self.graph.escalate {
-            self.visit_from(escalate);
-        }
+impl<'a> Walk<'a> {
+    /// A search that has visited all that `start` and `escalate` lead to.
+    const fn from_start(
+        graph: &'a Graph,
+        agent_table: &'a AgentTable<'a>,
+        reached: &'a mut [usize],
+        scratch: &'a mut [usize],
+    ) -> Self {
+        let (flags, stack) = scratch.split_at_mut(reached.len());
+        let entrances = Entrances::find(graph, agent_table, flags);
+        let (pending, met_open_manager) = (0, false);
+        let mut walk =
+            Self { graph, agent_table, entrances, reached, stack, pending, met_open_manager };
+        each!(_, agent in &[graph.start, graph.escalate] => {
+            if let Some(agent) = agent {
+                walk.visit_from(*agent);
+            }
+        });
+        walk
     }
 
     const fn visit_from(&mut self, root: usize) {

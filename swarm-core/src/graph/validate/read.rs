@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::graph::{Callee, Flow, Graph, List, Member, Text, Tool, USER_STEP};
+use crate::graph::{Flow, Graph, List, Member, Text, Tool};
 
 pub(crate) const fn text(text: &Text) -> &str {
     match text {
@@ -61,15 +61,6 @@ pub(super) const fn target_name(graph: &Graph, from: usize, to: usize) -> &str {
     match graph.entered(from, to) {
         Some(swarm) => text(&swarm.name),
         None => agent_name(graph, to),
-    }
-}
-
-pub(crate) const fn step_name(graph: &Graph, callee: Callee) -> &str {
-    match callee {
-        Callee::Agent(index) => agent_name(graph, index),
-        Callee::Tool(index) => text(&step_tool(graph, index).name),
-        Callee::Flow(index) => text(&flow(graph, index).name),
-        Callee::User => USER_STEP,
     }
 }
 

@@ -10,7 +10,7 @@ use super::read::same;
 pub enum Location {
     /// The swarm as a whole.
     Swarm,
-    /// The header's context.
+    /// The header's context, or the swarm's name if it has none.
     Context,
     /// `start`.
     Start,

@@ -43,12 +43,9 @@ const fn check_start(graph: &Graph, all_routes: bool, report: &mut Report) -> bo
         }
         return true;
     }
-    let mut converses = graph.own_flows().is_empty() || graph.escalate.is_some();
-    each!(_, member in graph.own_members() => {
-        converses |= !list(&member.handoffs).is_empty() || !list(&member.redirects).is_empty();
-        converses |= member.then.is_some();
-    });
-    if converses && all_routes {
+    let mut needs_start = graph.own_flows().is_empty() || graph.escalate.is_some();
+    each!(_, member in graph.own_members() => { needs_start |= member.has_routes() });
+    if needs_start && all_routes {
         let first = match (graph.own_members(), list(&graph.swarms)) {
             ([member, ..], _) => Some(text(&member.agent.key.name)),
             (_, [swarm, ..]) => Some(text(&swarm.name)),
@@ -67,7 +64,7 @@ const fn check_start(graph: &Graph, all_routes: bool, report: &mut Report) -> bo
             ),
         }
     }
-    !converses
+    !needs_start
 }
 
 const fn check_payload(

@@ -1,4 +1,4 @@
-//! Checks that each entry of `swarms:` is used, and answers for what is found inside it.
+//! Checks that each entry of `swarms:` is used, and moves the findings inside a subswarm to its entry.
 
 use super::read::{agent_name, list, text};
 use super::{Location, Report};

@@ -71,24 +71,14 @@ fn instructions(item: &Item) -> TokenStream {
         let stand_in = item.stand_in();
         return quote!(__swarm::sync_instructions(|_, _| #stand_in));
     };
-    let (scope, arguments) = (local("scope"), local("arguments"));
-    let (bindings, call) = item.call(None);
-    let returned = local("returned");
+    let [scope, arguments, returned] = ["scope", "arguments", "returned"].map(local);
     // Constant text stays borrowed, which lets the runtime encode it only once.
     let text = if type_text(success(returns)) == "&'static str" {
         quote!(__swarm::Cow::Borrowed(#returned.0))
     } else {
         quote!(#returned.swarm_text())
     };
-    let result = local("result");
-    let statements = quote! {
-        #bindings
-        let #result = __swarm::Returned(#call).swarm_split();
-        match #result {
-            __swarm::Ok(mut #returned) => __swarm::Ok(#text),
-            __swarm::Err(mut #returned) => __swarm::Err(#returned.swarm_failure()),
-        }
-    };
+    let statements = item.call(None, quote!(__swarm::Ok(#text)));
     if item.is_async {
         let future = item.boxed(statements);
         quote!(__swarm::async_instructions(|#scope, #arguments| #future))

@@ -10,12 +10,10 @@ use syn::Type;
 use super::{Item, Kind};
 use crate::blame::{Need, require_data};
 use crate::data::closed::is_closed;
-use crate::data::skips::{require_whole, skipped_in};
+use crate::data::contents::{forbid_skipped, skipped_in, trees};
 use crate::source;
 use crate::spelling::type_text;
-use crate::support::{
-    Extent, TREE_DEPTH, anonymous, check, list, local, option, pairs, probe, text, trees, written,
-};
+use crate::support::{Extent, anonymous, check, list, local, option, pairs, probe, text, written};
 use crate::types::constituents;
 
 pub fn item(item: &Item) -> TokenStream {
@@ -92,7 +90,7 @@ impl Item {
             if self.kind == Kind::Agent {
                 let problem = format!("the payload `{name}` cannot be saved");
                 statements.extend(require_data(ty, &input.owned, Need::Serialize, &problem));
-                statements.extend(require_whole(ty, skipped_in([&input.owned])));
+                statements.extend(forbid_skipped(ty, skipped_in([&input.owned])));
             }
             statements.extend(input.bounds.checks(name, ty, &input.owned));
             checks.extend(check(statements));
@@ -107,9 +105,8 @@ impl Item {
         let dependencies = self.dependencies().map(|ty| written(ty, ty));
         let inputs = self.inputs().map(|(parameter, input)| {
             let (name, text) = (&input.name, type_text(&parameter.ty));
-            let (accepted, trees) =
-                (probe(&input.described, "IS_INPUT"), trees([&input.owned], TREE_DEPTH));
-            quote!((#name, __swarm::Written::input(#text, #accepted, &[#(#trees),*])))
+            let (accepted, trees) = (probe(&input.described, "IS_INPUT"), trees(&input.owned));
+            quote!((#name, __swarm::WrittenType::input(#text, #accepted, &[#(#trees),*])))
         });
         let tools = tools.iter().map(|tool| probe(tool, "TOOL_FACTS"));
         let skipped_in_context = skipped_in(self.context());
@@ -170,14 +167,23 @@ impl Item {
         quote!(&[#(#parameters),*])
     }
 
-    /// Statements that fetch the arguments, and the expression that calls the function.
-    fn call(&self, draft: Option<&TokenStream>) -> (TokenStream, TokenStream) {
+    /// Statements that fetch the arguments, call the function and give a `Result`. `on_success` is
+    /// that result if the function does not fail, and reads its value from the local `returned`.
+    fn call(&self, draft: Option<&TokenStream>, on_success: TokenStream) -> TokenStream {
+        let (result, returned) = (local("result"), local("returned"));
         let variables: Vec<_> =
             (0..self.parameters.len()).map(|i| local(&format!("argument_{i}"))).collect();
         let bindings =
             self.parameters.iter().zip(&variables).map(|(it, variable)| it.bind(variable, draft));
         let (ident, wait) = (&self.ident, self.is_async.then(|| quote!(.await)));
-        (quote!(#(#bindings)*), quote!(#ident(#(#variables),*) #wait))
+        quote! {
+            #(#bindings)*
+            let #result = __swarm::Returned(#ident(#(#variables),*) #wait).swarm_split();
+            match #result {
+                __swarm::Ok(mut #returned) => #on_success,
+                __swarm::Err(mut #returned) => __swarm::Err(#returned.swarm_failure()),
+            }
+        }
     }
 
     /// The body of an item that cannot be called.

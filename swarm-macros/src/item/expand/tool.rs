@@ -8,101 +8,109 @@ use syn::{Expr, Type, parse_quote};
 use crate::blame::{Need, require_data};
 use crate::foreign::described;
 use crate::item::{Item, Options, Role};
-use crate::source::{awaits, mention};
+use crate::source::awaits;
 use crate::spelling::{expression_text, type_text};
 use crate::support::{
-    Extent, check, forbid, local, option, predicate, probe, require, step_output, text,
+    Extent, bind_history, check, forbid, local, option, predicate, probe, require, step_output,
+    text,
 };
 use crate::types;
 
 pub fn impls(item: &Item) -> TokenStream {
-    let (ident, options) = (&item.ident, &item.options);
+    let ident = &item.ident;
     let declared = item.returns.clone().unwrap_or_else(|| parse_quote!(()));
     let returns = types::owned(&declared);
     let (alias, output) = (quote!(__SwarmReturns), quote!(__SwarmOutput));
-    let (steers, jumps) = (probe(&alias, "STEERS"), probe(&alias, "JUMPS"));
-    let jumps_to_agents = probe(&alias, "JUMPS_TO_AGENTS");
     let step_output = step_output(&alias);
 
-    let (name, description) = (text(item.name()), text(&item.description));
-    let output_text = type_text(success(&declared));
-    let output_text = text(quote!(if #steers { "String" } else { #output_text }));
-    let (writes, concurrent) = (item.writer().is_some(), options.concurrent);
-    let call_keys = item.dependencies().map(|ty| probe(ty, "IS_CALL_KEY"));
-    let (has_approval, approval_always) = (options.approval.is_some(), options.approval_always());
-    let Options { read_only, untrusted, sensitive, .. } = options;
-    let aliases = item.aliases();
-    let requires_text = option(options.requires.as_ref().map(|it| text(expression_text(it))));
-    let parameter_data = item.parameter_data();
-    // An external call fails by a rejection, whose reason comes from whoever performs it.
-    let fails = if options.external.is_some() { quote!(true) } else { probe(&alias, "FALLIBLE") };
-    let channels = item.channels(&parse_quote!(#output), fails);
+    let (steers, jumps_to_agents) = (probe(&alias, "STEERS"), probe(&alias, "JUMPS_TO_AGENTS"));
     let facts = item.facts(quote!(#steers == #jumps_to_agents), &[], Some(success(&returns)));
-
-    let (body, parameter_code) = (body(item, &declared), item.parameter_code());
-    let timeout =
-        option(options.timeout_millis.map(|it| quote!(__swarm::Duration::from_millis(#it))));
-    let requires = option(options.requires.as_ref().map(|it| condition(item, it)));
-    let (awaiting, at_once) = match &options.approval {
-        Some(approval) if awaits(approval).is_some() => (Some(approval), None),
-        approval => (None, approval.as_ref()),
-    };
-    let approval = option(at_once.map(|it| condition(item, it)));
-    let awaited_approval = option(
-        awaiting.map(|it| awaited(item, it, quote!(__swarm::Ok(if #it { true } else { false })))),
-    );
-    let check = option(
-        options
-            .check
-            .as_ref()
-            .map(|it| awaited(item, it, Extent::of(it).call("checked", it.to_token_stream()))),
-    );
-    let (deferred, external) = (options.deferred.is_some(), options.external.is_some());
-    let context = (item.context().filter(|_| item.callable))
-        .map_or(quote!(__swarm::ContextUse::None), |ty| probe(ty, "CONTEXT_USE"));
-    let types = item.types(&output);
+    let (data, code, types) = (data(item, &declared), code(item, &declared), item.types(&output));
     let checks = item.returns.as_ref().map(|declared| result_checks(item, declared));
     let key_checks = key_checks(item);
-
     let items = quote! {
         type #alias = #returns;
         type #output = #step_output;
         impl __swarm::ToolItem for #ident {
-            const TOOL: __swarm::graph::Tool = __swarm::graph::Tool {
-                name: #name,
-                aliases: #aliases,
-                description: #description,
-                parameters: #parameter_data,
-                output: #output_text,
-                jumps: __swarm::Cow::Borrowed(#jumps),
-                steers: #steers,
-                writes: #writes,
-                concurrent: #concurrent,
-                repeatable: false #(|| #call_keys)*,
-                approval: #has_approval,
-                approval_always: #approval_always,
-                deferred: #deferred,
-                external: #external,
-                read_only: #read_only,
-                untrusted: #untrusted,
-                sensitive: #sensitive,
-                channels: #channels,
-                requires: #requires_text,
-                origin: __swarm::None,
-            };
+            const TOOL: __swarm::graph::Tool = #data;
             #facts
             fn build() -> (__swarm::ToolCode, __swarm::Types) {
-                let code = __swarm::ToolCode {
-                    awaited_approval: #awaited_approval,
-                    check: #check,
-                    ..__swarm::tool(#body, #parameter_code, #timeout, #requires, #approval, #context)
-                };
-                (code, #types)
+                (#code, #types)
             }
         }
         #checks #key_checks
     };
     item.with_common_impls(&returns, &[], items)
+}
+
+/// Its `graph::Tool`.
+fn data(item: &Item, declared: &Type) -> TokenStream {
+    let (options, alias) = (&item.options, quote!(__SwarmReturns));
+    let Options { concurrent, read_only, untrusted, sensitive, .. } = options;
+    let (name, description) = (text(item.name()), text(&item.description));
+    let (aliases, parameters) = (item.aliases(), item.parameter_data());
+    let (steers, jumps) = (probe(&alias, "STEERS"), probe(&alias, "JUMPS"));
+    let output = type_text(success(declared));
+    let output = text(quote!(if #steers { "String" } else { #output }));
+    let writes = item.writer().is_some();
+    let call_keys = item.dependencies().map(|ty| probe(ty, "IS_CALL_KEY"));
+    let (approval, approval_always) = (options.approval.is_some(), options.approval_always());
+    let (deferred, external) = (options.deferred.is_some(), options.external.is_some());
+    // An external call fails by a rejection, whose reason comes from whoever performs it.
+    let fails = if external { quote!(true) } else { probe(&alias, "FALLIBLE") };
+    let channels = item.channels(&parse_quote!(__SwarmOutput), fails);
+    let requires = option(options.requires.as_ref().map(|it| text(expression_text(it))));
+    quote! {
+        __swarm::graph::Tool {
+            name: #name,
+            aliases: #aliases,
+            description: #description,
+            parameters: #parameters,
+            output: #output,
+            jumps: __swarm::Cow::Borrowed(#jumps),
+            steers: #steers,
+            writes: #writes,
+            concurrent: #concurrent,
+            repeatable: false #(|| #call_keys)*,
+            approval: #approval,
+            approval_always: #approval_always,
+            deferred: #deferred,
+            external: #external,
+            read_only: #read_only,
+            untrusted: #untrusted,
+            sensitive: #sensitive,
+            channels: #channels,
+            requires: #requires,
+            origin: __swarm::None,
+        }
+    }
+}
+
+/// Its `ToolCode`.
+fn code(item: &Item, declared: &Type) -> TokenStream {
+    let Options { timeout_millis, requires, approval, check, .. } = &item.options;
+    let (body, parameters) = (body(item, declared), item.parameter_code());
+    let timeout = option(timeout_millis.map(|it| quote!(__swarm::Duration::from_millis(#it))));
+    let condition = |it: &Expr| predicate(it, bindings(item, it));
+    let requires = option(requires.as_ref().map(condition));
+    let (at_once, awaiting) = match approval {
+        Some(it) if awaits(it).is_some() => {
+            (None, Some(awaited(item, it, quote!(__swarm::Ok(if #it { true } else { false })))))
+        }
+        approval => (approval.as_ref().map(condition), None),
+    };
+    let (approval, awaited_approval) = (option(at_once), option(awaiting));
+    let checked = |it: &Expr| awaited(item, it, Extent::of(it).call("checked", quote!(#it)));
+    let check = option(check.as_ref().map(checked));
+    let context = (item.context().filter(|_| item.callable))
+        .map_or(quote!(__swarm::ContextUse::None), |ty| probe(ty, "CONTEXT_USE"));
+    quote! {
+        __swarm::ToolCode {
+            awaited_approval: #awaited_approval,
+            check: #check,
+            ..__swarm::tool(#body, #parameters, #timeout, #requires, #approval, #context)
+        }
+    }
 }
 
 /// The `T` of `Result<T, E>`, or else the type itself.
@@ -125,9 +133,8 @@ fn body(item: &Item, declared: &Type) -> TokenStream {
         let rewrite = probe(&types::owned(declared), "REWRITE");
         return quote!(__swarm::external_body(#answer, #rewrite));
     }
-    let [invocation, scope, arguments, returned, result] =
-        ["invocation", "scope", "arguments", "returned", "result"].map(local);
-    let (bindings, call) = item.call(Some(&quote!(#invocation.draft)));
+    let [invocation, scope, arguments, returned] =
+        ["invocation", "scope", "arguments", "returned"].map(local);
     let output = if types::any(success(declared), types::is_opaque) {
         let value = Ident::new("__swarm_value", success(declared).span());
         let output = quote_spanned!(value.span()=> __swarm::Readable::output(#value));
@@ -135,15 +142,9 @@ fn body(item: &Item, declared: &Type) -> TokenStream {
     } else {
         quote!(#returned.swarm_output())
     };
-    let statements = quote! {
-        let (#scope, #arguments) = (#invocation.scope, #invocation.arguments);
-        #bindings
-        let #result = __swarm::Returned(#call).swarm_split();
-        match #result {
-            __swarm::Ok(mut #returned) => #output,
-            __swarm::Err(mut #returned) => __swarm::Err(#returned.swarm_failure()),
-        }
-    };
+    let call = item.call(Some(&quote!(#invocation.draft)), output);
+    let statements =
+        quote!(let (#scope, #arguments) = (#invocation.scope, #invocation.arguments); #call);
     if item.is_async {
         let future = item.boxed(statements);
         quote!(__swarm::async_body(|#invocation| #future))
@@ -152,22 +153,11 @@ fn body(item: &Item, declared: &Type) -> TokenStream {
     }
 }
 
-/// `requires`, or an `approval` that does not await.
-fn condition(item: &Item, condition: &Expr) -> TokenStream {
-    predicate(condition, bindings(item, condition))
-}
-
 /// `check`, or an `approval` that awaits. `result` is the `Result` that `expression` leads to.
 fn awaited(item: &Item, expression: &Expr, result: TokenStream) -> TokenStream {
     let (scope, arguments, value) = (local("scope"), local("arguments"), local("value"));
-    let (history, bindings) =
-        (mention(expression, "history").into_iter(), bindings(item, expression));
-    let statements = quote! {
-        #(let #history = #scope.dependency::<__swarm::History>();)*
-        #bindings
-        let #value = #result;
-        #value
-    };
+    let (history, bindings) = (bind_history(expression), bindings(item, expression));
+    let statements = quote!(#history #bindings let #value = #result; #value);
     let future = quote_spanned!(expression.span()=> async move { #statements });
     let future = Extent::of(expression).call("boxed", future);
     quote!(__swarm::awaited(|#scope, #arguments| #future))

@@ -22,7 +22,7 @@ pub fn tool(index: usize) -> Ident {
 }
 
 pub fn subswarm(position: usize) -> Ident {
-    format_ident!("__SwarmPart{position}")
+    format_ident!("__SwarmIncluded{position}")
 }
 
 pub fn flow_inputs(flow: usize) -> Ident {

@@ -7,11 +7,11 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::Expr;
 
-use super::{alias, flow_types};
+use super::alias;
 use crate::source::mention;
 use crate::support::local;
 use crate::swarm::model::{Callee, Swarm};
-use crate::swarm::syntax::{Branch, Try};
+use crate::swarm::syntax::Branch;
 
 /// How many flows down it looks. This also ends a cycle.
 const DEPTH: usize = 4;
@@ -31,6 +31,8 @@ pub fn expressions(swarm: &Swarm) -> TokenStream {
         let guards = handoffs.chain(redirects).chain([&member.requires]).flatten();
         body.extend(guards.map(|guard| reading(guard, TokenStream::new())));
     }
+    let entry_guards = swarm.subswarms.iter().flat_map(|subswarm| &subswarm.requires);
+    body.extend(entry_guards.map(|guard| reading(guard, TokenStream::new())));
     for (index, flow) in swarm.flows.iter().enumerate() {
         let over_outputs = |expression: &Expr, count: usize| {
             let bindings = flow.steps[..count].iter().enumerate().filter_map(|(position, step)| {
@@ -71,7 +73,7 @@ fn output(swarm: &Swarm, flow: usize, position: usize, depth: usize) -> TokenStr
             quote!(__swarm::Returned(#returned).swarm_split().ok().unwrap().0)
         }
         Callee::Flow(inner) if depth > 0 => {
-            let steps = flow_types::result_steps(&swarm.flows[inner]).into_iter();
+            let steps = swarm.flows[inner].result_steps().into_iter();
             let outputs = steps.map(|position| output(swarm, inner, position, depth - 1));
             quote!((#(#outputs),*))
         }
@@ -80,8 +82,9 @@ fn output(swarm: &Swarm, flow: usize, position: usize, depth: usize) -> TokenStr
             return quote!(__swarm::any::<#output>());
         }
     };
-    let tried = |value| quote!(__swarm::Ok::<_, __swarm::StepError>(#value));
-    let run = if step.prefix.tries == Try::Run { tried(one) } else { one };
-    let all = if step.prefix.each { quote!(__swarm::Vec::from([#run])) } else { run };
-    if step.prefix.tries == Try::List { tried(all) } else { all }
+    step.prefix.wrap(
+        one,
+        |value| quote!(__swarm::Ok::<_, __swarm::StepError>(#value)),
+        |value| quote!(__swarm::Vec::from([#value])),
+    )
 }

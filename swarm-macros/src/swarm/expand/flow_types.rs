@@ -1,40 +1,39 @@
 //! The types of a flow's inputs and outputs, as aliases that the compiler works out.
 //!
-//! A type cannot come from a `const fn`, so [`parameters`] and [`result`] restate for types what
-//! `graph/signature.rs` in `swarm-core` decides for everything else. The `step_types` tests hold
-//! the two together.
+//! A type cannot come from a `const fn`, so [`aliases`] restates two rules of `graph/signature.rs`
+//! in `swarm-core`: whose parameters a flow takes, and whose outputs are its result. The
+//! `step_types` tests hold the two together.
 
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
 use super::alias;
 use crate::support::{local, probe, step_output};
-use crate::swarm::model::{Callee, Flow, Step, Swarm};
-use crate::swarm::syntax::{Prefix, Try};
+use crate::swarm::model::{Callee, Step, Swarm};
 
 pub fn aliases(swarm: &Swarm, index: usize) -> TokenStream {
     let flow = &swarm.flows[index];
     let steps = flow.steps.iter().enumerate().map(|(position, step)| {
         let (inputs_type, one) = signature(swarm, index, step.callee);
         let has_alternatives = flow.steps[position..].iter().take(2).any(Step::is_alternative);
-        let output_type =
-            output(step.prefix, if has_alternatives { owned_text(&one) } else { one });
+        let output_type = step.prefix.wrap(
+            if has_alternatives { owned_text(&one) } else { one },
+            |ty| quote!(__swarm::Result<#ty, __swarm::StepError>),
+            |ty| quote!(__swarm::Vec<#ty>),
+        );
         let fields = field_facts(index, position, step);
         let (inputs, output) =
             (alias::step_inputs(index, position), alias::step_output(index, position));
         quote!(type #inputs = #inputs_type; type #output = #output_type; #fields)
     });
     let (flow_inputs, flow_result) = (alias::flow_inputs(index), alias::flow_result(index));
-    let (parameters, result) = (parameters(index, flow), result(index, flow));
-    quote!(#(#steps)* type #flow_inputs = #parameters; type #flow_result = #result;)
-}
-
-/// What a step gives, if one run of it gives `one`.
-fn output(Prefix { each, tries }: Prefix, one: TokenStream) -> TokenStream {
-    let tried = |ty| quote!(__swarm::Result<#ty, __swarm::StepError>);
-    let run = if tries == Try::Run { tried(one) } else { one };
-    let all = if each { quote!(__swarm::Vec<#run>) } else { run };
-    if tries == Try::List { tried(all) } else { all }
+    // The parameters are those of the first step in the first stage that has any.
+    let first_stage = flow.stage(0).map(|position| alias::step_inputs(index, position));
+    let parameters =
+        first_stage.rfold(quote!(()), |later, it| quote!(<#it as __swarm::Pairs>::Or<#later>));
+    // With no trailing comma, these parentheses make a tuple only of several outputs.
+    let outputs = flow.result_steps().into_iter().map(|it| alias::step_output(index, it));
+    quote!(#(#steps)* type #flow_inputs = #parameters; type #flow_result = (#(#outputs),*);)
 }
 
 /// `String` for `&str`, so that a tool with a fixed text can stand in for an agent.
@@ -67,32 +66,6 @@ fn field_facts(flow: usize, position: usize, step: &Step) -> TokenStream {
         }
     });
     constants.collect()
-}
-
-/// The parameters of the first step in the first stage that has any.
-fn parameters(index: usize, flow: &Flow) -> TokenStream {
-    let steps = stage(flow, 0).map(|position| alias::step_inputs(index, position));
-    steps.rfold(quote!(()), |later, inputs| quote!(<#inputs as __swarm::Pairs>::Or<#later>))
-}
-
-/// The `yield` step, or else the last stage.
-pub fn result_steps(flow: &Flow) -> Vec<usize> {
-    match (flow.yields, flow.steps.last()) {
-        (Some(position), _) => vec![position],
-        (None, last) => stage(flow, last.map_or(0, |step| step.stage))
-            .filter(|position| !flow.steps[*position].is_alternative())
-            .collect(),
-    }
-}
-
-fn result(index: usize, flow: &Flow) -> TokenStream {
-    let steps = result_steps(flow);
-    let outputs = steps.iter().map(|position| alias::step_output(index, *position));
-    if steps.len() == 1 { quote!(#(#outputs)*) } else { quote!((#(#outputs),*)) }
-}
-
-fn stage(flow: &Flow, stage: usize) -> impl DoubleEndedIterator<Item = usize> {
-    (0..flow.steps.len()).filter(move |position| flow.steps[*position].stage == stage)
 }
 
 /// What a callee takes and gives.

@@ -1,27 +1,27 @@
-//! The constant `Graph`, the code that it refers to, and the tokens behind each of its places.
+//! The constant `Graph`, the code that it refers to, and the tokens on which its mistakes are raised.
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::Expr;
 
 use super::alias;
-use super::steps::Steps;
 use super::subswarms::{agent_index, flow_index};
 use crate::docs::Description;
+use crate::item::HANDOFF_PREFIX;
 use crate::source::{mention, name};
 use crate::spelling::expression_text;
 use crate::support::{Extent, list, local, option, predicate, probe, text};
-use crate::swarm::model::{Callee, Flow, Handoff, Member, Named, Swarm, Target, Then};
-use crate::swarm::syntax;
+use crate::swarm::model::{Handoff, Member, Named, Swarm, Target, Then};
 
+/// Writes out the graph, and collects the code that the graph refers to by index.
 pub struct Emitter<'a> {
-    swarm: &'a Swarm,
+    pub swarm: &'a Swarm,
     pub guards: Vec<TokenStream>,
     pub templates: Vec<TokenStream>,
     /// The `requires` of each subswarm, as an `Option<Guard>`.
     pub entry_guards: Vec<TokenStream>,
     /// For each flow, the list of its expressions.
-    pub expressions: Vec<TokenStream>,
+    pub expressions: Vec<Vec<TokenStream>>,
     /// One constant for each location, so that independent findings are raised together.
     pub checks: TokenStream,
 }
@@ -32,8 +32,9 @@ impl<'a> Emitter<'a> {
         Self { swarm, guards, templates, entry_guards, expressions, checks }
     }
 
-    /// Has the validator's findings about `location` raised on `tokens`.
-    fn location(&mut self, tokens: &impl ToTokens, location: TokenStream) {
+    /// Raises the validator's findings about `location` on `tokens`. Each location that a finding
+    /// can have needs this, or the mistake would compile.
+    pub(super) fn location(&mut self, tokens: &impl ToTokens, location: TokenStream) {
         let raise =
             Extent::of(tokens).call("raise", quote!(__SWARM_REPORT, __swarm::Location::#location));
         self.checks.extend(quote!(const _: () = #raise;));
@@ -43,8 +44,9 @@ impl<'a> Emitter<'a> {
         let swarm = self.swarm;
         let header = &swarm.header;
         self.location(&header.name, quote!(Swarm));
-        if let Some(context) = &header.context {
-            self.location(&context.ty, quote!(Context));
+        match &header.context {
+            Some(context) => self.location(&context.ty, quote!(Context)),
+            None => self.location(&header.name, quote!(Context)),
         }
         let (name, description) =
             (text(name(&header.name)), text(Description::of(&header.attributes)));
@@ -130,7 +132,7 @@ impl<'a> Emitter<'a> {
             Target::Agent(agent) => {
                 let index = agent_index(self.swarm, agent);
                 let subswarm = self.swarm.subswarm_at(agent).map(|_| self.swarm.agent_name(agent));
-                (quote!(Agent(#index)), subswarm.map(|it| format!("transfer_to_{}", name(it))))
+                (quote!(Agent(#index)), subswarm.map(|it| format!("{HANDOFF_PREFIX}{}", name(it))))
             }
             Target::Flow(index, carry) => (to_flow(quote!(#index), carry), None),
             Target::Included(index, carry) => {
@@ -169,70 +171,24 @@ impl<'a> Emitter<'a> {
         quote!(#(let #name = #scope.context::<#ty>();)*)
     }
 
-    /// Binds the dependencies that `expression` mentions, by the header's own identifiers.
-    fn bind_dependencies(&self, expression: &Expr) -> TokenStream {
-        let (scope, dependencies) = (local("scope"), self.swarm.header.dependencies().enumerate());
+    /// Binds the context, and the dependencies that `expression` mentions.
+    pub(super) fn bind_header(&self, expression: &Expr) -> TokenStream {
+        let (scope, context) = (local("scope"), self.bind_context());
+        let dependencies = self.swarm.header.dependencies().enumerate();
         let read = dependencies.filter(|(_, it)| mention(expression, &name(&it.name)).is_some());
         let (types, names): (Vec<_>, Vec<_>) =
             read.map(|(position, it)| (alias::dependency(position), &it.name)).unzip();
-        quote!(#(let #names = #scope.dependency::<#types>();)*)
+        quote!(#context #(let #names = #scope.dependency::<#types>();)*)
     }
 
-    fn guard(&mut self, condition: Option<&Expr>, bindings: TokenStream) -> TokenStream {
+    /// An `Option<Guard>`. `bindings` are the statements that bind whatever else it reads.
+    pub(super) fn guard(&mut self, condition: Option<&Expr>, bindings: TokenStream) -> TokenStream {
         option(condition.map(|condition| {
             let (id, source) = (self.guards.len(), text(expression_text(condition)));
-            let (context, dependencies) = (self.bind_context(), self.bind_dependencies(condition));
-            self.guards.push(predicate(condition, quote!(#context #dependencies #bindings)));
+            let header = self.bind_header(condition);
+            self.guards.push(predicate(condition, quote!(#header #bindings)));
             quote!(__swarm::graph::Guard { id: #id, source: #source })
         }))
-    }
-
-    fn flow(&mut self, index: usize, flow: &Flow) -> TokenStream {
-        self.location(&flow.name, quote!(Flow(#index)));
-        let (name, description) = (text(name(&flow.name)), text(Description::of(&flow.attributes)));
-        for (position, step) in flow.steps.iter().enumerate() {
-            self.location(&step.path, quote!(Step(#index, #position)));
-        }
-        let bindings = |expression: &Expr| {
-            TokenStream::from_iter([self.bind_context(), self.bind_dependencies(expression)])
-        };
-        let mut writer = Steps::new(index, flow, &bindings);
-        let steps = list(flow.steps.iter().enumerate().map(|(position, step)| {
-            let callee = match step.callee {
-                Callee::Agent(index) => quote!(Agent(#index)),
-                Callee::Tool(index) => quote!(Tool(#index)),
-                Callee::Flow(index) => quote!(Flow(#index)),
-                Callee::Included(index) => {
-                    let index = flow_index(self.swarm, index);
-                    quote!(Flow(#index))
-                }
-                Callee::User => quote!(User),
-            };
-            writer.step(position, quote!(__swarm::graph::Callee::#callee))
-        }));
-        let outputs = writer.bind_outputs(&flow.until, flow.steps.len(), "`until`");
-        let Steps { expressions, checks, .. } = writer;
-        self.expressions.push(quote!(&[#(#expressions),*]));
-        self.checks.extend(checks);
-        let repeat = option(flow.repeat.as_ref().map(|rounds| {
-            self.location(rounds, quote!(Repeat(#index)));
-            let until = self.guard(flow.until.as_ref(), outputs);
-            quote!(__swarm::graph::Repeat { rounds: #rounds, until: #until })
-        }));
-        let aliases = list(flow.attributes.iter().filter_map(syntax::alias).map(text));
-        let (yields, untrusted) = (option(flow.yields), flow.untrusted);
-        quote! {
-            __swarm::graph::Flow {
-                name: #name,
-                aliases: #aliases,
-                tool_name: #name,
-                description: #description,
-                steps: #steps,
-                repeat: #repeat,
-                yields: #yields,
-                untrusted: #untrusted,
-            }
-        }
     }
 }
 

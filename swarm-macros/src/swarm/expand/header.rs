@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::alias;
-use crate::data::skips::{require_whole, skipped_in};
+use crate::data::contents::{forbid_skipped, skipped_in};
 use crate::spelling::type_text;
 use crate::support::{check, forbid, probe, require};
 use crate::swarm::syntax::{Binding, Header};
@@ -49,7 +49,7 @@ fn context_check(Binding { name, ty }: &Binding) -> TokenStream {
     statements.extend(needs(clones, "copy it for a tool to change", &help));
     let help = "replace any `Rc`, `Cell` or `RefCell` in it with plain data";
     statements.extend(needs(probe(&alias, "IS_CONTEXT"), "share it between threads", help));
-    statements.extend(require_whole(ty, skipped_in([ty])));
+    statements.extend(forbid_skipped(ty, skipped_in([ty])));
     check(statements)
 }
 

@@ -5,7 +5,7 @@ use quote::{quote, quote_spanned};
 use syn::Path;
 
 use super::alias;
-use crate::data::skips::require_whole;
+use crate::data::contents::forbid_skipped;
 use crate::errors::closest;
 use crate::source::name;
 use crate::spelling::type_text;
@@ -19,7 +19,7 @@ pub fn expand(swarm: &Swarm) -> TokenStream {
     // One check for all, since the step that gives a type and the one that takes it share its mistake.
     let whole = swarm.step_tools.iter().enumerate().map(|(index, path)| {
         let facts = probe(&alias::tool(index), "TOOL_FACTS");
-        require_whole(path, quote!(#facts.skipped_as_step))
+        forbid_skipped(path, quote!(#facts.skipped_as_step))
     });
     let whole = check(whole.collect());
     quote!(#(#agents)* #(#tools)* #whole)

@@ -3,16 +3,16 @@
 mod alias;
 mod editor;
 mod flow_types;
+mod flows;
 mod graph;
 mod header;
 mod items;
 mod rustdoc;
-mod steps;
 mod subswarms;
 mod swarm_facts;
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{format_ident, quote};
 
 use self::graph::Emitter;
 use super::model::Swarm;
@@ -104,11 +104,21 @@ fn code(
 ) -> TokenStream {
     let agents = (0..swarm.members.len()).map(|index| probe(&alias::agent(index), "BUILD_AGENT"));
     let tools = (0..swarm.step_tools.len()).map(|index| probe(&alias::tool(index), "BUILD_TOOL"));
-    let parts = (0..swarm.subswarms.len()).map(|it| probe(&alias::subswarm(it), "BUILD_SWARM"));
-    let parts = (parts.len() > 0).then(|| quote!(.including(__SWARM_LINK, &[#(#parts),*])));
+    let included = (0..swarm.subswarms.len()).map(|it| probe(&alias::subswarm(it), "BUILD_SWARM"));
+    let included =
+        (included.len() > 0).then(|| quote!(.including(__SWARM_LINKER, &[#(#included),*])));
+    let (guards, templates) = (closures(guards, "Predicate"), closures(templates, "Formatter"));
+    let expressions = expressions.iter().map(|flow| closures(flow, "Evaluator"));
     quote! {
         fn __swarm_code() -> __swarm::Built {
-            __swarm::code(&[#(#agents),*], &[#(#tools),*], &[#(#guards),*], &[#(#templates),*], &[#(#expressions),*]) #parts
+            __swarm::code(&[#(#agents),*], &[#(#tools),*], #guards, #templates, &[#(#expressions),*]) #included
         }
     }
+}
+
+/// A slice of function pointers of the type `kind`, each in a constant of its own. An incremental
+/// build hashes a function's types once for each closure in it, which would take quadratic time.
+fn closures(closures: &[TokenStream], kind: &str) -> TokenStream {
+    let kind = format_ident!("{kind}");
+    quote!(&[#({ const __SWARM_CLOSURE: __swarm::#kind = #closures; __SWARM_CLOSURE }),*])
 }

@@ -1,4 +1,4 @@
-//! What lets a swarm stand in the `swarms:` of another, and what joins its own entries to it.
+//! Both sides of `swarms:`: the impls of a swarm that is included, and the constants that include it.
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
@@ -23,7 +23,7 @@ pub fn as_item(swarm: &Swarm, emitter: &Emitter<'_>) -> TokenStream {
     let dependencies: Vec<_> = (0..header.dependencies().count()).map(alias::dependency).collect();
     let (context_type, dependency_types) = (pairs(context.iter()), pairs(dependencies.iter()));
     let size = match (emitter.guards.len(), emitter.templates.len()) {
-        _ if !swarm.subswarms.is_empty() => quote!(__SWARM_LINK.size()),
+        _ if !swarm.subswarms.is_empty() => quote!(__SWARM_LINKER.size()),
         (guards, templates) => {
             quote!(__swarm::graph::Offsets::after(__SWARM_GRAPH, #guards, #templates))
         }
@@ -33,7 +33,7 @@ pub fn as_item(swarm: &Swarm, emitter: &Emitter<'_>) -> TokenStream {
         quote! {
             impl<__Inputs, __Returns> __swarm::FlowSignature<#index> for #name
             where
-                (#inputs, #result): __swarm::FlowTypes<#name, #index, Inputs = __Inputs, Returns = __Returns>,
+                (#inputs, #result): __swarm::Pair<#name, #index, First = __Inputs, Second = __Returns>,
             {
                 type Inputs = __Inputs;
                 type Returns = __Returns;
@@ -75,23 +75,23 @@ pub fn graph(swarm: &Swarm, emitter: &Emitter<'_>, own: TokenStream) -> TokenStr
     let (members, flows, step_tools) =
         (swarm.members.len(), swarm.flows.len(), swarm.step_tools.len());
     let (guards, templates) = (emitter.guards.len(), emitter.templates.len());
-    let parts = swarm.subswarms.iter().zip(&emitter.entry_guards).enumerate();
-    let parts = parts.map(|(position, (subswarm, requires))| {
+    let included = swarm.subswarms.iter().zip(&emitter.entry_guards).enumerate();
+    let included = included.map(|(position, (subswarm, requires))| {
         let (name, alias) = (name(short_name(&subswarm.path)), alias::subswarm(position));
         let [graph, size, facts] = ["GRAPH", "SWARM_SIZE", "SWARM_FACTS"].map(|it| probe(&alias, it));
-        quote!(__swarm::Part { name: #name, graph: #graph, size: #size, facts: #facts, requires: #requires })
+        quote!(__swarm::Included { name: #name, graph: #graph, size: #size, facts: #facts, requires: #requires })
     });
     let entries =
         swarm.subswarms.iter().enumerate().map(|(position, it)| entry(swarm, position, it));
     let flow_checks = swarm.included_flows.iter().map(|flow| {
         let (position, name) = (flow.subswarm, name(short_name(&flow.path)));
         let call =
-            Extent::of(&flow.path).call("require_flow", quote!(__SWARM_LINK, #position, #name));
+            Extent::of(&flow.path).call("require_flow", quote!(__SWARM_LINKER, #position, #name));
         check(quote!(#call;))
     });
     quote! {
         #(#entries)* #(#flow_checks)*
-        const __SWARM_LINK: &__swarm::Link = &__swarm::Link {
+        const __SWARM_LINKER: &__swarm::Linker = &__swarm::Linker {
             own: __swarm::graph::Offsets {
                 members: #members,
                 flows: #flows,
@@ -100,25 +100,25 @@ pub fn graph(swarm: &Swarm, emitter: &Emitter<'_>, own: TokenStream) -> TokenStr
                 guards: #guards,
                 templates: #templates,
             },
-            parts: &[#(#parts),*],
+            included: &[#(#included),*],
         };
         const __SWARM_OWN: &__swarm::graph::Graph = &#own;
-        const __SWARM_COUNTS: __swarm::Counts = __SWARM_LINK.counts();
+        const __SWARM_COUNTS: __swarm::Counts = __SWARM_LINKER.counts();
         #[allow(long_running_const_eval)]
-        const __SWARM_LEAVES: &__swarm::Leaves<
+        const __SWARM_INNER: &__swarm::InnerLists<
             { __SWARM_COUNTS.bytes },
             { __SWARM_COUNTS.handoffs },
             { __SWARM_COUNTS.redirects },
             { __SWARM_COUNTS.steps },
-        > = &__SWARM_LINK.leaves();
+        > = &__SWARM_LINKER.inner_lists();
         #[allow(long_running_const_eval)]
-        const __SWARM_LISTS: &__swarm::Joined<
-            { __SWARM_LINK.size().members },
-            { __SWARM_LINK.size().flows },
-            { __SWARM_LINK.size().step_tools },
-            { __SWARM_LINK.size().swarms },
-        > = &__SWARM_LINK.lists(__SWARM_OWN, __SWARM_LEAVES.unread());
-        const __SWARM_GRAPH: &__swarm::graph::Graph = &__SWARM_LISTS.graph(__SWARM_LINK, __SWARM_OWN);
+        const __SWARM_OUTER: &__swarm::OuterLists<
+            { __SWARM_LINKER.size().members },
+            { __SWARM_LINKER.size().flows },
+            { __SWARM_LINKER.size().step_tools },
+            { __SWARM_LINKER.size().swarms },
+        > = &__SWARM_LINKER.outer_lists(__SWARM_OWN, __SWARM_INNER.remaining());
+        const __SWARM_GRAPH: &__swarm::graph::Graph = &__SWARM_OUTER.graph(__SWARM_LINKER, __SWARM_OWN);
     }
 }
 
@@ -144,7 +144,7 @@ fn entry(swarm: &Swarm, position: usize, Subswarm { path, entered, .. }: &Subswa
     let outer = quote!(__swarm::HasAgent<(#alias, #agent)>);
     let body = quote! {
         const INDEX: __swarm::primitive::usize =
-            __SWARM_LINK.at(#position).members + <#alias as #inner>::INDEX;
+            __SWARM_LINKER.at(#position).members + <#alias as #inner>::INDEX;
     };
     // On the entry, where a conflict with the same swarm under another name belongs.
     let agents = quote_spanned! {short_name(path).span()=>
@@ -169,7 +169,7 @@ pub fn all_found(swarm: &Swarm) -> TokenStream {
 pub fn agent_index(swarm: &Swarm, agent: usize) -> TokenStream {
     swarm
         .subswarm_at(agent)
-        .map_or(quote!(#agent), |position| quote!(__SWARM_LINK.start(#position)))
+        .map_or(quote!(#agent), |position| quote!(__SWARM_LINKER.start(#position)))
 }
 
 /// The index of an included flow in its own swarm.
@@ -183,7 +183,7 @@ fn local_flow_index(swarm: &Swarm, index: usize) -> TokenStream {
 /// The index of an included flow in the whole graph.
 pub fn flow_index(swarm: &Swarm, index: usize) -> TokenStream {
     let (position, local) = (swarm.included_flows[index].subswarm, local_flow_index(swarm, index));
-    quote!(__SWARM_LINK.at(#position).flows + #local)
+    quote!(__SWARM_LINKER.at(#position).flows + #local)
 }
 
 /// What an included flow takes and gives.

@@ -6,8 +6,9 @@ use syn::parse::ParseStream;
 use syn::{Attribute, Expr, Result, Token};
 
 use super::step::output_name;
-use super::{Parser, condition, is_word, name, starts_statement};
+use super::{Parser, condition, is_word, name, starts_statement, tokens_since};
 use crate::errors::error;
+use crate::spelling::expression_text;
 use crate::swarm::syntax::{Flow, Statement};
 
 impl Parser<'_> {
@@ -17,14 +18,15 @@ impl Parser<'_> {
         attributes: Vec<Attribute>,
     ) -> Result<()> {
         self.errors.keyword(input, "a statement of `swarm!`", &["flow"])?;
-        let name = name(input)?;
-        let mut flow =
-            Flow { attributes, name, steps: Vec::new(), repeat: None, until: None, yields: None };
+        let (start, name) = (input.cursor(), name(input)?);
+        let (source, steps, repeat, until, yields) = Default::default();
+        let mut flow = Flow { attributes, name, source, steps, repeat, until, yields };
         // Even a broken flow is declared, so that edges to it raise nothing more.
         let result = self.flow_body(input, &mut flow);
         if result.is_err() {
             (flow.steps, flow.repeat, flow.until, flow.yields) = (Vec::new(), None, None, None);
         }
+        flow.source = expression_text(&tokens_since(start, input));
         self.statements.push(Statement::Flow(Box::new(flow)));
         result
     }

@@ -13,6 +13,7 @@ use syn::{Attribute, Expr, LitStr, Path, Result, Token, braced, bracketed, token
 
 use super::syntax::{Clauses, Declaration, Statement, alias, short_name, swarm_in};
 use crate::errors::{Errors, error, error_at, skip_past};
+use crate::spelling::expression_text;
 
 const SETTINGS: [&str; 6] = ["agents", "swarms", "start", "peers", "escalate", "untrusted"];
 const CLAUSES: [&str; 5] = ["when", "if", "with", "concurrent", "for"];
@@ -26,11 +27,14 @@ pub fn declaration(input: ParseStream<'_>, errors: &mut Errors) -> Result<Declar
         errors.add(extra, "one `swarm!` declares one swarm", help);
     }
     let mut parser = Parser { errors, statements: Vec::new() };
-    let mut complete = true;
+    let (mut source, mut complete) = (Vec::new(), true);
     while !body.is_empty() {
         let attempt = body.fork();
         match parser.statement(&attempt) {
-            Ok(()) => body.advance_to(&attempt),
+            Ok(text) => {
+                source.extend(text);
+                body.advance_to(&attempt);
+            }
             Err(error) => {
                 parser.errors.push(error);
                 complete = false;
@@ -38,7 +42,7 @@ pub fn declaration(input: ParseStream<'_>, errors: &mut Errors) -> Result<Declar
             }
         }
     }
-    Ok(Declaration { header, statements: parser.statements, complete })
+    Ok(Declaration { header, statements: parser.statements, source, complete })
 }
 
 struct Parser<'a> {
@@ -47,7 +51,8 @@ struct Parser<'a> {
 }
 
 impl Parser<'_> {
-    fn statement(&mut self, input: ParseStream<'_>) -> Result<()> {
+    /// Gives the statement as text, unless it is empty.
+    fn statement(&mut self, input: ParseStream<'_>) -> Result<Option<String>> {
         let attributes = input.call(Attribute::parse_outer)?;
         let is_known = |attribute: &&Attribute| {
             attribute.path().is_ident("doc") || (is_flow(input) && alias(attribute).is_some())
@@ -72,22 +77,21 @@ impl Parser<'_> {
             let statement = self.rule(input)?;
             self.statements.push(statement);
         }
-        self.semicolon(input, start)
+        let tokens = tokens_since(start, input);
+        self.semicolon(input, &tokens)?;
+        Ok((!tokens.is_empty()).then(|| expression_text(&tokens)))
     }
 
-    /// Ends the statement that began at `start`. If the next one follows, only the `;` is missing.
-    fn semicolon(&mut self, input: ParseStream<'_>, start: Cursor<'_>) -> Result<()> {
+    /// Ends the statement that has these `tokens`. If the next one follows, only the `;` is missing.
+    fn semicolon(&mut self, input: ParseStream<'_>, tokens: &TokenStream) -> Result<()> {
         let help = "each statement ends with a semicolon";
         if input.is_empty() || input.parse::<Option<Token![;]>>()?.is_some() {
             return Ok(());
         } else if !starts_statement(input) && !is_list_item(input) {
             return Err(error_at(input.span(), "expected `;` here", help));
         }
-        let mut last = start;
-        while let Some((_, next)) = last.token_tree().filter(|(_, next)| *next < input.cursor()) {
-            last = next;
-        }
-        self.errors.push(error_at(last.span(), "expected `;` after this", help));
+        let last = tokens.clone().into_iter().last().map_or(input.span(), |token| token.span());
+        self.errors.push(error_at(last, "expected `;` after this", help));
         input.parse::<Option<Token![,]>>()?;
         Ok(())
     }
@@ -147,22 +151,17 @@ impl Parser<'_> {
     /// What follows `from =>`.
     fn redirect(&mut self, input: ParseStream<'_>, from: Ident) -> Result<Statement> {
         let to = name(input)?;
-        let Clauses { when, mut guard, carry, concurrent, for_user } =
-            self.clauses(input, &from, &to)?;
-        if let Some(when) = when {
+        let mut clauses = self.clauses(input, &from, &to)?;
+        if let Some(when) = &clauses.when {
             let problem = "no model reads a `when` on `=>`, because code takes this edge";
             let help = "use `if` with a condition, or write `->` to let the model choose";
             self.errors.add(when, problem, help);
             // The edge was meant to have an `if`, so it must not be reported as hiding later edges.
-            guard = Some(syn::parse_quote!(true));
-        } else if let Some((_, word)) = carry {
-            self.errors.add(word, "`with` is for a `->` edge to a flow", "remove it");
-        } else if let Some(word) = concurrent {
-            self.errors.add(word, "`concurrent` is for a `->` edge to a flow", "remove it");
-        } else if let Some(word) = for_user {
-            self.errors.add(word, "`for user` is for a `->` edge to a flow", "remove it");
+            clauses.guard = Some(syn::parse_quote!(true));
+        } else if let Some((clause, word)) = clauses.for_flow() {
+            self.errors.add(word, format!("`{clause}` is for a `->` edge to a flow"), "remove it");
         }
-        Ok(Statement::Redirect { from, to, guard })
+        Ok(Statement::Redirect { from, to, guard: clauses.guard })
     }
 
     fn clauses(&mut self, input: ParseStream<'_>, from: &Ident, to: &Ident) -> Result<Clauses> {
@@ -208,6 +207,16 @@ impl Parser<'_> {
         };
         Ok((variant, word))
     }
+}
+
+/// The tokens that have been read since `start`.
+fn tokens_since(mut start: Cursor<'_>, input: ParseStream<'_>) -> TokenStream {
+    let mut tokens = TokenStream::new();
+    while let Some((token, next)) = start.token_tree().filter(|_| start < input.cursor()) {
+        tokens.extend([token]);
+        start = next;
+    }
+    tokens
 }
 
 fn when(input: ParseStream<'_>) -> Result<LitStr> {

@@ -7,7 +7,7 @@ use syn::parse::discouraged::Speculative;
 use syn::parse::{ParseStream, Parser as _};
 use syn::{Expr, ExprField, Pat, Path, Result, Token, token};
 
-use super::{Parser, condition, is_word, name};
+use super::{Parser, condition, is_word, name, tokens_since};
 use crate::errors::{closest, error, error_at};
 use crate::spelling::expression_text;
 use crate::swarm::syntax::{Branch, Input, Match, Prefix, Step, Try};
@@ -164,11 +164,11 @@ impl Parser<'_> {
             }
             choice
         } else {
-            let (start, mut number) = (input.fork(), Literal::usize_suffixed(first));
+            let (start, mut number) = (input.cursor(), Literal::usize_suffixed(first));
             arms.push((text.to_owned(), self.attempts(input, stage, prefix)?));
             // The compiler suggests a missing arm after this, so it must end where the step does.
-            while start.cursor() < input.cursor() {
-                number.set_span(start.parse::<TokenTree>()?.span());
+            if let Some(last) = tokens_since(start, input).into_iter().last() {
+                number.set_span(last.span());
             }
             number.into_token_stream()
         };
@@ -180,7 +180,7 @@ impl Parser<'_> {
     }
 }
 
-/// Whether `each` stands here, or a slip for it, rather than a step such as `teach`.
+/// Whether `each` or a misspelling of it stands here, rather than a step such as `teach`.
 fn is_each(input: ParseStream<'_>) -> bool {
     let ahead = input.fork();
     let (Ok(word), Ok(next)) = (ahead.parse::<Ident>(), ahead.call(Ident::parse_any)) else {

@@ -1,4 +1,4 @@
-//! Conditions that read something of the swarm's which they are not given.
+//! Reports a condition that reads a missing context, or the output of an agent outside its flow.
 
 use syn::{Expr, parse_quote};
 

@@ -4,7 +4,7 @@ use proc_macro2::{Ident, TokenStream};
 use syn::{Expr, Path, parse_quote};
 
 use super::Resolver;
-use crate::errors::{closest, list};
+use crate::errors::{closest, one_of};
 use crate::source::{name, variables};
 use crate::spelling::type_text;
 use crate::swarm::model::{Callee, Input, Step};
@@ -155,7 +155,7 @@ impl Resolver<'_> {
             None if names.is_empty() => {
                 "a first step takes the flow's own inputs, so name none".to_owned()
             }
-            None => format!("name {}", list(names.iter().map(String::as_str), "or")),
+            None => format!("name {}", one_of(names.iter().map(String::as_str))),
         };
         self.errors.add(token, format!("{role} `{token}`, which is not {what}"), help);
         None

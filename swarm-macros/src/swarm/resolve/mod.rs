@@ -23,9 +23,10 @@ const THEN_WORDS: [(&str, &str); 5] =
     [("user", "User"), ("end", "End"), ("stay", "Stay"), ("back", "Back"), ("auto", "Auto")];
 
 pub fn swarm(declaration: Declaration, errors: &mut Errors) -> Swarm {
-    let Declaration { header, statements, complete } = declaration;
+    let Declaration { header, statements, source, complete } = declaration;
     let swarm = Swarm {
         header,
+        source,
         members: Vec::new(),
         flows: Vec::new(),
         step_tools: Vec::new(),
@@ -60,7 +61,7 @@ struct Resolver<'a> {
     names: HashMap<String, Callee>,
     /// The unknown names that have been reported.
     unknown: Vec<String>,
-    /// False if the list of agents could not be read, so that any name may be in it.
+    /// False if a list of agents or swarms could not be read, so that any name may be in it.
     all_names: bool,
 }
 
@@ -171,34 +172,15 @@ impl Resolver<'_> {
         let source = self.agent(from, "this edge starts at", &[]);
         let (target, to) = (self.target(from, path), short_name(path));
         let context = self.swarm.header.context.as_ref().map(|context| &context.name);
-        let when = clauses.when.and_then(|text| {
-            template::read(&text, context).map_err(|error| self.errors.push(error)).ok()
+        let when = clauses.when.as_ref().and_then(|text| {
+            template::read(text, context).map_err(|error| self.errors.push(error)).ok()
         });
         let carry = clauses.carry.as_ref().map_or("Recent", |(variant, _)| *variant);
         let target = match target? {
             Callee::Flow(index) => Target::Flow(index, carry),
             Callee::Included(index) => Target::Included(index, carry),
             Callee::Agent(index) => {
-                let (kind, help) = match self.swarm.subswarm_at(index) {
-                    Some(_) => ("swarm", format!("remove it, or name a flow of `{to}`")),
-                    None => ("agent", format!("remove it, or call `{to}` through a one-step flow")),
-                };
-                if let Some((_, word)) = clauses.carry {
-                    let problem = format!(
-                        "`with` is for an edge to a flow, and the {kind} `{to}` always sees the whole history"
-                    );
-                    self.errors.add(word, problem, help);
-                } else if let Some(word) = &clauses.concurrent {
-                    let problem = format!(
-                        "`concurrent` is for an edge to a flow, and `{to}` takes the conversation over"
-                    );
-                    self.errors.add(word, problem, help);
-                } else if let Some(word) = &clauses.for_user {
-                    let problem = format!(
-                        "`for user` is for an edge to a flow, and all that `{to}` says joins the history"
-                    );
-                    self.errors.add(word, problem, help);
-                }
+                self.refuse_flow_clause(&clauses, to, index);
                 Target::Agent(index)
             }
             Callee::Tool(_) | Callee::User => return None,
@@ -209,6 +191,21 @@ impl Resolver<'_> {
             Handoff { to: target, when, guard, concurrent, for_user, tokens: quote!(#from #to) };
         self.swarm.members[source?].handoffs.push(handoff);
         Some(())
+    }
+
+    /// `to` names the agent or the subswarm at `index`.
+    fn refuse_flow_clause(&mut self, clauses: &Clauses, to: &Ident, index: usize) {
+        let Some((clause, word)) = clauses.for_flow() else { return };
+        let (kind, help) = match self.swarm.subswarm_at(index) {
+            Some(_) => ("swarm", format!("remove it, or name a flow of `{to}`")),
+            None => ("agent", format!("remove it, or call `{to}` through a one-step flow")),
+        };
+        let reason = match clause {
+            "with" => format!("the {kind} `{to}` always sees the whole history"),
+            "concurrent" => format!("`{to}` takes the conversation over"),
+            _ => format!("all that `{to}` says joins the history"),
+        };
+        self.errors.add(word, format!("`{clause}` is for an edge to a flow, and {reason}"), help);
     }
 
     fn peers(&mut self, group: &[Named<usize>]) {

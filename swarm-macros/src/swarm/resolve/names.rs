@@ -4,11 +4,11 @@ use proc_macro2::Ident;
 use syn::Path;
 
 use super::{Resolver, THEN_WORDS};
-use crate::errors::{closest, list};
+use crate::errors::{closest, one_of};
 use crate::source::name;
 use crate::spelling::type_text;
 use crate::swarm::model::{Callee, Flow, Member};
-use crate::swarm::syntax::{self, Statement, short_name};
+use crate::swarm::syntax::{self, Statement, ending_in, short_name};
 
 impl Resolver<'_> {
     pub(super) fn declare_all(&mut self, statements: &[Statement], complete: bool) {
@@ -79,6 +79,7 @@ impl Resolver<'_> {
                 return self.swarm.flows.push(Flow {
                     attributes: flow.attributes.clone(),
                     name: ident.clone(),
+                    source: flow.source.clone(),
                     steps: Vec::new(),
                     repeat: None,
                     until: None,
@@ -129,10 +130,9 @@ impl Resolver<'_> {
             Some(guess) => format!("did you mean `{guess}`?"),
             None if short.starts_with(char::is_uppercase) => format!("add `{short}` to `swarms:`"),
             None if words.is_empty() => format!("add `{short}` to `agents:`"),
-            None => format!(
-                "add `{short}` to `agents:`, or write {}",
-                list(words.iter().copied(), "or")
-            ),
+            None => {
+                format!("add `{short}` to `agents:`, or write {}", one_of(words.iter().copied()))
+            }
         }
     }
 
@@ -149,17 +149,14 @@ impl Resolver<'_> {
         None
     }
 
-    /// Notes a name for editors to follow.
+    /// Records this use of a name, so that editors can follow and rename it.
     pub(super) fn mention(&mut self, callee: Callee, token: &Ident) {
-        let mut path = match callee {
-            Callee::Agent(index) => self.swarm.members[index].path.clone(),
-            Callee::Tool(index) => self.swarm.step_tools[index].clone(),
+        let path = match callee {
+            Callee::Agent(index) => &self.swarm.members[index].path,
+            Callee::Tool(index) => &self.swarm.step_tools[index],
             Callee::Flow(_) | Callee::Included(_) | Callee::User => return,
         };
-        if let Some(last) = path.segments.last_mut() {
-            last.ident = token.clone();
-        }
-        self.swarm.mentions.push(path);
+        self.swarm.mentions.push(ending_in(path, token));
     }
 }
 

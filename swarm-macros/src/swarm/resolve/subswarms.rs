@@ -8,7 +8,7 @@ use crate::errors::closest;
 use crate::source::name;
 use crate::spelling::type_text;
 use crate::swarm::model::{Callee, IncludedFlow, Subswarm};
-use crate::swarm::syntax::{short_name, swarm_in};
+use crate::swarm::syntax::{ending_in, short_name, swarm_in};
 
 impl Resolver<'_> {
     pub(super) fn declare_subswarm(&mut self, path: &Path) {
@@ -46,17 +46,8 @@ impl Resolver<'_> {
     /// Looks a subswarm up, and notes the name for editors to follow.
     pub(super) fn subswarm(&mut self, token: &Ident) -> Option<usize> {
         let position = self.subswarm_named(&name(token))?;
-        self.swarm.mentions.push(self.path_to(position, token));
+        self.swarm.mentions.push(ending_in(&self.swarm.subswarms[position].path, token));
         Some(position)
-    }
-
-    /// The path of the subswarm at `position`, ending in `token`.
-    fn path_to(&self, position: usize, token: &Ident) -> Path {
-        let mut path = self.swarm.subswarms[position].path.clone();
-        if let Some(last) = path.segments.last_mut() {
-            last.ident = token.clone();
-        }
-        path
     }
 
     /// The agent's index that stands for the start of the subswarm of this name, if there is one.
@@ -71,8 +62,8 @@ impl Resolver<'_> {
         self.entrance(token).or_else(|| self.agent(token, role, words))
     }
 
-    /// What a path means if it names a swarm or something in one. A mistake gives `user`, which
-    /// fits anywhere and leads nowhere.
+    /// Looks up a path that names a swarm or something in one. After a mistake it gives `user`,
+    /// since that step causes no further errors.
     pub(super) fn included(&mut self, path: &Path) -> Option<Callee> {
         let segments: Vec<_> = path.segments.iter().map(|segment| &segment.ident).collect();
         // `Billing`, or the whole of `billing::Billing`.
@@ -122,7 +113,8 @@ impl Resolver<'_> {
     }
 
     fn included_flow(&mut self, subswarm: usize, token: &Ident, path: &Path) -> Callee {
-        let (owner, flow) = (self.path_to(subswarm, token), short_name(path));
+        let (owner, flow) =
+            (ending_in(&self.swarm.subswarms[subswarm].path, token), short_name(path));
         self.swarm.flow_mentions.push(parse_quote!(#owner::#flow));
         let flows = &mut self.swarm.included_flows;
         let is_it = |it: &IncludedFlow| it.subswarm == subswarm && short_name(&it.path) == flow;

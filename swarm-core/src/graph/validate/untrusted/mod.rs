@@ -18,7 +18,8 @@ use crate::graph::{Graph, Tool};
 const PATH_ENDS: usize = 5;
 
 impl Graph {
-    /// Whether it has a source of untrusted text, and whether it has a tool to keep that text from.
+    /// Whether it has a source of untrusted text, and whether it has a sensitive tool that can run
+    /// without approval.
     pub(crate) const fn marks(&self) -> (bool, bool) {
         let (mut source, mut sink) = (self.untrusted_notices, false);
         each!(_, flow in list(&self.flows) => { source |= flow.untrusted });
@@ -27,9 +28,7 @@ impl Graph {
         });
         each!(_, member in list(&self.members) => {
             each!(_, tool in list(&member.agent.tools) => {
-                if tool.untrusted || tool.sensitive {
-                    (source, sink) = (source | tool.untrusted, sink | tool.is_unguarded());
-                }
+                (source, sink) = (source | tool.untrusted, sink | tool.is_unguarded());
             });
         });
         (source, sink)
@@ -42,7 +41,7 @@ impl Tool {
         self.sensitive && !self.approval_always
     }
 
-    /// The first way out of a breach, with `{}` for the tool's name.
+    /// The start of the help for a tool that untrusted text can reach, with `{}` for its name.
     pub(crate) const fn approval_advice(&self) -> &'static str {
         match (self.external, self.approval) {
             (true, _) => "remove `sensitive` from `{}` if a person vets each external call, or ",
@@ -52,7 +51,7 @@ impl Tool {
     }
 }
 
-/// How much scratch memory [`check`] needs. That is none unless the swarm has both kinds of mark.
+/// How much scratch memory [`check`] needs. That is none unless both [`Graph::marks`] hold.
 pub(super) const fn scratch_len(graph: &Graph) -> usize {
     if let (true, true) = graph.marks() { Spread::scratch_len(graph) } else { 0 }
 }

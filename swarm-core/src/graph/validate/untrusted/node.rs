@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::graph::validate::read::{agent_name, flow, list, member, step_name, text};
+use crate::graph::validate::read::{agent_name, flow, list, member, text};
 use crate::graph::{Callee, Graph, Tool};
 
 /// A place where text can be.
@@ -128,7 +128,7 @@ impl Node {
             Self::Flow(index, Part::StepWork(position)) => {
                 match Site::Step(index, position).callee(graph) {
                     Callee::Flow(_) => return None,
-                    callee => step_name(graph, callee),
+                    callee => graph.step_name(callee),
                 }
             }
             _ => return None,

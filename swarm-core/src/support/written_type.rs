@@ -1,65 +1,11 @@
-//! Telling types apart in a constant, where `TypeId`s cannot be compared.
+//! Tells types apart in a constant, where `TypeId`s cannot be compared.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
-use std::sync::Arc;
-
-use crate::graph::validate::{each, hash, same};
-
-/// A `#[data]` type, and those in its fields. Any other type has the id zero.
-pub struct Tree {
-    pub id: u64,
-    pub fields: &'static [Tree],
-}
-
-impl Tree {
-    pub const UNKNOWN: Self = Self { id: 0, fields: &[] };
-
-    const fn holds(&self, id: u64) -> bool {
-        let mut holds = self.id == id;
-        each!(_, field in self.fields => { holds = holds || field.holds(id) });
-        holds
-    }
-}
-
-/// A `#[data]` type, or a standard container of one.
-///
-/// Each `FIELDS_n` goes `n` levels down, and is built from the level before. One constant for all
-/// levels would be a const cycle in a recursive type.
-pub trait Data {
-    const ID: u64;
-    const IS_CONTAINER: bool = false;
-    const FIELDS_1: &'static [Tree] = &[];
-    const FIELDS_2: &'static [Tree] = &[];
-    const FIELDS_3: &'static [Tree] = &[];
-    const FIELDS_4: &'static [Tree] = &[];
-}
-
-/// `site` says where the type is defined.
-pub const fn data_id(site: &str) -> u64 {
-    hash(site) | 1
-}
-
-macro_rules! containers {
-    ($([$($generics:tt)*] $container:ty),*) => {$(
-        impl<T: Data, $($generics)*> Data for $container {
-            const ID: u64 = T::ID;
-            const IS_CONTAINER: bool = true;
-            const FIELDS_1: &'static [Tree] = T::FIELDS_1;
-            const FIELDS_2: &'static [Tree] = T::FIELDS_2;
-            const FIELDS_3: &'static [Tree] = T::FIELDS_3;
-            const FIELDS_4: &'static [Tree] = T::FIELDS_4;
-        }
-    )*};
-}
-
-containers!(
-    [] Option<T>, [] Box<T>, [] Arc<T>, [] Vec<T>, [] VecDeque<T>, [const N: usize] [T; N],
-    [] BTreeSet<T>, [S] HashSet<T, S>, [K] BTreeMap<K, T>, [K, S] HashMap<K, T, S>
-);
+use super::Tree;
+use crate::graph::validate::{each, same};
 
 /// A type as the user wrote it.
 #[derive(Clone, Copy)]
-pub struct Written {
+pub struct WrittenType {
     pub(crate) text: &'static str,
     /// Zero unless it is itself a `#[data]` type.
     pub(crate) id: u64,
@@ -70,7 +16,7 @@ pub struct Written {
     full_name: Option<&'static str>,
 }
 
-impl Written {
+impl WrittenType {
     pub const fn new(text: &'static str, id: u64) -> Self {
         Self { text, id, supplied: &[], full_name: None }
     }
