@@ -2,7 +2,7 @@
 """Measures `cargo check` on a large swarm, against the same code as plain functions.
 
 Usage: benches/compile-time.py [RUNS] [--small]. It prints CPU seconds, the least of three runs by
-default, and fails if a ratio is over its limit. `--small` leaves out the swarm of 1,000 agents.
+default, and fails if a ratio is over its limit. `--small` leaves out the runs with 1,000 agents.
 """
 
 import os
@@ -19,7 +19,9 @@ PROJECT = TARGET / "compile-time"
 TOOLS_PER_AGENT = 3
 RUNS = next((int(word) for word in sys.argv[1:] if word != "--small"), 3)
 MAX_OVER_PLAIN = 1.5
-MAX_FOR_TENFOLD = 12
+# The compiler takes more than ten times as long on ten times as much plain code, so a swarm's growth
+# is judged against that. The margin is for noise.
+MAX_GROWTH_OVER_PLAIN = 1.1
 
 MANIFEST = f"""
 [package]
@@ -150,9 +152,10 @@ def main() -> int:
     print(f"swarm over plain: {over_plain:.2f}x (limit {MAX_OVER_PLAIN}x)")
     if "--small" in sys.argv:
         return int(over_plain > MAX_OVER_PLAIN)
-    tenfold = recheck(swarm, 1000) / hundred
-    print(f"1,000 over 100:   {tenfold:.1f}x (limit {MAX_FOR_TENFOLD}x)")
-    return int(over_plain > MAX_OVER_PLAIN or tenfold > MAX_FOR_TENFOLD)
+    plain_growth, growth = recheck(plain, 1000) / baseline, recheck(swarm, 1000) / hundred
+    limit = plain_growth * MAX_GROWTH_OVER_PLAIN
+    print(f"1,000 over 100:   {growth:.1f}x (plain {plain_growth:.1f}x, limit {limit:.1f}x)")
+    return int(over_plain > MAX_OVER_PLAIN or growth > limit)
 
 
 if __name__ == "__main__":
