@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use serde_json::Value;
+use swarm_core::builder::{AnyTool, SwarmBuilder};
 use swarm_core::hooks::{self, Point};
 use swarm_core::models::Entry;
 use swarm_core::{File, Image, UserMessage};
@@ -177,6 +178,19 @@ async fn a_step_gives_its_file_whole_to_code_and_never_as_base64_to_a_model() {
     let mut chat = Office::new(model.model()).conversation(Drawer::default());
     let result = chat.send("Go.").await.unwrap().messages()[0].calls[0].result.clone();
     assert_has!(result, "bill.pdf", "A PDF that this model cannot be shown");
+}
+
+#[tokio::test]
+async fn the_limit_on_what_a_model_reads_takes_no_file_from_a_step() {
+    let table = || File::from_bytes("a;b\n".repeat(100)).unwrap();
+    let body = move |_| async move { Ok(table()) };
+    let mut builder = SwarmBuilder::new("Office");
+    builder.add_tool(AnyTool::returning("export", "Export.", json!({ "type": "object" }), body));
+    let swarm = builder.flow("run", "export").build(script([]).model()).unwrap().max_result_bytes(99);
+    let mut chat = swarm.conversation(());
+    chat.run(swarm.flow("run").unwrap(), "Go.").await.unwrap();
+    let call = &chat.state().steps()[0].messages.last().unwrap().calls[0];
+    assert_eq!((call.status, &call.files[..]), (CallStatus::Ok, &[table()][..]));
 }
 
 /// Looks the order up, archives, has it reviewed and answers. Each agent must see the user's PDF.

@@ -15,11 +15,13 @@ pub(in crate::engine) struct CallResult {
     pub error: Option<ToolError>,
     /// It did not run because its tool has changed.
     pub outdated: bool,
+    /// Whether `max_result_bytes` applies.
+    pub is_limited: bool,
 }
 
 impl CallResult {
     pub fn new(status: CallStatus, text: impl Into<String>) -> Self {
-        Self { status, text: text.into(), error: None, outdated: false }
+        Self { status, text: text.into(), error: None, outdated: false, is_limited: true }
     }
 
     pub fn ok(text: impl Into<String>) -> Self {
@@ -70,7 +72,7 @@ impl Engine<'_> {
         let most = self.policy.result_bytes;
         let in_files: usize = record.files.iter().filter(|it| it.is_text()).map(File::size).sum();
         (record.status, record.result) = match result.text.len() + in_files {
-            bytes if bytes > most && record.started.is_some() => {
+            bytes if bytes > most && result.is_limited && record.started.is_some() => {
                 record.files.clear();
                 let text =
                     format!("It ran, but its result of {bytes} bytes is over the limit of {most}.");

@@ -168,12 +168,12 @@ impl Engine<'_> {
         if !is_step || self.program.tool(tool).0.origin.is_some() {
             call.record_mut().files = output.take_files()?;
         }
-        let (text, value) = match is_step {
+        let (result, value) = match is_step {
             // No model reads a step's result, so its size has no limit and it is stored only once.
-            true => (String::new(), Some(output.value)),
-            false => (into_text(output.value), None),
+            true => (CallResult { is_limited: false, ..CallResult::ok("") }, Some(output.value)),
+            false => (CallResult::ok(into_text(output.value)), None),
         };
-        self.finish_call(call, CallResult::ok(text));
+        self.finish_call(call, result);
         match (output.jump, value) {
             (Some(Jump::Stay) | None, Some(value)) => {
                 call.record_mut().result.clear();
