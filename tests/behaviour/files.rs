@@ -186,7 +186,8 @@ async fn the_limit_on_what_a_model_reads_takes_no_file_from_a_step() {
     let body = move |_| async move { Ok(table()) };
     let mut builder = SwarmBuilder::new("Office");
     builder.add_tool(AnyTool::returning("export", "Export.", json!({ "type": "object" }), body));
-    let swarm = builder.flow("run", "export").build(script([]).model()).unwrap().max_result_bytes(99);
+    let swarm =
+        builder.flow("run", "export").build(script([]).model()).unwrap().max_result_bytes(99);
     let mut chat = swarm.conversation(());
     chat.run(swarm.flow("run").unwrap(), "Go.").await.unwrap();
     let call = &chat.state().steps()[0].messages.last().unwrap().calls[0];

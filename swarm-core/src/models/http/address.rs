@@ -42,7 +42,8 @@ fn without_any<'a>(path: &'a str, tails: &[&str]) -> &'a str {
 fn without_scheme(written: &str, api: Api) -> Option<Url> {
     let mut plain = Url::parse(&format!("http://{written}")).ok()?;
     if api == Api::Ollama && plain.host_str() != Some("ollama.com") {
-        if !written.contains(':') {
+        // The URL has forgotten a port of 80, and an IPv6 address has colons of its own.
+        if !written.rsplit(']').next()?.contains(':') {
             plain.set_port(Some(11434)).ok()?;
         }
     } else if !is_local(&plain) {
@@ -104,4 +105,13 @@ pub(super) fn operation_url(base: &Url, api: Api, model: &str, operation: &[&str
         segments.pop_if_empty().extend(version).extend(operation);
     }
     url
+}
+
+// Through the public API, this would take a request to a port that the test does not own.
+#[test]
+fn ollamas_port_is_added_to_a_host_that_names_none() {
+    for (host, port) in [("gpu", 11434), ("gpu:80", 80), ("[::1]", 11434), ("[::1]:8000", 8000)] {
+        let url = without_scheme(host, Api::Ollama).unwrap();
+        assert_eq!(url.port_or_known_default(), Some(port), "{host}");
+    }
 }
