@@ -27,8 +27,7 @@ fn main() {
     let mut source = String::new();
     for path in ["../README.md", "../docs/**/*.md"].iter().flat_map(|p| glob::glob(p).unwrap()) {
         let path = path.unwrap().display().to_string();
-        let old = path.matches('/').count() == 2 && !path.contains("tutorial"); // TEMPORARY
-        if !old && wanted.split(',').any(|word| path.contains(word)) {
+        if wanted.split(',').any(|word| path.contains(word)) {
             let name = path[3..].replace(".md", "").replace(['/', '\\', '-'], "_").to_lowercase();
             let blocks = blocks(&fs::read_to_string(&path).unwrap());
             source += &format!("mod {name} {{\n{}}}\n", modules(&blocks));
