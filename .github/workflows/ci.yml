@@ -24,3 +24,12 @@ jobs:
           node-version: 20
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
+
+  # What a newcomer meets, release build included. That build is too slow to add to the job above.
+  readme:
+    runs-on: ubuntu-latest
+    container: rust:1.95-bookworm
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - run: .ci/readme
