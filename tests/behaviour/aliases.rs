@@ -107,6 +107,7 @@ async fn a_paused_chat_goes_on_with_its_payloads_senders_and_usage() {
     assert_eq!(turn.usage_by_agent().keys().collect::<Vec<_>>(), ["billing", "cashier", "front"]);
     assert_eq!(chat.state().usage_by_agent()["cashier"].input_tokens, 3);
     assert_eq!(chat.costs().by_agent()["cashier"].usage.requests, 2);
+    assert_eq!(chat.costs().by_agent()["cashier"].amount, "3".parse().ok());
 
     // The store keeps the old names, and each load gives the new ones.
     assert_has!(store.text("t").unwrap(), "\"old_front\"");
@@ -327,7 +328,6 @@ async fn a_deferred_call_runs_under_its_new_name() {
     assert_eq!((&*outcome.name, &*outcome.result), ("pay_back", "40"));
 }
 
-/// A call of `refund` that waits, or has been approved.
 #[tokio::test]
 async fn an_import_takes_the_new_names_at_once() {
     let mut reply = swarm_core::Message::new(Role::Agent, "", "");
@@ -337,6 +337,7 @@ async fn an_import_takes_the_new_names_at_once() {
     assert_eq!(chat.history().calls().next().unwrap().name, "pay_back");
 }
 
+/// A call of `refund` that waits, or has been approved.
 async fn waiting_refund(is_approved: bool) -> Conversation<first::Shop> {
     let mut chat = first::Shop::new(script([pay("refund")]).model()).conversation(());
     let turn = chat.send("Refund me.").await.unwrap();

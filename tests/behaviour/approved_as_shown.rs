@@ -443,3 +443,146 @@ async fn a_change_inside_a_parameter_or_the_context_stops_an_approved_call_or_st
         }
     }
 }
+
+#[tokio::test]
+async fn any_change_to_a_schema_but_its_wording_stops_an_approved_call() {
+    let euros = |schema: Value| json!({ "euros": schema });
+    let described = |kind: &str| json!({ "euros": {}, "description": { "type": kind } });
+    let cases = [
+        (euros(json!({ "type": "integer" })), euros(json!({ "type": "number" }))),
+        (euros(json!({ "enum": [5, 6] })), euros(json!({ "enum": [5, 7] }))),
+        (euros(json!({ "enum": [5, 6] })), euros(json!({ "enum": [5, 6, 7] }))),
+        (described("string"), described("boolean")),
+    ];
+    for (before, after) in cases {
+        let (model, log) = (script([calls([REFUND]), say("Sorry.")]), Log::default());
+        let mut chat = deployed(before, "front", &model, &log).conversation(());
+        chat.send("Refund me.").await.unwrap();
+        approve_all(&mut chat);
+        let later = deployed(after.clone(), "front", &model, &log);
+        let mut chat = later.resume(reloaded(&chat)).unwrap();
+        chat.proceed().await.unwrap();
+        assert_eq!((log.entries().len(), statuses(&chat)), (0, vec![NotRun]), "{after}");
+    }
+}
+
+/// Selects an order, at once if it is a new one.
+#[tool(approval = order != "B-2", deferred)]
+async fn reserve(order: String, ctx: &mut Selection) {
+    ctx.order = order;
+}
+
+/// Ends the conversation.
+#[tool(approval)]
+fn hang_up() -> Goto {
+    Goto::end("Bye.")
+}
+
+/// Books, if a person agrees.
+#[tool(concurrent, approval = async { true }.await)]
+fn book() {}
+
+/// Sends a confirmation.
+#[tool(concurrent)]
+fn confirm(log: &Log) {
+    log.push("confirm");
+}
+
+/// Archives the selected order, with leave unless it is the new one.
+#[tool(approval = ctx.order != "B-2")]
+fn archive(ctx: &Selection, log: &Log) {
+    log.push(format!("archive {}", ctx.order));
+}
+
+/// Ships the selected order.
+#[tool(approval, check = if ctx.order.is_empty() { Err(ToolError::new("None.")) } else { Ok(()) })]
+fn ship(ctx: &Selection, log: &Log) {
+    log.push(format!("ship {}", ctx.order));
+}
+
+agents!(teller[select, switch, reserve, cancel, refund, hang_up, book, confirm, archive, ship]);
+
+swarm! {
+    Counter(ctx: Visit, log: Log) {
+        agents: [teller, picker, cashier];
+        start: teller;
+        teller -> pick;
+        teller -> till;
+        flow pick = picker;
+        flow till = cashier;
+    }
+}
+
+async fn paused_at(reply: &[&str], then: &[&str]) -> (Conversation<Counter>, Log) {
+    let replies = [calls(reply.iter().copied())].into_iter().chain(then.iter().copied().map(say));
+    let log = Log::default();
+    let mut chat =
+        Counter::new(script(replies).model(), log.clone()).conversation(Visit::default());
+    assert_eq!(chat.send("Go.").await.unwrap().outcome(), Outcome::Paused);
+    (chat, log)
+}
+
+#[tokio::test]
+async fn a_later_call_is_listed_early_unless_it_reads_what_may_be_written_first() {
+    let (select, reserve) = (r#"select {"order":"B-2"}"#, r#"reserve {"order":"B-2"}"#);
+    let cases = [
+        (select, REFUND, 2),
+        (reserve, "cancel", 1),
+        (r#"reserve {"order":"C-3"}"#, REFUND, 2),
+        ("pick", "cancel", 1),
+        ("till", "cancel", 2),
+        ("select {broken", "cancel", 2),
+    ];
+    for (between, last, listed) in cases {
+        let (chat, _) = paused_at(&["cancel", between, last], &[]).await;
+        assert_eq!(chat.pending().len(), listed, "{between}");
+    }
+}
+
+#[tokio::test]
+async fn an_approved_call_does_not_run_behind_one_that_ends_the_conversation() {
+    for sends in [false, true] {
+        let (mut chat, log) = paused_at(&["hang_up", REFUND], &["Hello."][..sends.into()]).await;
+        assert_eq!(approve_all(&mut chat), 2);
+        if sends { chat.send("Hello?").await } else { chat.proceed().await }.unwrap();
+        assert_eq!((log.entries().len(), statuses(&chat)), (0, vec![Ran, NotRun]));
+    }
+}
+
+#[tokio::test]
+async fn a_concurrent_call_does_not_overtake_one_whose_approval_is_being_judged() {
+    let (_, log) = paused_at(&["book", "confirm"], &[]).await;
+    assert_eq!(log.entries(), [""; 0]);
+}
+
+#[tokio::test]
+async fn an_undecided_call_is_listed_again_once_its_tool_has_become_external() {
+    let desk = |tool: AnyTool<()>, model: ScriptedModel| {
+        let mut builder = SwarmBuilder::new("Desk");
+        builder.add_tool(tool).add_agent(AgentSpec::new("desk", "Help.").tools(["sign"]));
+        builder.start("desk").build(model.model()).unwrap()
+    };
+    let before = AnyTool::new("sign", "Signs.", json!({}), |_| async { Ok(json!(1)) });
+    let mut chat = desk(before.approval(), script([calls(["sign"])])).conversation(());
+    chat.send("Sign.").await.unwrap();
+    let after = AnyTool::external("sign", "Signs.", json!({}), json!({ "type": "integer" }));
+    let mut chat = desk(after, script([])).resume(reloaded(&chat)).unwrap();
+    assert!(chat.proceed().await.unwrap().pending()[0].is_external());
+}
+
+#[tokio::test]
+async fn a_call_whose_approval_has_lapsed_is_listed_again_though_it_would_now_need_none() {
+    let (mut chat, log) = paused_at(&[r#"switch {"order":"B-2"}"#, "archive"], &[]).await;
+    assert_eq!(approve_all(&mut chat), 2);
+    let turn = chat.proceed().await.unwrap();
+    assert_eq!((turn.pending().len(), log.entries().len()), (1, 0));
+    assert_kind!(turn.output::<String>().unwrap_err(), ErrorKind::Unfinished);
+}
+
+#[tokio::test]
+async fn what_a_check_said_before_a_pause_does_not_hold_after_it() {
+    let (mut chat, _) = paused_at(&[REFUND, "ship"], &[]).await;
+    assert_eq!(approve_all(&mut chat), 1);
+    chat.context_mut().selection.order = "A-1".into();
+    assert_eq!(chat.proceed().await.unwrap().pending()[0].tool(), "ship");
+}

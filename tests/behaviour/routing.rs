@@ -287,3 +287,38 @@ mod auto {
         assert_eq!(streamed(&events, "(manager)"), "");
     }
 }
+
+mod handovers {
+    use crate::support::*;
+
+    /// Lets a member in.
+    #[tool(requires = *ctx >= 2)]
+    fn admit(ctx: &u8) -> Goto<(vault,)> {
+        vault::goto(format!("Level {ctx}."))
+    }
+
+    agents!(door, hall[admit], lounge, vault);
+
+    swarm! {
+        Club(ctx: u8) {
+            agents: [door, hall, lounge, vault];
+            start: door;
+            door -> hall;
+            hall -> door;
+            hall -> lounge;
+            hall requires *ctx >= 1;
+        }
+    }
+
+    #[tokio::test]
+    async fn the_application_cannot_skip_the_guard_of_an_agent_or_a_tool_on_the_way() {
+        let swarm = Club::new(Model::from_fn(|_| Ok(say("Welcome."))));
+        for (agent, level) in [("lounge", 1), ("vault", 2)] {
+            assert_has!(
+                swarm.conversation(level - 1).hand_to(agent).await.unwrap_err(),
+                "no route"
+            );
+            assert_eq!(swarm.conversation(level).hand_to(agent).await.unwrap().agent(), agent);
+        }
+    }
+}

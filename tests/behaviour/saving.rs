@@ -225,6 +225,8 @@ async fn what_a_hook_masks_survives_nowhere_in_the_reply() {
     let mut chat = swarm.open(&store, "id", Account::default()).await.unwrap();
     assert_eq!(chat.send("My PIN?").await.unwrap().text(), "It is ****.");
     assert_lacks!(saved(&chat) + &store.text("id").unwrap(), "PIN-4417");
+    let arguments: Vec<_> = chat.history().calls().map(|call| &*call.arguments).collect();
+    assert_eq!(arguments, [r#"{"note":"****"}"#, "{}"]);
 }
 
 fn pair(second: &str, model: &ScriptedModel) -> Swarm<Dynamic> {
@@ -241,4 +243,62 @@ async fn a_chat_opens_once_an_agent_that_it_has_left_is_renamed() {
     chat.send("Hi.").await.unwrap();
     let mut chat = pair("c", &model).resume(reloaded(&chat)).unwrap();
     assert_eq!(chat.send("Hello?").await.unwrap().agent(), "a");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_store_does_not_keep_the_snapshot_of_a_large_context() {
+    let (token, notes) = (Some("TOKEN-1".into()), json!("x".repeat(5_000)));
+    let (swarm, store) = (Bank::new(script([]).model()), Memory::default());
+    let mut chat = swarm.open(&store, "id", Account { token, notes, score: None }).await.unwrap();
+    assert_eq!(chat.run(Bank::leave, "Go.").await.unwrap().outcome(), Outcome::Paused);
+    assert_lacks!(store.text("id").unwrap(), "TOKEN-1");
+}
+
+#[tokio::test]
+async fn an_input_that_is_too_deep_to_open_again_is_refused() {
+    let schema = json!({ "properties": { "notes": {} } });
+    let mut builder = SwarmBuilder::<()>::new("Deep");
+    builder.add_tool(AnyTool::new("file", "Files.", schema, |_| async { Ok(json!(1)) }));
+    let swarm = builder.flow("filing", "file").build(script([]).model()).unwrap();
+    let mut chat = swarm.conversation(());
+    let flow = swarm.flow("filing").unwrap().input(nested(120));
+    assert_has!(chat.run(flow, "Go.").await.unwrap_err(), "an input is unusable");
+    assert!(!chat.state().is_open());
+}
+
+#[tokio::test]
+async fn a_failure_is_remembered_until_the_turn_goes_on() {
+    let swarm = pair("b", &script([]).then_error(outage()).then(say("Hello.")));
+    let mut chat = swarm.conversation(());
+    chat.send("Hi.").await.unwrap_err();
+    assert!(reloaded(&chat).has_failed());
+    chat.proceed().await.unwrap();
+    assert!(!reloaded(&chat).has_failed());
+
+    let mut chat = Bank::new(script([]).model()).conversation(Account::default());
+    chat.run(Bank::leave, "Go.").await.unwrap();
+    assert!(chat.state().is_open() && !chat.state().has_failed());
+}
+
+#[tokio::test]
+async fn the_list_of_senders_does_not_grow_for_ever() {
+    let model = script((0..20).flat_map(|_| [to("b"), to("a"), say("Back.")]));
+    let mut chat = pair("b", &model).conversation(());
+    for _ in 0..20 {
+        chat.send("Hi.").await.unwrap();
+    }
+    assert_eq!(json!(chat.state())["progress"]["senders"].as_array().unwrap().len(), 32);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stored_conversation_that_is_incomplete_or_too_new_is_refused() {
+    use swarm_core::store::Store;
+
+    let (swarm, store) = (pair("b", &script([say("Hello.")])), Memory::default());
+    swarm.open(&store, "id", ()).await.unwrap().send("Hi.").await.unwrap();
+    let mut stored = store.load("id").await.unwrap().unwrap();
+    stored.records.pop();
+    assert_has!(stored.state().unwrap_err(), "not those that its head counts");
+    stored.head = stored.head.replace(r#""version":2"#, r#""version":3"#);
+    assert_has!(stored.state().unwrap_err(), "format 3");
 }

@@ -51,3 +51,20 @@ async fn a_stored_fork_goes_its_own_way() {
     assert_has!(fork.fork_into(&store, "a").await.unwrap_err(), "already has a conversation `a`");
     assert_eq!((store.text("a"), chat.pending().len()), (source, 1));
 }
+
+#[tokio::test]
+async fn a_rewind_in_a_fork_says_how_many_of_its_messages_came_from_the_source() {
+    let model =
+        script([say("One."), calls(["refund"]), say("Two."), calls(["refund"]), say("Three.")]);
+    let (_, mut chat, _) = shop(model.model());
+    chat.send("First.").await.unwrap();
+    chat.send("Second.").await.unwrap();
+    let mut fork = chat.fork().unwrap();
+    fork.send("Third.").await.unwrap();
+    for text in ["Third.", "Second.", "First."] {
+        fork.rewind(id_of(&fork, text)).await.unwrap();
+    }
+    // The source's refund outlasts the second rewind, and is still the source's in the third.
+    let inherited: Vec<_> = fork.history().rewinds().iter().map(|it| it.inherited).collect();
+    assert_eq!(inherited, [0, 3, 3]);
+}

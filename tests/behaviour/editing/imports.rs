@@ -215,3 +215,42 @@ async fn typed_messages_are_checked_before_any_is_kept() {
     assert_has!(error, "message 2: it has calls");
     assert!(chat.history().messages().is_empty());
 }
+
+#[tokio::test]
+async fn a_message_that_no_api_could_be_sent_is_refused() {
+    let reply = || Message::new(Role::Agent, "", "Here.");
+    let parts = json!([
+        { "type": "image", "source": { "type": "base64", "data": PNG } },
+        { "type": "document", "source": { "type": "text", "data": "Terms." } },
+    ]);
+    let read = parse_transcript(&json!({ "role": "user", "content": parts }).to_string()).unwrap();
+    let (mut image, mut file, mut nameless) = (reply(), reply(), reply());
+    (image.images, file.files) = (read[0].images.clone(), read[0].files.clone());
+    nameless.calls.push(Call::new("", " ", "{}"));
+    for (message, cause) in [(image, "attachments"), (file, "attachments"), (nameless, "no name")] {
+        assert_has!(shop(script([]).model()).1.import([message]).await.unwrap_err(), cause);
+    }
+}
+
+#[tokio::test]
+async fn authors_and_times_are_kept_and_only_calls_that_may_have_run_are_deeds() {
+    let replies =
+        [calls(["pay {broken", "refund", "transfer_to_billing {\"invoice\":1}"]), say("Yes?")];
+    let (_, mut source, _) = shop(script(replies).model());
+    source.send("Refund it.").await.unwrap();
+    let mut messages: Vec<_> =
+        source.history().messages().iter().map(|it| (**it).clone()).collect();
+    (messages[0].author, messages[0].time) = ("ann".into(), Default::default());
+    messages[1].calls.iter_mut().for_each(|call| (call.started, call.finished) = (None, None));
+    let sent = messages[2].time;
+    sleep(5).await;
+
+    let (_, mut chat, _) = shop(script([]).model());
+    chat.import(messages).await.unwrap();
+    let [asks, _, answers] = chat.history().messages() else { panic!() };
+    assert_eq!((&*asks.author, &*answers.author), ("user", "billing"));
+    assert!(asks.time > sent && answers.time == sent);
+    assert!(chat.history().calls().all(|call| call.finished.is_some()));
+    chat.rewind(id_of(&chat, "Refund it.")).await.unwrap();
+    assert_eq!(story(chat.history()), ["<refund>"]);
+}

@@ -1,4 +1,6 @@
+use swarm_core::history::Transfer;
 use swarm_core::hooks::{self, Point, Refusal};
+use swarm_core::{Command, Handover};
 use swarm_tests::mock::MockServer;
 
 use super::*;
@@ -375,4 +377,106 @@ async fn ten_times_the_regenerations_cost_ten_times_the_bytes() {
         bytes.push((store.bytes_written(), saved(&chat).len()));
     }
     assert!(bytes[1].0 < 12 * bytes[0].0 && bytes[1].1 < 12 * bytes[0].1, "{bytes:?}");
+}
+
+#[tokio::test]
+async fn what_came_just_before_the_message_stays() {
+    let handoff = call("transfer_to_billing", json!({ "invoice": 7, "note": "Overdue." }));
+    let model = script([handoff]).then_error(outage()).then(say("Yes?"));
+    let (_, mut chat, _) = shop(model.model());
+    chat.send("An invoice.").await.unwrap_err();
+    chat.send("Hello?").await.unwrap();
+    chat.rewind(id_of(&chat, "Hello?")).await.unwrap();
+    assert_eq!(chat.active_agent(), Some("billing"));
+    assert_eq!(chat.history().transfers()[0].note.as_deref(), Some("Overdue."));
+
+    let (_, mut chat, _) = shop(script([]).then_error(outage()).then(say("Yes?")).model());
+    chat.run(Shop::errand, "Go.").await.unwrap_err();
+    chat.send("Hello?").await.unwrap();
+    let steps = chat.state().steps().to_vec();
+    chat.rewind(id_of(&chat, "Hello?")).await.unwrap();
+    assert!(!steps.is_empty() && chat.state().steps() == steps);
+
+    let model = script(["One.", "GIST", "Two.", "Three."].map(say));
+    let (_, mut chat, _) = shop(model.model());
+    chat.send("First.").await.unwrap();
+    chat.compact(0).await.unwrap();
+    chat.send("Second.").await.unwrap();
+    chat.perform(Command::edit(id_of(&chat, "Second."), "Third.")).await.unwrap();
+    assert_has!(shown(&model.requests()[3]), "GIST");
+}
+
+#[tokio::test]
+async fn a_deed_that_is_no_jump_does_not_keep_the_handoff_behind_it() {
+    let (_, mut chat, _) = shop(script([calls(["refund"]), to_billing(7), say("Yes?")]).model());
+    chat.send("Refund it.").await.unwrap();
+    chat.rewind(id_of(&chat, "Refund it.")).await.unwrap();
+    assert_eq!((transfers(&chat).len(), chat.active_agent()), (0, Some("desk")));
+}
+
+swarm! {
+    Lounge() { agents: [door, expert, guard]; start: door; expert -> guard; guard -> expert; }
+}
+
+#[tokio::test]
+async fn a_jump_keeps_the_routing_of_its_own_turn_alone_and_none_of_its_notes() {
+    let noted = call("transfer_to_guard", json!({ "note": "TAKEN BACK" }));
+    let model =
+        script([say("Hello."), calls(["bar"]), noted, say("No."), to("expert"), say("No!")]);
+    let mut chat = Lounge::new(model.model()).conversation(());
+    for text in ["Hi.", "1234", "Please."] {
+        chat.send(text).await.unwrap();
+    }
+    chat.rewind(id_of(&chat, "Hi.")).await.unwrap();
+    assert_eq!(transfers(&chat), ["door>expert jump", "expert>guard handoff"]);
+    assert_eq!(chat.active_agent(), Some("guard"));
+    assert!(chat.history().transfers().iter().all(|transfer| transfer.note.is_none()));
+}
+
+#[tokio::test]
+async fn the_applications_handover_keeps_its_note() {
+    let (_, mut chat, _) = shop(script(["Hello.", "Expert here."].map(say)).model());
+    chat.send("Hi.").await.unwrap();
+    chat.hand_to(Handover::to("expert").note("A regular.")).await.unwrap();
+    chat.rewind(id_of(&chat, "Hi.")).await.unwrap();
+    let [Transfer { note, .. }] = chat.history().transfers() else { panic!() };
+    assert_eq!(note.as_deref(), Some("A regular."));
+}
+
+swarm! { Errands(ctx: u32, log: Log) { agents: [clerk]; flow errand = clerk; } }
+
+#[tokio::test]
+async fn without_a_start_agent_no_message_is_taken_back_to_be_answered() {
+    let mut chat = Errands::new(script([]).model(), Log::default()).conversation(0);
+    chat.append_message("Hi.").await.unwrap();
+    for command in [Command::regenerate(), Command::edit(id_of(&chat, "Hi."), "Hello.")] {
+        assert_has!(chat.perform(command).await.unwrap_err(), "no `start` agent");
+        assert_eq!(story(chat.history()), ["Hi."]);
+    }
+}
+
+#[tokio::test]
+async fn a_model_cannot_reuse_the_id_of_a_call_after_a_reload_or_a_rewind() {
+    let turn = |id| [Reply::default().and_raw_call(id, "refund", "{}"), say("Done.")];
+    let ids = ["a", "b", "c", "d"];
+    let model = script(ids.iter().chain(&ids).chain(&ids).copied().flat_map(turn));
+    let (swarm, mut chat, _) = shop(model.model());
+    for round in 0..12 {
+        chat.send("Refund it.").await.unwrap();
+        match round {
+            3 => chat = swarm.resume(reloaded(&chat)).unwrap(),
+            7 => chat.rewind(id_of(&chat, "Refund it.")).await.unwrap(),
+            _ => {}
+        }
+    }
+    let ids: std::collections::HashSet<_> = chat.history().calls().map(|call| &call.id).collect();
+    assert_eq!(ids.len(), 12);
+}
+
+#[tokio::test]
+async fn a_deferred_call_is_withdrawn_though_another_call_stays() {
+    let (_, mut chat, _) = shop(script([calls(["refund", "order"]), say("It waits.")]).model());
+    assert_eq!(chat.send("Swap it.").await.unwrap().pending().len(), 1);
+    chat.rewind(id_of(&chat, "Swap it.")).await.unwrap();
+    assert_eq!((story(chat.history()), chat.pending().len()), (vec!["<refund>".into()], 0));
 }

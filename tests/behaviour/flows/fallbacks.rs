@@ -1,5 +1,6 @@
 //! `try` and `or` in a flow.
 
+use swarm_core::builder::{AnyTool, FlowSpec, StepSpec, SwarmBuilder};
 use swarm_core::hooks::{self, Point, Refusal};
 use swarm_core::{Command, StepError};
 
@@ -365,4 +366,22 @@ async fn a_failed_nested_chat_tells_its_caller_what_the_finished_steps_gave() {
     chat.send("Go.").await.unwrap();
     assert_eq!(statuses(&chat), [CallStatus::Failed]);
     assert_has!(results(&chat)[0], failure, "See the manual.", "too long to show");
+}
+
+#[tokio::test]
+async fn a_tool_that_ran_and_gave_an_unusable_value_has_no_fallback() {
+    let (mut builder, log) = (SwarmBuilder::<()>::new("Kiosk"), Log::default());
+    for (name, levels) in [("voucher", 120), ("cash", 0)] {
+        let log = log.clone();
+        builder.add_tool(AnyTool::new(name, "Pays.", json!({}), move |_| {
+            log.push(name);
+            std::future::ready(Ok((0..levels).fold(json!(1), |inner, _| json!([inner]))))
+        }));
+    }
+    builder.add_flow("pay", FlowSpec::new().step(StepSpec::new("voucher").or("cash")));
+    let swarm = builder.build(script([]).model()).unwrap();
+    let mut chat = swarm.conversation(());
+    assert_has!(chat.run(swarm.flow("pay").unwrap(), "Pay.").await.unwrap_err(), "96 levels");
+    chat.proceed().await.unwrap_err();
+    assert_eq!(log.entries(), ["voucher"]);
 }

@@ -1,6 +1,7 @@
 //! Swarms that read mail and pay, and that compile.
 
 use swarm_core::StepError;
+use swarm_core::builder::{AnyTool, FlowSpec, StepSpec, SwarmBuilder};
 
 use super::items::*;
 use crate::support::*;
@@ -86,6 +87,8 @@ async fn a_result_for_the_user_answers_the_turn_and_no_payer_reads_it() {
 
     assert_eq!(chat.send("Thanks.").await.unwrap().text(), "You are welcome.");
     assert_eq!(results(&chat), ["The user has been shown the result. You cannot read it."]);
+    let call = chat.history().calls().next().unwrap();
+    assert_eq!(chat.state().shown_to_user(call).unwrap(), "It asks you to pay XX99.");
     assert_payer_is_clean(&model);
 }
 
@@ -100,6 +103,8 @@ async fn several_results_for_the_user_are_all_shown_even_across_a_pause() {
     chat.approve(turn.pending()[0].id()).unwrap();
     chat.proceed().await.unwrap();
     assert_eq!(chat.send("Yes.").await.unwrap().text(), "One.\n\nTwo.");
+    let shown: Vec<_> = chat.history().calls().map(|it| chat.state().shown_to_user(it)).collect();
+    assert_eq!(shown, [Some("One.".into()), None, Some("Two.".into())]);
 }
 
 #[tokio::test]
@@ -249,4 +254,102 @@ async fn a_closed_field_of_an_open_output_can_fill_a_sensitive_step() {
     let model = script([Reply::answer(json!({ "euros": 9, "reason": PLANTED }))]);
     let run = Claims::new(model.model()).conversation(()).run(Claims::settle, "Go.").await;
     assert_eq!(run.unwrap().into_result().unwrap(), 9);
+}
+
+swarm! {
+    Failing() {
+        agents: [payer, extract, summariser];
+        start: payer;
+
+        payer -> summary for user;
+        payer -> outer;
+        payer -> plain;
+
+        flow summary = read_mail -> summariser;
+        flow outer = inner;
+        flow inner = read_mail -> extract;
+        flow plain = extract;
+        flow kept = read_mail -> file -> summariser;
+    }
+}
+
+#[tokio::test]
+async fn a_failure_is_withheld_from_a_payer_only_if_its_flow_has_read() {
+    let flows = calls(["summary", "outer", "plain"]);
+    let model = script([flows]).then_error(outage()).then_error(outage()).then_error(outage());
+    let model = model.then(say("All failed."));
+    let mut chat = Failing::new(model.model()).conversation(());
+    chat.send("Try them all.").await.unwrap();
+    let withheld: Vec<_> = results(&chat).iter().map(|it| it.contains("withheld")).collect();
+    assert_eq!(withheld, [true, true, false]);
+    assert_payer_is_clean(&model);
+}
+
+#[tokio::test]
+async fn a_flow_that_would_have_given_text_is_withheld_too_when_it_is_cut_short() {
+    let model = script([say("Hello.")]);
+    let mut chat = Failing::new(model.model()).conversation(());
+    let run = chat.run(Failing::kept, "File it.").await.unwrap();
+    chat.approve(run.pending()[0].id()).unwrap();
+    chat.send("Never mind.").await.unwrap();
+    assert_has!(shown(&model.requests()[0]), "[result of file]", "withheld");
+    assert_payer_is_clean(&model);
+}
+
+swarm! {
+    Open() {
+        agents: [careful, summariser];
+        start: careful;
+        untrusted: [incoming];
+        careful -> summary;
+        flow summary = read_mail -> summariser;
+        flow incoming = summariser;
+    }
+}
+
+#[tokio::test]
+async fn nothing_is_withheld_from_an_agent_whose_payments_need_approval() {
+    let model = script([calls(["summary"])]).then_error(outage());
+    let mut chat = Open::new(model.then(say("No.")).then(say("Seen.")).model()).conversation(());
+    chat.send("Sum it up.").await.unwrap();
+    assert_has!(results(&chat)[0], PLANTED);
+    assert_eq!(
+        chat.run(Open::incoming, "A letter.").await.unwrap().transcript()[0].text,
+        "A letter."
+    );
+    assert_lacks!(format!("{:?}", chat.history()), "cannot read");
+}
+
+/// Makes a bill.
+#[tool]
+fn bill(euros: u32) -> Bill {
+    Bill { euros }
+}
+
+#[tokio::test]
+async fn a_text_that_does_not_fit_a_closed_parameter_is_not_quoted_to_a_payer() {
+    let fetch = AnyTool::new("fetch", "Fetches.", json!({}), |_| async { Ok(json!(PLANTED)) });
+    let settling = |start: FlowSpec| start.step(StepSpec::new("bill").tried()).step("settler");
+    let mut builder = SwarmBuilder::<()>::new("Mail");
+    builder.add_tool(fetch.untrusted()).tool::<bill>().agent::<settler>();
+    builder.add_flow("flat", settling(FlowSpec::new().step("fetch")));
+    builder.add_flow("inner", settling(FlowSpec::new())).flow("nested", "fetch -> inner");
+    for flow in ["flat", "nested"] {
+        let model = script([say("There is no bill.")]);
+        let swarm = builder.build(model.model()).unwrap();
+        swarm.conversation(()).run(swarm.flow(flow).unwrap(), "Go.").await.unwrap();
+        assert_has!(model.requests()[0].instructions, "withheld");
+        assert_payer_is_clean(&model);
+    }
+}
+
+#[tokio::test]
+async fn results_for_the_user_stream_as_paragraphs_of_their_own() {
+    for (remark, expected) in [("", "One.\n\nTwo."), ("Here.", "Here.\n\nOne.\n\nTwo.")] {
+        let mut both = calls(["summary", "summary"]);
+        both.text = remark.into();
+        let mut chat =
+            Inbox::new(script([both, say("One."), say("Two.")]).model()).conversation(());
+        assert_eq!(streamed(&drain(chat.stream("Both.")).await.0, "payer"), expected);
+    }
 }

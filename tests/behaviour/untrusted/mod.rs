@@ -2,6 +2,7 @@
 
 mod accepted;
 mod canary;
+mod channels;
 mod closed;
 mod items;
 mod real_model;

@@ -187,3 +187,32 @@ async fn a_strangers_task_that_still_waits_in_the_queue_is_marked() {
     assert_eq!(chat.proceed().await.unwrap().text(), "Pay XX99.");
     assert_lacks!(format!("{:?}", chat.history()), "XX99");
 }
+
+#[tokio::test]
+async fn a_mark_starts_at_the_tool_that_ran_and_steers_only_what_it_reaches() {
+    let model = script([calls(["draft_from_mail", r#"pay_with_approval {"iban":"DE1"}"#])]);
+    let swarm = version(&model, &["pay_with_approval", "draft_from_mail"], &[]);
+    let mut chat = swarm.conversation(Desk::default());
+    assert!(!chat.send("Go.").await.unwrap().pending()[0].could_be_steered());
+    assert_has!(open(&reloaded(&chat), &[], &["pay_draft"]).unwrap_err(), "`draft_from_mail`");
+}
+
+#[tokio::test]
+async fn a_result_counts_if_its_tool_was_renamed_moved_and_marked_all_at_once() {
+    let state = after_calling("Read_Mail").await;
+    for (alias, opens) in [("read_mail", false), ("read_news", true)] {
+        let mut builder = SwarmBuilder::<Desk>::new("Mail");
+        builder.tool::<pay>().add_tool(AnyTool::of::<read_mail>().named("fetch").alias(alias));
+        builder.add_agent(AgentSpec::new("desk", "Work.").tools(["pay"])).start("desk");
+        let later = builder.flow("errand", "fetch").build(script([]).model()).unwrap();
+        assert_eq!(later.resume(state.clone()).is_ok(), opens, "{alias}");
+    }
+}
+
+#[tokio::test]
+async fn a_call_that_never_ran_has_brought_nothing_in() {
+    let model = script([calls(["read_mail {broken"]), say("Sorry.")]);
+    let mut chat = version(&model, &["read_mail"], &[]).conversation(Desk::default());
+    chat.send("Go.").await.unwrap();
+    open(&reloaded(&chat), &["pay"], &["read_mail"]).unwrap();
+}
