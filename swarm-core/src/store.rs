@@ -189,6 +189,12 @@ impl Status {
     }
 }
 
+/// The cause of the error that a store which serves one owner gives for a conversation that has
+/// another owner, or none. It holds the id, and is the error's [`source`](std::error::Error::source).
+#[derive(Debug, thiserror::Error)]
+#[error("the conversation `{0}` does not belong to this owner")]
+pub struct NotOwned(pub String);
+
 /// Why a store did not do as asked.
 #[derive(Clone, Debug)]
 #[non_exhaustive]

@@ -2,7 +2,8 @@
 
 use std::marker::PhantomData;
 
-use super::session::Session;
+use super::deciding::Deciding;
+use super::session::{Order, Session};
 use super::{Flow, Runnable};
 use crate::engine::{self, Decision, Error, Handover};
 use crate::history::{MessageId, Notice, UserMessage};
@@ -18,7 +19,7 @@ enum Kind<S> {
     Ready(engine::Command, PhantomData<fn(S)>),
     /// Only the swarm can tell which flow a name stands for.
     Flow(Flow<S, (), ()>, UserMessage),
-    Decide(String, Decision),
+    Decide(Box<Deciding>),
 }
 
 impl<S> Command<S> {
@@ -33,8 +34,21 @@ impl<S> Command<S> {
     }
 
     /// As [`Conversation::decide`](crate::Conversation::decide), and then `proceed`.
+    /// [`Turn::decided_call`](crate::Turn::decided_call) says what became of the call.
+    ///
+    /// An edit that fails the tool's `check` gives `InvalidDecision`, and the call stays pending. A
+    /// call that has changed since it was shown gives `ListedAgain`.
     pub fn decide(pending_id: impl Into<String>, decision: Decision) -> Self {
-        Self(Kind::Decide(pending_id.into(), decision))
+        let (pending_id, then) = (pending_id.into(), engine::Command::Proceed);
+        Self(Kind::Decide(Box::new(Deciding { pending_id, decision, then })))
+    }
+
+    /// As [`decide`](Self::decide), but no agent speaks, as while a person has the chat. The call
+    /// runs, and agents read its outcome in their next turn. If the call had paused a turn, that
+    /// turn is closed as by a message, once none of its calls is undecided.
+    pub fn decide_silently(pending_id: impl Into<String>, decision: Decision) -> Self {
+        let (pending_id, then) = (pending_id.into(), engine::Command::Settle);
+        Self(Kind::Decide(Box::new(Deciding { pending_id, decision, then })))
     }
 
     /// As [`Conversation::regenerate`](crate::Conversation::regenerate).
@@ -95,13 +109,16 @@ impl<S> Command<S> {
         Self(Kind::Ready(command, PhantomData))
     }
 
-    pub(super) fn resolve(self, session: &mut Session) -> Result<engine::Command, Error> {
+    /// Whether it is a person's reply, which cannot be the start of a conversation.
+    pub(super) fn is_reply(&self) -> bool {
+        matches!(self.0, Kind::Ready(engine::Command::Append { person: Some(_), .. }, _))
+    }
+
+    pub(super) fn resolve(self, session: &Session) -> Result<Order, Error> {
         match self.0 {
-            Kind::Ready(command, _) => Ok(command),
-            Kind::Flow(flow, task) => flow.command(session.program(), task),
-            Kind::Decide(id, decision) => {
-                session.decide(&id, decision).map(|()| engine::Command::Proceed)
-            }
+            Kind::Ready(command, _) => Ok(command.into()),
+            Kind::Flow(flow, task) => flow.command(session.program(), task).map(Order::from),
+            Kind::Decide(deciding) => Ok(Order::Decide(deciding)),
         }
     }
 }
@@ -111,7 +128,7 @@ impl<S> Clone for Command<S> {
         Self(match &self.0 {
             Kind::Ready(command, _) => Kind::Ready(command.clone(), PhantomData),
             Kind::Flow(flow, task) => Kind::Flow(flow.clone(), task.clone()),
-            Kind::Decide(id, decision) => Kind::Decide(id.clone(), decision.clone()),
+            Kind::Decide(deciding) => Kind::Decide(deciding.clone()),
         })
     }
 }

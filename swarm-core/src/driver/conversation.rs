@@ -30,6 +30,13 @@ pub struct Conversation<S> {
     swarm: PhantomData<fn() -> S>,
 }
 
+/// What to do if a store has no conversation with an id.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum IfMissing {
+    Start,
+    Fail,
+}
+
 impl<S: Declaration> Conversation<S> {
     pub(super) fn new(session: Session) -> Self {
         Self { session, swarm: PhantomData }
@@ -54,10 +61,15 @@ impl<S: Declaration> Conversation<S> {
     /// the store has no such id, the new conversation starts with this one's context.
     pub async fn open(&self, store: &impl Store, id: impl AsRef<str>) -> Result<Self, Error> {
         let state = State::new(self.state().context().clone());
-        self.with_state(state).attach(store, id.as_ref()).await
+        self.with_state(state).attach(store, id.as_ref(), IfMissing::Start).await
     }
 
-    pub(super) async fn attach(mut self, store: &impl Store, id: &str) -> Result<Self, Error> {
+    pub(super) async fn attach(
+        mut self,
+        store: &impl Store,
+        id: &str,
+        if_missing: IfMissing,
+    ) -> Result<Self, Error> {
         let session = &mut self.session;
         let lease = session.setup.shared.settings.lease;
         let saves = background::saves_of(id);
@@ -71,6 +83,8 @@ impl<S: Declaration> Conversation<S> {
         }
         if let Some(stored) = &stored {
             session.state = stored.state()?.resume::<S::Context>(session.program())?;
+        } else if if_missing == IfMissing::Fail {
+            return Err(ErrorKind::NotFound(id.into()).into());
         }
         let writer = Writer::new(Arc::new(store.clone()), id, stored, session.state.logs(), lease);
         session.store_with(writer);
@@ -82,11 +96,13 @@ impl<S: Declaration> Conversation<S> {
         self,
         store: &impl Store,
         id: &str,
+        if_missing: IfMissing,
         command: super::Command<S>,
     ) -> Result<Turn, Error> {
+        let if_missing = if command.is_reply() { IfMissing::Fail } else { if_missing };
         let mut pause = Duration::from_millis(25);
         loop {
-            match self.copy().attach(store, id).await?.perform(command.clone()).await {
+            match self.copy().attach(store, id, if_missing).await?.perform(command.clone()).await {
                 // An error that has a turn came after the store had taken the command.
                 Err(error)
                     if matches!(error.kind(), ErrorKind::Busy | ErrorKind::Conflict)
@@ -106,6 +122,7 @@ impl<S: Declaration> Conversation<S> {
 
     /// Carries on a turn that paused, failed or was cut short, repeating no finished call. It also
     /// runs the deferred calls that have been decided, and lets the active agent tell the user.
+    /// If all that it does is to list those calls again, it fails with `ListedAgain`.
     pub async fn proceed(&mut self) -> Result<Turn, Error> {
         self.session.run(Command::Proceed, None).await
     }
@@ -136,13 +153,13 @@ impl<S: Declaration> Conversation<S> {
 
     /// Takes any kind of turn, and waits for its end.
     pub async fn perform(&mut self, command: impl Into<super::Command<S>>) -> Result<Turn, Error> {
-        let command = command.into().resolve(&mut self.session)?;
+        let command = command.into().resolve(&self.session)?;
         self.session.run(command, None).await
     }
 
     /// Sends a message, or takes any other kind of turn, reporting each event as it happens.
     pub fn stream(&mut self, command: impl Into<super::Command<S>>) -> Events<'_> {
-        let command = command.into().resolve(&mut self.session);
+        let command = command.into().resolve(&self.session);
         Events::new(&mut self.session, command)
     }
 
@@ -166,8 +183,8 @@ impl<S: Declaration> Conversation<S> {
     /// # Panics
     ///
     /// Outside a tokio runtime.
-    pub fn start(mut self, command: impl Into<super::Command<S>>) -> Run<S> {
-        let command = command.into().resolve(&mut self.session);
+    pub fn start(self, command: impl Into<super::Command<S>>) -> Run<S> {
+        let command = command.into().resolve(&self.session);
         Run::new(self.session, command)
     }
 

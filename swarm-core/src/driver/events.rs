@@ -12,8 +12,8 @@ use tokio::time::Instant;
 
 use super::event_log::EventLog;
 use super::executor::Executor;
-use super::session::Session;
-use crate::engine::{Command, Error, Event, EventKind, StepPath, Turn};
+use super::session::{Order, Session};
+use crate::engine::{Error, Event, EventKind, StepPath, Turn};
 use crate::lock;
 use crate::timeout::timeout;
 
@@ -31,7 +31,7 @@ pub struct Events<'a> {
 }
 
 impl<'a> Events<'a> {
-    pub(super) fn new(session: &'a mut Session, command: Result<Command, Error>) -> Self {
+    pub(super) fn new(session: &'a mut Session, command: Result<Order, Error>) -> Self {
         let queue = Arc::default();
         let (turn, last) = match command {
             Ok(command) => {

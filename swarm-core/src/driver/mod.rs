@@ -6,6 +6,7 @@ mod catalogue;
 mod command;
 mod control;
 mod conversation;
+mod deciding;
 mod declaration;
 mod description;
 mod drive;

@@ -12,7 +12,7 @@ use tracing::instrument::WithSubscriber;
 use super::control::{Control, Signal};
 use super::event_log::{EventLog, RunEvents};
 use super::events::Sink;
-use super::session::Session;
+use super::session::{Order, Session};
 use super::{Conversation, Declaration};
 use crate::engine::{Command, Error, ErrorKind, Event, State, Turn};
 use crate::history::{MessageId, Notice, UserMessage};
@@ -28,7 +28,7 @@ pub struct Run<S> {
 }
 
 impl<S: Declaration> Run<S> {
-    pub(super) fn new(mut session: Session, command: Result<Command, Error>) -> Self {
+    pub(super) fn new(mut session: Session, command: Result<Order, Error>) -> Self {
         let handle = RunHandle { control: Arc::default(), log: EventLog::default() };
         let ending = Ending(handle.clone());
         let turn = async move {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 
 use super::control::Control;
+use super::deciding::Deciding;
 use super::drive::Driver;
 use super::events::Sink;
 use super::executor::Executor;
@@ -22,6 +23,18 @@ pub(super) struct Session {
     pub state: State,
     pub writer: Option<Box<Writer>>,
     pub turn_hooks: TurnHooks,
+}
+
+/// A command for the engine, or a decision to record before one.
+pub(super) enum Order {
+    Command(Command),
+    Decide(Box<Deciding>),
+}
+
+impl From<Command> for Order {
+    fn from(command: Command) -> Self {
+        Self::Command(command)
+    }
 }
 
 /// What a conversation runs with. No turn changes it.
@@ -59,28 +72,38 @@ impl Session {
 
     pub fn run(
         &mut self,
-        command: Command,
+        order: impl Into<Order>,
         events: Option<Sink>,
     ) -> BoxFuture<'_, Result<Turn, Error>> {
         let control = self.writer.is_some().then(Arc::default);
-        self.run_with(command, events, control)
+        self.run_with(order.into(), events, control)
     }
 
     pub fn run_with(
         &mut self,
-        command: Command,
+        order: Order,
         events: Option<Sink>,
         control: Option<Arc<Control>>,
     ) -> BoxFuture<'_, Result<Turn, Error>> {
         Box::pin(async move {
-            let is_turn = command.is_turn();
-            let result = match (self.writer.as_deref_mut(), &command) {
-                (Some(writer), Command::Proceed)
+            let is_turn = match &order {
+                Order::Command(command) => command.is_turn(),
+                Order::Decide(deciding) => deciding.then.is_turn(),
+            };
+            let (events, signals) = (events.as_ref(), control.as_ref());
+            let result = match (self.writer.as_deref_mut(), order) {
+                (Some(writer), Order::Command(Command::Proceed))
                     if writer.unsaved.is_some() && !self.state.is_open() =>
                 {
                     writer.save_finished_turn(&mut self.state).await
                 }
-                _ => self.drive(command, events.as_ref(), control.as_ref()).await,
+                (_, Order::Command(Command::Proceed)) => {
+                    Box::pin(self.proceed(events, signals)).await
+                }
+                (_, Order::Command(command)) => self.drive(command, events, signals).await,
+                (_, Order::Decide(deciding)) => {
+                    Box::pin(self.decide_and_drive(*deciding, events, signals)).await
+                }
             };
             if let Some(control) = &control {
                 control.close();
@@ -100,7 +123,7 @@ impl Session {
         })
     }
 
-    async fn drive(
+    pub(super) async fn drive(
         &mut self,
         mut command: Command,
         events: Option<&Sink>,
@@ -166,7 +189,7 @@ impl Session {
 
 impl Setup {
     /// An executor for hooks that run while the engine does not.
-    fn between_turns(&self, state: &State) -> Executor<'_> {
+    pub fn between_turns(&self, state: &State) -> Executor<'_> {
         self.meter.iter().for_each(|meter| meter.show(state));
         Executor::new(self, state.call_ids())
     }

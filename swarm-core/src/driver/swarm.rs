@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::catalogue::Catalogue;
+use super::conversation::IfMissing;
 use super::session::Session;
 use super::settings::Settings;
 use super::{Batch, Command, Conversation, Declaration, Flow, Runnable};
@@ -128,12 +129,26 @@ macro_rules! with_conversation_dependencies {
                 context: S::Context,
                 $($name: $Type),*
             ) -> Result<Conversation<S>, Error> {
-                self.conversation(context, $($name),*).attach(store, id.as_ref()).await
+                let start = self.conversation(context, $($name),*);
+                start.attach(store, id.as_ref(), IfMissing::Start).await
+            }
+
+            /// As [`open`](Self::open), but it fails with `NotFound` where that would start a
+            /// conversation, and so needs no context. Use it in jobs and in tools for staff.
+            pub async fn open_existing(
+                &self,
+                store: &impl Store,
+                id: impl AsRef<str>,
+                $($name: $Type),*
+            ) -> Result<Conversation<S>, Error> {
+                let blank = self.start(State::new(SharedContext::default()), $($name),*);
+                blank.attach(store, id.as_ref(), IfMissing::Fail).await
             }
 
             /// Opens the conversation as [`open`](Self::open) does, and takes one turn in it. If
             /// another turn is running or gets in first, it waits and opens the conversation again,
-            /// for as long as that takes. The command is taken at most once.
+            /// for as long as that takes. The command is taken at most once. A person's reply
+            /// starts no conversation, and fails with `NotFound`.
             pub async fn deliver(
                 &self,
                 store: &impl Store,
@@ -143,7 +158,20 @@ macro_rules! with_conversation_dependencies {
                 command: impl Into<Command<S>>,
             ) -> Result<Turn, Error> {
                 let start = self.conversation(context, $($name),*);
-                start.deliver(store, id.as_ref(), command.into()).await
+                start.deliver(store, id.as_ref(), IfMissing::Start, command.into()).await
+            }
+
+            /// As [`deliver`](Self::deliver), to a conversation that
+            /// [must exist](Self::open_existing).
+            pub async fn deliver_existing(
+                &self,
+                store: &impl Store,
+                id: impl AsRef<str>,
+                $($name: $Type,)*
+                command: impl Into<Command<S>>,
+            ) -> Result<Turn, Error> {
+                let blank = self.start(State::new(SharedContext::default()), $($name),*);
+                blank.deliver(store, id.as_ref(), IfMissing::Fail, command.into()).await
             }
 
             /// Runs a flow once for each task, each in a conversation of its own that starts

@@ -30,6 +30,12 @@ impl UpgradeReport {
     pub fn is_clean(&self) -> bool {
         self.failures.is_empty() && self.lapses.is_empty()
     }
+
+    /// Whether every conversation opens and every waiting call can still run, if only after a new
+    /// decision.
+    pub fn loses_nothing(&self) -> bool {
+        self.failures.is_empty() && self.lapses.iter().all(|(_, lapse)| lapse.listed_again)
+    }
 }
 
 impl fmt::Display for UpgradeReport {

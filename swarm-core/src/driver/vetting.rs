@@ -29,7 +29,7 @@ impl Executor<'_> {
         outcome
     }
 
-    async fn judge_call(
+    pub(super) async fn judge_call(
         &self,
         site: &Site<'_>,
         call: &Execution,

@@ -22,6 +22,8 @@ pub(crate) enum Command {
         task: UserMessage,
     },
     Proceed,
+    /// Acts on the decisions as `Proceed` does, with no agent speaking.
+    Settle,
     Notify(Notice),
     HandTo(Box<Handover>),
     /// Adds a message that no agent answers: by this person, or else by the user.
@@ -41,7 +43,10 @@ impl Command {
     pub(crate) fn is_turn(&self) -> bool {
         !matches!(
             self,
-            Self::Append { .. } | Self::Compact(_) | Self::Edit(Edit::Rewind(_) | Edit::Import(_))
+            Self::Append { .. }
+                | Self::Settle
+                | Self::Compact(_)
+                | Self::Edit(Edit::Rewind(_) | Edit::Import(_))
         )
     }
 
@@ -117,6 +122,10 @@ impl Engine<'_> {
             }
             Command::Edit(edit) => return self.begin_edit(edit),
             Command::Proceed => return self.begin_proceeding(),
+            Command::Settle => {
+                self.is_settling = true;
+                return self.begin_proceeding();
+            }
             Command::OrQueue(command) => {
                 let is_chat = matches!(self.state.head.work, Some(Work::Chat(_)));
                 return match is_chat && self.state.has_pending() {
@@ -136,6 +145,12 @@ impl Engine<'_> {
                 let reason =
                     "this swarm has no `start` agent to take a message; run one of its flows";
                 return Err(Error::input(reason));
+            }
+            // A user's words are kept for a person to answer. An application can try again later.
+            Command::Notify(_) | Command::HandTo(_)
+                if let Some(limit) = self.spent_conversation_budget() =>
+            {
+                return Err(ErrorKind::Limit { limit, path: Vec::new() }.into());
             }
             Command::Send(message) => (self.accept_message(message)?, Recipient::ActiveAgent),
             Command::Notify(notice) => (self.accept_notice(notice)?, Recipient::ActiveAgent),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{Limit, StepPath, Turn};
-use crate::history::File;
+use crate::history::{Call, File};
 use crate::models::ModelError;
 use crate::tools::ToolError;
 
@@ -35,6 +35,12 @@ impl Error {
     /// What the turn had produced: its messages, outputs and usage. `None` if none had begun.
     pub fn turn(&self) -> Option<&Turn> {
         self.0.turn.as_ref()
+    }
+
+    /// As [`Turn::decided_call`]. A decided call runs before any model is asked, so it may have run
+    /// though its turn has failed.
+    pub fn decided_call(&self, pending_id: &str) -> Option<&Call> {
+        self.turn()?.decided_call(pending_id)
     }
 
     /// Names the step that failed, unless one inside it is named already.
@@ -168,6 +174,20 @@ pub enum ErrorKind {
     /// A decision does not fit its call, for this reason. The call is still pending.
     #[error("the decision was not recorded: {0}")]
     InvalidDecision(String),
+    /// A decision had no effect, because its call would no longer run as it was shown. The call is
+    /// pending again, in the store too.
+    #[error(
+        "the decision has lapsed, as {cause}; the call waits again under the id `{pending_id}`"
+    )]
+    ListedAgain {
+        /// The call's new id.
+        pending_id: String,
+        /// What has changed.
+        cause: String,
+    },
+    /// The store has no conversation with this id, and none was started.
+    #[error("there is no conversation with the id `{0}`")]
+    NotFound(String),
     /// A saved state is damaged, newer than this build, or does not fit this swarm.
     #[error("cannot open the saved conversation: {0}")]
     SavedState(String),

@@ -114,15 +114,22 @@ impl Engine<'_> {
     /// The budget that forbids another model request. A compaction belongs to no turn.
     pub(super) fn spent_budget(&self) -> Option<Limit> {
         let (policy, head) = (self.policy, &self.state.head);
-        if let Some(cap) = policy.conversation_cost.filter(|cap| head.account.spent() >= *cap) {
-            return Some(Limit::ConversationCost(cap));
+        if let Some(limit) = self.spent_conversation_budget() {
+            return Some(limit);
         }
         let turn_cap = policy.cost.filter(|_| self.compaction.is_none());
         if let Some(cap) = turn_cap.filter(|cap| head.turn.account.spent() >= *cap) {
             return Some(Limit::Cost(cap));
         }
-        if self.compaction.is_none() && head.turn.tokens >= policy.tokens {
-            return Some(Limit::Tokens(policy.tokens));
+        (self.compaction.is_none() && head.turn.tokens >= policy.tokens)
+            .then_some(Limit::Tokens(policy.tokens))
+    }
+
+    /// The budget that forbids any request, in this turn or a later one.
+    pub(super) fn spent_conversation_budget(&self) -> Option<Limit> {
+        let (policy, head) = (self.policy, &self.state.head);
+        if let Some(cap) = policy.conversation_cost.filter(|cap| head.account.spent() >= *cap) {
+            return Some(Limit::ConversationCost(cap));
         }
         let total = head.account.usage();
         if total.requests >= policy.conversation_requests {

@@ -117,6 +117,8 @@ pub(crate) struct Engine<'a> {
     in_flight: usize,
     /// False for a command after which no agent speaks.
     is_turn: bool,
+    /// The command is [`Command::Settle`].
+    is_settling: bool,
     /// The application has stopped the run, which may have failed for another reason before.
     is_stopped: bool,
     effects: Vec<Effect>,
@@ -151,6 +153,7 @@ impl<'a> Engine<'a> {
             failure: None,
             in_flight: 0,
             is_turn: false,
+            is_settling: false,
             is_stopped: false,
             effects: Vec::new(),
             results: Vec::new(),
@@ -214,6 +217,9 @@ impl<'a> Engine<'a> {
         self.receive_summary();
         if let Some(due) = self.compaction {
             return self.summarise(due, &mut 0).map(|()| Outcome::Answered);
+        }
+        if self.is_settling {
+            return self.settle();
         }
         if self.is_turn && self.state.has_decided_deferred() {
             self.run_decided_deferred()?;

@@ -43,6 +43,8 @@ pub struct Turn {
     pending: Vec<PendingCall>,
     #[serde(default)]
     closed: Vec<Arc<Message>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    decided_in_open_work: Vec<Call>,
     #[serde(flatten)]
     account: Account,
 }
@@ -86,6 +88,15 @@ impl Turn {
     /// their decision. Those that a person had approved ran just before that message.
     pub fn closed_calls(&self) -> impl Iterator<Item = &Call> {
         self.closed.iter().flat_map(|message| &message.calls)
+    }
+
+    /// The call that was decided under this [id](PendingCall::id), with its `status` and `result`,
+    /// if it ended in this turn. A failed turn has it too: see [`Error::decided_call`].
+    pub fn decided_call(&self, pending_id: &str) -> Option<&Call> {
+        let in_flows = self.steps.iter().flat_map(|step| &step.messages);
+        let messages = self.closed.iter().chain(&self.messages).chain(in_flows);
+        let calls = messages.flat_map(|message| &message.calls);
+        calls.chain(&self.decided_in_open_work).find(|call| call.was_listed_as(pending_id))
     }
 
     /// Its changes of speaker.
@@ -231,7 +242,8 @@ impl Engine<'_> {
         }
         let (state, turn) = (&*self.state, &self.state.head.turn);
         let messages = since(state.history.messages(), turn.start.messages);
-        let Answer { author: agent, value, remark } = turn.answer.clone().unwrap_or_else(|| {
+        let answer = turn.answer.clone().filter(|_| self.is_turn);
+        let Answer { author: agent, value, remark } = answer.unwrap_or_else(|| {
             let last = messages.last().filter(|_| !state.is_open());
             let active = || state.active_agent(self.program).map(|it| self.program.agent_name(it));
             Answer::remark(last.map(|it| it.author.as_str()).or_else(active).unwrap_or(""), "")
@@ -241,6 +253,10 @@ impl Engine<'_> {
         let replies = state.history.messages().get(from.messages..turn.start.messages);
         let closed =
             steps.iter().flat_map(|step| &step.messages).chain(replies.unwrap_or_default());
+        let (pending, decided_in_open_work) = match state.head.has_open_work() {
+            true => (state.pending(), state.decided_in_open_work()),
+            false => Default::default(),
+        };
         Turn {
             closed: closed.filter(|message| !message.calls.is_empty()).cloned().collect(),
             outcome,
@@ -251,7 +267,8 @@ impl Engine<'_> {
             messages,
             transfers: since(state.history.transfers(), turn.start.transfers),
             steps: since(&state.steps, turn.start.steps),
-            pending: if state.head.has_open_work() { state.pending() } else { Vec::new() },
+            pending,
+            decided_in_open_work,
             account: turn.account.clone(),
         }
     }

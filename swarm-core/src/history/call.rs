@@ -81,6 +81,11 @@ impl Call {
         self.decisions.iter().any(|decision| !matches!(decision.verdict, Verdict::Lapsed(_)))
     }
 
+    /// Whether it has had a listing with this id, which was decided or has lapsed.
+    pub(crate) fn was_listed_as(&self, pending_id: &str) -> bool {
+        self.decisions.iter().any(|decision| decision.pending_id == pending_id)
+    }
+
     /// The arguments that a person put in the place of the model's, if anyone did.
     pub fn edited_arguments(&self) -> Option<&Map<String, Value>> {
         self.decisions.iter().rev().find_map(|decision| match &decision.verdict {

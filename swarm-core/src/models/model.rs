@@ -47,7 +47,8 @@ impl Model {
     }
 
     /// A model that answers with a function, for tests whose requests come in no fixed order.
-    /// When the caller is streaming, the reply arrives word by word.
+    /// It reads the [`Request`], with its `agent`, `instructions`, `messages` and `tools`. When the
+    /// caller is streaming, the reply arrives word by word.
     pub fn from_fn(
         reply: impl Fn(&Request<'_>) -> Result<Reply, ModelError> + Send + Sync + 'static,
     ) -> Self {

@@ -6,6 +6,7 @@ mod decisions;
 mod deferred;
 mod external;
 mod in_flows;
+mod staff;
 mod stored;
 mod wires;
 

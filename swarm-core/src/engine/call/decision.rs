@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::{CallState, PendingCall, ToolState, tool_is_gone};
-use crate::engine::{Error, ErrorKind, Policy, Program, State};
+use crate::engine::{Error, ErrorKind, Execution, Policy, Program, Purpose, State};
 use crate::history::{Call, DecisionRecord, MessageId, Timestamp, Verdict};
 use crate::tools::json::into_text;
 use crate::tools::{ArgumentError, Arguments, Body, parse_arguments};
@@ -64,8 +64,11 @@ impl Decision {
         Self { by: Some(person.into()), ..self }
     }
 
-    /// Makes an approved call run with this object in place of all of its arguments. It is checked
-    /// as a model's arguments are, and the model is told of the change.
+    /// Makes an approved call run with this object in place of all of its arguments. It must fit
+    /// the tool's parameters, and the model is told of the change.
+    ///
+    /// [`Command::decide`](crate::Command::decide) also refuses an edit that fails the tool's
+    /// `check`. `Conversation::decide` cannot await that, so there such an edit closes the call.
     pub fn arguments(self, arguments: impl Into<Value>) -> Self {
         Self { edit: Some([arguments.into()]), ..self }
     }
@@ -161,6 +164,32 @@ impl State {
         });
         self.head.turn.decided_since_stop |= self.head.turn.stopped && call.is_deferred();
         Ok(())
+    }
+
+    /// The pending call, and the vetting of its new arguments, if the decision is a valid edit.
+    pub(crate) fn edited_call(
+        &self,
+        program: &Program,
+        policy: &Policy,
+        id: &str,
+        decision: &Decision,
+    ) -> Option<(PendingCall, Execution)> {
+        decision.edit.as_ref()?;
+        let listing = self.head.listings().find(|it| it.id == id && it.verdict().is_none())?;
+        let call = PendingCall::new(listing);
+        let Ok(Verdict::Edited(edit)) = decision.clone().verdict(&call, program, policy, false)
+        else {
+            return None;
+        };
+        let execution = Execution {
+            tool: program.tool_at(call.path(), call.tool())?,
+            message_id: listing.reply.message().id,
+            call_id: call.call_id().into(),
+            arguments: Arc::new(Arguments(edit)),
+            key: None,
+            purpose: Purpose::Vet { is_listed: true },
+        };
+        Some((call, execution))
     }
 
     /// The answers to external calls that no hook has seen, each with the id of its call's reply.

@@ -121,7 +121,10 @@ impl Engine<'_> {
         if !self.state.has_unfinished_turn() {
             let turn = TurnState::starting_at(self.state.cursor());
             self.state.head.turn = TurnState { has_no_opening: true, ..turn };
-        } else if self.state.head.turn.decided_since_stop && self.program.graph.start.is_some() {
+        } else if self.state.head.turn.decided_since_stop
+            && self.is_turn
+            && self.program.graph.start.is_some()
+        {
             let notice = self.new_message(Role::Notice, APPLICATION, STAYS_STOPPED.into());
             self.enqueue(notice, Recipient::ActiveAgent);
         }

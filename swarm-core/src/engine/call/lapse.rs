@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::{Listing, PendingCall, tool_is_gone};
+use crate::engine::state::IF_RENAMED;
 use crate::engine::{Engine, Error};
 use crate::history::Verdict;
 
@@ -49,8 +50,12 @@ impl Engine<'_> {
     /// Why the listing would lapse, and whether its call would be listed again.
     fn foresee(&self, listing: Listing<'_>) -> Option<(String, bool)> {
         let Listing { call, state, .. } = listing;
-        match (listing.verdict(), self.program.tool_at(&listing.path(), &call.name)) {
+        let path = listing.path();
+        match (listing.verdict(), self.program.tool_at(&path, &call.name)) {
             (Some(Verdict::Rejected(_) | Verdict::Lapsed(_)), _) => None,
+            (_, None) if self.program.callee_at(&path).is_none() => {
+                Some((format!("its agent `{}` no longer exists{IF_RENAMED}", path.name()), false))
+            }
             (_, None) => Some((tool_is_gone(&call.name), false)),
             (Some(Verdict::Answered(_)), _) => None,
             (_, Some(tool)) => match self.reread_arguments(tool, state) {

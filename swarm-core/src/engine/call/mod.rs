@@ -11,6 +11,7 @@ mod nested_chat;
 mod open_reply;
 mod pending;
 mod result;
+mod settle;
 mod tool;
 
 use serde_json::Value;
