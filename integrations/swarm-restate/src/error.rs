@@ -44,7 +44,7 @@ pub enum ErrorKind {
     NotOwned,
     /// A call waits for approval, and this request cannot wait with it. Nothing was stored.
     ApprovalPending,
-    /// No call with this id waits for a decision.
+    /// No call with this id waits for a decision. It may have been listed again under another.
     NotPending,
     /// A decision does not fit its call, which is still pending.
     InvalidDecision,
@@ -143,7 +143,7 @@ impl From<swarm_core::Error> for Error {
             Core::Input(_) => ErrorKind::Input,
             Core::Refused(_) => ErrorKind::Refused,
             Core::ApprovalPending => ErrorKind::ApprovalPending,
-            Core::NotPending(_) => ErrorKind::NotPending,
+            Core::NotPending(_) | Core::ListedAgain { .. } => ErrorKind::NotPending,
             Core::NothingOpen => ErrorKind::NothingOpen,
             Core::InvalidDecision(_) => ErrorKind::InvalidDecision,
             Core::Stopped => ErrorKind::Stopped,

@@ -11,8 +11,7 @@ mod upgrade;
 
 pub use listing::{Listing, Page, Summary};
 pub use memory::{Memories, Memory, MemoryScope, Recollection, recall};
-pub use owners::NotOwned;
 pub use store::Store;
 pub use swarm_core::UpgradeReport;
-pub use swarm_core::store::Status;
+pub use swarm_core::store::{NotOwned, Status};
 pub use upgrade::check_upgrade;

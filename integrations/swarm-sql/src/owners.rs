@@ -35,12 +35,6 @@ const DELETE_IDS: Sql = delete_where!(
 
 const DELETE_OWNED: Sql = delete_where!("owner = $1");
 
-/// The cause of the error that an [owner's handle](Store::owned_by) gives for a conversation that
-/// has another owner, or none. It is the error's [`source`](std::error::Error::source).
-#[derive(Debug, thiserror::Error)]
-#[error("the conversation `{0}` does not belong to this owner")]
-pub struct NotOwned(pub(crate) String);
-
 impl Store {
     /// The same database as one owner sees it, such as a signed-in user.
     ///

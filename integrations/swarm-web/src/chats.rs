@@ -9,7 +9,7 @@ use axum::response::{IntoResponse, Response};
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 use swarm_core::store::Store;
-use swarm_core::{Declaration, PendingCall};
+use swarm_core::{Conversation, Declaration, PendingCall};
 
 use crate::origin::Origins;
 use crate::policy::Policy;
@@ -21,6 +21,7 @@ type Identify<S, St> = Box<
         + Sync,
 >;
 type ShowContext<Context> = Box<dyn Fn(&Context) -> Value + Send + Sync>;
+type ChatRule<S> = Box<dyn Fn(&Conversation<S>) -> bool + Send + Sync>;
 
 /// The chats of a swarm `S` in a store `St`, with what their callers may see and do.
 ///
@@ -30,6 +31,7 @@ type ShowContext<Context> = Box<dyn Fn(&Context) -> Value + Send + Sync>;
 pub struct Chats<S: Declaration, St> {
     pub(crate) identify: Identify<S, St>,
     pub(crate) context: Option<ShowContext<S::Context>>,
+    pub(crate) is_taken_over: ChatRule<S>,
     pub(crate) policy: Policy,
     pub(crate) origins: Origins,
     pub(crate) limits: Limits,
@@ -56,6 +58,7 @@ impl<S: Declaration, St: Store> Chats<S, St> {
                 })
             }),
             context: None,
+            is_taken_over: Box::new(|_| false),
             policy: Policy::default(),
             origins: Origins::default(),
             limits: Limits::default(),
@@ -82,6 +85,17 @@ impl<S: Declaration, St: Store> Chats<S, St> {
     pub fn let_decide_deferred(mut self) -> Self {
         self.policy.decides_deferred = true;
         self
+    }
+
+    /// Leaves a chat to a person while this holds for its context, history or dependencies.
+    ///
+    /// The caller's messages are then stored, and no agent answers them. A request to edit,
+    /// regenerate, proceed or decide is refused, since it would make an agent speak.
+    pub fn taken_over_if(
+        self,
+        rule: impl Fn(&Conversation<S>) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        Self { is_taken_over: Box::new(rule), ..self }
     }
 
     /// Sends the arguments of these tools' calls, as the model writes them.

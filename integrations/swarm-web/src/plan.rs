@@ -23,6 +23,7 @@ pub(crate) fn plan<S: Declaration>(
     chat: &mut Conversation<S>,
     viewer: Viewer<'_>,
     limits: &Limits,
+    is_taken_over: bool,
 ) -> Result<Option<Command<S>>, Problem> {
     let is_repeat = ask.key.as_ref().is_some_and(|key| !chat.note_request(key));
     let read = |posted: &Posted| posted.read(limits, viewer.policy.links);
@@ -39,6 +40,9 @@ pub(crate) fn plan<S: Declaration>(
             return Err(Code::Conflict.because("That message was taken back. Load the chat again."));
         }
         let message = read(posted)?;
+        if is_taken_over {
+            return Ok(Some(Command::append_message(message)));
+        }
         // A client goes on posting an answer that came too late, which must not block its chat.
         let pending = chat.pending();
         for answer in ask.answers.iter().filter(|it| it.find(&pending).is_some()) {
@@ -51,7 +55,7 @@ pub(crate) fn plan<S: Declaration>(
         let history = chat.history().messages().iter();
         history.skip_while(|it| it.id != old.id).skip(1).any(|it| it.role == role)
     };
-    match (ask.action, posted) {
+    let command = match (ask.action, posted) {
         (Some(_), _) if is_repeat => Ok(None),
         (Some(Action::Edit | Action::Regenerate), Some((_, Some(old))))
             if is_followed_by(Role::Person, old) =>
@@ -84,18 +88,20 @@ pub(crate) fn plan<S: Declaration>(
             for answer in &ask.answers {
                 has_decided |= decide(answer, chat, viewer, limits)?;
             }
-            if has_decided || (action.is_some() && chat.state().is_open()) {
-                return Ok(Some(Command::proceed()));
-            }
+            let proceeds = has_decided || (action.is_some() && chat.state().is_open());
             // A hook may have changed the stored text, so only a key can prove that this is new.
             let is_changed = matches!(posted, Some((new, Some(old))) if new.text() != old.text);
-            if is_changed && ask.key.is_some() && !is_repeat {
+            if is_changed && !proceeds && ask.key.is_some() && !is_repeat {
                 let text = "Another message has that id. To replace it, use the action `edit`.";
                 return Err(Code::Conflict.because(text));
             }
-            Ok(None)
+            Ok(proceeds.then(Command::proceed))
         }
+    }?;
+    if is_taken_over && command.is_some() {
+        return Err(Code::Refused.because("A person has this chat. Write to them instead."));
     }
+    Ok(command)
 }
 
 /// An earlier message is sent again as the store has it, whatever the client says that it was.

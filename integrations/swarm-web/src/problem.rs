@@ -7,6 +7,7 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use swarm_core::models::ModelErrorKind;
+use swarm_core::store::NotOwned;
 use swarm_core::{Error, ErrorKind};
 
 /// All that a caller learns of a failure.
@@ -95,6 +96,10 @@ impl From<Error> for Problem {
             ErrorKind::Refused(_) => {
                 tracing::info!(%error, "a hook has refused a turn");
                 return Code::Refused.because("This was refused.");
+            }
+            ErrorKind::Store(cause) if cause.is::<NotOwned>() => {
+                tracing::warn!(%error, "a caller's chat has another owner, or none");
+                return Code::Forbidden.because("This chat is not yours. Start a new one.");
             }
             ErrorKind::Model(error) if error.kind() == ModelErrorKind::Unsupported => {
                 "The model cannot read this message or its files."

@@ -49,7 +49,8 @@ impl<S: Declaration, St: Store> Chat<S, St> {
         for attempt in 0..ATTEMPTS {
             let mut chat = self.open().await?;
             screen(&mut ask, &mut chat, self.viewer(), limits).await?;
-            let Some(command) = plan(&ask, &mut chat, self.viewer(), limits)? else {
+            let is_taken_over = (self.server.chats.is_taken_over)(&chat);
+            let Some(command) = plan(&ask, &mut chat, self.viewer(), limits, is_taken_over)? else {
                 return self.watch().await;
             };
             let mut transcript = self.transcript(&chat, Status::Idle);
@@ -105,7 +106,9 @@ impl<S: Declaration, St: Store> Chat<S, St> {
             Err(error) if matches!(error.kind(), ErrorKind::Busy | ErrorKind::Conflict) => {
                 Status::Failed(Code::Conflict.because("The chat has changed. Load it again."))
             }
-            Err(error) if !matches!(error.kind(), ErrorKind::Stopped) => {
+            Err(error)
+                if !matches!(error.kind(), ErrorKind::Stopped | ErrorKind::ListedAgain { .. }) =>
+            {
                 Status::Failed(error.into())
             }
             _ => Status::at_rest(chat.state()),

@@ -7,7 +7,10 @@ use crate::database::{Database, until, until_free};
 use crate::desk::{self, Journal, Till, desk};
 use crate::worker::{Job, Worker};
 
-on_both!(only_crashed_turns_and_decided_calls_are_stalled);
+on_both!(
+    only_crashed_turns_and_decided_calls_are_stalled,
+    a_conversation_at_its_cap_is_stalled_only_until_its_decided_call_has_run
+);
 
 async fn only_crashed_turns_and_decided_calls_are_stalled(database: &Database) {
     let (store, journal) = (database.store().await, Journal(database.file("t")));
@@ -42,4 +45,21 @@ async fn only_crashed_turns_and_decided_calls_are_stalled(database: &Database) {
     }
     assert_eq!(store.stalled().await.unwrap(), [""; 0]);
     assert_eq!((journal.count("refund"), journal.count("compensate")), (1, 1));
+}
+
+async fn a_conversation_at_its_cap_is_stalled_only_until_its_decided_call_has_run(
+    database: &Database,
+) {
+    let (store, journal) = (database.store().await, Journal(database.file("t")));
+    desk::open(&store, "c1", &journal).await.send("complain").await.unwrap();
+    let capped = desk(&journal).max_conversation_requests(1);
+    let mut chat = capped.open_existing(&store, "c1").await.unwrap();
+    chat.send("hello").await.unwrap_err();
+    assert_eq!(store.stalled().await.unwrap(), [""; 0]);
+
+    chat.approve(chat.pending()[0].id()).unwrap();
+    chat.save().await.unwrap();
+    assert_eq!(store.stalled().await.unwrap(), ["c1"]);
+    chat.proceed().await.unwrap_err();
+    assert_eq!((store.stalled().await.unwrap().len(), journal.count("compensate")), (0, 1));
 }

@@ -12,6 +12,7 @@ use axum::http::HeaderMap;
 use axum::routing::post;
 use axum::serve::ListenerExt;
 use axum::{Json, Router};
+use swarm_core::history::Role;
 use swarm_core::hooks::{At, Hook, Point, Refusal};
 use swarm_core::{Command, Decision, Model, Swarm, json};
 use swarm_sql::Store;
@@ -87,7 +88,12 @@ impl App {
             .show_context(|account| json!({ "refunded": account.refunded }))
             .allow_origin("https://Shop.example:443/")
             .allow_links();
+        let staffed = usual().let_decide_deferred().taken_over_if(|chat| {
+            let mut roles = chat.history().messages().iter().map(|message| message.role);
+            roles.rfind(|role| matches!(role, Role::Agent | Role::Person)) == Some(Role::Person)
+        });
         Router::new()
+            .nest("/staffed", staffed.router())
             .nest("/default", self.chats().router())
             .nest("/usual", usual().router())
             .nest("/open/{tenant}", open.router())
@@ -123,6 +129,11 @@ async fn intervene(
     let mut chat = app.swarm.open(&app.store, id, account()).await.unwrap();
     let decision = match &*deed {
         "reply" => return chat.append_reply("kim", "Kim here.").await.unwrap(),
+        "release" => return chat.hand_to("desk").await.map(drop).unwrap(),
+        "approve" => {
+            let command = Command::decide_silently(chat.pending()[0].id(), Decision::approve());
+            return chat.perform(command).await.map(drop).unwrap();
+        }
         "reject" => Decision::reject("SECRET suspicion"),
         _ => Decision::approve().arguments(json!({ "fee": "SECRET fee" })),
     };

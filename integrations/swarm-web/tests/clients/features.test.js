@@ -236,6 +236,41 @@ for (const Page of PAGES) {
       assert.doesNotMatch(page.wire, /SECRET/);
     });
 
+    test("while a person has the chat, messages are stored once and no agent speaks", async () => {
+      const page = new Page(`${server.url}/staffed`);
+      await page.send(calls(["pay_out", { euros: 9 }]));
+      await server.staff(page, "reply");
+      await page.open();
+      await server.spy();
+      await page.send("think", [PNG]);
+      await page.repeat();
+      const [order, , ...rest] = page.lines();
+      assert.deepEqual(rest, ["desk: Done.", "kim: Kim here.", "file image/png", "user: think"]);
+      await page.shows([order, 'pay_out{"euros":9} asked', ...rest]);
+      await page.regenerate();
+      assert.match(page.error, /A person has this chat/);
+
+      await server.staff(page, "approve");
+      await page.open();
+      await page.shows([order, "pay_out{} ok", ...rest]);
+      assert.equal((await page.history()).status, "idle");
+      const { requests, ran } = await server.spy();
+      assert.deepEqual([requests.length, ran.length], [0, 1]);
+
+      await server.staff(page, "release");
+      await page.open();
+      await page.send("think");
+      assert.equal(page.lines().at(-1), "desk: Thought it over.");
+    });
+
+    test("a chat that was started without an owner is refused, and is no fault of the server's", async () => {
+      const page = new Page(usual);
+      await server.staff(page, "reply");
+      assert.equal((await fetch(page.url, { headers: page.headers })).status, 403);
+      await page.send("think");
+      assert.match(page.error, /This chat is not yours/);
+    });
+
     test("a caller who is let can decide a deferred call later", async () => {
       const page = new Page(open);
       await page.send(calls(["pay_out", { euros: 9 }]));

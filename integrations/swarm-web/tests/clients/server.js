@@ -28,7 +28,7 @@ export async function startServer() {
     spy: async () => (await post("/spy")).json(),
     /** @param {{user: string, id: string}} page */
     staffApprove: (page) => post(`/staff/${page.user}/${page.id}`),
-    /** @param {{user: string, id: string}} page @param {"reply" | "reject" | "edit"} deed */
+    /** @param {{user: string, id: string}} page @param {"reply" | "release" | "approve" | "reject" | "edit"} deed */
     staff: (page, deed) => post(`/staff/${page.user}/${page.id}/${deed}`),
     crash: () => child.kill("SIGKILL"),
   };
