@@ -172,17 +172,7 @@ impl<'a, C> At<'a, C> {
     }
 }
 
-impl<C> std::fmt::Debug for At<'_, C> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("At")
-            .field("path", self.path)
-            .field("conversation_id", &self.conversation_id)
-            .field("step_id", &self.step_id)
-            .field("message_id", &self.message_id)
-            .field("call_id", &self.call_id)
-            .finish_non_exhaustive()
-    }
-}
+crate::impl_debug!(At<'a, C> { path, conversation_id, step_id, message_id, call_id });
 
 /// A hook's "no", with the reason. A model reads it where it stands in for a result.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -8,6 +8,7 @@ pub mod models;
 pub mod store;
 
 mod console;
+mod debug;
 mod driver;
 mod engine;
 mod json_schema;
@@ -19,6 +20,7 @@ mod tools;
 pub mod __private;
 
 pub use console::{Console, console};
+use debug::impl_debug;
 pub use driver::{
     Batch, BatchItem, BatchStream, Command, Conversation, Declaration, Events, Flow, FlowRun,
     HasAgent, Progress, Run, RunEvents, RunHandle, Runnable, Swarm, UpgradeReport,

@@ -13,3 +13,4 @@ pub use explorer::{Action, AfterCall, Counterexample, Coverage, Explorer, Script
 pub use recording::{Recorder, Replay, ReplayError};
 pub use store_contract::{ContractError, check_store};
 pub use subject::Subject;
+use swarm_core::__private::impl_debug;

@@ -59,12 +59,8 @@ impl fmt::Display for ContractError {
     }
 }
 
-/// The same as `Display`, since this is what `unwrap` prints.
-impl Debug for ContractError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
+// The same as `Display`, since this is what `unwrap` prints.
+crate::impl_debug!(ContractError as Display);
 
 impl std::error::Error for ContractError {
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {

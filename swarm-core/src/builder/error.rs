@@ -120,12 +120,8 @@ impl fmt::Display for BuildError {
     }
 }
 
-/// The same as `Display`, since this is what `main` and `unwrap` print.
-impl fmt::Debug for BuildError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
+// The same as `Display`, since this is what `main` and `unwrap` print.
+crate::impl_debug!(BuildError as Display);
 
 impl std::error::Error for BuildError {}
 

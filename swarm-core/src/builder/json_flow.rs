@@ -48,8 +48,4 @@ impl<S> JsonFlow<S> {
     }
 }
 
-impl<S> std::fmt::Debug for JsonFlow<S> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("JsonFlow").field("schema", self.schema()).finish_non_exhaustive()
-    }
-}
+crate::impl_debug!(JsonFlow<S>, |it| { schema: it.schema() });

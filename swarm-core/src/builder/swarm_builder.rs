@@ -271,14 +271,4 @@ impl<C: Context> SwarmBuilder<C> {
     }
 }
 
-impl<C: Context> std::fmt::Debug for SwarmBuilder<C> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("SwarmBuilder")
-            .field("name", &self.name)
-            .field("agents", &self.agents)
-            .field("tools", &self.tools)
-            .field("swarms", &self.swarms)
-            .field("flows", &self.flows)
-            .finish_non_exhaustive()
-    }
-}
+crate::impl_debug!(SwarmBuilder<C: Context> { name, agents, tools, swarms, flows });

@@ -219,8 +219,4 @@ async fn read_line() -> io::Result<Option<String>> {
     receiver.await.map_err(io::Error::other)?
 }
 
-impl std::fmt::Debug for Console {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Console").finish_non_exhaustive()
-    }
-}
+crate::impl_debug!(Console {});

@@ -133,23 +133,8 @@ impl<S, Output> futures_util::Stream for BatchStream<'_, S, Output> {
     }
 }
 
-impl<S, Inputs, Output, Tasks> std::fmt::Debug for Batch<S, Inputs, Output, Tasks> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Batch").field("flow", &self.flow).finish_non_exhaustive()
-    }
-}
+crate::impl_debug!(Batch < S, Inputs, Output, Tasks > { flow });
 
-impl<S, Output: std::fmt::Debug> std::fmt::Debug for BatchItem<S, Output> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("BatchItem")
-            .field("index", &self.index)
-            .field("result", &self.result)
-            .finish_non_exhaustive()
-    }
-}
+crate::impl_debug!(BatchItem<S, Output: std::fmt::Debug> { index, result });
 
-impl<S, Output> std::fmt::Debug for BatchStream<'_, S, Output> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("BatchStream").finish_non_exhaustive()
-    }
-}
+crate::impl_debug!(BatchStream<'a, S, Output> {});

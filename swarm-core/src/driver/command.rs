@@ -139,8 +139,4 @@ impl<S, Message: Into<UserMessage>> From<Message> for Command<S> {
     }
 }
 
-impl<S> std::fmt::Debug for Command<S> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Command").finish_non_exhaustive()
-    }
-}
+crate::impl_debug!(Command<S> {});

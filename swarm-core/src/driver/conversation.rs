@@ -304,12 +304,8 @@ impl<S: Declaration> Conversation<S> {
     }
 }
 
-impl<S: Declaration> std::fmt::Debug for Conversation<S> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Conversation")
-            .field("swarm", &self.graph().name)
-            .field("active_agent", &self.active_agent())
-            .field("messages", &self.history().messages().len())
-            .finish_non_exhaustive()
-    }
-}
+crate::impl_debug!(Conversation<S: Declaration>, |it| {
+    swarm: it.graph().name,
+    active_agent: it.active_agent(),
+    messages: it.history().messages().len(),
+});

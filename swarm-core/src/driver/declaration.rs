@@ -131,11 +131,4 @@ impl<S, Inputs, Output> Clone for Flow<S, Inputs, Output> {
     }
 }
 
-impl<S, Inputs, Output> std::fmt::Debug for Flow<S, Inputs, Output> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Flow")
-            .field("index", &self.index)
-            .field("name", &self.name)
-            .finish_non_exhaustive()
-    }
-}
+crate::impl_debug!(Flow<S, Inputs, Output> { index, name });

@@ -190,8 +190,4 @@ impl Stream for RunEvents {
     }
 }
 
-impl std::fmt::Debug for RunEvents {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("RunEvents").finish_non_exhaustive()
-    }
-}
+crate::impl_debug!(RunEvents {});

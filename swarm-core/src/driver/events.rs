@@ -130,8 +130,4 @@ impl Executor<'_> {
     }
 }
 
-impl std::fmt::Debug for Events<'_> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Events").finish_non_exhaustive()
-    }
-}
+crate::impl_debug!(Events<'a> {});

@@ -58,8 +58,4 @@ impl Rules {
     }
 }
 
-impl std::fmt::Debug for Rules {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Rules").finish_non_exhaustive()
-    }
-}
+crate::impl_debug!(Rules {});

@@ -159,14 +159,6 @@ impl Drop for Ending {
     }
 }
 
-impl<S> std::fmt::Debug for Run<S> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Run").field("handle", &self.handle).finish_non_exhaustive()
-    }
-}
+crate::impl_debug!(Run<S> { handle });
 
-impl std::fmt::Debug for RunHandle {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("RunHandle").field("finished", &self.is_finished()).finish_non_exhaustive()
-    }
-}
+crate::impl_debug!(RunHandle, |it| { finished: it.is_finished() });

@@ -206,9 +206,7 @@ impl<S: Declaration, D> Clone for Swarm<S, D> {
     }
 }
 
-impl<S: Declaration, D> std::fmt::Debug for Swarm<S, D> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let (name, model) = (&self.graph().name, &self.shared.settings.model);
-        f.debug_struct("Swarm").field("name", name).field("model", model).finish_non_exhaustive()
-    }
-}
+crate::impl_debug!(Swarm<S: Declaration, D>, |it| {
+    name: it.graph().name,
+    model: it.shared.settings.model,
+});

@@ -252,11 +252,7 @@ impl fmt::Display for Error {
 }
 
 // `main` and `unwrap` print this form, so it is the message, and holds none of the conversation.
-impl fmt::Debug for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
+crate::impl_debug!(Error as Display);
 
 impl std::error::Error for Error {
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {

@@ -76,11 +76,7 @@ impl fmt::Display for Money {
     }
 }
 
-impl fmt::Debug for Money {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
+crate::impl_debug!(Money as Display);
 
 impl std::ops::Add for Money {
     type Output = Self;

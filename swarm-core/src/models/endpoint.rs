@@ -1,7 +1,5 @@
 //! Where a built-in provider is, from the environment or from code.
 
-use std::fmt;
-
 use super::http::{HttpEmbedder, HttpModel, is_azure, parse_base_url};
 use super::{Api, EmbeddingModel, Model, ModelError};
 
@@ -94,11 +92,7 @@ impl Endpoint {
     }
 }
 
-impl fmt::Debug for Endpoint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Endpoint").field("api", &self.api).finish_non_exhaustive()
-    }
-}
+crate::impl_debug!(Endpoint { api });
 
 impl Model {
     /// The model that `SWARM_MODEL=provider:name` names, with the address and the key from that

@@ -1,7 +1,6 @@
 //! What a provider is asked.
 
 use std::borrow::Cow;
-use std::fmt;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -131,19 +130,15 @@ impl<'a> Request<'a> {
     }
 }
 
-impl fmt::Debug for Request<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Request")
-            .field("agent", &self.agent)
-            .field("instructions", &self.instructions)
-            .field("messages", &self.messages)
-            .field("tools", &self.tool_names())
-            .field("choices", &self.choices)
-            .field("streams", &self.on_delta.is_some())
-            .field("settings", self.settings)
-            .finish_non_exhaustive()
-    }
-}
+crate::impl_debug!(Request<'a>, |it| {
+    agent: it.agent,
+    instructions: it.instructions,
+    messages: it.messages,
+    tools: it.tool_names(),
+    choices: it.choices,
+    streams: it.on_delta.is_some(),
+    settings: it.settings,
+});
 
 /// A piece of a reply that is still being written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

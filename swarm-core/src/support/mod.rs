@@ -57,6 +57,7 @@ pub use swarm_macros::{DataAttributes, declare, replace};
 pub use type_info::*;
 pub use written_type::*;
 
+pub use crate::debug::impl_debug;
 pub use crate::driver::Rules;
 use crate::graph::validate::each;
 pub use crate::graph::validate::{Fit, Location, Report, scratch_len};

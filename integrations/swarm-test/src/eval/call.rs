@@ -141,11 +141,7 @@ impl fmt::Display for Call {
     }
 }
 
-impl fmt::Debug for Call {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
+crate::impl_debug!(Call as Display);
 
 /// A call that was made, in the form in which an expected one is displayed.
 pub(super) fn show(call: &history::Call) -> String {

@@ -1,6 +1,5 @@
 //! Why an evaluation gave no results.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 
 use crate::terminal::{many_lines, one_line};
@@ -58,8 +57,4 @@ impl Error {
 }
 
 // `main` and `unwrap` print this form.
-impl fmt::Debug for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
+crate::impl_debug!(Error as Display);

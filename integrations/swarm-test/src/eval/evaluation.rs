@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::collections::HashSet;
-use std::fmt;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -264,12 +263,8 @@ fn progress_bar(runs: usize) -> ProgressBar {
     bar
 }
 
-impl<S: Declaration> fmt::Debug for Evaluation<'_, S> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Evaluation")
-            .field("name", &self.name)
-            .field("cases", &self.cases.len())
-            .field("repeats", &self.repeats)
-            .finish_non_exhaustive()
-    }
-}
+crate::impl_debug!(Evaluation<'a, S: Declaration>, |it| {
+    name: it.name,
+    cases: it.cases.len(),
+    repeats: it.repeats,
+});

@@ -1,7 +1,6 @@
 //! A finished run, as its checks see it.
 
 use std::collections::HashMap;
-use std::fmt;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -101,15 +100,7 @@ impl<S: Declaration> Trial<S> {
     }
 }
 
-impl<S: Declaration> fmt::Debug for Trial<S> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Trial")
-            .field("path", &self.path)
-            .field("calls", &self.calls)
-            .field("said", &self.said)
-            .finish_non_exhaustive()
-    }
-}
+crate::impl_debug!(Trial<S: Declaration> { path, calls, said });
 
 /// Every message, oldest first, with those inside flows and those of unfinished work.
 pub(super) fn transcript(state: &State) -> Vec<Message> {

@@ -96,10 +96,6 @@ impl fmt::Display for Counterexample {
     }
 }
 
-impl fmt::Debug for Counterexample {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
+crate::impl_debug!(Counterexample as Display);
 
 impl std::error::Error for Counterexample {}

@@ -29,12 +29,7 @@ pub struct AfterCall<'a, C> {
     pub(super) at: &'a At<'a, C>,
 }
 
-impl<C> std::fmt::Debug for AfterCall<'_, C> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let mut call = f.debug_struct("AfterCall");
-        call.field("tool", &self.tool).field("result", self.result).finish_non_exhaustive()
-    }
-}
+crate::impl_debug!(AfterCall<'a, C> { tool, result });
 
 impl<'a, C> AfterCall<'a, C> {
     /// The swarm's or the conversation's dependency of this type, if there is one.

@@ -190,15 +190,10 @@ impl<S: Declaration> Explorer<'_, S> {
     }
 }
 
-impl<S: Declaration> std::fmt::Debug for Explorer<'_, S> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let invariants: Vec<_> = self.invariants.iter().map(|it| &it.name).collect();
-        f.debug_struct("Explorer")
-            .field("invariants", &invariants)
-            .field("seed", &self.seed)
-            .finish_non_exhaustive()
-    }
-}
+crate::impl_debug!(Explorer<'a, S: Declaration>, |it| {
+    invariants: Vec::from_iter(it.invariants.iter().map(|invariant| &invariant.name)),
+    seed: it.seed,
+});
 
 fn fingerprint(of: impl std::hash::Hash) -> u64 {
     use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};

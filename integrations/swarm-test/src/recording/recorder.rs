@@ -95,8 +95,4 @@ impl Provider for Recorder {
     }
 }
 
-impl std::fmt::Debug for Recorder {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Recorder").field("path", &self.path).finish_non_exhaustive()
-    }
-}
+crate::impl_debug!(Recorder { path });

@@ -1,6 +1,5 @@
 //! A model that answers from a recording.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -63,11 +62,7 @@ pub enum ReplayError {
 }
 
 // `main` and `unwrap` print this form, and a difference needs its lines.
-impl fmt::Debug for ReplayError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
+crate::impl_debug!(ReplayError as Display);
 
 impl Replay {
     /// Reads and checks a recording.
@@ -230,8 +225,4 @@ impl Provider for Replay {
     }
 }
 
-impl fmt::Debug for Replay {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Replay").field("path", &self.tape().path).finish_non_exhaustive()
-    }
-}
+crate::impl_debug!(Replay, |it| { path: it.tape().path });
