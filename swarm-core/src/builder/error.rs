@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use unicode_width::UnicodeWidthStr;
 
-use crate::graph::{printable, printable_start};
+use crate::graph::printable;
+use crate::shorten;
 
 /// How many characters of a long line are shown on each side of the fault, and of the fault itself.
 const CONTEXT: usize = 50;
@@ -145,5 +146,5 @@ fn excerpt(f: &mut fmt::Formatter<'_>, flow: &str, text: &str, span: Range<usize
 
 /// The start of a text that may be of any length.
 pub(super) fn excerpt_of(text: &str) -> String {
-    printable_start(text, CONTEXT)
+    printable(&shorten(text, CONTEXT))
 }

@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 
 use crate::engine::{Error, Event, EventKind, Outcome};
+use crate::shorten;
 
 /// How much of a call or a result a dimmed line shows.
 const ASIDE_CHARS: usize = 200;
@@ -118,10 +119,7 @@ impl Screen {
 
     fn aside(&mut self, text: &str) {
         self.end_answer();
-        let mut line = text.split_whitespace().collect::<Vec<_>>().join(" ");
-        if let Some((cut, _)) = line.char_indices().nth(ASIDE_CHARS) {
-            line.replace_range(cut.., "…");
-        }
+        let line = shorten(&text.split_whitespace().collect::<Vec<_>>().join(" "), ASIDE_CHARS);
         let (dim, reset) = if self.colour { ("\x1b[2m", "\x1b[0m") } else { ("", "") };
         self.write(&format!("{dim}  {}{reset}\n", as_text(&line)));
     }

@@ -50,9 +50,7 @@ impl<S: Declaration> Conversation<S> {
                 _ = write!(text, "{:?} {}", tool.description(), tool.parameters());
             }
             // An agent's function may rely on its guard, which need not hold yet.
-            let mut subswarms = graph.swarms.iter().filter(|it| it.members.contains(&agent));
-            if graph.members[agent].requires.is_some() || subswarms.any(|it| it.requires.is_some())
-            {
+            if graph.has_requires(agent) {
                 continue;
             }
             let payload = &program.agents[agent].default_payload;

@@ -28,7 +28,7 @@ pub use item::{Agent, AgentKey, Channels, Parameter, Tool};
 pub use offsets::Offsets;
 pub use outline::{Outline, StepOutline};
 pub(crate) use signature::ResultSteps;
-pub(crate) use spelling::{Spelling, printable, printable_start};
+pub(crate) use spelling::{Spelling, printable};
 pub use subswarm::{NAME_SEPARATOR, Subswarm};
 
 /// Text that is either a constant or made at run time.

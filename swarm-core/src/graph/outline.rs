@@ -36,7 +36,7 @@ impl Graph {
 
     /// The structure of the flow with this name.
     pub fn outline(&self, flow_name: &str) -> Option<Outline<'_>> {
-        self.flows.iter().position(|flow| flow.name == flow_name).map(|at| self.outline_at(at))
+        self.flow_named(flow_name).map(|at| self.outline_at(at))
     }
 
     pub(crate) fn outline_at(&self, flow_index: usize) -> Outline<'_> {

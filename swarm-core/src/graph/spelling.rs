@@ -31,11 +31,3 @@ pub(crate) fn printable(text: &str) -> String {
     };
     text.chars().map(visible).collect()
 }
-
-/// The [`printable`] start of a text, with an ellipsis if it has more than `limit` characters.
-pub(crate) fn printable_start(text: &str, limit: usize) -> String {
-    match text.char_indices().nth(limit) {
-        Some((cut, _)) => format!("{}…", printable(&text[..cut])),
-        None => printable(text),
-    }
-}

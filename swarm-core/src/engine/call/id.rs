@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use crate::graph::Tool;
+use crate::graph::validate::hash;
 use crate::history::{Message, MessageId};
 use crate::lock;
 
 /// The hashes of the ids that are taken. Each has the low bits of the id of the reply that took it,
-/// or zero for a finished reply.
+/// or zero for a finished reply. A collision only makes a call get an invented id.
 #[derive(Debug, Default)]
 pub(crate) struct CallIds(Arc<Mutex<BTreeMap<u64, u64>>>);
 
@@ -66,12 +67,6 @@ impl Clone for CallIds {
     fn clone(&self) -> Self {
         Self(Arc::new(Mutex::new(lock(&self.0).clone())))
     }
-}
-
-/// FNV-1a. A collision only makes a call get an invented id.
-fn hash(id: &str) -> u64 {
-    let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    id.bytes().fold(0xcbf2_9ce4_8422_2325, step)
 }
 
 /// Nine letters and digits, which is the one shape that every API accepts.

@@ -2,7 +2,8 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use crate::graph::printable_start;
+use crate::graph::printable;
+use crate::shorten;
 
 /// Mermaid wraps anything much wider again, and unevenly.
 const COLUMNS: usize = 26;
@@ -33,7 +34,7 @@ impl Label {
 
     pub fn add(&mut self, style: Style, text: &str) {
         let mut lines: Vec<String> = Vec::new();
-        for word in printable_start(text, MAX_CHARACTERS).split_whitespace().flat_map(pieces) {
+        for word in printable(&shorten(text, MAX_CHARACTERS)).split_whitespace().flat_map(pieces) {
             match lines.last_mut() {
                 Some(line) if line.width() + 1 + word.width() <= COLUMNS => {
                     line.extend([" ", &word]);

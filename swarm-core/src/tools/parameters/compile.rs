@@ -9,9 +9,9 @@ use super::flattened::{FLATTENED_KEYWORD, Group};
 use super::marks::Marks;
 use super::number::is_decimal;
 use super::shape::{Bound, Choice, Kind, Pattern, Relation, Shape, Shapes, Source};
-use super::text::shorten;
 use super::variants::VARIANT_KEYWORD;
 use crate::json_schema::{is_among, list, resolve};
+use crate::shorten;
 
 const BOUNDS: [(&str, Kind, Relation); 10] = [
     ("minimum", Kind::Number, Relation::AtLeast),

@@ -5,8 +5,8 @@ use jsonschema::{Draft, Validator};
 use serde_json::Value;
 
 use super::ArgumentError;
-use super::text::shorten;
 use crate::json_schema::is_among;
+use crate::shorten;
 
 /// Rules that only the full validator enforces, and that it ignores in draft 4.
 const AFTER_DRAFT_4: &str =

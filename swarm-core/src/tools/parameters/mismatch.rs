@@ -7,7 +7,8 @@ use serde_json::Value;
 use super::ArgumentError;
 use super::number::MAX_PLACES;
 use super::shape::{Bound, Kind, Relation, Shape, Shapes};
-use super::text::{preview, shorten};
+use super::text::preview;
+use crate::shorten;
 
 /// More than this many values or forms would not fit in a message anyway.
 const MAX_LISTED: usize = 200;

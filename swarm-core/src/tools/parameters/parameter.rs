@@ -12,8 +12,8 @@ use super::ArgumentError;
 use super::hidden::{self, ExtraKeys, Reading};
 use super::number::compare;
 use super::schema::admits_null;
-use super::text::shorten;
 use crate::json_schema::list;
+use crate::shorten;
 
 /// Checks that a value reads as some Rust type. The text is the value's path, for the error.
 pub type Reader = fn(&str, &Value, &ExtraKeys) -> Result<(), ArgumentError>;

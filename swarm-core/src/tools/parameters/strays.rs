@@ -5,8 +5,8 @@ use serde_json::{Map, Value};
 use super::convert::Converter;
 use super::mismatch::Problem;
 use super::shape::{Shape, Source};
-use super::text::shorten;
 use super::validate::{Checked, Origin};
+use crate::shorten;
 
 impl<'s> Converter<'_, 's> {
     /// Refuses a stray field that looks meant for a missing one. Drops the others from a struct,

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::ArgumentError;
+use crate::shorten;
 
 /// How many levels of objects and arrays a call's arguments may have, their own object included.
 /// They are saved inside a state, and JSON readers stop at 128 levels.
@@ -67,12 +68,5 @@ pub(super) fn preview(value: &Value) -> String {
         Value::Array(_) => "an array".into(),
         Value::Object(_) => "an object".into(),
         scalar => scalar.to_string(),
-    }
-}
-
-pub(super) fn shorten(text: &str, characters: usize) -> String {
-    match text.char_indices().nth(characters) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
     }
 }

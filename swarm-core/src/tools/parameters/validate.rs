@@ -9,7 +9,8 @@ use super::hidden::ExtraKeys;
 use super::mismatch::{Mismatch, Problem, Segment};
 use super::number::{Decimal, MAX_PLACES, compare};
 use super::shape::{Bound, Kind, Shape, Shapes, Source};
-use super::text::{is_blank, preview, shorten};
+use super::text::{is_blank, preview};
+use crate::shorten;
 
 /// Choices inside a recursive type can take time exponential in the depth, here and then in
 /// serde. So the work allowed is this much, and this much again for each unit of `weight`.

@@ -11,8 +11,8 @@ use super::marks;
 use super::mismatch::Problem;
 use super::shape::Shape;
 use super::strays::{is_named, unread};
-use super::text::shorten;
 use super::validate::Checked;
+use crate::shorten;
 
 /// Whether serde reads a value as one variant of an enum.
 pub type VariantTest = fn(&Value) -> bool;
