@@ -427,3 +427,11 @@ async fn a_guardrail_needs_a_price_only_under_a_cap() {
     let capped = Desk::new(priced("m", model.clone())).hook(Moderator(model)).max_cost(money("9"));
     assert_has!(capped.conversation(()).send("Hi.").await.unwrap_err(), "has no price");
 }
+
+#[tokio::test]
+async fn a_turn_that_has_spent_exactly_its_cap_asks_no_more() {
+    let model = priced("m", always(paid(calls(["look"]))));
+    let mut chat = Desk::new(model).max_cost(money("2")).conversation(());
+    assert_has!(chat.send("Go.").await.unwrap_err(), "`max_cost`");
+    assert_eq!(chat.usage().requests, 2);
+}

@@ -321,4 +321,28 @@ mod handovers {
             assert_eq!(swarm.conversation(level).hand_to(agent).await.unwrap().agent(), agent);
         }
     }
+
+    swarm! {
+        Tour() {
+            agents: [door, lounge, vault];
+            start: door;
+            door -> lounge;
+            lounge -> vault;
+            vault then end;
+        }
+    }
+
+    #[tokio::test]
+    async fn an_ending_forgets_who_handed_over_and_so_does_a_handover() {
+        let senders =
+            |chat: &Conversation<Tour>| json!(chat.state())["progress"]["senders"].clone();
+        let model = script([to("lounge"), to("vault"), say("Bye."), to("lounge")]);
+        let swarm = Tour::new(model.then(say("Here.")).then(say("Back.")).model());
+        let mut chat = swarm.conversation(());
+        chat.send("Hi.").await.unwrap();
+        assert_eq!((senders(&chat), chat.active_agent()), (json!([]), Some("door")));
+        chat.send("Again.").await.unwrap();
+        chat.hand_to("door").await.unwrap();
+        assert_eq!(senders(&chat), json!([]));
+    }
 }

@@ -2,7 +2,7 @@
 
 use swarm_core::builder::{AnyTool, FlowSpec, StepSpec, SwarmBuilder};
 use swarm_core::hooks::{self, Point, Refusal};
-use swarm_core::{Command, StepError};
+use swarm_core::{Command, File, StepError, UserMessage};
 
 use crate::memory_store::{Fault, Memory};
 use crate::support::*;
@@ -176,6 +176,8 @@ async fn a_person_can_be_the_fallback() {
     assert_eq!((paused.outcome(), paused.text()), (Outcome::Paused, "See the manual."));
     let waiting = chat.state().open_steps().pop().unwrap();
     assert_eq!(waiting.question.as_deref(), Some("See the manual."));
+    let with_file = UserMessage::new("Mine.").file(File::from_bytes("a;b").unwrap());
+    assert_has!(chat.send(with_file).await.unwrap_err(), "takes text alone");
     let turn = swarm.resume(reloaded(&chat)).unwrap().send("Mine.").await.unwrap();
     assert_eq!(turn.text(), "Mine.");
 }
@@ -206,7 +208,10 @@ async fn or_takes_no_second_route_while_an_outcome_is_unknown() {
         assert!(swarm.resume(reloaded(&chat)).unwrap().proceed().await.is_err());
 
         let run = swarm.conversation(()).run(Office::try_pay, how).await.unwrap();
-        assert!(run.into_result().unwrap().unwrap_err().outcome_unknown);
+        let error = run.into_result().unwrap().unwrap_err();
+        assert!(error.outcome_unknown);
+        let plain = StepError::new(&error.step, &error.message);
+        assert_ne!(error.to_string(), plain.to_string());
         assert_eq!(log.entries(), ["card", "card"]);
     }
 }
