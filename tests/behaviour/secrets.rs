@@ -39,10 +39,13 @@ async fn refused_turn(api: Api, trace_content: bool) -> (String, String) {
     let logger = logger.with_span_events(FmtSpan::CLOSE).with_writer(move || writer.clone());
     let _logging = tracing::subscriber::set_default(logger.finish());
 
-    let echo = Raw::json(401, &json!({ "error": { "message": format!("bad key {KEY}") } }));
+    let echo = |status, fault| {
+        Raw::json(status, &json!({ "error": { "message": format!("bad {fault} {KEY}") } })).into()
+    };
     let work = [calls(["help"]), call("look", json!({ "topic": "ARGUMENT" }))].map(Answer::from);
     let server =
-        MockServer::script(work.into_iter().chain([echo.clone().into(), echo.into()])).await;
+        MockServer::script(work.into_iter().chain([echo(400, "image for"), echo(401, "key")]))
+            .await;
     let endpoint = server.endpoint(api).base_url(format!("{}?key={KEY}", server.base_url(api)));
     let swarm = Shop::new(endpoint.model("mock").unwrap()).trace_content(trace_content);
     let mut chat = swarm.conversation(());

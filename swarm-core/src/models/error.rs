@@ -124,6 +124,26 @@ impl ModelError {
         self.0.kind == ModelErrorKind::ContextOverflow || self.0.status == Some(413)
     }
 
+    /// Whether the application's setup is at fault, so that other requests would fail alike until
+    /// a person mends it.
+    ///
+    /// Servers have no one sign for an unknown model or a wrong setting, so every rejected request
+    /// counts, unless it was too large or the server blames a file in it.
+    pub(crate) fn is_misconfiguration(&self) -> bool {
+        use ModelErrorKind::{Auth, BadRequest, Config, Quota};
+        let names_a_file = |word: &str| {
+            let word = word.strip_suffix('s').unwrap_or(word);
+            ["image", "pdf", "file", "document"].iter().any(|it| it.eq_ignore_ascii_case(word))
+        };
+        let mut words = self.message().split(|it: char| !it.is_alphabetic());
+        match self.kind() {
+            Auth | Config | Quota => true,
+            BadRequest if self.status() == Some(404) => true,
+            BadRequest => !self.is_overflow() && !words.any(names_a_file),
+            _ => false,
+        }
+    }
+
     /// How long the server asked us to wait before another attempt.
     pub fn retry_after(&self) -> Option<Duration> {
         self.0.retry_after

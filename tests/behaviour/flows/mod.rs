@@ -5,6 +5,7 @@ mod branches;
 mod context;
 mod fallbacks;
 mod fields;
+mod misconfigured;
 mod nested_chats;
 mod pipelines;
 mod rounds;

@@ -7,7 +7,7 @@ use super::tool_step::jump_failure;
 use super::{Frame, StepResult};
 use crate::engine::agent::{AgentState, FinishedReply, Next, count_failure};
 use crate::engine::state::Table;
-use crate::engine::{Blocked, Engine, ErrorKind, Place, Prompt, Speaker};
+use crate::engine::{Blocked, Engine, Error, ErrorKind, Place, Prompt, Speaker};
 use crate::graph::FINAL_ANSWER_TOOL;
 use crate::history::{FLOW, Message, Role};
 
@@ -29,10 +29,7 @@ impl Engine<'_> {
                     }
                 }
                 Next::Silence(text) => return Ok(Ok(text.into())),
-                // A model's failure is the step's. One in the application's code is the run's.
-                Next::Failure { error, .. } if matches!(error.kind(), ErrorKind::Model(_)) => {
-                    return Ok(Err(error));
-                }
+                Next::Failure { error, .. } if is_the_steps_own(&error) => return Ok(Err(error)),
                 Next::Failure { error, .. } => return Err(place.blame(error).into()),
             }
         }
@@ -108,4 +105,10 @@ impl Engine<'_> {
             Err(ErrorKind::InvalidOutput { agent: message.author.clone(), reason }.into())
         })
     }
+}
+
+/// A model's failure is the step's. One in the application's code or setup is the run's, so that
+/// no `try`, `or` or calling agent can turn a wrong key into a result.
+fn is_the_steps_own(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::Model(error) if !error.is_misconfiguration())
 }
