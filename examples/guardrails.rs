@@ -60,28 +60,7 @@ fn keep_the_staff_code() -> impl Hook<()> {
 /// Redaction, at each way in, so that no card number is stored or sent to the model.
 fn redact_cards() -> impl Hook<()> {
     let card = Regex::new(r"\d(?:[\s\xA0.-]?\d){12,}").expect("the pattern is valid");
-    hooks::from_fn(move |point, _| {
-        let redact = |text: &str| card.replace_all(text, "[card]").into_owned();
-        match point {
-            Point::Message(message) => message.text = redact(&message.text),
-            Point::Inputs(inputs) => inputs.iter_mut().for_each(|it| rewrite_strings(it, &redact)),
-            Point::Result { result: Ok(value), .. } => rewrite_strings(value, &redact),
-            Point::Result { result: Err(error), .. } if error.hidden().is_none() => {
-                *error = ToolError::new(redact(&error.to_string()));
-            }
-            _ => {}
-        }
-        Ok(())
-    })
-}
-
-fn rewrite_strings(value: &mut Value, rewrite: &impl Fn(&str) -> String) {
-    match value {
-        Value::String(text) => *text = rewrite(text),
-        Value::Array(items) => items.iter_mut().for_each(|it| rewrite_strings(it, rewrite)),
-        Value::Object(fields) => fields.values_mut().for_each(|it| rewrite_strings(it, rewrite)),
-        _ => {}
-    }
+    hooks::redact(move |text| card.replace_all(text, "[card]").into_owned())
 }
 
 fn guarded(model: Model) -> Conversation<Till> {

@@ -1,11 +1,14 @@
 //! Code that runs around every turn, model request, tool call and transfer.
 
+mod redact;
+
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use futures_util::future::BoxFuture;
 use serde_json::{Map, Value};
 
+pub use self::redact::redact;
 use crate::driver::{Meter, Period};
 use crate::engine::{Error, StepPath, Turn};
 use crate::history::{Costs, History, MessageId, Rewind, StepId, Transfer, Usage, UserMessage};

@@ -40,6 +40,7 @@ mod real_model_waiting;
 mod real_model_windows;
 mod records;
 mod recovery;
+mod redacting;
 mod redeployed;
 mod routing;
 mod runs;

@@ -94,6 +94,17 @@ impl ToolError {
         }
     }
 
+    /// The part of [`Self::for_model`] that is not the library's own wording, if it has one.
+    pub(crate) fn message_mut(&mut self) -> Option<&mut String> {
+        match &mut self.0 {
+            Failure::ForModel(message) | Failure::Arguments(ArgumentError(message)) => {
+                Some(message)
+            }
+            Failure::AfterEffect(error) | Failure::Refused(error) => error.message_mut(),
+            _ => None,
+        }
+    }
+
     /// The status with which the call closes.
     pub fn status(&self) -> CallStatus {
         match &self.0 {
