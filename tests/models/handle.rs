@@ -38,6 +38,17 @@ fn a_leftover_reply_fails_a_test_that_never_checks() {
     drop(ScriptedModel::new([Reply::handoff("b")]).model());
 }
 
+#[test]
+fn that_failure_names_the_line_that_made_the_script() {
+    let (listed, first) = (ScriptedModel::new([Reply::text("Hi.")]), line!());
+    let (chained, second) = (ScriptedModel::default().then(Reply::text("Hi.")), line!());
+    for (script, line) in [(listed, first), (chained, second)] {
+        let panic = std::panic::catch_unwind(move || drop(script)).unwrap_err();
+        let message = panic.downcast_ref::<String>().unwrap();
+        assert!(message.contains(&format!("made at {}:{line}:", file!())), "{message}");
+    }
+}
+
 #[tokio::test]
 async fn a_provider_reads_the_settings_of_the_handle_that_was_asked() {
     let plain = Model::from_fn(|r| Ok(Reply::text(format!("{:?}", r.settings.max_output_tokens))));

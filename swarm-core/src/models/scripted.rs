@@ -1,6 +1,7 @@
 //! A model that plays a script, for tests.
 
 use std::collections::VecDeque;
+use std::panic::Location;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::{Model, ModelError, ModelErrorKind, Provider, Reply, Request, ToolSpec};
@@ -10,7 +11,7 @@ use crate::history::Message;
 ///
 /// A request past the end of the script gets an error. That, or a reply left over, fails
 /// [`finish`](Self::finish). If nobody calls `finish`, dropping the last handle makes the same
-/// check, so a test cannot pass by forgetting it.
+/// check, so a test cannot pass by forgetting it. That panic names the line that made the script.
 ///
 /// ```
 /// use swarm_core::json;
@@ -24,11 +25,12 @@ use crate::history::Message;
 /// script.finish();
 /// # Ok(()) }
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct ScriptedModel(Arc<Mutex<Script>>);
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 struct Script {
+    made_at: &'static Location<'static>,
     outcomes: VecDeque<Result<Reply, ModelError>>,
     requests: Vec<RecordedRequest>,
     first_extra: Option<String>,
@@ -67,10 +69,24 @@ impl From<&Request<'_>> for RecordedRequest {
     }
 }
 
+impl Default for ScriptedModel {
+    #[track_caller]
+    fn default() -> Self {
+        Self::new([])
+    }
+}
+
 impl ScriptedModel {
     /// A script of these replies.
+    #[track_caller]
     pub fn new(replies: impl IntoIterator<Item = Reply>) -> Self {
-        replies.into_iter().fold(Self::default(), Self::then)
+        Self(Arc::new(Mutex::new(Script {
+            made_at: Location::caller(),
+            outcomes: replies.into_iter().map(Ok).collect(),
+            requests: Vec::new(),
+            first_extra: None,
+            checked: false,
+        })))
     }
 
     /// Adds a reply to the end of the script.
@@ -151,7 +167,7 @@ impl Drop for Script {
             && !std::thread::panicking()
             && let Some(why) = self.mismatch()
         {
-            panic!("{why}");
+            panic!("the `ScriptedModel` made at {} was dropped, and {why}", self.made_at);
         }
     }
 }
