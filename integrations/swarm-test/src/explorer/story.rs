@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde_json::Value;
-use swarm_core::history::{CallStatus, Cause, Change};
+use swarm_core::history::{CallStatus, Cause, Change, StepId};
 use swarm_core::{Error, ErrorKind, Event, EventKind, PendingCall};
 
 use super::harness::{OUTAGE, SCRIPT_IS_OVER};
@@ -11,9 +11,37 @@ use super::run::{Observer, decided};
 use super::script::{Choice, Move};
 use crate::terminal::one_line;
 
-/// Each entry is a line, with the lines that go under it.
 #[derive(Clone, Default)]
-pub(super) struct Story(Vec<(String, Vec<String>)>);
+pub(super) struct Story {
+    /// Each is a line, with the lines that go under it.
+    entries: Vec<(String, Vec<String>)>,
+    /// Lines about failed steps, each with the flow around it, that are not yet told.
+    failures: Vec<(StepId, String)>,
+}
+
+impl Story {
+    /// Tells of a failed step once its flow goes on, as after an `or`. A failure that ends the
+    /// flow leads to nothing, and is mostly just the end of the script.
+    fn follow_failures(&mut self, kind: &EventKind) {
+        let failed = match kind {
+            EventKind::StepStarted => None,
+            EventKind::StepFinished(step) => step.output.as_ref().err().map(|why| (step, why)),
+            _ => return,
+        };
+        let Some((step, why)) = failed else {
+            return self
+                .entries
+                .extend(self.failures.drain(..).map(|(_, line)| (line, Vec::new())));
+        };
+        self.failures.retain(|(flow, _)| *flow != step.id);
+        // An outage is a move, so it is always told.
+        if let Some(flow) = step.parent.filter(|_| !why.ends_with(OUTAGE)) {
+            let why =
+                if why.ends_with(SCRIPT_IS_OVER) { "the script has no reply for it" } else { why };
+            self.failures.push((flow, format!("{} fails: {why}", step.path)));
+        }
+    }
+}
 
 impl Observer for Story {
     fn acted(&mut self, act: &Move, pending: &[PendingCall]) {
@@ -49,18 +77,19 @@ impl Observer for Story {
             }
             Move::Model { .. } | Move::Outage { .. } => return,
         };
-        self.0.push((line, Vec::new()));
+        self.entries.push((line, Vec::new()));
     }
 
     fn failed(&mut self, error: &Error) {
         if let (ErrorKind::Input(_) | ErrorKind::InvalidDecision(_), Some((_, details))) =
-            (error.kind(), self.0.last_mut())
+            (error.kind(), self.entries.last_mut())
         {
             details.push(format!("-> Refused: {error}"));
         }
     }
 
     fn saw(&mut self, Event { path, kind, .. }: &Event) {
+        self.follow_failures(kind);
         let mut details = Vec::new();
         let line = match kind {
             EventKind::Text(text) => format!("{path} says {text:?}"),
@@ -95,7 +124,7 @@ impl Observer for Story {
             }
             _ => return,
         };
-        self.0.push((line, details));
+        self.entries.push((line, details));
     }
 }
 
@@ -106,10 +135,10 @@ fn change(Change { path, before, after, .. }: &Change) -> String {
 
 impl fmt::Display for Story {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.0.is_empty() {
+        if self.entries.is_empty() {
             return writeln!(f, "  It is so in the starting context.");
         }
-        for ((line, details), number) in self.0.iter().zip(1..) {
+        for ((line, details), number) in self.entries.iter().zip(1..) {
             writeln!(f, "{number:>3}. {}", one_line(line))?;
             details.iter().try_for_each(|detail| writeln!(f, "       {}", one_line(detail)))?;
         }

@@ -65,3 +65,28 @@ async fn coverage_names_the_arm_that_was_never_taken() {
     assert_eq!(coverage.missed(), [never]);
     assert!(coverage.to_string().contains("branches: 3 of 4"), "{coverage}");
 }
+
+swarm! {
+    Bailiff(ctx: Books) {
+        agents: [collect];
+        flow close = write_off -> letter or form_letter -> collect;
+        flow letter = collect;
+    }
+}
+
+/// Gives the usual letter.
+#[tool]
+fn form_letter() -> &'static str {
+    "Dear customer."
+}
+
+#[tokio::test]
+async fn a_story_tells_of_the_failure_before_a_fallback_and_not_of_the_scripts_end() {
+    let explorer = explore(Bailiff::new, Books::default());
+    let explorer = explorer.invariant("nothing is written off", |books| !books.written_off);
+    let story = explorer.run().await.unwrap_err().to_string();
+    let told =
+        "  3. close/letter fails: the script has no reply for it\n  4. close/form_letter calls";
+    assert!(story.contains(told), "{story}");
+    assert_eq!(story.matches("fails").count(), 1, "{story}");
+}
