@@ -202,3 +202,35 @@ async fn the_types_of_a_declared_flow_are_those_that_it_runs_with() {
     }
     assert_eq!(swarm.json_flow("none").unwrap().schema()["properties"], json!({}));
 }
+
+/// Takes what `try` gives.
+#[tool]
+fn weigh(words: Result<Vec<String>, swarm_core::StepError>) -> bool {
+    words.is_ok()
+}
+
+/// Takes what `try each` gives.
+#[tool]
+fn weigh_list(lengths: Result<Vec<usize>, swarm_core::StepError>) -> bool {
+    lengths.is_ok()
+}
+
+/// Takes what `each try` gives.
+#[tool]
+fn weigh_items(lengths: Vec<Result<usize, swarm_core::StepError>>) -> usize {
+    lengths.len()
+}
+
+#[test]
+fn a_forgotten_try_is_suggested_where_it_belongs() {
+    for (flow, fix) in [
+        ("split -> weigh", "try split"),
+        ("split -> each measure -> weigh_list", "try each measure"),
+        ("split -> each measure -> weigh_items", "each try measure"),
+    ] {
+        let mut builder = builder(flow);
+        builder.tool::<weigh>().tool::<weigh_list>().tool::<weigh_items>();
+        let error = builder.graph().unwrap_err();
+        assert!(error.help().unwrap().ends_with(&format!("write `{fix}`")), "{error}");
+    }
+}

@@ -53,6 +53,15 @@ fn a_result_that_returns_to_a_payer_is_told_of_for_user() {
 }
 
 #[test]
+fn in_a_flow_the_help_offers_a_step_with_closed_parameters() {
+    let mut by_agent = builder();
+    by_agent.agent::<payer>().flow("settle", "read_mail -> payer");
+    assert_has!(refusal(&by_agent).1, "or make it a step of its own that takes only closed types");
+    let (_, help) = refusal(builder().flow("settle", "read_mail -> pay"));
+    assert_has!(help, "or have it take only closed types");
+}
+
+#[test]
 fn a_long_path_keeps_its_ends_and_its_help() {
     let (mut builder, mut flow) = (builder(), String::from("read_mail"));
     for index in 0..40 {

@@ -1,6 +1,6 @@
 //! Checks that each step's inputs match its parameters in number and type.
 
-use super::read::{flow, list, member, same, step_tool, text};
+use super::read::{ends_with, flow, list, member, same, step_tool, text};
 use super::{ConstString, Location, Report};
 use crate::graph::{
     Branch, Callee, Flow, Graph, NOTE_PARAMETER, Parameter, ResultSteps, Step, Target, Try,
@@ -215,6 +215,13 @@ const fn advice(graph: &Graph, steps: &[Step], step: &Step, position: usize) -> 
     if position == 0 && !step.each && same(output(graph, source).as_str(), items.as_str()) {
         return ConstString::new("to run it once for each item, write `each {}`", &[name]);
     }
+    if let Some(words) = missing_try(source, wanted.as_str()) {
+        let source = graph.step_name(source.callee);
+        return ConstString::new(
+            "to pass a failure on as a `Result`, write `{} {}`",
+            &[words, source],
+        );
+    }
     ConstString::of(match source.callee {
         _ if !matches!(source.tries, Try::Never) => {
             "`try` gives a `Result<T, swarm_core::StepError>`, so take that type, or remove `try`"
@@ -224,6 +231,16 @@ const fn advice(graph: &Graph, steps: &[Step], step: &Step, position: usize) -> 
         }
         _ => "change one of the types, or put a tool between them that converts it",
     })
+}
+
+/// The words before `source` that would make it give `wanted`, if that holds a `StepError`.
+const fn missing_try(source: &Step, wanted: &str) -> Option<&'static str> {
+    match (source.tries, source.each) {
+        (Try::Never, true) if ends_with(wanted, "StepError>>") => Some("each try"),
+        (Try::Never, true) if ends_with(wanted, "StepError>") => Some("try each"),
+        (Try::Never, false) if ends_with(wanted, "StepError>") => Some("try"),
+        _ => None,
+    }
 }
 
 /// The output that would fill the step's parameter at `position`.

@@ -30,6 +30,13 @@ pub(crate) const fn same(left: &str, right: &str) -> bool {
     matches!((left, right), ([], []))
 }
 
+pub(super) const fn ends_with(text: &str, end: &str) -> bool {
+    match text.split_at_checked(text.len().saturating_sub(end.len())) {
+        Some((_, last)) => same(last, end),
+        None => false,
+    }
+}
+
 /// FNV-1a.
 pub(crate) const fn hash(text: &str) -> u64 {
     let (mut hash, mut bytes) = (0xcbf2_9ce4_8422_2325_u64, text.as_bytes());

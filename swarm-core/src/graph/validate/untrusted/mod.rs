@@ -12,7 +12,7 @@ pub(crate) use spread::Spread;
 
 use super::read::{agent_name, flow, list, text};
 use super::{ConstString, Location, Report};
-use crate::graph::{Graph, Tool};
+use crate::graph::{Callee, Graph, Tool};
 
 /// A longer path loses its middle, so that the help still fits into the message.
 const PATH_ENDS: usize = 5;
@@ -86,7 +86,15 @@ pub(super) const fn check(graph: &Graph, scratch: &mut [usize], report: &mut Rep
                  task of `{}`"
             }
             Node::Flow(_, Part::Given) => "let only closed types from `{}` go on to it",
-            _ => "call `{}` in a flow that returns only closed types",
+            // Closed parameters are no help to a tool that reads the history.
+            _ if matches!(breach.site, Site::Chat(_)) || breach.tool.channels.history => {
+                "call `{}` in a flow that returns only closed types"
+            }
+            _ if matches!(breach.site.callee(graph), Callee::Agent(_)) => {
+                "make it a step of its own that takes only closed types, or call `{}` in a flow \
+                 that returns only those"
+            }
+            _ => "have it take only closed types, such as numbers and enums",
         },
         &[source],
     );
