@@ -90,7 +90,8 @@ impl<S: Declaration> Case<S> {
         self.input(Input::Notice(notice.into()))
     }
 
-    /// The application runs this flow.
+    /// The application runs this flow: `.run(Desk::report, "Heat pumps")`.
+    #[doc(alias = "flow")]
     pub fn run<Inputs: Runnable, Output>(
         self,
         flow: Flow<S, Inputs, Output>,

@@ -144,7 +144,10 @@ impl<S: Declaration> Explorer<'_, S> {
 
     /// Also runs this flow directly, as the application would: `.flow("report", Desk::report)`.
     ///
-    /// A swarm with no `start` needs this only for flows that take more than their task.
+    /// A [`Script`] knows it by `name`, so one flow can be added twice with different inputs.
+    ///
+    /// In a swarm with no `start`, the outermost flows are run unasked, so this is needed only for
+    /// those that take more than their task.
     pub fn flow<Inputs: Runnable + 'static, Output: 'static>(
         mut self,
         name: impl Into<String>,
