@@ -109,3 +109,20 @@ async fn a_hook_sees_the_ids_that_a_replys_calls_keep() {
     let calls = chat.history().calls().chain(&chat.state().open_reply().unwrap().calls);
     assert_eq!(log.entries(), calls.map(|call| call.id.clone()).collect::<Vec<_>>());
 }
+
+/// Has the customer sign.
+#[tool(external)]
+fn sign() -> bool;
+
+agents!(courier[sign]);
+
+swarm! { Doorstep { agents: [courier]; start: courier; } }
+
+#[tokio::test]
+async fn the_id_of_an_external_call_is_unique_across_conversations_too() {
+    let reply = || Reply::default().and_raw_call("call_0", "sign", "{}");
+    let swarm = Doorstep::new(script([reply(), reply()]).model());
+    let first = swarm.conversation(()).send("Deliver.").await.unwrap();
+    let second = swarm.conversation(()).send("Deliver.").await.unwrap();
+    assert_ne!(first.pending()[0].id(), second.pending()[0].id());
+}

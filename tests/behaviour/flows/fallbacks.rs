@@ -390,3 +390,22 @@ async fn a_tool_that_ran_and_gave_an_unusable_value_has_no_fallback() {
     chat.proceed().await.unwrap_err();
     assert_eq!(log.entries(), ["voucher"]);
 }
+
+/// Pays, and ends the conversation.
+#[tool]
+fn pay_and_leave(log: &Log) -> Goto {
+    log.push("leave");
+    Goto::end("Paid.")
+}
+
+#[tokio::test]
+async fn nor_has_one_that_ran_and_tried_to_leave_its_flow() {
+    let (mut builder, log) = (SwarmBuilder::<()>::new("Kiosk"), Log::default());
+    builder.provide(log.clone()).tool::<pay_and_leave>();
+    builder.add_tool(AnyTool::new("cash", "Pays.", json!({}), |_| async { Ok(json!("Paid.")) }));
+    builder.add_flow("pay", FlowSpec::new().step(StepSpec::new("pay_and_leave").or("cash")));
+    let swarm = builder.build(script([]).model()).unwrap();
+    let error = swarm.conversation(()).run(swarm.flow("pay").unwrap(), "Pay.").await.unwrap_err();
+    assert_kind!(error, ErrorKind::Jumped(_));
+    assert_eq!(log.entries(), ["leave"]);
+}
