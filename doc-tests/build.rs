@@ -69,7 +69,7 @@ fn modules(blocks: &[Block]) -> String {
             source += &if is_program(&blocks[0]) {
                 code
             } else {
-                format!("mod line_{line} {{\nuse super::*;\n{code}}}\n")
+                format!("mod snippet_{line} {{\nuse super::*;\n{code}}}\n")
             };
         }
         source += "}\n";
@@ -88,5 +88,5 @@ fn checked(code: &str, output: &Block) -> String {
         _ => (code.to_owned(), "main"),
     };
     let shown = &output.text;
-    format!("{code}#[test] fn output() {{ crate::check(module_path!(), {entry}(), {shown:?}) }}\n")
+    format!("{code}#[test] fn output() {{ crate::check(module_path!(), {entry}, {shown:?}) }}\n")
 }

@@ -28,7 +28,8 @@ fn record(module: &'static str, text: String) {
     PRINTED.lock().unwrap().entry(module).or_default().push_str(&text);
 }
 
-fn check(module: &str, result: impl Termination, shown: &str) {
+fn check<T: Termination>(module: &str, run: fn() -> T, shown: &str) {
+    let result = run();
     let printed = PRINTED.lock().unwrap().remove(module).unwrap_or_default();
     assert_eq!(result.report(), ExitCode::SUCCESS, "it printed:\n{printed}");
     assert!(
