@@ -131,11 +131,15 @@ impl ModelError {
     /// counts, unless it was too large or the server blames a file in it.
     pub(crate) fn is_misconfiguration(&self) -> bool {
         use ModelErrorKind::{Auth, BadRequest, Config, Quota};
+        const FILE_WORDS: [&str; 7] =
+            ["image", "pdf", "file", "document", "image_url", "file_data", "file_url"];
         let names_a_file = |word: &str| {
             let word = word.strip_suffix('s').unwrap_or(word);
-            ["image", "pdf", "file", "document"].iter().any(|it| it.eq_ignore_ascii_case(word))
+            FILE_WORDS.iter().any(|it| it.eq_ignore_ascii_case(word))
         };
-        let mut words = self.message().split(|it: char| !it.is_alphabetic());
+        // The name of a model or a tool stays whole, so that `read_file` blames no file.
+        let is_in_word = |it: char| it.is_alphanumeric() || matches!(it, '_' | '-');
+        let mut words = self.message().split(|it| !is_in_word(it));
         match self.kind() {
             Auth | Config | Quota => true,
             BadRequest if self.status() == Some(404) => true,
