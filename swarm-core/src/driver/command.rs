@@ -44,8 +44,11 @@ impl<S> Command<S> {
     }
 
     /// As [`decide`](Self::decide), but no agent speaks, as while a person has the chat. The call
-    /// runs, and agents read its outcome in their next turn. If the call had paused a turn, that
-    /// turn is closed as by a message, once none of its calls is undecided.
+    /// runs, and agents read its outcome in their next turn.
+    ///
+    /// Any unfinished turn is closed as by a message, once none of its calls is undecided. A call
+    /// that paused the turn runs only then, and the rest of its flow never runs. If such a call has
+    /// changed since it was shown, it closes as `NotRun` and is not listed again.
     pub fn decide_silently(pending_id: impl Into<String>, decision: Decision) -> Self {
         let (pending_id, then) = (pending_id.into(), engine::Command::Settle);
         Self(Kind::Decide(Box::new(Deciding { pending_id, decision, then })))

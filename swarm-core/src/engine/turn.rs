@@ -92,6 +92,9 @@ impl Turn {
 
     /// The call that was decided under this [id](PendingCall::id), with its `status` and `result`,
     /// if it ended in this turn. A failed turn has it too: see [`Error::decided_call`].
+    ///
+    /// A tool that is a step of a flow gives its value as that [step](Self::steps)'s `output`, and
+    /// leaves `result` empty.
     pub fn decided_call(&self, pending_id: &str) -> Option<&Call> {
         let in_flows = self.steps.iter().flat_map(|step| &step.messages);
         let messages = self.closed.iter().chain(&self.messages).chain(in_flows);

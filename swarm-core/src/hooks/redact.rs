@@ -15,7 +15,8 @@ type Mask = dyn Fn(&str) -> String + Send + Sync;
 /// keys that become equal are numbered. A step fails if its input no longer fits its type.
 ///
 /// It masks the name of a file, and not its content. It does not see what the application itself
-/// supplies: the context, notices, appended replies and the reasons for decisions.
+/// supplies: the context, the payload of a `Goto`, notices, appended replies, imported messages
+/// and the reasons for decisions.
 pub fn redact<C: Sync>(mask: impl Fn(&str) -> String + Send + Sync + 'static) -> impl Hook<C> {
     Redact(Box::new(mask))
 }

@@ -50,10 +50,17 @@ mod second_version {
         "Help."
     }
 
-    super::agents!(front[refund]);
+    /// Pays money.
+    #[tool(approval)]
+    async fn pay(#[param(range = 1..)] euros: u32, #[param(default = 2)] fee: u32) -> u32 {
+        euros - fee
+    }
+
+    super::agents!(front[refund], desk[pay]);
 
     swarm! { pub WithFee(ctx: Visit) { agents: [accounts]; start: accounts; } }
     swarm! { pub RolledBack(ctx: Visit) { agents: [rolled_back]; start: rolled_back; } }
+    swarm! { pub PaysWithFee(ctx: Visit) { agents: [desk]; start: desk; } }
     swarm! { pub NoAlias(ctx: Visit) { agents: [front]; start: front; } }
 }
 
@@ -197,6 +204,43 @@ async fn a_silent_decision_leaves_a_turn_paused_while_another_call_is_undecided(
     }
     assert!(!chat.state().is_open() && shop.model.requests().len() == 1);
     assert_eq!(last_call(&chat).result, "Sent 80.");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_silent_decision_closes_a_pausing_call_that_has_changed() {
+    let (_, store, id) = stored(PAY, []).await;
+    let swarm = second_version::PaysWithFee::new(script([]).model());
+    let command = Command::decide_silently(&id, Decision::approve());
+    let turn = swarm.deliver_existing(&store, "c1", command).await.unwrap();
+    assert_eq!(outcome(&turn, &id).0, CallStatus::NotRun);
+    assert!(queue(&store).await.is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_silent_decision_closes_a_later_turn_that_has_failed() {
+    let (shop, store, id) = stored(REFUND, []).await;
+    let capped = shop.swarm.max_conversation_requests(2);
+    capped.deliver_existing(&store, "c1", "Hello?").await.unwrap_err();
+    let command = Command::decide_silently(&id, Decision::approve());
+    let turn = capped.deliver_existing(&store, "c1", command).await.unwrap();
+    assert_eq!(outcome(&turn, &id), (CallStatus::Ok, "Sent 80."));
+    assert!(!capped.open_existing(&store, "c1").await.unwrap().state().is_open());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_decided_tool_step_gives_its_value_as_the_steps_output() {
+    for is_silent in [false, true] {
+        let (_, mut chat) = shop([]);
+        chat.run(Shop::payout.with(80u32), "Pay.").await.unwrap();
+        let id = pending_id(&chat);
+        let command = match is_silent {
+            true => Command::decide_silently(&id, Decision::approve()),
+            false => approval(&id),
+        };
+        let turn = chat.perform(command).await.unwrap();
+        assert_eq!(outcome(&turn, &id), (CallStatus::Ok, ""));
+        assert_eq!(turn.steps()[0].output, Ok(json!("Sent 80.")));
+    }
 }
 
 #[tokio::test(start_paused = true)]
