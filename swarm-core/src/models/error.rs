@@ -127,25 +127,10 @@ impl ModelError {
     /// Whether the application's setup is at fault, so that other requests would fail alike until
     /// a person mends it.
     ///
-    /// Servers have no one sign for an unknown model or a wrong setting, so every rejected request
-    /// counts, unless it was too large or the server blames a file in it.
+    /// A 404 means an unknown model or address. Any other rejection may concern this request alone.
     pub(crate) fn is_misconfiguration(&self) -> bool {
         use ModelErrorKind::{Auth, BadRequest, Config, Quota};
-        const FILE_WORDS: [&str; 7] =
-            ["image", "pdf", "file", "document", "image_url", "file_data", "file_url"];
-        let names_a_file = |word: &str| {
-            let word = word.strip_suffix('s').unwrap_or(word);
-            FILE_WORDS.iter().any(|it| it.eq_ignore_ascii_case(word))
-        };
-        // The name of a model or a tool stays whole, so that `read_file` blames no file.
-        let is_in_word = |it: char| it.is_alphanumeric() || matches!(it, '_' | '-');
-        let mut words = self.message().split(|it| !is_in_word(it));
-        match self.kind() {
-            Auth | Config | Quota => true,
-            BadRequest if self.status() == Some(404) => true,
-            BadRequest => !self.is_overflow() && !words.any(names_a_file),
-            _ => false,
-        }
+        matches!((self.kind(), self.status()), (Auth | Config | Quota, _) | (BadRequest, Some(404)))
     }
 
     /// How long the server asked us to wait before another attempt.

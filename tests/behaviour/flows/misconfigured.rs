@@ -1,8 +1,6 @@
 //! A wrong key, or another fault of a model's setup, is never taken for a step's own failure.
 
 use ModelErrorKind::{Auth, BadRequest, Config, Quota, RateLimit, Refusal, Server, Unsupported};
-use swarm_core::models::Api;
-use swarm_tests::mock::{MockServer, Raw};
 
 use crate::support::*;
 
@@ -58,10 +56,7 @@ async fn or_catches_only_what_no_person_has_to_mend() {
         (of_kind(Config), false),
         (of_kind(Quota), false),
         (rejected(404, "The model `image-reader` does not exist"), false),
-        (rejected(400, "mini is not a valid model ID"), false),
-        (rejected(400, "Use an inference profile. See the documentation."), false),
-        (rejected(400, "Invalid schema for function 'read_file'."), false),
-        (rejected(400, "Invalid 'input[0].content[1].image_url'."), true),
+        (rejected(400, "This input was flagged."), true),
         (rejected(400, "Could not process image"), true),
         (rejected(400, "The PDF specified was not valid."), true),
         (rejected(413, "Too large."), true),
@@ -74,15 +69,6 @@ async fn or_catches_only_what_no_person_has_to_mend() {
         let run = swarm.conversation(()).run(Audit::escalate, "Go.").await;
         assert_eq!(run.is_ok(), is_caught, "{error:?}");
     }
-}
-
-#[tokio::test]
-async fn the_name_of_a_model_blames_no_file() {
-    let rejection = json!({ "error": { "message": "This account is not verified." } });
-    let server = MockServer::script([Raw::json(400, &rejection)]).await;
-    let model = server.endpoint(Api::Anthropic).model("flash-image").unwrap();
-    let error = audit(model).conversation(()).run(Audit::escalate, "Go.").await.unwrap_err();
-    assert_has!(error, "flash-image", "not verified");
 }
 
 #[tokio::test]
