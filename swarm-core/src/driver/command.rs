@@ -48,7 +48,7 @@ impl<S> Command<S> {
     ///
     /// Any unfinished turn is closed as by a message, once none of its calls is undecided. A call
     /// that paused the turn runs only then, and the rest of its flow never runs. If such a call has
-    /// changed since it was shown, it closes as `NotRun` and is not listed again.
+    /// changed since it was shown, the decision fails with `InvalidDecision` and the call stays.
     pub fn decide_silently(pending_id: impl Into<String>, decision: Decision) -> Self {
         let (pending_id, then) = (pending_id.into(), engine::Command::Settle);
         Self(Kind::Decide(Box::new(Deciding { pending_id, decision, then })))

@@ -4,8 +4,11 @@ use std::sync::Arc;
 
 use super::control::Control;
 use super::events::Sink;
-use super::session::Session;
-use crate::engine::{Command, Decision, Error, ErrorKind, ToolOutcome, Turn, Vetting};
+use super::session::{Session, Setup};
+use crate::engine::{
+    Command, Decision, Engine, Error, ErrorKind, Lapse, ToolOutcome, Turn, Vetting,
+};
+use crate::history::MessageId;
 use crate::hooks::Site;
 
 /// What [`Command::decide`](crate::Command::decide) asks for.
@@ -25,6 +28,9 @@ impl Session {
         control: Option<&Arc<Control>>,
     ) -> Result<Turn, Error> {
         self.check_edit(&pending_id, &decision).await?;
+        if matches!(then, Command::Settle) {
+            self.check_unchanged(&pending_id, &decision)?;
+        }
         self.decide(&pending_id, decision)?;
         let turn = self.drive(then, events, control).await?;
         self.state.unless_all_lapsed(&[pending_id], turn)
@@ -38,6 +44,23 @@ impl Session {
         let decided = self.state.decided_between_turns();
         let turn = self.drive(Command::Proceed, events, control).await?;
         self.state.unless_all_lapsed(&decided, turn)
+    }
+
+    /// A silent decision closes the paused turn, so a call in it that needs a new decision would
+    /// be lost.
+    fn check_unchanged(&self, pending_id: &str, decision: &Decision) -> Result<(), Error> {
+        let Setup { shared, environment, .. } = &self.setup;
+        let (program, policy) = (self.program(), &shared.settings.policy);
+        let mut state = self.state.clone();
+        state.decide(program, policy, pending_id, decision.clone(), super::now())?;
+        let mut engine = Engine::new(program, policy, environment, &mut state, MessageId::random());
+        for Lapse { call, cause, listed_again } in engine.foresee_lapses()? {
+            if call.id() == pending_id && listed_again && !call.is_deferred() {
+                let reason = format!("{cause}; use `Command::decide`, which lists the call again");
+                return Err(ErrorKind::InvalidDecision(reason).into());
+            }
+        }
+        Ok(())
     }
 
     /// Once it is recorded, an edit that fails the tool's `check` would close the call, and a slip

@@ -207,13 +207,20 @@ async fn a_silent_decision_leaves_a_turn_paused_while_another_call_is_undecided(
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_silent_decision_closes_a_pausing_call_that_has_changed() {
+async fn a_silent_decision_does_not_lose_a_pausing_call_that_has_changed() {
     let (_, store, id) = stored(PAY, []).await;
     let swarm = second_version::PaysWithFee::new(script([]).model());
     let command = Command::decide_silently(&id, Decision::approve());
+    let error = swarm.deliver_existing(&store, "c1", command).await.unwrap_err();
+    assert_kind!(error, ErrorKind::InvalidDecision(_));
+    assert_eq!(queue(&store).await.len(), 1);
+
+    let command = Command::decide(&id, Decision::approve());
+    let error = swarm.deliver_existing(&store, "c1", command).await.unwrap_err();
+    let ErrorKind::ListedAgain { pending_id, .. } = error.kind() else { panic!("{error}") };
+    let command = Command::decide_silently(pending_id, Decision::approve());
     let turn = swarm.deliver_existing(&store, "c1", command).await.unwrap();
-    assert_eq!(outcome(&turn, &id).0, CallStatus::NotRun);
-    assert!(queue(&store).await.is_empty());
+    assert_eq!(outcome(&turn, pending_id).0, CallStatus::Ok);
 }
 
 #[tokio::test(start_paused = true)]
