@@ -5,10 +5,7 @@ use std::sync::Arc;
 use super::control::Control;
 use super::events::Sink;
 use super::session::{Session, Setup};
-use crate::engine::{
-    Command, Decision, Engine, Error, ErrorKind, Lapse, ToolOutcome, Turn, Vetting,
-};
-use crate::history::MessageId;
+use crate::engine::{Command, Decision, Error, ErrorKind, Lapse, ToolOutcome, Turn, Vetting};
 use crate::hooks::Site;
 
 /// What [`Command::decide`](crate::Command::decide) asks for.
@@ -53,8 +50,8 @@ impl Session {
         let (program, policy) = (self.program(), &shared.settings.policy);
         let mut state = self.state.clone();
         state.decide(program, policy, pending_id, decision.clone(), super::now())?;
-        let mut engine = Engine::new(program, policy, environment, &mut state, MessageId::random());
-        for Lapse { call, cause, listed_again } in engine.foresee_lapses()? {
+        let lapses = shared.engine(environment, &mut state).foresee_lapses()?;
+        for Lapse { call, cause, listed_again } in lapses {
             if call.id() == pending_id && listed_again && !call.is_deferred() {
                 let reason = format!("{cause}; use `Command::decide`, which lists the call again");
                 return Err(ErrorKind::InvalidDecision(reason).into());

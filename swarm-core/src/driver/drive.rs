@@ -49,8 +49,7 @@ impl<'a> Driver<'a> {
     ) -> Self {
         let Setup { shared, environment, .. } = executor.setup;
         let before_turn = writer.as_deref().map(|it| Box::new((state.checkpoint(), it.clone())));
-        let (policy, seed) = (&shared.settings.policy, MessageId::random());
-        let mut engine = Engine::new(&shared.program, policy, environment, state, seed);
+        let mut engine = shared.engine(environment, state);
         engine.spending_source = executor.meter.map(|meter| meter as _);
         let spans = Spans::new(executor);
         if executor.events.is_some() || spans.are_recorded() {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::session::{Session, Setup};
 use super::writer::Writer;
 use super::{Conversation, Declaration, now};
-use crate::engine::{Command, Edit, Engine, Error, ErrorKind, Logs, Turn};
+use crate::engine::{Command, Edit, Error, ErrorKind, Logs, Turn};
 use crate::history::{Message, MessageId};
 use crate::store::Store;
 
@@ -45,8 +45,7 @@ impl<S: Declaration> Conversation<S> {
     pub fn fork(&self) -> Result<Self, Error> {
         let mut fork = self.copy();
         let Session { setup: Setup { shared, environment, .. }, state, .. } = &mut fork.session;
-        let (policy, seed) = (&shared.settings.policy, MessageId::random());
-        Engine::new(&shared.program, policy, environment, state, seed).fork(now())?;
+        shared.engine(environment, state).fork(now())?;
         Ok(fork)
     }
 

@@ -57,6 +57,11 @@ impl Shared {
             program: Arc::new(program),
         })
     }
+
+    /// An engine for one run on this state, with ids of its own.
+    pub fn engine<'a>(&'a self, environment: &'a Environment, state: &'a mut State) -> Engine<'a> {
+        Engine::new(&self.program, &self.settings.policy, environment, state, MessageId::random())
+    }
 }
 
 impl<S: Declaration, D> Swarm<S, D> {
@@ -76,10 +81,8 @@ impl<S: Declaration, D> Swarm<S, D> {
     /// It fails if the conversation could not go on, and otherwise gives each waiting or approved
     /// call that would not run as it was shown.
     pub fn check_upgrade(&self, state: State) -> Result<Vec<Lapse>, Error> {
-        let Shared { program, environment, settings, .. } = &*self.shared;
-        let mut state = state.resume::<S::Context>(program)?;
-        let seed = MessageId::random();
-        Engine::new(program, &settings.policy, environment, &mut state, seed).foresee_lapses()
+        let mut state = state.resume::<S::Context>(self.program())?;
+        self.shared.engine(&self.shared.environment, &mut state).foresee_lapses()
     }
 
     pub(crate) fn program(&self) -> &Program {
